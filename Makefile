@@ -1,0 +1,75 @@
+# `make` builds $(BUILD)/cbtrace. V=1 shows the commands; WERROR=1 makes warnings errors.
+VERSION := 0.1.0
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+
+Q := $(if $(V),,@)
+say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$@')
+
+PACKAGES := libbpf libdw libelf zlib capstone jansson
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes $(if $(WERROR),-Werror)
+DEFINES := -D_GNU_SOURCE -DCBTRACE_VERSION='"$(VERSION)"'
+INCLUDES := -Iinclude -Isrc -Ibpf -isystem $(BUILD)/generated \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES) ncursesw))
+ALL_CFLAGS := -std=gnu11 -fPIC -pthread $(WARNINGS) -Wmissing-prototypes $(DEFINES) $(INCLUDES) \
+	$(CPPFLAGS) $(CFLAGS)
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
+CLI_LIBS := $(shell $(PKG_CONFIG) --libs ncursesw)
+BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall $(if $(WERROR),-Werror) \
+	-D__TARGET_ARCH_$(if $(filter aarch64,$(ARCH)),arm64,x86) -Ivmlinux -Ibpf
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+CLI_SOURCES := $(wildcard src/cli/*.c src/cli/*/*.c)
+LAUNCH_SOURCES := $(wildcard src/launch/*.c)
+LIB_SOURCES := $(filter-out $(CLI_SOURCES) $(LAUNCH_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
+BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c))
+SKELETON := $(if $(BPF_OBJECTS),$(BUILD)/generated/cbtrace.skel.h)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+.PHONY: all unit-tests clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/cbtrace
+
+$(BUILD)/%.bpf.o: %.bpf.c
+	$(call say,BPF)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/generated/cbtrace.skel.h: $(BPF_OBJECTS)
+	$(call say,SKEL)
+	@mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen object $(@D)/cbtrace.o $^
+	$(Q)$(BPFTOOL) gen skeleton $(@D)/cbtrace.o name cbtrace_bpf >$@
+
+$(call objects,$(wildcard src/trace/load.c)): $(SKELETON)
+
+$(BUILD)/%.o: %.c
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+# Everything but the command line, with its internal symbols: for the program and the unit tests.
+$(BUILD)/internal.a: $(call objects,$(LIB_SOURCES) $(LAUNCH_SOURCES))
+	$(call say,AR)
+	$(Q)$(RM) $@ && $(AR) qcs $@ $^
+
+$(BUILD)/cbtrace: $(call objects,$(CLI_SOURCES)) $(BUILD)/internal.a
+	$(call say,LINK)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) $(CLI_LIBS) -o $@
+
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/internal.a
+	$(call say,LINK)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+
+unit-tests: $(UNIT_TESTS)
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

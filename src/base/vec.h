@@ -1,0 +1,38 @@
+/* Growable arrays. A zeroed one is empty. */
+#ifndef BASE_VEC_H
+#define BASE_VEC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+#define VEC(type)                                                                                  \
+	struct {                                                                                   \
+		type *items;                                                                       \
+		size_t count, capacity;                                                            \
+	}
+
+/* Appends a zeroed item and returns it, or NULL. Pointers to earlier items go stale. */
+#define VEC_ADD(vec)                                                                               \
+	((__typeof__((vec)->items + 0))vec_add(&(vec)->items, &(vec)->count, &(vec)->capacity,     \
+					       sizeof(__typeof__(*(vec)->items))))
+
+#define VEC_EACH(item, vec)                                                                        \
+	for (__typeof__((vec)->items + 0) item = (vec)->items;                                     \
+	     item && item < (vec)->items + (vec)->count; item++)
+
+#define VEC_SORT(vec, compare)                                                                     \
+	vec_sort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare)
+
+#define VEC_FREE(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
+
+/* For the comparison functions of VEC_SORT. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+void *vec_add(void *items_address, size_t *count, size_t *capacity, size_t item_size);
+void vec_sort(void *items, size_t count, size_t item_size,
+	      int (*compare)(const void *, const void *));
+
+#endif

@@ -1,0 +1,56 @@
+/* What the user asked for, parsed. */
+#ifndef PLAN_OPTIONS_H
+#define PLAN_OPTIONS_H
+
+#include "base/vec.h"
+
+#include <cbtrace/trace.h>
+
+enum spec_kind {
+	SPEC_FUNCTION,
+	SPEC_ADDRESS,
+	SPEC_SPAN,
+	SPEC_USDT,
+	SPEC_CYCLE,
+	SPEC_THREAD
+};
+enum exit_method {
+	EXIT_AUTO,
+	EXIT_RET,
+	EXIT_URETPROBE
+};
+
+/* --key, --client or --bytes. */
+struct arg_choice {
+	bool wanted, is_result, is_signed;
+	uint8_t index, size;
+};
+
+struct spec {
+	enum spec_kind kind;
+	char *text; /* as typed */
+	char *library, *provider;
+	char *name; /* the function, the beginning or the thread */
+	char *end;
+	uint64_t address;
+	uint64_t period_ns, deadline_ns;
+	double deadline_share; /* of the period, in place of deadline_ns; 0 for none */
+	struct arg_choice key, client, bytes;
+};
+
+struct cbt_options {
+	VEC(struct spec) specs, marks;
+	unsigned presets; /* a bit per row of the preset table */
+	bool audit_syscalls, audit_faults, audit_alloc, audit_locks;
+	bool whole_thread, events, debuginfod;
+	enum exit_method exit_method;
+	unsigned sample_hz, keep_late;
+	uint64_t skip;
+	VEC(char *) debug_dirs;
+	cbt_notice_fn *notice;
+	void *notice_context;
+};
+
+struct cbt_options *options_copy(const struct cbt_options *options);
+
+#endif

@@ -1,0 +1,53 @@
+/* Where probes may go. Every address returned is certain to start an instruction. */
+#ifndef TARGET_SITES_H
+#define TARGET_SITES_H
+
+#include "target/module.h"
+
+struct entry_site {
+	uint64_t address;  /* the function's own, or a later instruction that is cheaper to probe */
+	uint32_t sp_delta; /* add to the stack pointer there to get the one at entry */
+	uint32_t function_size;
+	bool reentered; /* a jump inside the function comes back here, with no new call */
+};
+
+/* Reached exactly once per call (but see reentered), with the arguments intact. */
+int sites_find_entry(struct module *module, uint64_t function, struct entry_site *entry,
+		     struct cbt_error *error);
+
+/* Where integer argument INDEX is at ENTRY, as an unsigned 8-byte value. */
+struct arg_location sites_argument(const struct module *module, const struct entry_site *entry,
+				   unsigned index);
+
+struct exit_sites {
+	/* Each ret of the function, its .cold part, and what it reaches by direct tail jumps. */
+	VEC(uint64_t) returns;
+	bool tail_jumps;    /* it may jump to another function, directly or not */
+	bool leaves_unseen; /* it may leave past those returns: by the PLT, or an indirect jump */
+};
+
+/* Fails if the code cannot be decoded with certainty. Free with VEC_FREE(&exits->returns). */
+int sites_find_exits(struct module *module, uint64_t function, struct exit_sites *exits,
+		     struct cbt_error *error);
+
+/* Where a caller can be seen to have got a call back, with the result still in its register. */
+struct landing_site {
+	uint64_t address; /* the return address, or a later instruction if that is emulated */
+	int32_t sp_delta; /* add to the stack pointer there to get the one at the callee's entry */
+	bool emulated;	  /* so it is cheap */
+	bool joined;	  /* other code may branch to the return address */
+	bool result_intact;
+};
+
+/* RETURN_ADDRESS comes from the target's stack: false unless it provably follows a call. */
+bool sites_find_landing(struct module *module, uint64_t return_address, bool shadow_stack,
+			struct landing_site *landing);
+
+struct return_addresses {
+	VEC(uint64_t) list;
+};
+
+/* The return addresses of MODULE's direct calls of FUNCTION; best effort. */
+void sites_find_callers(struct module *module, uint64_t function, struct return_addresses *found);
+
+#endif
