@@ -1,0 +1,89 @@
+"""Fixtures and markers of the end-to-end tests.
+
+    def test_calls(start, trace):
+        target = start("timing.c", "tree")          # built, started, waiting in wait_for_go()
+        report = trace(target, "-c", "process")     # attach, go, wait for done(), stop
+        assert report.node("process")["count"] == target.truth["calls"]
+"""
+import contextlib
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("helpers")
+
+import helpers  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--apps", action="store_true", help="also test against real programs")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("apps") and not item.config.getoption("apps"):
+        pytest.skip("needs real programs: scripts/test --apps")
+    needs_bpf = item.get_closest_marker("bpf") or "attach" in item.fixturenames
+    if needs_bpf and not helpers.can_trace():
+        pytest.skip("needs the privilege to load BPF programs: run as root")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    fail_skip_in_ci((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    fail_skip_in_ci((yield).get_result())
+
+
+def fail_skip_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.longrepr = f"a skip is a failure in CI: {report.longrepr}"
+        report.outcome = "failed"
+
+
+@pytest.fixture
+def cleanup():
+    """An ExitStack that is unwound when the test ends, however it ends."""
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def start(cleanup):
+    """start(PROGRAM, ARG...) gives a Target that is ready and waits for go().
+
+    PROGRAM is the name of a source in tests/programs, built with the remaining keywords (see
+    helpers.build), or a Path to run as it is. `prefix` is a command to run it under.
+    """
+    def start(program, *args, prefix=(), env=None, **build_options):
+        if isinstance(program, str):
+            program = helpers.build(program, **build_options)
+        target = cleanup.enter_context(helpers.Target([*prefix, program, *args], env=env))
+        target.read_until("ready")
+        return target
+    return start
+
+
+@pytest.fixture
+def attach(cleanup, tmp_path_factory):
+    """attach(TARGET or PID, OPTION...) gives a Tracer whose probes are live."""
+    def attach(target, *options, prefix=()):
+        pid = getattr(target, "pid", target)
+        tracer = helpers.Tracer(["-p", pid, *options], tmp_path_factory.mktemp("trace"), prefix)
+        cleanup.enter_context(tracer).wait_for("cbtrace: tracing")
+        return tracer
+    return attach
+
+
+@pytest.fixture
+def trace(attach):
+    """trace(TARGET, OPTION...) gives the Report of one whole run, which TARGET must survive."""
+    def trace(target, *options):
+        tracer = attach(target, *options)
+        target.run()
+        report = tracer.finish()
+        target.finish()
+        return report
+    return trace

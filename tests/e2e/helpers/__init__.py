@@ -1,0 +1,10 @@
+"""What the end-to-end tests share: building programs, running them, and reading reports."""
+from .machine import CBTRACE, PATIENCE, ROOT, can_trace, wait_until
+from .processes import Process, Target, Tracer, cbtrace
+from .programs import PROGRAMS, build, build_library
+from .report import Report, functions, total
+
+__all__ = [
+    "CBTRACE", "PATIENCE", "PROGRAMS", "ROOT", "Process", "Report", "Target", "Tracer", "build",
+    "build_library", "can_trace", "cbtrace", "functions", "total", "wait_until",
+]

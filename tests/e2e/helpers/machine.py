@@ -1,0 +1,30 @@
+"""Where things are, what we may do, and how long to wait."""
+import os
+import re
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+CBTRACE = Path(os.environ.get("CBTRACE", ROOT / "build/cbtrace")).resolve()
+
+# Seconds until a wait fails the test. Emulated machines need more.
+PATIENCE = float(os.environ.get("CBTRACE_TEST_PATIENCE", 60))
+
+CAP_SYS_ADMIN = 21
+
+
+def can_trace():
+    """Whether we hold CAP_SYS_ADMIN in the first user namespace, where BPF asks for it."""
+    status = Path("/proc/self/status").read_text()
+    effective = int(re.search(r"CapEff:\s*(\w+)", status)[1], 16)
+    all_users = Path("/proc/self/uid_map").read_text().split() == ["0", "0", "4294967295"]
+    return all_users and bool(effective >> CAP_SYS_ADMIN & 1)
+
+
+def wait_until(condition, what):
+    """Polls CONDITION and returns its first true value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.01)
+    return value
