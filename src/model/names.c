@@ -1,0 +1,119 @@
+#include "model/names.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+PRINTF_LIKE(2, 0)
+static void append(struct long_text *text, const char *format, va_list args)
+{
+	size_t used = strlen(text->text), room = sizeof(text->text) - used;
+
+	/* A cut may fall inside a character. */
+	if ((size_t)vsnprintf(text->text + used, room, format, args) >= room)
+		text_make_printable(text->text);
+}
+
+struct long_text long_text(const char *format, ...)
+{
+	struct long_text text;
+	va_list args;
+
+	text.text[0] = '\0';
+	va_start(args, format);
+	append(&text, format, args);
+	va_end(args);
+	return text;
+}
+
+void long_text_add(struct long_text *text, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	append(text, format, args);
+	va_end(args);
+}
+
+struct long_text frame_text(const struct stack_frame *frame)
+{
+	const char *module = frame->module ? frame->module : "";
+	const char *tick = frame->module ? "`" : "";
+
+	if (!frame->function)
+		return long_text("%s%s0x%" PRIx64, module, tick, frame->address);
+	if (!frame->offset)
+		return long_text("%s%s%s", module, tick, frame->function);
+	return long_text("%s%s%s+0x%" PRIx64, module, tick, frame->function, frame->offset);
+}
+
+struct long_text frame_text_with_source(const struct stack_frame *frame)
+{
+	struct long_text text = frame_text(frame);
+
+	if (frame->file) {
+		const char *slash = strrchr(frame->file, '/');
+
+		long_text_add(&text, " (%s:%" PRIu32 ")", slash ? slash + 1 : frame->file,
+			      frame->line);
+	}
+	if (frame->inlined)
+		long_text_add(&text, " [inlined]");
+	return text;
+}
+
+struct long_text frame_name(const struct stack_frame *frame)
+{
+	return frame->function ? long_text("%s", frame->function) : frame_text(frame);
+}
+
+struct long_text finding_text(const struct finding *finding)
+{
+	const char *name = finding->name ? finding->name : "?";
+
+	return finding->detail ? long_text("%s(%s)", name, finding->detail) : long_text("%s", name);
+}
+
+static bool has_prefix(const char *text, const char *const *prefixes)
+{
+	for (; text && *prefixes; prefixes++)
+		if (!strncmp(text, *prefixes, strlen(*prefixes)))
+			return true;
+	return false;
+}
+
+static bool is_runtime(const struct stack_frame *frame)
+{
+	static const char *const modules[] = { "libc.so",  "libc-2.", "libpthread",  "libm.so",
+					       "ld-linux", "ld-musl", "libstdc++",   "libc++",
+					       "libgcc_s", "[",	      "libjemalloc", "libtcmalloc",
+					       NULL };
+	static const char *const functions[] = { "std::",	    "__gnu_cxx::", "__gthread_",
+						 "core::",	    "alloc::",	   "operator new",
+						 "operator delete", NULL };
+
+	return has_prefix(frame->module, modules) || has_prefix(frame->function, functions);
+}
+
+const struct stack_frame *stack_caller(const struct stack *stack)
+{
+	const struct stack_frame *unnamed = NULL;
+
+	for (size_t i = 0; stack && i < stack->count; i++) {
+		const struct stack_frame *frame = &stack->frames[i];
+
+		if (is_runtime(frame))
+			continue;
+		/* A name in another module would blame the host for what its plug-in did. */
+		if (unnamed && frame->module != unnamed->module)
+			break;
+		if (frame->function)
+			return frame;
+		if (!unnamed)
+			unnamed = frame;
+	}
+	return unnamed;
+}

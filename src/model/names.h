@@ -1,0 +1,31 @@
+/* How frames, findings and nodes are spelled wherever people read them. */
+#ifndef MODEL_NAMES_H
+#define MODEL_NAMES_H
+
+#include "base/error.h"
+#include "model/snapshot.h"
+
+/* Use as frame_text(frame).text within one expression. What does not fit is cut. */
+struct long_text {
+	char text[2048];
+};
+
+struct long_text long_text(const char *format, ...) PRINTF_LIKE(1, 2);
+void long_text_add(struct long_text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* module`function+0xoffset, or module`0xaddress without a symbol. */
+struct long_text frame_text(const struct stack_frame *frame);
+
+/* The same, followed by "(file:line)" and "[inlined]" where they apply. */
+struct long_text frame_text_with_source(const struct stack_frame *frame);
+
+/* "futex(WAIT)", "malloc". */
+struct long_text finding_text(const struct finding *finding);
+
+/* The innermost frame outside the C and C++ runtimes, a named one if possible; or NULL. */
+const struct stack_frame *stack_caller(const struct stack *stack);
+
+/* The function, or module`0xaddress without a symbol. */
+struct long_text frame_name(const struct stack_frame *frame);
+
+#endif
