@@ -11,8 +11,11 @@
 #include "base/table.h"
 #include "model/hist.h"
 
+#include <cbtrace/snapshot.h>
+
 #define NO_NODE (-1)
 #define SERIES_MAX_BINS 512
+#define SERIES_FIRST_BIN_NS 1000000 /* for a series whose bin_ns is still 0 */
 
 enum audit {
 	AUDIT_SYSCALLS = 1,
@@ -123,6 +126,7 @@ struct period_shares {
 struct node {
 	int id;	    /* its index in the snapshot */
 	int parent; /* a lower id, or NO_NODE; siblings are in order of id */
+	int first_child, last_child, next_sibling; /* or NO_NODE; kept by snapshot_add_node */
 	enum node_kind kind;
 	const char *name, *module;
 	uint64_t abandoned, untimed, in_flight;
@@ -274,12 +278,12 @@ struct cbt_snapshot {
 	VEC(const char *) warnings;
 	VEC(struct stage) stages;
 
+	int first_root, last_root; /* or NO_NODE; kept by snapshot_add_node */
 	struct table texts, stacks;
 	bool out_of_memory; /* set by the interning functions; whoever builds checks it once */
 };
 
 struct cbt_snapshot *snapshot_new(void);
-void cbt_snapshot_free(struct cbt_snapshot *snapshot);
 
 /* NULL for NULL. */
 const char *snapshot_text(struct cbt_snapshot *snapshot, const char *text);
@@ -292,11 +296,29 @@ const struct stack *snapshot_stack(struct cbt_snapshot *snapshot, const struct s
 struct node *snapshot_add_node(struct cbt_snapshot *snapshot, int parent, enum node_kind kind,
 			       const char *name, const char *module);
 
+/* NULL for NO_NODE. */
+const struct node *snapshot_node(const struct cbt_snapshot *snapshot, int id);
+const struct node *snapshot_root_of(const struct cbt_snapshot *snapshot, int id);
+
+/* Walks the children of the node with the id PARENT, or for NO_NODE the roots. */
+#define CHILD_EACH(child, snapshot, parent)                                                        \
+	for (const struct node *child = snapshot_first_child(snapshot, parent); child;             \
+	     child = snapshot_node(snapshot, child->next_sibling))
+const struct node *snapshot_first_child(const struct cbt_snapshot *snapshot, int parent);
+
 /* Adds to the count of REASON; a count of 0 adds nothing. */
 void snapshot_add_loss(struct cbt_snapshot *snapshot, const char *reason, uint64_t count);
 
-/* Joins findings and samples that have become alike, and puts every list in its order. */
+/*
+ * Joins findings and samples that have become alike, and puts every list in its order: findings,
+ * samples and calls costliest first, keys by value, "other" rows last. Keeps keep_late late calls,
+ * if that is set.
+ */
 void snapshot_normalise(struct cbt_snapshot *snapshot);
+
+/* Order by content, with NULL first, so that no report depends on an address. */
+int text_compare(const char *a, const char *b);
+int stack_compare(const struct stack *a, const struct stack *b);
 
 uint64_t snapshot_lost(const struct cbt_snapshot *snapshot);
 uint64_t node_count(const struct node *node);

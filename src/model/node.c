@@ -1,0 +1,94 @@
+#include "model/snapshot.h"
+
+uint64_t node_count(const struct node *node)
+{
+	return node->duration.count + node->abandoned + node->untimed + node->in_flight;
+}
+
+void node_free(struct node *node)
+{
+	hist_free(&node->duration);
+	hist_free(&node->oncpu);
+	hist_free(&node->offcpu_count);
+	hist_free(&node->interval);
+	hist_free(&node->wakeup);
+	VEC_EACH(row, &node->by_key)
+		hist_free(&row->duration);
+	VEC_EACH(row, &node->by_client)
+		hist_free(&row->duration);
+	VEC_FREE(&node->by_key);
+	VEC_FREE(&node->by_client);
+	VEC_FREE(&node->series.bins);
+}
+
+static bool has_times(const struct node *node)
+{
+	return node->duration.count || node->interval.count;
+}
+
+/* Shares stay exact only if each side that has calls counted them. */
+static void add_shares(struct node *into, const struct node *from)
+{
+	if (has_times(from))
+		into->shares.exact = from->shares.exact && (into->shares.exact || !has_times(into));
+	into->shares.below += from->shares.below;
+	into->shares.lower += from->shares.lower;
+	into->shares.higher += from->shares.higher;
+}
+
+bool node_add_counts(struct node *into, const struct node *from)
+{
+	add_shares(into, from);
+	into->abandoned += from->abandoned;
+	into->untimed += from->untimed;
+	into->in_flight += from->in_flight;
+	into->late += from->late;
+	for (int cause = 0; cause < CAUSE_COUNT; cause++)
+		into->late_by_cause[cause] += from->late_by_cause[cause];
+	into->gaps += from->gaps;
+	into->blocked_ns += from->blocked_ns;
+	into->migrations += from->migrations;
+	into->has_bytes |= from->has_bytes;
+	into->bytes += from->bytes;
+	return hist_merge(&into->duration, &from->duration) &&
+	       hist_merge(&into->oncpu, &from->oncpu) &&
+	       hist_merge(&into->offcpu_count, &from->offcpu_count) &&
+	       hist_merge(&into->interval, &from->interval) &&
+	       hist_merge(&into->wakeup, &from->wakeup);
+}
+
+static void add_to_bin(struct series_bin *into, const struct series_bin *from)
+{
+	into->count += from->count;
+	into->sum += from->sum;
+	into->late += from->late;
+	if (from->max > into->max)
+		into->max = from->max;
+}
+
+static void join_pairs(struct series *series)
+{
+	struct series_bin *bins = series->bins.items;
+
+	for (size_t i = 1; i < series->bins.count; i++) {
+		if (i % 2)
+			add_to_bin(&bins[i / 2], &bins[i]);
+		else
+			bins[i / 2] = bins[i];
+	}
+	series->bins.count = (series->bins.count + 1) / 2;
+	series->bin_ns *= 2;
+}
+
+bool series_add(struct series *series, uint64_t at_ns, const struct series_bin *calls)
+{
+	if (!series->bin_ns)
+		series->bin_ns = SERIES_FIRST_BIN_NS;
+	while (at_ns / series->bin_ns >= SERIES_MAX_BINS)
+		join_pairs(series);
+	while (series->bins.count <= at_ns / series->bin_ns)
+		if (!VEC_ADD(&series->bins))
+			return false;
+	add_to_bin(&series->bins.items[at_ns / series->bin_ns], calls);
+	return true;
+}
