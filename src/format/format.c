@@ -2,6 +2,7 @@
 
 #include "format/gzip.h"
 
+#include <locale.h>
 #include <string.h>
 #include <strings.h>
 
@@ -37,8 +38,27 @@ const struct format *format_of_path(const char *path)
 	return found;
 }
 
+/* The program may have chosen a locale with decimal commas, which no reader expects. */
+static int write_with_decimal_points(const struct format *format,
+				     const struct cbt_snapshot *snapshot,
+				     const struct cbt_render_options *options, FILE *out,
+				     struct cbt_error *error)
+{
+	locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), previous;
+	int result;
+
+	if (!plain)
+		return fail_memory(error);
+	previous = uselocale(plain);
+	result = format->write(snapshot, options, out, error);
+	uselocale(previous);
+	freelocale(plain);
+	return result;
+}
+
 int format_write(const struct format *format, const struct cbt_snapshot *snapshot,
-		 const struct cbt_render_options *options, FILE *out, struct cbt_error *error)
+		 const struct cbt_render_options *options, FILE *out, const char *name,
+		 struct cbt_error *error)
 {
 	FILE *stream = format->gzipped ? gzip_open(out) : out;
 	bool broken;
@@ -46,11 +66,9 @@ int format_write(const struct format *format, const struct cbt_snapshot *snapsho
 
 	if (!stream)
 		return fail_memory(error);
-	result = format->write(snapshot, options, stream, error);
+	result = write_with_decimal_points(format, snapshot, options, stream, error);
 	broken = fflush(stream) || ferror(stream);
 	if (stream != out)
 		broken |= fclose(stream) || fflush(out) || ferror(out);
-	if (!result && broken)
-		return fail(error, "cannot write the report: %m");
-	return result;
+	return broken ? fail(error, "cannot write %s: %m", name) : result;
 }

@@ -75,9 +75,10 @@ extern const size_t format_count;
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
 
-/* Writes, compresses if the format asks for it, flushes, and checks OUT. */
+/* Writes, compresses if the format asks for it, flushes, and checks OUT, which errors call NAME. */
 int format_write(const struct format *format, const struct cbt_snapshot *snapshot,
-		 const struct cbt_render_options *options, FILE *out, struct cbt_error *error);
+		 const struct cbt_render_options *options, FILE *out, const char *name,
+		 struct cbt_error *error);
 
 /* Each in its own file. */
 format_write_fn json_write, capture_write, csv_write;

@@ -14,6 +14,11 @@
 #include <cbtrace/snapshot.h>
 
 #define NO_NODE (-1)
+#define TREE_MAX_DEPTH 256
+#define TREE_MAX_NODES 250000
+/* Files are held to these, so that no report overflows when it adds a few figures up. */
+#define FIGURE_MAX (1ULL << 62)
+#define TIME_MAX (1ULL << 60)
 #define SERIES_MAX_BINS 512
 #define SERIES_FIRST_BIN_NS 1000000 /* for a series whose bin_ns is still 0 */
 

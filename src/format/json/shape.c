@@ -1,0 +1,301 @@
+#include "format/json/shape.h"
+
+/* Each list of fields is about the struct that OWNER names at that point. */
+#define AS(label, member, kind)                                                                    \
+	.name = (label), .offset = offsetof(OWNER, member), .type = FIELD_##kind
+#define MEMBER(member, kind) AS(#member, member, kind)
+#define WHOLE(label, kind) .name = (label), .type = FIELD_##kind
+#define SPELT(list) .names = (list), .name_count = ARRAY_LENGTH(list)
+#define SHAPE(fields, layout)                                                                      \
+	{                                                                                          \
+		fields, ARRAY_LENGTH(fields), sizeof(OWNER), LAYOUT_##layout                       \
+	}
+
+#define OWNER struct hist_bin
+static const struct field bin_fields[] = {
+	{ MEMBER(value, WIDE) },
+	{ MEMBER(count, FIGURE) },
+};
+static const struct shape bin_shape = SHAPE(bin_fields, TUPLE);
+
+#undef OWNER
+#define OWNER struct written_hist
+static const struct field hist_fields[] = {
+	{ AS("count", hist.count, FIGURE) },
+	{ AS("min", hist.min, DURATION) },
+	{ AS("max", hist.max, DURATION) },
+	{ AS("sum", hist.sum, FIGURE) },
+	{ MEMBER(p50, DURATION) },
+	{ MEMBER(p99, DURATION) },
+	{ MEMBER(log2, LIST), .shape = &bin_shape },
+	{ AS("bins", hist.bins, LIST), .shape = &bin_shape },
+};
+const struct shape hist_shape = SHAPE(hist_fields, FLAT);
+
+#undef OWNER
+#define OWNER struct written_frame
+static const struct field frame_fields[] = {
+	{ AS("function", frame.function, TEXT) },
+	{ AS("offset", frame.offset, WIDE) },
+	{ AS("module", frame.module, TEXT) },
+	{ AS("address", frame.address, WIDE) },
+	{ AS("file", frame.file, TEXT) },
+	{ AS("line", frame.line, LINE) },
+	{ AS("inlined", frame.inlined, BOOL) },
+	{ AS("returned", frame.returned, BOOL) },
+	{ MEMBER(truncated, BOOL) },
+};
+const struct shape cut_frame_shape = SHAPE(frame_fields, FLAT);
+/* Without "truncated", which few frames need. */
+const struct shape frame_shape = { frame_fields, ARRAY_LENGTH(frame_fields) - 1, sizeof(OWNER),
+				   LAYOUT_FLAT };
+
+#undef OWNER
+#define OWNER struct module_info
+static const struct field module_fields[] = {
+	{ MEMBER(name, NAME) },
+	{ MEMBER(path, TEXT) },
+	{ MEMBER(build_id, TEXT) },
+};
+static const struct shape module_shape = SHAPE(module_fields, FLAT);
+
+#undef OWNER
+#define OWNER struct row
+static const struct field key_fields[] = {
+	{ WHOLE("key", KEY) },	   { WHOLE("label", LABEL) }, { MEMBER(other, BOOL) },
+	{ MEMBER(count, FIGURE) }, { MEMBER(bytes, WIDE) },   { AS("duration_ns", duration, HIST) },
+};
+static const struct shape key_shape = SHAPE(key_fields, OBJECT);
+
+static const struct field client_fields[] = {
+	{ WHOLE("client", CLIENT) },
+	{ WHOLE("label", LABEL) },
+	{ MEMBER(other, BOOL) },
+	{ MEMBER(closed, BOOL) },
+	{ MEMBER(count, FIGURE) },
+	{ MEMBER(bytes, WIDE) },
+	{ AS("duration_ns", duration, HIST) },
+};
+static const struct shape client_shape = SHAPE(client_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct period_shares
+static const struct field shares_fields[] = {
+	{ MEMBER(exact, BOOL) },
+	{ MEMBER(below, FIGURE) },
+	{ MEMBER(lower, FIGURE) },
+	{ MEMBER(higher, FIGURE) },
+};
+static const struct shape shares_shape = SHAPE(shares_fields, FLAT);
+
+#undef OWNER
+#define OWNER struct series_bin
+static const struct field series_bin_fields[] = {
+	{ MEMBER(count, FIGURE) },
+	{ MEMBER(sum, FIGURE) },
+	{ MEMBER(max, DURATION) },
+	{ MEMBER(late, FIGURE) },
+};
+static const struct shape series_bin_shape = SHAPE(series_bin_fields, TUPLE);
+
+#undef OWNER
+#define OWNER struct series
+static const struct field series_fields[] = {
+	{ MEMBER(bin_ns, DURATION) },
+	{ MEMBER(bins, LIST), .shape = &series_bin_shape },
+};
+static const struct shape series_shape = SHAPE(series_fields, FLAT);
+
+#undef OWNER
+#define OWNER struct node
+static const struct field node_fields[] = {
+	{ MEMBER(id, NODE) },
+	{ MEMBER(name, NAME) },
+	{ MEMBER(module, TEXT) },
+	{ MEMBER(kind, ENUM), SPELT(node_kind_names) },
+	{ WHOLE("count", NODE_COUNT) },
+	{ MEMBER(abandoned, FIGURE) },
+	{ MEMBER(untimed, FIGURE) },
+	{ MEMBER(in_flight, FIGURE) },
+	{ AS("duration_ns", duration, HIST) },
+	{ AS("oncpu_ns", oncpu, HIST) },
+	{ MEMBER(offcpu_count, HIST) },
+	{ AS("interval_ns", interval, HIST) },
+	{ AS("wakeup_ns", wakeup, HIST) },
+	{ MEMBER(period_ns, DURATION) },
+	{ MEMBER(period_inferred, BOOL) },
+	{ AS("period_shares", shares, OBJECT), .shape = &shares_shape },
+	{ MEMBER(deadline_ns, DURATION) },
+	{ MEMBER(late, FIGURE) },
+	{ MEMBER(late_by_cause, CAUSES) },
+	{ MEMBER(gaps, FIGURE) },
+	{ MEMBER(blocked_ns, FIGURE) },
+	{ MEMBER(migrations, FIGURE) },
+	{ MEMBER(overhead_ns, DURATION) },
+	{ MEMBER(has_bytes, BOOL) },
+	{ MEMBER(bytes, WIDE) },
+	{ MEMBER(keys_signed, BOOL) },
+	{ MEMBER(by_key, LIST), .shape = &key_shape },
+	{ MEMBER(by_client, LIST), .shape = &client_shape },
+	{ MEMBER(series, OBJECT), .shape = &series_shape },
+	{ WHOLE("children", CHILDREN) },
+};
+const struct shape node_shape = SHAPE(node_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct finding
+static const struct field finding_fields[] = {
+	{ MEMBER(kind, ENUM), SPELT(finding_kind_names) },
+	{ MEMBER(name, NAME) },
+	{ MEMBER(detail, TEXT) },
+	{ MEMBER(node, NODE) },
+	{ MEMBER(scope, ENUM), SPELT(scope_names) },
+	{ MEMBER(count, FIGURE) },
+	{ MEMBER(blocked, FIGURE) },
+	{ MEMBER(errors, FIGURE) },
+	{ MEMBER(blocked_ns, FIGURE) },
+	{ AS("duration_ns", duration, HIST) },
+	{ MEMBER(stack, STACK) },
+};
+static const struct shape finding_shape = SHAPE(finding_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct sample
+static const struct field sample_fields[] = {
+	{ MEMBER(node, NODE) },
+	{ MEMBER(count, FIGURE) },
+	{ MEMBER(stack, STACK) },
+};
+static const struct shape sample_shape = SHAPE(sample_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct thread_info
+static const struct field thread_fields[] = {
+	{ MEMBER(pid, INT) },	  { MEMBER(tid, INT) },	     { MEMBER(comm, TEXT) },
+	{ MEMBER(policy, TEXT) }, { MEMBER(priority, INT) }, { MEMBER(affinity, TEXT) },
+	{ MEMBER(node, NODE) },
+};
+static const struct shape thread_shape = SHAPE(thread_fields, FLAT);
+
+#undef OWNER
+#define OWNER struct span
+static const struct field span_fields[] = {
+	{ MEMBER(kind, ENUM), SPELT(span_kind_names) },
+	{ MEMBER(start_ns, TIME) },
+	{ MEMBER(duration_ns, DURATION) },
+	{ MEMBER(name, TEXT) },
+	{ MEMBER(node, NODE) },
+};
+static const struct shape span_shape = SHAPE(span_fields, FLAT);
+
+#undef OWNER
+#define OWNER struct hot_spot
+static const struct field hot_spot_fields[] = {
+	{ MEMBER(count, FIGURE) },
+	{ MEMBER(usual_share, SHARE) },
+	{ MEMBER(stack, STACK) },
+};
+static const struct shape hot_spot_shape = SHAPE(hot_spot_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct call
+static const struct field culprit_fields[] = {
+	{ AS("pid", culprit.pid, INT) },	   { AS("tid", culprit.tid, INT) },
+	{ AS("comm", culprit.comm, TEXT) },	   { AS("policy", culprit.policy, TEXT) },
+	{ AS("priority", culprit.priority, INT) }, { AS("stack", culprit_stack, STACK) },
+};
+const struct shape culprit_shape = SHAPE(culprit_fields, OBJECT);
+
+static const struct field call_fields[] = {
+	{ MEMBER(node, NODE) },
+	{ MEMBER(tid, INT) },
+	{ MEMBER(cpu, INT) },
+	{ MEMBER(start_ns, TIME) },
+	{ MEMBER(duration_ns, DURATION) },
+	{ MEMBER(deadline_ns, DURATION) },
+	{ MEMBER(cause, ENUM), SPELT(cause_names) },
+	{ AS("breakdown_ns", breakdown, CAUSES) },
+	{ MEMBER(detail, TEXT) },
+	{ MEMBER(episode_start_ns, TIME) },
+	{ MEMBER(episode_ns, DURATION) },
+	{ MEMBER(stack, STACK) },
+	{ WHOLE("culprit", CULPRIT) },
+	{ MEMBER(woken_by, TEXT) },
+	{ MEMBER(priority_inversion, BOOL) },
+	{ MEMBER(throttled, BOOL) },
+	{ MEMBER(minor_faults, FIGURE) },
+	{ MEMBER(major_faults, FIGURE) },
+	{ MEMBER(hot_spots, LIST), .shape = &hot_spot_shape },
+	{ MEMBER(spans, LIST), .shape = &span_shape },
+	{ MEMBER(spans_cut, BOOL) },
+};
+static const struct shape call_shape = SHAPE(call_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct open_call
+static const struct field open_call_fields[] = {
+	{ MEMBER(node, NODE) },	      { MEMBER(tid, INT) },	{ MEMBER(age_ns, DURATION) },
+	{ MEMBER(waiting_in, TEXT) }, { MEMBER(stack, STACK) },
+};
+static const struct shape open_call_shape = SHAPE(open_call_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct mark
+static const struct field mark_fields[] = {
+	{ MEMBER(at_ns, TIME) },
+	{ MEMBER(tid, INT) },
+	{ MEMBER(text, NAME) },
+};
+static const struct shape mark_shape = SHAPE(mark_fields, FLAT);
+
+#undef OWNER
+#define OWNER struct stage
+static const struct field stage_fields[] = {
+	{ MEMBER(command, NAME) },
+	{ MEMBER(status, INT) },
+	{ MEMBER(values, VALUES) },
+};
+static const struct shape stage_shape = SHAPE(stage_fields, FLAT);
+
+#undef OWNER
+#define OWNER const char *
+static const struct field warning_fields[] = {
+	{ WHOLE("warning", NAME) },
+};
+static const struct shape warning_shape = SHAPE(warning_fields, BARE);
+
+#undef OWNER
+#define OWNER struct cbt_snapshot
+static const struct field target_fields[] = {
+	{ MEMBER(pid, INT) },
+	{ MEMBER(comm, TEXT) },
+	{ AS("exited", target_exited, BOOL) },
+};
+static const struct shape target_shape = SHAPE(target_fields, FLAT);
+
+static const struct field snapshot_fields[] = {
+	{ WHOLE("format_version", VERSION) },
+	{ MEMBER(origin, ENUM), SPELT(origin_names) },
+	{ WHOLE("target", OBJECT), .shape = &target_shape },
+	{ WHOLE("started_at", STARTED_AT) },
+	{ MEMBER(elapsed_ns, DURATION) },
+	{ MEMBER(audit, AUDIT) },
+	{ MEMBER(sample_period_ns, DURATION) },
+	{ MEMBER(keep_late, SIZE) },
+	{ WHOLE("lost", LOST) },
+	{ WHOLE("lost_by_reason", LOSSES) },
+	{ MEMBER(warnings, LIST), .shape = &warning_shape },
+	{ MEMBER(machine, VALUES) },
+	{ MEMBER(threads, LIST), .shape = &thread_shape },
+	{ MEMBER(stages, LIST), .shape = &stage_shape },
+	{ MEMBER(modules, LIST), .shape = &module_shape },
+	{ WHOLE("roots", ROOTS) },
+	{ MEMBER(findings, LIST), .shape = &finding_shape },
+	{ MEMBER(samples, LIST), .shape = &sample_shape },
+	{ MEMBER(late_calls, LIST), .shape = &call_shape },
+	{ MEMBER(slowest_calls, LIST), .shape = &call_shape },
+	{ MEMBER(open_calls, LIST), .shape = &open_call_shape },
+	{ MEMBER(mark_count, FIGURE) },
+	{ MEMBER(marks, LIST), .shape = &mark_shape },
+};
+const struct shape snapshot_shape = SHAPE(snapshot_fields, OBJECT);
