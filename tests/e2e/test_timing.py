@@ -1,12 +1,11 @@
 """Counts, the tree, durations, periods, cycles and bursts."""
 import json
 import signal
-import subprocess
 
 import pytest
 from pytest import approx
 
-from helpers import build, total
+from helpers import build, symbols, total
 
 MS = 1_000_000
 
@@ -37,9 +36,8 @@ def test_nested_callbacks_form_a_tree_with_exact_counts(start, trace, exit_mode)
 
 
 def test_function_by_address(start, trace):
-    symbols = subprocess.check_output(["nm", build("timing.c")], text=True).splitlines()
-    address = next(line.split()[0] for line in symbols if line.endswith(" dsp_mix"))
-    report = trace(start("timing.c", "tree"), "-c", f"timing:0x{address}")
+    address = symbols(build("timing.c"))["dsp_mix"]
+    report = trace(start("timing.c", "tree"), "-c", f"timing:{address:#x}")
     assert [root["duration_ns"]["count"] for root in report["roots"]] == [600]
 
 

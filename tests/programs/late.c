@@ -204,7 +204,7 @@ int main(int argc, char **argv)
 		start_thread(injection->accomplice_name, accomplice_thread, NULL);
 
 	wait_for_go();
-	first_slot = (now() - origin) / PERIOD;
+	first_slot = (now() - origin) / PERIOD + 1;
 	sem_post(&started);
 	if (injection->in_call != hang)
 		join_thread(audio);

@@ -1,4 +1,5 @@
 """What the end-to-end tests share: building programs, running them, and reading reports."""
+from .code import probed_addresses, symbols
 from .machine import CBTRACE, PATIENCE, ROOT, can_trace, wait_until
 from .processes import Process, Target, Tracer, cbtrace
 from .programs import PROGRAMS, build, build_library
@@ -6,5 +7,6 @@ from .report import Report, functions, total
 
 __all__ = [
     "CBTRACE", "PATIENCE", "PROGRAMS", "ROOT", "Process", "Report", "Target", "Tracer", "build",
-    "build_library", "can_trace", "cbtrace", "functions", "total", "wait_until",
+    "build_library", "can_trace", "cbtrace", "functions", "probed_addresses", "symbols", "total",
+    "wait_until",
 ]
