@@ -23,6 +23,16 @@
 	for (__typeof__((vec)->items + 0) item = (vec)->items;                                     \
 	     item && item < (vec)->items + (vec)->count; item++)
 
+/* Removes the items for which CONDITION is false, and keeps the order of the rest. */
+#define VEC_KEEP(item, vec, condition)                                                             \
+	do {                                                                                       \
+		size_t kept_ = 0;                                                                  \
+		VEC_EACH(item, vec)                                                                \
+			if (condition)                                                             \
+				(vec)->items[kept_++] = *(item);                                   \
+		(vec)->count = kept_;                                                              \
+	} while (0)
+
 #define VEC_SORT(vec, compare)                                                                     \
 	vec_sort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare)
 

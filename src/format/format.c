@@ -1,15 +1,25 @@
 #include "format/format.h"
 
 #include "format/gzip.h"
+#include "format/plain_locale.h"
 
-#include <locale.h>
 #include <string.h>
 #include <strings.h>
 
-/* One row a line. Folded stacks are the hardest to recognise, so they come after JSON and CSV. */
+/* Folded stacks are the hardest to recognise, so they come after JSON and CSV. */
 const struct format formats[] = {
-	{ .name = "json", .extension = ".json", .write = json_write },
+	{ .name = "json",
+	  .extension = ".json",
+	  .write = json_write,
+	  .detect = json_detect,
+	  .read = json_read },
 	{ .name = "capture", .extension = ".cbt", .gzipped = true, .write = capture_write },
+	{ .name = "csv",
+	  .extension = ".csv",
+	  .write = csv_write,
+	  .detect = csv_detect,
+	  .read = csv_read },
+	{ .extension = ".csv.gz", .gzipped = true, .write = csv_write },
 };
 const size_t format_count = ARRAY_LENGTH(formats);
 
@@ -38,35 +48,20 @@ const struct format *format_of_path(const char *path)
 	return found;
 }
 
-/* The program may have chosen a locale with decimal commas, which no reader expects. */
-static int write_with_decimal_points(const struct format *format,
-				     const struct cbt_snapshot *snapshot,
-				     const struct cbt_render_options *options, FILE *out,
-				     struct cbt_error *error)
-{
-	locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), previous;
-	int result;
-
-	if (!plain)
-		return fail_memory(error);
-	previous = uselocale(plain);
-	result = format->write(snapshot, options, out, error);
-	uselocale(previous);
-	freelocale(plain);
-	return result;
-}
-
 int format_write(const struct format *format, const struct cbt_snapshot *snapshot,
 		 const struct cbt_render_options *options, FILE *out, const char *name,
 		 struct cbt_error *error)
 {
 	FILE *stream = format->gzipped ? gzip_open(out) : out;
+	locale_t previous;
 	bool broken;
 	int result;
 
 	if (!stream)
 		return fail_memory(error);
-	result = write_with_decimal_points(format, snapshot, options, stream, error);
+	previous = plain_locale_enter();
+	result = previous ? format->write(snapshot, options, stream, error) : fail_memory(error);
+	plain_locale_leave(previous);
 	broken = fflush(stream) || ferror(stream);
 	if (stream != out)
 		broken |= fclose(stream) || fflush(out) || ferror(out);

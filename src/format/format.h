@@ -80,7 +80,12 @@ int format_write(const struct format *format, const struct cbt_snapshot *snapsho
 		 const struct cbt_render_options *options, FILE *out, const char *name,
 		 struct cbt_error *error);
 
+/* For readers: refuses a tree past TREE_MAX_NODES, or else past TREE_MAX_DEPTH. */
+int format_fail_tree(bool too_many, struct cbt_error *error);
+
 /* Each in its own file. */
+bool json_detect(const char *head), csv_detect(const char *head);
+format_read_fn json_read, csv_read;
 format_write_fn json_write, capture_write, csv_write;
 
 #endif

@@ -49,12 +49,62 @@ bool hist_record(struct cbt_hist *hist, uint64_t value, uint64_t count)
 	return hist_add_bin(hist, value, count);
 }
 
+bool hist_append_bin(struct cbt_hist *hist, uint64_t value, uint64_t count)
+{
+	struct hist_bin *bin = count ? VEC_ADD(&hist->bins) : NULL;
+
+	if (bin)
+		*bin = (struct hist_bin){ value, count };
+	return bin || !count;
+}
+
+static int compare_bins(const void *first, const void *second)
+{
+	const struct hist_bin *a = first, *b = second;
+
+	return COMPARE(a->value, b->value);
+}
+
+static void join_equal_bins(struct cbt_hist *hist)
+{
+	size_t count = 0;
+
+	VEC_EACH(bin, &hist->bins) {
+		if (count && hist->bins.items[count - 1].value == bin->value)
+			hist->bins.items[count - 1].count += bin->count;
+		else
+			hist->bins.items[count++] = *bin;
+	}
+	hist->bins.count = count;
+}
+
+void hist_sort_bins(struct cbt_hist *hist)
+{
+	VEC_SORT(&hist->bins, compare_bins);
+	join_equal_bins(hist);
+}
+
 bool hist_merge(struct cbt_hist *into, const struct cbt_hist *from)
 {
+	size_t ours = into->bins.count, theirs = from->bins.count;
+
 	hist_add_totals(into, from->count, from->min, from->max, from->sum);
-	VEC_EACH(bin, &from->bins)
-		if (!hist_add_bin(into, bin->value, bin->count))
+	while (into->bins.count < ours + theirs) {
+		if (!VEC_ADD(&into->bins)) {
+			into->bins.count = ours;
 			return false;
+		}
+	}
+	/* From the top down, into the room just made. */
+	while (theirs) {
+		struct hist_bin *bins = into->bins.items, *to = &bins[ours + theirs - 1];
+
+		if (ours && bins[ours - 1].value > from->bins.items[theirs - 1].value)
+			*to = bins[--ours];
+		else
+			*to = from->bins.items[--theirs];
+	}
+	join_equal_bins(into);
 	return true;
 }
 

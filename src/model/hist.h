@@ -29,6 +29,10 @@ bool hist_add_bin(struct cbt_hist *hist, uint64_t value, uint64_t count);
 void hist_add_totals(struct cbt_hist *hist, uint64_t count, uint64_t min, uint64_t max,
 		     uint64_t sum);
 
+/* For many bins in any order: append them all, then sort once. */
+bool hist_append_bin(struct cbt_hist *hist, uint64_t value, uint64_t count);
+void hist_sort_bins(struct cbt_hist *hist);
+
 bool hist_merge(struct cbt_hist *into, const struct cbt_hist *from);
 void hist_free(struct cbt_hist *hist);
 

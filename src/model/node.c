@@ -80,6 +80,14 @@ static void join_pairs(struct series *series)
 	series->bin_ns *= 2;
 }
 
+void series_widen(struct series *series, uint64_t bin_ns)
+{
+	if (!series->bins.count)
+		series->bin_ns = bin_ns;
+	while (series->bin_ns < bin_ns)
+		join_pairs(series);
+}
+
 bool series_add(struct series *series, uint64_t at_ns, const struct series_bin *calls)
 {
 	if (!series->bin_ns)

@@ -184,6 +184,21 @@ void snapshot_add_loss(struct cbt_snapshot *snapshot, const char *reason, uint64
 		snapshot->out_of_memory = true;
 }
 
+void snapshot_add_warning(struct cbt_snapshot *snapshot, const char *text)
+{
+	const char **added;
+
+	text = snapshot_text(snapshot, text);
+	VEC_EACH(warning, &snapshot->warnings)
+		if (*warning == text)
+			return;
+	added = text ? VEC_ADD(&snapshot->warnings) : NULL;
+	if (added)
+		*added = text;
+	else
+		snapshot->out_of_memory = true;
+}
+
 uint64_t snapshot_lost(const struct cbt_snapshot *snapshot)
 {
 	uint64_t lost = 0;

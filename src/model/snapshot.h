@@ -16,6 +16,7 @@
 #define NO_NODE (-1)
 #define TREE_MAX_DEPTH 256
 #define TREE_MAX_NODES 250000
+#define STACK_MAX_FRAMES 65536
 /* Files are held to these, so that no report overflows when it adds a few figures up. */
 #define FIGURE_MAX (1ULL << 62)
 #define TIME_MAX (1ULL << 60)
@@ -110,6 +111,8 @@ struct row {
 	struct cbt_hist duration;
 };
 
+typedef VEC(struct row) row_list;
+
 struct series_bin {
 	uint64_t count, sum, max, late;
 };
@@ -146,7 +149,7 @@ struct node {
 	uint64_t overhead_ns; /* what tracing adds to a call, estimated; 0 for unknown */
 	bool has_bytes, keys_signed;
 	uint64_t bytes;
-	VEC(struct row) by_key, by_client;
+	row_list by_key, by_client;
 	struct series series;
 };
 
@@ -314,6 +317,9 @@ const struct node *snapshot_first_child(const struct cbt_snapshot *snapshot, int
 /* Adds to the count of REASON; a count of 0 adds nothing. */
 void snapshot_add_loss(struct cbt_snapshot *snapshot, const char *reason, uint64_t count);
 
+/* Unless the snapshot has that warning already. */
+void snapshot_add_warning(struct cbt_snapshot *snapshot, const char *text);
+
 /*
  * Joins findings and samples that have become alike, and puts every list in its order: findings,
  * samples and calls costliest first, keys by value, "other" rows last. Keeps keep_late late calls,
@@ -332,6 +338,9 @@ void call_free(struct call *call);
 
 /* Adds FROM's counts and histograms, but not its rows or series. False when out of memory. */
 bool node_add_counts(struct node *into, const struct node *from);
+
+/* Joins bins until each is at least BIN_NS wide. */
+void series_widen(struct series *series, uint64_t bin_ns);
 
 /* Adds CALLS at AT_NS. False when out of memory. */
 bool series_add(struct series *series, uint64_t at_ns, const struct series_bin *calls);

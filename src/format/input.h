@@ -1,0 +1,23 @@
+/* A file as the readers want it: decompressed, in UTF-8, without a byte-order mark, bounded. */
+#ifndef FORMAT_INPUT_H
+#define FORMAT_INPUT_H
+
+#include "format/format.h"
+
+struct input {
+	FILE *file;
+	char head[FORMAT_HEAD_SIZE + 1]; /* how the file starts, as a string */
+	size_t head_size;
+	struct cbt_error fault; /* why the file ended early, if its status is set */
+
+	struct gzFile_s *source;
+	bool is_utf16, big_endian;
+	size_t head_used;
+	uint64_t size;
+};
+
+/* Takes over FD. Check input->fault afterwards; NULL only when out of memory. */
+struct input *input_open(int fd);
+void input_close(struct input *input);
+
+#endif

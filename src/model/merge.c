@@ -1,0 +1,288 @@
+/* Counts add up exactly. On the timeline, one run is laid after the other. */
+#include "model/merge.h"
+
+#include <cbtrace/report.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct merge {
+	struct cbt_snapshot *into;
+	const struct cbt_snapshot *from;
+	int *new_ids;
+	struct table renamed; /* from a module's name in FROM to its name in INTO */
+	VEC(struct stack_frame) frames;
+	int64_t offset_ns;
+};
+
+/* Appends a copy of *ITEM and returns it, or notes that memory has run out. */
+#define APPEND(merge, vec, item)                                                                   \
+	((__typeof__((vec)->items))copy_item(merge, VEC_ADD(vec), item, sizeof(*(item))))
+
+static void *copy_item(struct merge *merge, void *to, const void *from, size_t size)
+{
+	merge->into->out_of_memory |= !to;
+	return to ? memcpy(to, from, size) : NULL;
+}
+
+static void take_text(struct merge *merge, const char **text)
+{
+	*text = snapshot_text(merge->into, *text);
+}
+
+static void take_node(struct merge *merge, int *id)
+{
+	if (*id != NO_NODE)
+		*id = merge->new_ids[*id];
+}
+
+static void take_stack(struct merge *merge, const struct stack **stack)
+{
+	if (!*stack)
+		return;
+	merge->frames.count = 0;
+	for (size_t i = 0; i < (*stack)->count; i++) {
+		struct stack_frame *frame = APPEND(merge, &merge->frames, &(*stack)->frames[i]);
+		const char **name =
+			frame ? table_find(&merge->renamed, &frame->module, sizeof(char *)) : NULL;
+
+		if (name)
+			frame->module = *name;
+	}
+	*stack = snapshot_stack(merge->into, merge->frames.items, merge->frames.count,
+				(*stack)->truncated);
+}
+
+/* Another build of a file keeps a name of its own, so that its frames keep their build id. */
+static void merge_module(struct merge *merge, struct table *builds, struct module_info module)
+{
+	const char *original = module.name, **build, **renamed;
+	char name[512];
+
+	take_text(merge, &module.name);
+	take_text(merge, &module.path);
+	take_text(merge, &module.build_id);
+	build = table_find(builds, &module.name, sizeof(char *));
+	if (build && *build != module.build_id) {
+		snprintf(name, sizeof(name), "%.400s#%.8s", original, module.build_id ?: "unknown");
+		module.name = snapshot_text(merge->into, name);
+		renamed = table_get(&merge->renamed, &original, sizeof(char *), sizeof(char *));
+		merge->into->out_of_memory |= !renamed;
+		if (renamed)
+			*renamed = module.name;
+		build = table_find(builds, &module.name, sizeof(char *));
+	}
+	if (!build)
+		APPEND(merge, &merge->into->modules, &module);
+}
+
+static void merge_modules(struct merge *merge)
+{
+	struct table builds = { 0 };
+
+	VEC_EACH(module, &merge->into->modules) {
+		const char **build =
+			table_get(&builds, &module->name, sizeof(char *), sizeof(char *));
+
+		copy_item(merge, build, &module->build_id, sizeof(char *));
+	}
+	VEC_EACH(module, &merge->from->modules)
+		merge_module(merge, &builds, *module);
+	table_free(&builds);
+}
+
+static void merge_findings(struct merge *merge)
+{
+	VEC_EACH(original, &merge->from->findings) {
+		struct finding *finding = APPEND(merge, &merge->into->findings, original);
+
+		if (!finding)
+			return;
+		take_text(merge, &finding->name);
+		take_text(merge, &finding->detail);
+		take_node(merge, &finding->node);
+		take_stack(merge, &finding->stack);
+		finding->duration = (struct cbt_hist){ 0 };
+		merge->into->out_of_memory |= !hist_merge(&finding->duration, &original->duration);
+	}
+	VEC_EACH(original, &merge->from->samples) {
+		struct sample sample = *original;
+
+		take_node(merge, &sample.node);
+		take_stack(merge, &sample.stack);
+		APPEND(merge, &merge->into->samples, &sample);
+	}
+}
+
+static void take_thread(struct merge *merge, struct thread_info *thread)
+{
+	take_text(merge, &thread->comm);
+	take_text(merge, &thread->policy);
+	take_text(merge, &thread->affinity);
+}
+
+/* CALL is a shallow copy of ORIGINAL, or NULL. */
+static void take_call(struct merge *merge, struct call *call, const struct call *original)
+{
+	if (!call)
+		return;
+	take_node(merge, &call->node);
+	take_text(merge, &call->detail);
+	take_text(merge, &call->woken_by);
+	take_stack(merge, &call->stack);
+	take_stack(merge, &call->culprit_stack);
+	take_thread(merge, &call->culprit);
+	call->start_ns += merge->offset_ns;
+	call->episode_start_ns += merge->offset_ns;
+	memset(&call->hot_spots, 0, sizeof(call->hot_spots));
+	memset(&call->spans, 0, sizeof(call->spans));
+	VEC_EACH(original_spot, &original->hot_spots) {
+		struct hot_spot spot = *original_spot;
+
+		take_stack(merge, &spot.stack);
+		APPEND(merge, &call->hot_spots, &spot);
+	}
+	VEC_EACH(original_span, &original->spans) {
+		struct span span = *original_span;
+
+		take_text(merge, &span.name);
+		take_node(merge, &span.node);
+		span.start_ns += merge->offset_ns;
+		APPEND(merge, &call->spans, &span);
+	}
+}
+
+static void merge_timeline(struct merge *merge)
+{
+	struct cbt_snapshot *into = merge->into;
+
+	VEC_EACH(call, &merge->from->late_calls)
+		take_call(merge, APPEND(merge, &into->late_calls, call), call);
+	VEC_EACH(call, &merge->from->slowest_calls)
+		take_call(merge, APPEND(merge, &into->slowest_calls, call), call);
+	VEC_EACH(original, &merge->from->open_calls) {
+		struct open_call call = *original;
+
+		take_node(merge, &call.node);
+		take_text(merge, &call.waiting_in);
+		take_stack(merge, &call.stack);
+		APPEND(merge, &into->open_calls, &call);
+	}
+	VEC_EACH(original, &merge->from->marks) {
+		struct mark mark = *original;
+
+		take_text(merge, &mark.text);
+		mark.at_ns += merge->offset_ns;
+		APPEND(merge, &into->marks, &mark);
+	}
+	into->mark_count += merge->from->mark_count;
+}
+
+static void merge_threads_and_stages(struct merge *merge)
+{
+	VEC_EACH(original, &merge->from->threads) {
+		struct thread_info thread = *original;
+
+		take_thread(merge, &thread);
+		take_node(merge, &thread.node);
+		APPEND(merge, &merge->into->threads, &thread);
+	}
+	VEC_EACH(original, &merge->from->stages) {
+		struct stage stage = { .command = original->command, .status = original->status };
+
+		take_text(merge, &stage.command);
+		VEC_EACH(original_value, &original->values) {
+			struct named_value value = *original_value;
+
+			take_text(merge, &value.name);
+			take_text(merge, &value.value);
+			APPEND(merge, &stage.values, &value);
+		}
+		if (!APPEND(merge, &merge->into->stages, &stage))
+			VEC_FREE(&stage.values);
+	}
+}
+
+static bool has_setting(const struct cbt_snapshot *snapshot, const struct named_value *wanted)
+{
+	VEC_EACH(setting, &snapshot->machine)
+		if (!text_compare(setting->name, wanted->name))
+			return !text_compare(setting->value, wanted->value);
+	return false;
+}
+
+/* What is said of the whole must be true of each run. */
+static void merge_header(struct cbt_snapshot *into, const struct cbt_snapshot *from)
+{
+	VEC_KEEP(setting, &into->machine, has_setting(from, setting));
+	if (into->pid != from->pid)
+		into->pid = 0;
+	if (text_compare(into->comm, from->comm))
+		into->comm = NULL;
+	into->target_exited &= from->target_exited;
+	into->started_at = 0;
+	into->utc_offset_seconds = 0;
+	into->elapsed_ns += from->elapsed_ns;
+	if (into->audit != from->audit)
+		snapshot_add_warning(into,
+				     "the merged runs had different audits; "
+				     "findings of the other kinds come from only some of them");
+	into->audit &= from->audit;
+	if (!into->samples.count && from->samples.count)
+		into->sample_period_ns = from->sample_period_ns;
+	if (from->keep_late > into->keep_late)
+		into->keep_late = from->keep_late;
+	VEC_EACH(loss, &from->losses)
+		snapshot_add_loss(into, loss->reason, loss->count);
+	VEC_EACH(warning, &from->warnings)
+		snapshot_add_warning(into, *warning);
+}
+
+static int check_mergeable(const struct cbt_snapshot *into, const struct cbt_snapshot *from,
+			   struct cbt_error *error)
+{
+	static const char *const kinds[ORIGIN_COUNT] = { "a trace", "OBS's CSV", "folded stacks" };
+
+	if (into == from)
+		return fail_usage(error, "cannot merge a snapshot into itself; load it twice");
+	if (into->origin != from->origin)
+		return fail(error,
+			    "cannot merge %s with %s, which measure different things; "
+			    "merge files of one kind",
+			    kinds[into->origin], kinds[from->origin]);
+	if (into->samples.count && from->samples.count &&
+	    into->sample_period_ns != from->sample_period_ns)
+		return fail(error, "cannot merge runs that were sampled at different rates; "
+				   "record them with the same --sample");
+	if (into->elapsed_ns + from->elapsed_ns > TIME_MAX / 2)
+		return fail(error, "the runs add up to decades; merge fewer");
+	return 0;
+}
+
+int cbt_snapshot_merge(struct cbt_snapshot *into, const struct cbt_snapshot *from,
+		       struct cbt_error *error)
+{
+	struct merge merge = { .into = into, .from = from, .offset_ns = (int64_t)into->elapsed_ns };
+	size_t slowest = MAX(into->slowest_calls.count, from->slowest_calls.count);
+	int result;
+
+	if (check_mergeable(into, from, error))
+		return -1;
+	merge.new_ids = calloc(from->nodes.count + 1, sizeof(int));
+	if (!merge.new_ids)
+		return fail_memory(error);
+	result = merge_nodes(into, from, merge.new_ids, error);
+	if (!result) {
+		merge_header(into, from);
+		merge_modules(&merge);
+		merge_findings(&merge);
+		merge_timeline(&merge);
+		merge_threads_and_stages(&merge);
+		snapshot_normalise(into);
+		while (into->slowest_calls.count > slowest)
+			call_free(&into->slowest_calls.items[--into->slowest_calls.count]);
+	}
+	free(merge.new_ids);
+	table_free(&merge.renamed);
+	VEC_FREE(&merge.frames);
+	return into->out_of_memory ? fail_memory(error) : result;
+}
