@@ -28,9 +28,8 @@ LAUNCH_SOURCES := $(wildcard src/launch/*.c)
 LIB_SOURCES := $(filter-out $(CLI_SOURCES) $(LAUNCH_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
 BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c))
 SKELETON := $(if $(BPF_OBJECTS),$(BUILD)/generated/cbtrace.skel.h)
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all unit-tests clean
+.PHONY: all clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -63,13 +62,13 @@ $(BUILD)/cbtrace: $(call objects,$(CLI_SOURCES)) $(BUILD)/internal.a
 	$(call say,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) $(CLI_LIBS) -o $@
 
-$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/internal.a
-	$(call say,LINK)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
-
-unit-tests: $(UNIT_TESTS)
+$(BUILD)/engine: examples/engine/engine.cpp
+	$(call say,CXX)
+	@mkdir -p $(@D)
+	$(Q)$(CXX) -std=c++17 -O2 -g -Wall -Wextra -pthread $< -o $@
 
 clean:
 	$(RM) -r $(BUILD)
 
+include packaging/install.mk tests/checks.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

@@ -1,0 +1,43 @@
+# Sourced by the other scripts, which then run from the top of the repository.
+# shellcheck shell=bash
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+step() {
+    printf '\n== %s\n' "$*"
+}
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+build() {
+    make -s -j "${JOBS:-$(nproc)}" "$@"
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# The project's files, committed or not, that match the given globs.
+project_files() {
+    git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+        [[ ! -e $file ]] || echo "$file"
+    done
+}
+
+# Copies them to a folder, as a fresh clone would have them.
+copy_project() {
+    mkdir -p "$1"
+    project_files | tar -c -T - | tar -x -C "$1"
+}
+
+# One build with ASan and UBSan serves the unit tests and the fuzzers.
+build_sanitized() {
+    build BUILD=build/sanitized CC=clang WERROR=1 "$@" \
+        CFLAGS='-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+}
+
+# Debian's pytest belongs to the system's Python, which need not be the first on PATH.
+PYTHON=${PYTHON:-/usr/bin/python3}
