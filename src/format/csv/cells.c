@@ -42,8 +42,10 @@ bool csv_split(char *line, char separator, struct cells *cells)
 		*end = '\0';
 		if (quoted_end)
 			unquote(cell);
-		if (index < CSV_MAX_CELLS)
+		if (index < CSV_MAX_CELLS) {
 			cells->items[index] = cell;
+			cells->quoted[index] = quoted_end;
+		}
 		if (cell[strspn(cell, " \t")])
 			cells->count = index + 1;
 	}
@@ -112,9 +114,14 @@ static bool needs_guard(const char *name)
 	return *name && strchr("=+-@", *name);
 }
 
+static bool has_outer_blank(const char *name)
+{
+	return *name && (*name == ' ' || name[strlen(name) - 1] == ' ');
+}
+
 void csv_write_name(const char *name, FILE *out)
 {
-	bool quoted = strpbrk(name, ",;\"");
+	bool quoted = strpbrk(name, ",;\"") || has_outer_blank(name);
 
 	if (quoted)
 		fputc('"', out);

@@ -12,6 +12,7 @@
 struct cells {
 	size_t count; /* without the empty ones at the end */
 	char *items[CSV_MAX_CELLS];
+	bool quoted[CSV_MAX_CELLS];
 };
 
 /* Splits LINE in place and takes the quotes off. False if there are too many cells. */

@@ -184,7 +184,9 @@ static int find_scope(struct reader *reader, enum column column, struct scope **
 
 static struct scope *scope_of_row(struct reader *reader)
 {
-	const char *name = csv_trim(cell_of(reader, COLUMN_NAME));
+	char *cell = cell_of(reader, COLUMN_NAME);
+	bool quoted = reader->cells.quoted[reader->header.position[COLUMN_NAME]];
+	const char *name = quoted ? cell : csv_trim(cell);
 	void *interned = table_get(&reader->names, name, strlen(name), 0);
 	struct scope *scope, *parent;
 
