@@ -30,7 +30,7 @@ project_files() {
 # Copies them to a folder, as a fresh clone would have them.
 copy_project() {
     mkdir -p "$1"
-    project_files | tar -c -T - | tar -x -C "$1"
+    project_files . | tar -c -T - | tar -x -C "$1"
 }
 
 # One build with ASan and UBSan serves the unit tests and the fuzzers.
