@@ -67,6 +67,8 @@ $(BUILD)/engine: examples/engine/engine.cpp
 	@mkdir -p $(@D)
 	$(Q)$(CXX) -std=c++17 -O2 -g -Wall -Wextra -pthread $< -o $@
 
+include src/format/web/web.mk
+
 clean:
 	$(RM) -r $(BUILD)
 

@@ -20,6 +20,14 @@ const struct format formats[] = {
 	  .detect = csv_detect,
 	  .read = csv_read },
 	{ .extension = ".csv.gz", .gzipped = true, .write = csv_write },
+	{ .name = "pprof", .extension = ".pb.gz", .gzipped = true, .write = pprof_write },
+	{ .name = "svg", .extension = ".svg", .write = svg_write },
+	{ .name = "prometheus", .extension = ".prom", .write = prometheus_write },
+	{ .name = "folded",
+	  .extension = ".folded",
+	  .write = folded_write,
+	  .detect = folded_detect,
+	  .read = folded_read },
 };
 const size_t format_count = ARRAY_LENGTH(formats);
 

@@ -1,0 +1,29 @@
+# Example alerts. Name this file under rule_files in prometheus.yml.
+groups:
+  - name: cbtrace
+    rules:
+      - alert: CallbackLate
+        expr: increase(cbtrace_late_calls_total[5m]) > 0
+        annotations:
+          summary: '{{ $labels.callback }} of {{ $labels.process }} was late: {{ $labels.cause }}'
+
+      - alert: CallbackGap
+        expr: increase(cbtrace_gaps_total[5m]) > 0
+        annotations:
+          summary: '{{ $labels.callback }} of {{ $labels.process }} was not called on time'
+
+      - alert: TargetDown
+        expr: cbtrace_up == 0
+        for: 2m
+        annotations:
+          summary: '{{ $labels.process }} is not running'
+
+      - alert: TracerStale
+        expr: time() - node_textfile_mtime_seconds{file=~".*cbtrace.*"} > 120
+        annotations:
+          summary: '{{ $labels.file }} is no longer being written'
+
+      - alert: TracerLosingData
+        expr: increase(cbtrace_lost_total[15m]) > 0
+        annotations:
+          summary: 'The figures for {{ $labels.process }} are incomplete'

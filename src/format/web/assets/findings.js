@@ -1,0 +1,57 @@
+// What the callbacks did that a real-time thread should not, by what and then by stack.
+import { fold, foldList, html, note, showMore, showSection, stackView, tag } from './dom.js';
+import { count, counted, ratio, time } from './units.js';
+
+const SCOPE_TAGS = { between: 'between callbacks', framework: "the framework's own" };
+
+function figures(finding, calls) {
+  return [
+    count(finding.count), calls ? ratio(finding.count / calls) : '',
+    finding.blocked ? html('span', { class: 'toned bad' }, count(finding.blocked)) : '–',
+    finding.errors ? count(finding.errors) : '–',
+    finding.time ? time(finding.time) : '–', finding.max ? time(finding.max) : '–',
+  ];
+}
+
+function stackFold(finding, data) {
+  const node = data.nodes[finding.node];
+  return fold([
+    [finding.caller, node && html('span', { class: 'muted' }, ` in ${node.label}`)],
+    ...figures(finding, node?.root.count),
+  ], () => html('div', { class: 'body' }, stackView(finding.stack)));
+}
+
+// Only where one root has all of the group does it have a count per call.
+function callsOf(group, data) {
+  const roots = new Set(group.stacks.map((finding) => data.nodes[finding.node]?.root));
+  const complete = group.stacks.length === group.stackCount || data.roots.length === 1;
+  return roots.size === 1 && complete ? [...roots][0]?.count : 0;
+}
+
+function groupFold(group, data) {
+  const unlisted = group.stackCount - group.stacks.length;
+  return fold([
+    [group.name, tag(group.kind), SCOPE_TAGS[group.scope] && tag(SCOPE_TAGS[group.scope])],
+    ...figures(group, callsOf(group, data)),
+  ], () => {
+    const folds = group.stacks.map((finding) => stackFold(finding, data));
+    if (folds.length) folds[0].open = true;
+    return [folds, unlisted &&
+      note(`The totals include ${counted(unlisted, 'more stack')}; a capture has them all.`)];
+  });
+}
+
+export function showFindings(data) {
+  const { audit, traced } = data.run;
+  const audited = audit.length ? `Audited: ${audit.join(', ')}.` : 'Nothing was audited.';
+  const folds = data.findings.map((group) => groupFold(group, data));
+  if (!traced) return;
+  if (!folds.length) {
+    showSection('findings', html('div', { class: 'card' }, audit.length && 'None. ', audited));
+    return;
+  }
+  folds[0].open = data.findings[0].scope === 'callback';
+  showSection('findings',
+    foldList('', ['What', 'Count', 'Per root call', 'Blocked', 'Errors', 'Time', 'Longest'], folds),
+    showMore(folds, 20, 'kinds'), note(`${audited} Stacks are innermost first.`));
+}

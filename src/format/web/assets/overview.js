@@ -1,0 +1,85 @@
+// The first screen: what was traced, what the verdict leaves unsaid, and the main figures.
+import { html, showMore, showSection } from './dom.js';
+import { count, counted, limitOf, localTime, longTime, percent, ratio } from './units.js';
+import { sentence, sum, time } from './units.js';
+
+const statement = (tone, text, depth = 0) => html('p', { class: `${tone} depth${depth}` }, text);
+
+function facts({ run }) {
+  return sentence([
+    run.pid && `pid ${run.pid}`, run.startedMs && localTime(run),
+    run.elapsed && `traced for ${longTime(run.elapsed)}`, run.exited && 'the process exited',
+  ]);
+}
+
+// Other tools' files record no causes, so they come without a verdict.
+function importedAnswer({ run, roots }) {
+  if (run.folded) {
+    return [statement('plain', `${counted(run.samples, 'sample')} in ` +
+      `${counted(run.sampledStacks, 'distinct stack')}.`),
+    statement('plain', 'Folded stacks hold no calls or deadlines, only a flame graph.')];
+  }
+  const periodic = roots.filter((node) => node.period && node.count);
+  const over = periodic.filter((node) => node.overPeriod);
+  const answer = over.length
+    ? statement('bad', `${counted(sum(over, (node) => node.overPeriod), 'call')} took a whole ` +
+      'period or longer.')
+    : statement('good', 'Every call of a periodic root was shorter than its period.');
+  return [
+    periodic.length ? answer : statement('plain', 'No root has a period to keep.'),
+    ...over.map((node) => statement('bad', `${node.label}: ${count(node.overPeriod)} of ` +
+      `${counted(node.count, 'call')}; the worst took ${time(node.duration.max)} of ` +
+      `${time(node.period)}.`, 1)),
+    statement('plain', "OBS's profiler records durations, not causes. To learn why a call was " +
+      'slow, trace OBS with cbtrace --preset obs.'),
+  ];
+}
+
+function cautions({ run }) {
+  const lost = sum(run.losses, ([, events]) => events);
+  const reasons = run.losses.map(([reason, events]) => `${reason} ${count(events)}`).join(', ');
+  return [lost && `${counted(lost, 'event')} lost (${reasons}): some figures are incomplete.`,
+    ...run.warnings].filter(Boolean).map((text) => statement('warning', text));
+}
+
+const tile = (title, figure, detail, tone = '') => html('div', { class: `card ${tone}` },
+  html('dt', { title }, title), html('dd', {}, html('b', {}, figure), html('small', {}, detail)));
+
+function durationTile(title, ns, node) {
+  const [limit, name] = limitOf(node);
+  return tile(title, time(ns), limit && `${percent(ns / limit)} of the ${name}`,
+    limit && ns > limit ? 'bad' : '');
+}
+
+function lateTile({ late, gaps, count: calls }) {
+  return tile('Late', count(late), sentence([percent(late / calls), counted(gaps, 'gap')]),
+    late || gaps ? 'bad' : 'good');
+}
+
+function findingsTile({ findings, run }) {
+  const own = findings.filter((group) => group.scope === 'callback');
+  const [most] = [...own].sort((a, b) => b.count - a.count);
+  return tile('Findings in all callbacks', count(sum(own, (group) => group.count)),
+    most ? `most often ${most.name}` : run.audit.join(', '), most ? 'warning' : 'good');
+}
+
+function tiles(data, node) {
+  const { traced, elapsed, audit } = data.run;
+  return html('dl', { class: 'tiles' },
+    tile(`Calls of ${node.label}`, count(node.count),
+      elapsed && `${ratio(node.count / elapsed * 1e9)} a second`),
+    durationTile('Median', node.duration.p50, node),
+    durationTile('99th percentile', node.duration.p99, node),
+    durationTile('Longest', node.duration.max, node),
+    traced && node.deadline && lateTile(node), audit.length && findingsTile(data));
+}
+
+export function showOverview(data) {
+  const answer = document.getElementById('answer');
+  const [main] = data.roots;
+  document.getElementById('facts').textContent = facts(data);
+  if (!data.run.traced && !answer.children.length) answer.append(...importedAnswer(data));
+  const more = showMore([...answer.children], 9, 'lines');
+  answer.append(...[more, ...cautions(data)].filter(Boolean));
+  showSection('verdict', main?.duration.count && tiles(data, main));
+}

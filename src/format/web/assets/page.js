@@ -1,0 +1,52 @@
+// Draws the page from the data that data.c wrote into it.
+import { html } from './dom.js';
+import { limitOf } from './units.js';
+import { showCalls } from './calls.js';
+import { showFindings } from './findings.js';
+import { showMachine } from './machine.js';
+import { showOverview } from './overview.js';
+import { showTimeCharts } from './time_chart.js';
+import { showTree } from './tree.js';
+
+// The root most worth a look: the one that missed most, then the one nearest to its deadline.
+function byUrgency(a, b) {
+  const load = (node) => (limitOf(node)[0] ? node.duration.max / limitOf(node)[0] : 0);
+  return b.late + b.gaps - a.late - a.gaps || load(b) - load(a) || b.duration.sum - a.duration.sum;
+}
+
+// Adds each node's relatives and label, `ordered` (as in the tree) and `roots` (by urgency).
+function linkNodes(data) {
+  const namesakes = new Map();
+  for (const node of data.nodes) namesakes.set(node.name, (namesakes.get(node.name) ?? 0) + 1);
+  for (const node of data.nodes) {
+    node.children = [];
+    node.up = data.nodes[node.parent];
+    node.up?.children.push(node);
+    node.root = node.up?.root ?? node;
+    node.depth = node.up ? node.up.depth + 1 : 0;
+    node.label = node.module && namesakes.get(node.name) > 1
+      ? `${node.module}\`${node.name}` : node.name;
+  }
+  const roots = data.nodes.filter((node) => !node.up);
+  const withDescendants = (node) => [node, ...node.children.flatMap(withDescendants)];
+  return { ...data, ordered: roots.flatMap(withDescendants), roots: roots.sort(byUrgency) };
+}
+
+function showNavigation() {
+  const themes = ['auto', 'light', 'dark'];
+  const { dataset } = document.documentElement;
+  for (const section of document.querySelectorAll('section:not([hidden])')) {
+    const title = section.ariaLabel ?? section.querySelector('h2').textContent;
+    document.getElementById('links').append(html('a', { href: `#${section.id}` }, title));
+  }
+  document.getElementById('theme').addEventListener('click', (event) => {
+    dataset.theme = themes[(themes.indexOf(dataset.theme ?? 'auto') + 1) % themes.length];
+    event.target.textContent = `Theme: ${dataset.theme}`;
+  });
+}
+
+const report = linkNodes(JSON.parse(document.getElementById('data').textContent));
+for (const show of [showOverview, showTimeCharts, showCalls, showTree, showFindings, showMachine]) {
+  show(report);
+}
+showNavigation();

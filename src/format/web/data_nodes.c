@@ -1,0 +1,118 @@
+#include "format/web/data.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define STEPS_PER_OCTAVE 16
+#define MAX_ROWS 100
+
+static int step_of(uint64_t value)
+{
+	return value ? (int)(log2((double)value) * STEPS_PER_OCTAVE) : 0;
+}
+
+/* A source with one bin to each power of two cannot be drawn any finer. */
+static bool is_coarse(const struct cbt_hist *hist)
+{
+	for (size_t i = 1; i < hist->bins.count; i++)
+		if (step_of(hist->bins.items[i].value) / STEPS_PER_OCTAVE ==
+		    step_of(hist->bins.items[i - 1].value) / STEPS_PER_OCTAVE)
+			return false;
+	return true;
+}
+
+/* [step, count] pairs, where a step's values begin at 2^(step / STEPS_PER_OCTAVE). */
+static json_t *steps_json(const struct cbt_hist *hist)
+{
+	const struct hist_bin *end = hist->bins.items + hist->bins.count;
+	json_t *steps = json_array();
+	uint64_t count = 0;
+
+	VEC_EACH(bin, &hist->bins) {
+		count += bin->count;
+		if (bin + 1 < end && step_of(bin[1].value) == step_of(bin->value))
+			continue;
+		steps = page_append(steps,
+				    json_pack("[io]", step_of(bin->value), page_number(count)));
+		count = 0;
+	}
+	return steps;
+}
+
+static json_t *hist_json(const struct cbt_hist *hist)
+{
+	return json_pack("{so so so so so so sb so}", "count", page_number(hist->count), "min",
+			 page_number(hist->min), "max", page_number(hist->max), "sum",
+			 page_number(hist->sum), "p50", page_number(hist_percentile(hist, 50)),
+			 "p99", page_number(hist_percentile(hist, 99)), "coarse", is_coarse(hist),
+			 "steps", steps_json(hist));
+}
+
+static json_t *series_json(const struct series *series)
+{
+	json_t *bins = json_array();
+
+	VEC_EACH(bin, &series->bins)
+		bins = page_append(bins, json_pack("[oooo]", page_number(bin->count),
+						   page_number(bin->sum), page_number(bin->max),
+						   page_number(bin->late)));
+	return json_pack("{so so}", "width", page_number(series->bin_ns), "bins", bins);
+}
+
+static json_t *row_name(const struct node *node, const struct row *row, bool is_client)
+{
+	if (row->other || row->label)
+		return json_string(row->other ? "other" : row->label);
+	if (is_client)
+		return json_sprintf("0x%" PRIx64 "%s", row->value, row->closed ? " (closed)" : "");
+	if (node->keys_signed)
+		return json_sprintf("%" PRId64, (int64_t)row->value);
+	return json_sprintf("%" PRIu64, row->value);
+}
+
+static json_t *rows_json(const struct node *node, bool clients)
+{
+	const struct row *rows = clients ? node->by_client.items : node->by_key.items;
+	size_t count = clients ? node->by_client.count : node->by_key.count;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < count && i < MAX_ROWS; i++)
+		list = page_append(list, json_pack("{so so so so so}", "name",
+						   row_name(node, &rows[i], clients), "count",
+						   page_number(rows[i].count), "bytes",
+						   page_number(rows[i].bytes), "sum",
+						   page_number(rows[i].duration.sum), "max",
+						   page_number(rows[i].duration.max)));
+	return json_pack("{so so}", "rows", list, "total", page_number(count));
+}
+
+static json_t *node_json(const struct node *node)
+{
+	uint64_t over_period =
+		node->duration.count - hist_count_below(&node->duration, node->period_ns);
+
+	return json_pack(
+		"{si si ss ss? ss so so so so so sb so so so so so so sb so so so so so so so}",
+		"id", node->id, "parent", node->parent, "name",
+		node->name ? node->name : "[unknown]", "module", node->module, "kind",
+		node_kind_names[node->kind], "count", page_number(node_count(node)), "abandoned",
+		page_number(node->abandoned), "untimed", page_number(node->untimed), "inFlight",
+		page_number(node->in_flight), "period", page_number(node->period_ns), "inferred",
+		node->period_inferred, "deadline", page_number(node->deadline_ns), "late",
+		page_number(node->late), "gaps", page_number(node->gaps), "overPeriod",
+		page_number(node->period_ns ? over_period : 0), "offCpu",
+		page_number(node->offcpu_count.sum), "overhead", page_number(node->overhead_ns),
+		"hasBytes", node->has_bytes, "duration", hist_json(&node->duration), "oncpu",
+		hist_json(&node->oncpu), "interval", hist_json(&node->interval), "wakeup",
+		hist_json(&node->wakeup), "series", series_json(&node->series), "keys",
+		rows_json(node, false), "clients", rows_json(node, true));
+}
+
+json_t *page_nodes(const struct cbt_snapshot *snapshot)
+{
+	json_t *nodes = json_array();
+
+	VEC_EACH(node, &snapshot->nodes)
+		nodes = page_append(nodes, node_json(node));
+	return nodes;
+}

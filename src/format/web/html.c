@@ -1,0 +1,60 @@
+/* The HTML report: assets/page.html with its {{slots}} filled. */
+#include "format/format.h"
+#include "format/text/verdict.h"
+#include "format/web/web.h"
+
+#include <string.h>
+
+/* As markup, not data: the answer shows even where scripts do not run. */
+static bool write_verdict(const struct cbt_snapshot *snapshot, FILE *out)
+{
+	static const char *const tones[] = { [TONE_PLAIN] = "plain",
+					     [TONE_GOOD] = "good",
+					     [TONE_WARNING] = "warning",
+					     [TONE_BAD] = "bad" };
+	struct verdict verdict = { 0 };
+	bool ok = verdict_build(&verdict, snapshot);
+
+	VEC_EACH(line, &verdict.lines) {
+		fprintf(out, "<p class=\"%s depth%d\">", tones[line->tone], line->depth);
+		markup_write(line->text, out);
+		fputs("</p>\n", out);
+	}
+	verdict_free(&verdict);
+	return ok;
+}
+
+static bool is_slot(const char *at, const char *slot)
+{
+	return !strncmp(at, slot, strlen(slot));
+}
+
+static bool fill_slot(const struct cbt_snapshot *snapshot, const char *at, FILE *out)
+{
+	if (is_slot(at, "{{verdict}}"))
+		return write_verdict(snapshot, out);
+	if (is_slot(at, "{{flame}}"))
+		return flame_write(snapshot, false, out);
+	if (is_slot(at, "{{data}}"))
+		return page_data_write(snapshot, out);
+	if (is_slot(at, "{{subject}}"))
+		markup_write(subject_of(snapshot), out);
+	else
+		fputs(is_slot(at, "{{style}}") ? page_css : page_js, out);
+	return true;
+}
+
+int html_write(const struct cbt_snapshot *snapshot, const struct cbt_render_options *options,
+	       FILE *out, struct cbt_error *error)
+{
+	const char *rest = page_html;
+
+	(void)options;
+	for (const char *slot; (slot = strstr(rest, "{{")); rest = strstr(slot, "}}") + 2) {
+		fwrite(rest, 1, (size_t)(slot - rest), out);
+		if (!fill_slot(snapshot, slot, out))
+			return fail_memory(error);
+	}
+	fputs(rest, out);
+	return 0;
+}
