@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 Q := $(if $(V),,@)
-say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$@')
+say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-6s %s\n' '$(1)' '$@')
 
 PACKAGES := libbpf libdw libelf zlib capstone jansson
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes $(if $(WERROR),-Werror)

@@ -15,7 +15,9 @@ $(BUILD)/tests/fuzz/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/internal.a
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 # `make tidy/FILE` runs clang-tidy on FILE.
+TIDY_FLAGS = $(ALL_CFLAGS)
+tidy/%.bpf.c: TIDY_FLAGS = $(BPF_CFLAGS)
+tidy/%.cpp: TIDY_FLAGS = -std=c++17 -Wall -Wextra
+tidy/tests/%: WARNINGS_OFF = -Wno-missing-prototypes
 tidy/%: $(SKELETON)
-	$(Q)clang-tidy --quiet $* -- \
-		$(if $(filter %.bpf.c,$*),$(BPF_CFLAGS),$(if $(filter %.cpp,$*),-std=c++17,$(ALL_CFLAGS))) \
-		-fno-caret-diagnostics
+	$(Q)clang-tidy --quiet $* -- $(TIDY_FLAGS) $(WARNINGS_OFF) -fno-caret-diagnostics

@@ -4,17 +4,16 @@
 #define STACK_BITS 14
 #define CALLS_PER_THREAD 100
 
-/* Applies EACH to the names PREFIX00 to PREFIX99. */
-#define TEN(each, p)                                                                               \
-	each(p##0) each(p##1) each(p##2) each(p##3) each(p##4) each(p##5) each(p##6) each(p##7)    \
-		each(p##8) each(p##9)
-#define HUNDRED(each, p)                                                                           \
-	TEN(each, p##0)                                                                            \
-	TEN(each, p##1) TEN(each, p##2) TEN(each, p##3) TEN(each, p##4) TEN(each, p##5)            \
-		TEN(each, p##6) TEN(each, p##7) TEN(each, p##8) TEN(each, p##9)
-#define UNITS(each)                                                                                \
-	HUNDRED(each, unit_0)                                                                      \
-	HUNDRED(each, unit_1) HUNDRED(each, unit_2) HUNDRED(each, unit_3) HUNDRED(each, unit_4)
+/* UNITS applies EACH to the names unit_000 to unit_499. */
+/* clang-format off */
+#define TEN(each, p) each(p##0) each(p##1) each(p##2) each(p##3) each(p##4) \
+	each(p##5) each(p##6) each(p##7) each(p##8) each(p##9)
+#define HUNDRED(each, p) TEN(each, p##0) TEN(each, p##1) TEN(each, p##2) TEN(each, p##3) \
+	TEN(each, p##4) TEN(each, p##5) TEN(each, p##6) TEN(each, p##7) TEN(each, p##8) \
+	TEN(each, p##9)
+#define UNITS(each) HUNDRED(each, unit_0) HUNDRED(each, unit_1) HUNDRED(each, unit_2) \
+	HUNDRED(each, unit_3) HUNDRED(each, unit_4)
+/* clang-format on */
 
 #define DEFINE_UNIT(name)                                                                          \
 	PROBED void name(void)                                                                     \
@@ -73,14 +72,13 @@ static void *one_of_many(void *unused)
 
 static void threads(void)
 {
-	pthread_t *all = calloc(amount, sizeof(*all));
+	pthread_t all[1024];
 
-	CHECK(all && pthread_barrier_init(&together, NULL, amount) == 0);
+	CHECK(amount <= (long)COUNT_OF(all) && pthread_barrier_init(&together, NULL, amount) == 0);
 	for (long i = 0; i < amount; i++)
 		all[i] = start_thread("voice", one_of_many, NULL);
 	for (long i = 0; i < amount; i++)
 		join_thread(all[i]);
-	free(all);
 }
 
 static void callbacks(void)
