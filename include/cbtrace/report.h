@@ -61,6 +61,9 @@ int cbt_snapshot_save(const struct cbt_snapshot *snapshot, const struct cbt_rend
 struct cbt_snapshot *cbt_snapshot_load(const char *path, uint64_t sample_period_ns,
 				       struct cbt_error *error);
 
+/* An empty snapshot of a process that is not running: its reports say that NAME is down. */
+struct cbt_snapshot *cbt_snapshot_of_absent(const char *name, struct cbt_error *error);
+
 /* Adds FROM to INTO, matching callbacks by name. After a failure INTO can only be freed. */
 int cbt_snapshot_merge(struct cbt_snapshot *into, const struct cbt_snapshot *from,
 		       struct cbt_error *error);

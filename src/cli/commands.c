@@ -1,0 +1,120 @@
+#include "cli/commands.h"
+
+#include <string.h>
+
+const struct command commands[] = {
+	{
+		.bit = ATTACH,
+		.usage = "-p PID|NAME [OPTION...]",
+		.purpose = "trace a running process",
+		.examples =
+			"  sudo cbtrace -p mixxx                        find the callbacks; Ctrl-C "
+			"reports\n"
+			"  sudo cbtrace -p mixxx -d 30s -o bug.html     one page to attach to a "
+			"bug\n"
+			"  sudo cbtrace -p 4242 -c Engine::process --period 256/48000 --audit all\n"
+			"  sudo cbtrace --fail-on syscall,alloc,lock -c process -- ./plugin_test\n"
+			"  sudo cbtrace top -p obs                      watch it live\n"
+			"  cbtrace report run.cbt -o flame.svg          read a capture anywhere\n",
+		.run = attach_run,
+	},
+	{
+		.bit = LAUNCH,
+		.usage = "[OPTION...] -- CMD [ARG...]",
+		.purpose = "launch and trace a command",
+		.min_operands = 1,
+		.max_operands = SIZE_MAX,
+		.run = launch_run,
+	},
+	{
+		.bit = TOP,
+		.name = "top",
+		.usage = "top -p PID|NAME [OPTION...]",
+		.purpose = "watch callbacks live",
+		.examples = "  sudo cbtrace top -p mixxx\n"
+			    "  sudo cbtrace top -p 4242 -c 'libsynth:*process*' -i 250ms\n",
+		.run = watch_run,
+	},
+	{
+		.bit = LIST,
+		.name = "list",
+		.usage = "list -p PID|NAME [GLOB]",
+		.purpose = "show what -c accepts",
+		.examples = "  sudo cbtrace list -p mixxx\n"
+			    "  sudo cbtrace list -p 4242 '*process*'\n",
+		.max_operands = 1,
+		.run = list_run,
+	},
+	{
+		.bit = REPORT,
+		.name = "report",
+		.usage = "report FILE [OPTION...]",
+		.purpose = "render a capture or OBS's CSV",
+		.examples = "  cbtrace report run.cbt\n"
+			    "  cbtrace report run.cbt -f quantize --hist wakeup\n"
+			    "  cbtrace report run.cbt --debug-dir ./debug -o run.html\n"
+			    "  cbtrace report perf.folded --period 1ms -o perf.pb.gz\n",
+		.min_operands = 1,
+		.max_operands = 1,
+		.run = report_run,
+	},
+	{
+		.bit = DIFF,
+		.name = "diff",
+		.usage = "diff OLD NEW [OPTION...]",
+		.purpose = "show what changed between two runs",
+		.examples = "  cbtrace diff before.cbt after.cbt\n"
+			    "  cbtrace diff before.cbt after.cbt --only 'process*'\n",
+		.min_operands = 2,
+		.max_operands = 2,
+		.run = diff_run,
+	},
+	{
+		.bit = MERGE,
+		.name = "merge",
+		.usage = "merge FILE... -o OUT",
+		.purpose = "add up runs",
+		.examples = "  cbtrace merge monday.cbt tuesday.cbt -o week.cbt\n"
+			    "  cbtrace merge hosts/*.cbt -f summary\n",
+		.min_operands = 1,
+		.max_operands = SIZE_MAX,
+		.run = report_run,
+	},
+	{
+		.bit = CHECK,
+		.name = "check",
+		.usage = "check FILE --fail-on RULES",
+		.purpose = "gate a capture",
+		.examples = "  cbtrace check run.cbt --fail-on 'syscall,p99>2ms'\n"
+			    "  cbtrace check run.cbt --fail-on alloc --baseline main.cbt\n",
+		.min_operands = 1,
+		.max_operands = 1,
+		.run = check_run,
+	},
+	{
+		.bit = DOCTOR,
+		.name = "doctor",
+		.usage = "doctor",
+		.purpose = "check this kernel and these privileges",
+		.examples = "  sudo cbtrace doctor\n",
+		.run = doctor_run,
+	},
+};
+const size_t command_count = ARRAY_LENGTH(commands);
+
+const struct command *command_named(const char *name)
+{
+	for (size_t i = 0; i < command_count; i++)
+		if (commands[i].name && !strcmp(commands[i].name, name))
+			return &commands[i];
+	return NULL;
+}
+
+const struct command *command_of(enum command_bit bit)
+{
+	const struct command *command = commands;
+
+	while (command->bit != bit)
+		command++;
+	return command;
+}

@@ -1,0 +1,10 @@
+#include "cli/commands.h"
+#include "cli/message.h"
+
+int doctor_run(struct args *args)
+{
+	bool can_trace = cbt_doctor(stdout);
+
+	(void)args;
+	return flush_stdout() || !can_trace ? STATUS_ERROR : 0;
+}

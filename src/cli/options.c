@@ -1,0 +1,185 @@
+#include "cli/options.h"
+
+#include "base/error.h"
+#include "launch/patterns.h"
+#include "launch/wait.h"
+
+#include <string.h>
+
+#define TRACING (ATTACH | LAUNCH | TOP)
+#define RECORDING (ATTACH | LAUNCH)
+#define RENDERING (RECORDING | REPORT | MERGE)
+#define READING (REPORT | DIFF | MERGE | CHECK)
+#define GATING (RECORDING | CHECK)
+#define ALL (~0U)
+
+#define MIN_INTERVAL_NS (10 * MILLISECOND)
+
+static bool is(const char *name, const char *wanted)
+{
+	return strcmp(name, wanted) == 0;
+}
+
+static int for_trace(struct args *args, const char *name, const char *value,
+		     struct cbt_error *error)
+{
+	if (is(name, "audit"))
+		args->audit = value;
+	if (is(name, "exit"))
+		args->exit_method = value;
+	return cbt_options_set(args->trace, name, value, error);
+}
+
+static int for_render(struct args *args, const char *name, const char *value,
+		      struct cbt_error *error)
+{
+	args->has_format |= is(name, "format");
+	return cbt_render_options_set(args->render, name, value, error);
+}
+
+static int set_flag(struct args *args, const char *name, const char *value, struct cbt_error *error)
+{
+	(void)value;
+	(void)error;
+	args->help |= is(name, "help");
+	args->version |= is(name, "version");
+	args->cumulative |= is(name, "cumulative");
+	args->follow |= is(name, "follow");
+	args->debuginfod |= is(name, "debuginfod");
+	args->dry_run |= is(name, "dry-run");
+	args->launch.keep_root |= is(name, "keep-root");
+	return 0;
+}
+
+static int set_once(struct args *args, const char *name, const char *value, struct cbt_error *error)
+{
+	const char **setting = is(name, "pid")	 ? &args->process
+			       : is(name, "cwd") ? &args->launch.folder
+						 : &args->baseline_path;
+
+	if (*setting)
+		return fail_usage(error, "it can be given only once");
+	*setting = value;
+	return 0;
+}
+
+static int add_to_list(struct args *args, const char *name, const char *value,
+		       struct cbt_error *error)
+{
+	struct strings *list = is(name, "output")     ? &args->outputs
+			       : is(name, "only")     ? &args->only
+			       : is(name, "fail-on")  ? &args->rules
+			       : is(name, "suppress") ? &args->suppressions
+						      : &args->debug_dirs;
+
+	return strings_add(list, value, error);
+}
+
+static int set_time(struct args *args, const char *name, const char *value, struct cbt_error *error)
+{
+	uint64_t *ns = is(name, "duration")   ? &args->duration_ns
+		       : is(name, "interval") ? &args->interval_ns
+		       : is(name, "grace")    ? &args->launch.grace_ns
+					      : &args->sample_period_ns;
+
+	if (cbt_parse_time(value, ns, error))
+		return -1;
+	if (!*ns)
+		return fail_usage(error, "the time must be more than zero");
+	if (ns == &args->interval_ns && *ns < MIN_INTERVAL_NS)
+		return fail_usage(error, "%s is too short; give at least 10ms", value);
+	return 0;
+}
+
+static int for_launch(struct args *args, const char *name, const char *value,
+		      struct cbt_error *error)
+{
+	if (is(name, "env"))
+		return launch_add_variable(&args->launch, value, error);
+	if (is(name, "then"))
+		return launch_add_stage(&args->launch, value, error);
+	return patterns_add(&args->launch,
+			    is(name, "start-on")  ? PATTERN_START
+			    : is(name, "stop-on") ? PATTERN_STOP
+			    : is(name, "mark")	  ? PATTERN_MARK
+						  : PATTERN_SCRAPE,
+			    value, error);
+}
+
+const struct option_row option_rows[] = {
+	{ .help = "What to trace" },
+	{ "pid", 'p', "PID|NAME", ATTACH | TOP | LIST, set_once, "the running process" },
+	{ "follow", 0, NULL, ATTACH, set_flag, "wait for NAME; attach again when it restarts" },
+	{ "callback", 'c', "SPEC", TRACING, for_trace, "a callback (see below); repeats" },
+	{ "preset", 0, "NAME", TRACING, for_trace, "obs, lws, jack, portaudio or pipewire" },
+	{ "audit", 0, "LIST", TRACING, for_trace,
+	  "of syscalls,faults,alloc,locks; all; none\n(default syscalls,faults)" },
+	{ "whole-thread", 0, NULL, TRACING, for_trace, "audit between callbacks too" },
+	{ "sample", 0, "HZ", TRACING, for_trace, "sample stacks inside callbacks" },
+	{ "skip", 0, "N", TRACING, for_trace, "leave out each root's first N calls" },
+	{ "mark-on", 0, "SPEC", TRACING, for_trace, "put this function's calls on the timeline" },
+	{ "keep-late", 0, "N", TRACING, for_trace, "late calls to keep in full (default 100)" },
+	{ "exit", 0, "METHOD", TRACING, for_trace,
+	  "auto, ret, or uretprobe, which can crash a\ntarget that throws" },
+
+	{ .help = "For the -c before them" },
+	{ "period", 0, "TIME", TRACING, for_trace, "expected interval: 10ms or 256/48000" },
+	{ "deadline", 0, "TIME|N%", TRACING, for_trace, "budget of a call (default: the period)" },
+	{ "key", 0, "argN", TRACING, for_trace,
+	  "break down by an argument, from arg0;\n"
+	  "add :i32, :u32, :i64 or :u64 for its type" },
+	{ "client", 0, "argN", TRACING, for_trace, "the same, for a connection or an object" },
+	{ "bytes", 0, "argN|ret", TRACING, for_trace, "total a length" },
+
+	{ .help = "Time" },
+	{ "duration", 'd', "TIME", TRACING, set_time, "stop after TIME, such as 30s" },
+	{ "interval", 'i', "TIME", RECORDING, set_time, "print each window; rewrite the -o files" },
+	{ "interval", 'i', "TIME", TOP, set_time, "time between refreshes" },
+	{ "cumulative", 0, NULL, RECORDING, set_flag, "with -i, print the run so far" },
+
+	{ .help = "Input" },
+	{ "only", 0, "GLOB", READING, add_to_list, "keep the roots that match; repeats" },
+	{ "period", 0, "TIME", REPORT, set_time, "what a sample of folded stacks stands for" },
+	{ "debug-dir", 0, "DIR", READING, add_to_list, "name frames from debug files in DIR" },
+	{ "debuginfod", 0, NULL, READING, set_flag, "fetch debug files from $DEBUGINFOD_URLS" },
+
+	{ .help = "Reports" },
+	{ "format", 'f', "LIST", RENDERING, for_render,
+	  "to stdout: of summary,tree,quantize,syscalls,\n"
+	  "late,stats; or one of json, capture, csv,\n"
+	  "pprof, folded, svg, perfetto, prometheus, html" },
+	{ "output", 'o', "FILE", RENDERING, add_to_list,
+	  "by extension: .txt .json .cbt .csv .csv.gz\n"
+	  ".pb.gz .folded .svg .trace.json .prom .html;\nrepeats" },
+	{ "hist", 0, "LIST", RENDERING, for_render,
+	  "what quantize shows, of\nduration,oncpu,offcpu,interval,wakeup" },
+	{ "linear", 0, "LO:HI:STEP", RENDERING, for_render, "linear rows, such as 0:2ms:100us" },
+	{ "events", 0, NULL, RECORDING, for_trace, "stream each finding with its stack" },
+	{ "debug-dir", 0, "DIR", TRACING, for_trace, "look for debug files in DIR too; repeats" },
+	{ "debuginfod", 0, NULL, TRACING, for_trace, "fetch debug files from $DEBUGINFOD_URLS" },
+
+	{ .help = "Gate" },
+	{ "fail-on", 0, "RULES", GATING, add_to_list,
+	  "exit with 3 on syscall, alloc, lock, fault,\n"
+	  "blocked, late, 'p99>2ms', 'late>0.1%'..." },
+	{ "suppress", 0, "FILE", GATING, add_to_list, "allow the findings in its KIND:GLOB lines" },
+	{ "baseline", 0, "FILE", GATING, set_once, "fail only on what this capture lacks" },
+
+	{ .help = "For a launched command" },
+	{ "cwd", 0, "DIR", LAUNCH, set_once, "its working folder" },
+	{ "env", 0, "K=V", LAUNCH, for_launch, "a variable for it; repeats" },
+	{ "keep-root", 0, NULL, LAUNCH, set_flag, "run it as root, not as sudo's user" },
+	{ "grace", 0, "TIME", LAUNCH, set_time, "from SIGTERM to SIGKILL (default 3s)" },
+	{ "dry-run", 0, NULL, LAUNCH, set_flag, "check, print the commands, and run nothing" },
+	{ "start-on", 0, "RE", LAUNCH, for_launch, "measure from a line of output that matches" },
+	{ "stop-on", 0, "RE", LAUNCH, for_launch, "stop measuring at one" },
+	{ "mark", 0, "RE", LAUNCH, for_launch, "put matching lines on the timeline" },
+	{ "scrape", 0, "KEY=RE", LAUNCH, for_launch, "keep group 1 of the last match" },
+	{ "then", 0, "'CMD ARGS'", LAUNCH, for_launch,
+	  "a later stage; repeats. It may use\n{stage0.capture} and {stageN.KEY}" },
+
+	{ .help = "General" },
+	{ "help", 'h', NULL, ALL, set_flag, "this text" },
+	{ "version", 'V', NULL, ALL, set_flag, "the version" },
+	{ 0 },
+};
