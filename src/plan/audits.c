@@ -1,0 +1,158 @@
+#include "plan/audits.h"
+
+#include "plan/functions.h"
+
+#include <string.h>
+
+struct audited {
+	const char *symbol;
+	const char *name; /* if not the symbol */
+};
+
+/* Of aliases, the earliest row gives the name. Mangled names match by their start. */
+static const struct audited allocators[] = {
+	{ "malloc", NULL },
+	{ "free", NULL },
+	{ "calloc", NULL },
+	{ "realloc", NULL },
+	{ "reallocarray", NULL },
+	{ "posix_memalign", NULL },
+	{ "aligned_alloc", NULL },
+	{ "memalign", NULL },
+	{ "valloc", NULL },
+	{ "pvalloc", NULL },
+	{ "free_sized", NULL },
+	{ "free_aligned_sized", NULL },
+	{ "_Znwm", "operator new" },
+	{ "_Znam", "operator new[]" },
+	{ "_ZdlPv", "operator delete" },
+	{ "_ZdaPv", "operator delete[]" },
+	/* jemalloc's own interface, and its names when it is built with a prefix */
+	{ "mallocx", NULL },
+	{ "rallocx", NULL },
+	{ "dallocx", NULL },
+	{ "sdallocx", NULL },
+	{ "je_malloc", "malloc" },
+	{ "je_free", "free" },
+	{ "je_calloc", "calloc" },
+	{ "je_realloc", "realloc" },
+	/* tcmalloc's, where they are not aliases of the above */
+	{ "tc_malloc", "malloc" },
+	{ "tc_free", "free" },
+	{ "tc_calloc", "calloc" },
+	{ "tc_realloc", "realloc" },
+};
+
+static const struct audited locks[] = {
+	{ "pthread_mutex_lock", NULL },
+	{ "pthread_mutex_timedlock", NULL },
+	{ "pthread_mutex_clocklock", NULL },
+	{ "pthread_rwlock_rdlock", NULL },
+	{ "pthread_rwlock_wrlock", NULL },
+	{ "pthread_rwlock_timedrdlock", NULL },
+	{ "pthread_rwlock_timedwrlock", NULL },
+	{ "pthread_rwlock_clockrdlock", NULL },
+	{ "pthread_rwlock_clockwrlock", NULL },
+	{ "pthread_cond_wait", NULL },
+	{ "pthread_cond_timedwait", NULL },
+	{ "pthread_cond_clockwait", NULL },
+	{ "pthread_barrier_wait", NULL },
+	{ "pthread_spin_lock", NULL },
+	{ "sem_wait", NULL },
+	{ "sem_timedwait", NULL },
+	{ "sem_clockwait", NULL },
+};
+
+struct occurrence {
+	const struct audited *row;
+	const struct symbol *symbol;
+};
+
+/* The standard overloads only: placement new and its kind allocate nothing. */
+static bool is_standard_overload(const char *parameters)
+{
+	static const char *const standard[] = {
+		"",
+		"m",
+		"RKSt9nothrow_t",
+		"St11align_val_t",
+		"mSt11align_val_t",
+		"St11align_val_tRKSt9nothrow_t",
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(standard); i++)
+		if (strcmp(parameters, standard[i]) == 0)
+			return true;
+	return false;
+}
+
+static bool is_audited(const struct audited *row, const char *name)
+{
+	if (name[0] != row->symbol[0])
+		return false;
+	if (name[0] != '_')
+		return strcmp(name, row->symbol) == 0;
+	return strncmp(name, row->symbol, strlen(row->symbol)) == 0 &&
+	       is_standard_overload(name + strlen(row->symbol));
+}
+
+static int compare_occurrences(const void *left, const void *right)
+{
+	const struct occurrence *a = left, *b = right;
+
+	return a->row != b->row ? COMPARE(a->row, b->row) : COMPARE(a->symbol, b->symbol);
+}
+
+static void add_probe(struct plan *plan, struct module *module, enum probe_role role,
+		      const struct occurrence *found)
+{
+	const char *name = found->row->name ? found->row->name : found->row->symbol;
+	struct cbt_error error = { .message = "it is an IFUNC" };
+	struct probe probe;
+
+	if (!found->symbol->ifunc &&
+	    !probe_at_entry(&probe, role, module, found->symbol->address, &error)) {
+		probe.name = name;
+		if (!plan_add_probe(plan, &probe, &error))
+			return;
+	}
+	plan_note(plan, true, "%s in %s is not audited: %s", name, module_name(module),
+		  error.message);
+}
+
+static void add_probes(struct plan *plan, struct module *module, enum probe_role role,
+		       const struct audited *rows, size_t row_count)
+{
+	VEC(struct occurrence) found = { 0 };
+	size_t count;
+	const struct symbol *symbols = module_functions(module, &count);
+
+	for (size_t i = 0; i < count; i++)
+		for (size_t row = 0; row < row_count; row++) {
+			struct occurrence *added;
+
+			if (!is_audited(&rows[row], symbols[i].name))
+				continue;
+			added = plan_allocated(plan, VEC_ADD(&found));
+			if (added)
+				*added = (struct occurrence){ &rows[row], &symbols[i] };
+		}
+	VEC_SORT(&found, compare_occurrences);
+	VEC_EACH(occurrence, &found)
+		add_probe(plan, module, role, occurrence);
+	VEC_FREE(&found);
+}
+
+void audits_add_module(struct plan *plan, struct module *module)
+{
+	const struct cbt_options *options = plan->state->options;
+	const char *name = module_name(module);
+
+	/* glibc's loader has private copies for start-up; musl's loader is its C library. */
+	if (strncmp(name, "ld-linux", 8) == 0 || strncmp(name, "ld-2.", 5) == 0)
+		return;
+	if (options->audit_alloc)
+		add_probes(plan, module, PROBE_ALLOC, allocators, ARRAY_LENGTH(allocators));
+	if (options->audit_locks)
+		add_probes(plan, module, PROBE_LOCK, locks, ARRAY_LENGTH(locks));
+}

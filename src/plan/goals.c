@@ -1,0 +1,261 @@
+#include "plan/goals.h"
+
+#include "plan/functions.h"
+#include "plan/names.h"
+#include "plan/spec.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct hit {
+	struct module *module;
+	const struct symbol *symbol;
+};
+
+/* The functions that one name, or one end of a span, stands for. */
+struct search {
+	struct plan *plan;
+	struct goal *goal;
+	bool is_end;
+	struct pattern pattern;
+	VEC(struct hit) hits;
+};
+
+int goal_span_callback(struct plan *plan, struct goal *goal, struct module *module,
+		       struct cbt_error *error)
+{
+	struct callback callback = callback_of_spec(goal->spec, CALLBACK_SPAN);
+	char name[SPEC_MAX_LENGTH + 1];
+
+	if (goal->callback != NO_CALLBACK)
+		return goal->callback;
+	snprintf(name, sizeof(name), "%s..%s", goal->spec->name, goal->spec->end);
+	callback.name = name;
+	callback.module = module;
+	goal->callback = plan_add_callback(plan, &callback, error);
+	return goal->callback;
+}
+
+static int add_point(struct plan *plan, struct goal *goal, bool is_end,
+		     const struct callback *function, struct cbt_error *error)
+{
+	enum probe_role role = is_end ? PROBE_END : PROBE_BEGIN;
+	struct probe probe;
+
+	if (probe_at_entry(&probe, goal->is_mark ? PROBE_MARK : role, function->module,
+			   function->address, error))
+		return -1;
+	if (goal->is_mark) {
+		probe.name = function->name;
+		return plan_add_probe(plan, &probe, error);
+	}
+	if (!is_end && probe_take_arguments(&probe, function, error))
+		return -1;
+	probe.callback = goal_span_callback(plan, goal, function->module, error);
+	return probe.callback < 0 ? -1 : plan_add_probe(plan, &probe, error);
+}
+
+static int check_symbol(const struct symbol *symbol, struct cbt_error *error)
+{
+	if (symbol && symbol->ifunc)
+		return fail(error, "it is an IFUNC, which only picks the real function at load "
+				   "time: name that one, or a caller");
+	if (symbol && symbol_part(symbol) == PART_COLD)
+		return fail(error, "it is the cold part of a function, and is never called: "
+				   "name the function itself");
+	return 0;
+}
+
+/* SYMBOL may be NULL. */
+static int add_function(struct plan *plan, struct goal *goal, bool is_end,
+			struct code_address function, const struct symbol *symbol,
+			struct cbt_error *error)
+{
+	struct callback callback = callback_of_spec(goal->spec, CALLBACK_FUNCTION);
+	struct cbt_error cause;
+	int result;
+
+	callback.module = function.module;
+	callback.address = function.address;
+	callback.name = symbol ? symbol_title(symbol, false) : function_title(function, "");
+	if (!plan_allocated(plan, callback.name))
+		return fail_memory(error);
+	result = check_symbol(symbol, &cause);
+	if (result == 0 && (goal->is_mark || goal->spec->kind == SPEC_SPAN))
+		result = add_point(plan, goal, is_end, &callback, &cause);
+	else if (result == 0)
+		result = functions_add(plan, &callback, &cause);
+	if (result < 0)
+		fail(error, "cannot probe %.300s in %s: %s", callback.name,
+		     module_name(function.module), cause.message);
+	else
+		*(is_end ? &goal->found_end : &goal->found) = true;
+	free(callback.name);
+	return result < 0 ? -1 : 0;
+}
+
+static int add_address(struct plan *plan, struct goal *goal, const struct modules *modules,
+		       struct cbt_error *error)
+{
+	const struct spec *spec = goal->spec;
+	struct module *module = modules->list.items[0];
+	uint64_t start, size;
+
+	if (modules->list.count > 1)
+		return fail(error, "'%s' fits both %s and %s: an address needs the whole name",
+			    spec->library, module_name(module),
+			    module_name(modules->list.items[1]));
+	if (!module_function_bounds(module, spec->address, &start, &size))
+		return fail(error,
+			    "no known function of %s starts at 0x%" PRIx64
+			    ": give an address as nm or objdump prints it",
+			    module_name(module), spec->address);
+	if (start != spec->address)
+		return fail(error,
+			    "0x%" PRIx64 " is inside a function of %s, and a probe there could "
+			    "break it: give its start, %s:0x%" PRIx64,
+			    spec->address, module_name(module), spec->library, start);
+	return add_function(plan, goal, false, (struct code_address){ module, start, 0 },
+			    find_function_at(module, start), error);
+}
+
+static void add_hit(struct search *search, struct module *module, const struct symbol *symbol)
+{
+	struct hit *hit = search->hits.count ? &search->hits.items[search->hits.count - 1] : NULL;
+
+	if (hit && hit->module == module && hit->symbol->address == symbol->address) {
+		if (symbol_is_more_public(symbol, hit->symbol))
+			hit->symbol = symbol;
+		return;
+	}
+	hit = plan_allocated(search->plan, VEC_ADD(&search->hits));
+	if (hit)
+		*hit = (struct hit){ module, symbol };
+}
+
+static void search_module(struct search *search, struct module *module)
+{
+	bool *literal = &search->goal->literal[search->is_end];
+	size_t count;
+	const struct symbol *symbols = module_functions(module, &count);
+
+	for (size_t i = 0; i < count && search->hits.count <= PLAN_MAX_PROBES; i++) {
+		enum match match = pattern_match(&search->pattern, &symbols[i]);
+
+		if (match == MATCH_EXACT && !*literal) {
+			*literal = true;
+			search->hits.count = 0;
+		}
+		if (match == MATCH_EXACT || (match == MATCH_GLOB && !*literal))
+			add_hit(search, module, &symbols[i]);
+	}
+}
+
+/* What the compiler did to a function that its node does not show. */
+static void warn_of_copies(const struct search *search, const struct hit *hit)
+{
+	const struct spec *spec = search->goal->spec;
+	enum symbol_part part = symbol_part(hit->symbol);
+	bool reads_arguments = spec->key.wanted || spec->client.wanted || spec->bytes.wanted;
+
+	if (part == PART_BODY && search->goal->literal[search->is_end])
+		plan_note(search->plan, true,
+			  "%s is partly inlined in %s: calls that end in the inlined part are not "
+			  "seen; build it with __attribute__((noinline)) to count them all",
+			  search->pattern.text, module_name(hit->module));
+	if (part != PART_WHOLE && reads_arguments)
+		plan_note(search->plan, true,
+			  "%s is the compiler's own copy of a function, whose arguments may have "
+			  "moved: build it with __attribute__((noipa)) to be sure of them",
+			  hit->symbol->name);
+}
+
+static int add_hits(struct search *search, struct cbt_error *error)
+{
+	struct cbt_error first = { 0 };
+	size_t failures = 0;
+
+	VEC_EACH(hit, &search->hits) {
+		const struct code_address function = { hit->module, hit->symbol->address, 0 };
+
+		if (add_function(search->plan, search->goal, search->is_end, function, hit->symbol,
+				 failures ? NULL : &first))
+			failures++;
+		else
+			warn_of_copies(search, hit);
+	}
+	if (!failures)
+		return 0;
+	if (failures == search->hits.count && search->goal->literal[search->is_end])
+		return fail(error, "%s", first.message);
+	plan_note(search->plan, true, "skipped %zu of the %zu functions that match %s; %s",
+		  failures, search->hits.count, search->pattern.text, first.message);
+	return 0;
+}
+
+static int add_named(struct plan *plan, struct goal *goal, bool is_end,
+		     const struct modules *modules, struct cbt_error *error)
+{
+	struct search search = { .plan = plan, .goal = goal, .is_end = is_end };
+	int result;
+
+	pattern_init(&search.pattern, is_end ? goal->spec->end : goal->spec->name);
+	VEC_EACH(module, &modules->list)
+		search_module(&search, *module);
+	if (search.hits.count > PLAN_MAX_CALLBACKS)
+		result = fail(error,
+			      "'%s' matches more than %d functions: narrow it, or put LIB: before "
+			      "it; `cbtrace list` shows what a glob matches",
+			      goal->spec->text, PLAN_MAX_CALLBACKS);
+	else
+		result = add_hits(&search, error);
+	if (result == 0 && goal->literal[is_end] && search.hits.count > 1 &&
+	    goal->spec->kind == SPEC_FUNCTION && !goal->is_mark)
+		plan_note(plan, false, "%zu functions are called %s: each has a node of its own",
+			  search.hits.count, search.pattern.text);
+	VEC_FREE(&search.hits);
+	return result;
+}
+
+static int add_in_modules(struct plan *plan, struct goal *goal, const struct modules *modules,
+			  struct cbt_error *error)
+{
+	switch (goal->spec->kind) {
+	case SPEC_ADDRESS:
+		return add_address(plan, goal, modules, error);
+	case SPEC_USDT:
+		VEC_EACH(module, &modules->list)
+			if (usdt_add_module(plan, goal, *module, error))
+				return -1;
+		return 0;
+	default:
+		if (add_named(plan, goal, false, modules, error))
+			return -1;
+		return goal->spec->end ? add_named(plan, goal, true, modules, error) : 0;
+	}
+}
+
+int goal_add_modules(struct plan *plan, struct goal *goal, const struct process *process,
+		     const struct modules *fresh, struct cbt_error *error)
+{
+	struct modules named = { 0 };
+	int result = 0;
+
+	if (spec_names_threads(goal->spec))
+		return 0;
+	VEC_EACH(module, &fresh->list) {
+		struct module **added;
+
+		if (!library_matches(goal->spec->library, process, *module))
+			continue;
+		added = plan_allocated(plan, VEC_ADD(&named.list));
+		if (added)
+			*added = *module;
+	}
+	if (named.list.count) {
+		goal->library_seen = true;
+		result = add_in_modules(plan, goal, &named, error);
+	}
+	VEC_FREE(&named.list);
+	return result;
+}

@@ -1,0 +1,164 @@
+#include "plan/nearest.h"
+
+#include "plan/names.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define MAX_WORD 96
+#define MAX_SUGGESTIONS 5
+#define MAX_DEMANGLED 20000
+
+struct suggestion {
+	char name[160];
+	size_t score;
+};
+
+struct ranking {
+	const char *typed;
+	char word[MAX_WORD]; /* its last identifier */
+	size_t tolerance, demangled, count;
+	struct suggestion best[MAX_SUGGESTIONS];
+};
+
+/* Edits that turn A into the LENGTH bytes at B, whatever their case. Long names are cut. */
+static size_t distance(const char *a, const char *b, size_t length)
+{
+	size_t row[MAX_WORD + 1], width = strnlen(a, MAX_WORD);
+
+	for (size_t i = 0; i <= width; i++)
+		row[i] = i;
+	for (size_t j = 0; j < length && j < MAX_WORD; j++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t i = 1; i <= width; i++) {
+			size_t cost = diagonal + (tolower((unsigned char)a[i - 1]) !=
+						  tolower((unsigned char)b[j]));
+
+			diagonal = row[i];
+			if (row[i] + 1 < cost)
+				cost = row[i] + 1;
+			row[i] = row[i - 1] + 1 < cost ? row[i - 1] + 1 : cost;
+		}
+	}
+	return row[width];
+}
+
+static bool word_is_near(const struct ranking *ranking, const char *text, size_t length)
+{
+	size_t wanted = strlen(ranking->word);
+
+	if (length > wanted + ranking->tolerance)
+		return wanted >= 4 && memmem(text, length, ranking->word, wanted);
+	return length + ranking->tolerance >= wanted &&
+	       distance(ranking->word, text, length) <= ranking->tolerance;
+}
+
+/* A mangled name spells each identifier after its length, so it need not be demangled. */
+static bool is_near(const struct ranking *ranking, const char *name)
+{
+	if (strncmp(name, "_Z", 2) != 0 && strncmp(name, "_R", 2) != 0)
+		return word_is_near(ranking, name, strlen(name));
+	while (*name) {
+		char *word;
+		size_t length;
+
+		if (!isdigit((unsigned char)*name++))
+			continue;
+		length = strtoul(name - 1, &word, 10);
+		length = strnlen(word, length);
+		if (word_is_near(ranking, word, length))
+			return true;
+		name = word + length;
+	}
+	return false;
+}
+
+static void offer(struct ranking *ranking, const char *name, bool is_own)
+{
+	const char *last = strrchr(name, ':');
+	size_t score = distance(ranking->typed, name, strlen(name)) + (is_own ? 0 : 6), at;
+
+	last = last ? last + 1 : name;
+	score += strcasestr(last, ranking->word) ? 0
+						 : 3 * distance(ranking->word, last, strlen(last));
+	for (at = 0; at < ranking->count; at++)
+		if (strncmp(ranking->best[at].name, name, sizeof(ranking->best->name) - 1) == 0)
+			return;
+	if (ranking->count < MAX_SUGGESTIONS)
+		ranking->count++;
+	else if (score >= ranking->best[--at].score)
+		return;
+	for (; at > 0 && ranking->best[at - 1].score > score; at--)
+		ranking->best[at] = ranking->best[at - 1];
+	ranking->best[at].score = score;
+	snprintf(ranking->best[at].name, sizeof(ranking->best->name), "%s", name);
+}
+
+static void offer_functions(struct ranking *ranking, struct module *module, bool is_own)
+{
+	size_t count;
+	const struct symbol *symbols = module_functions(module, &count);
+
+	for (size_t i = 0; i < count && ranking->demangled < MAX_DEMANGLED; i++) {
+		char *title;
+
+		if (!is_near(ranking, symbols[i].name) || symbol_part(&symbols[i]) == PART_COLD)
+			continue;
+		ranking->demangled++;
+		title = symbol_title(&symbols[i], strchr(ranking->typed, '(') != NULL);
+		if (title)
+			offer(ranking, title, is_own);
+		free(title);
+	}
+}
+
+static void offer_probes(struct ranking *ranking, struct module *module, bool is_own)
+{
+	size_t count;
+	const struct usdt_probe *probes = module_usdt_probes(module, &count);
+	char name[sizeof(ranking->best->name)];
+
+	for (size_t i = 0; i < count; i++) {
+		snprintf(name, sizeof(name), "%s:%s", probes[i].provider, probes[i].name);
+		offer(ranking, name, is_own);
+	}
+}
+
+static void find_last_word(struct ranking *ranking)
+{
+	const char *typed = ranking->typed;
+	size_t end = strcspn(typed, "("), start;
+
+	while (end && !isalnum((unsigned char)typed[end - 1]))
+		end--;
+	for (start = end; start; start--)
+		if (!isalnum((unsigned char)typed[start - 1]) && typed[start - 1] != '_')
+			break;
+	snprintf(ranking->word, sizeof(ranking->word), "%.*s", (int)(end - start), typed + start);
+	ranking->tolerance = end - start < 5 ? 1 : 2 + (end - start) / 12;
+}
+
+void nearest_names(const struct process *process, const struct spec *spec, const char *name,
+		   char *text, size_t size)
+{
+	struct ranking ranking = { .typed = name };
+	size_t used = 0;
+
+	find_last_word(&ranking);
+	VEC_EACH(mapping, &process->mappings) {
+		bool is_own = spec->library || mapping->module == process->executable;
+
+		if (mapping->gone || module_fd(mapping->module) < 0 ||
+		    !library_matches(spec->library, process, mapping->module))
+			continue;
+		if (spec->kind == SPEC_USDT)
+			offer_probes(&ranking, mapping->module, is_own);
+		else
+			offer_functions(&ranking, mapping->module, is_own);
+	}
+	text[0] = '\0';
+	for (size_t i = 0; i < ranking.count && used < size; i++)
+		used += (size_t)snprintf(text + used, size - used, "%s%s", i ? ", " : "",
+					 ranking.best[i].name);
+}

@@ -1,0 +1,305 @@
+#include "plan/rhythm.h"
+
+#include "plan/threads.h"
+#include "target/syscalls.h"
+
+#include <math.h>
+#include <string.h>
+
+#define LOOSE_BAND 0.3
+#define TIGHT_BAND 0.05
+
+/* The samples of one thread, in order. */
+struct samples {
+	const struct wait_sample *const *items;
+	size_t count;
+};
+
+struct intervals {
+	uint64_t ns[WATCH_MAX_SAMPLES];
+	size_t count;
+};
+
+bool wait_is_same(const struct wait_identity *a, const struct wait_identity *b)
+{
+	return a->syscall == b->syscall && a->operation == b->operation && a->object == b->object &&
+	       a->sp == b->sp;
+}
+
+bool periods_agree(uint64_t a_ns, uint64_t b_ns)
+{
+	return a_ns * 4 < b_ns * 5 && b_ns * 4 < a_ns * 5;
+}
+
+static bool is_sleep(const struct wait_identity *wait)
+{
+	const char *name = syscall_name(wait->syscall, false);
+
+	return name && strstr(name, "sleep");
+}
+
+static bool had_slept(const struct samples *samples, size_t i)
+{
+	return i > 0 && samples->items[i]->sleeps != samples->items[i - 1]->sleeps;
+}
+
+static int compare_ns(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void collect_intervals(const struct rhythm *rhythm, const struct samples *samples,
+			      struct intervals *intervals)
+{
+	uint64_t previous = 0;
+
+	intervals->count = 0;
+	for (size_t i = 0; i < samples->count; i++) {
+		const struct wait_sample *sample = samples->items[i];
+
+		if (!wait_is_same(&sample->wait, &rhythm->wait) ||
+		    (rhythm->only_when_blocking && !had_slept(samples, i)))
+			continue;
+		if (previous)
+			intervals->ns[intervals->count++] = sample->returned_at - previous;
+		previous = sample->returned_at;
+	}
+	qsort(intervals->ns, intervals->count, sizeof(*intervals->ns), compare_ns);
+}
+
+/* How many intervals lie within BAND of the median. Their jitter cancels in the MEAN. */
+static double count_near_median(const struct intervals *intervals, double band, uint64_t *mean)
+{
+	size_t middle = intervals->count / 2;
+	double median = (double)intervals->ns[middle], count = 0, sum = 0;
+
+	for (size_t i = 0; i < intervals->count; i++)
+		if (fabs((double)intervals->ns[i] - median) <= band * median) {
+			sum += (double)intervals->ns[i];
+			count++;
+		}
+	*mean = count > 0 ? (uint64_t)(sum / count) : 0;
+	return count;
+}
+
+static void judge(struct rhythm *rhythm, const struct intervals *intervals)
+{
+	double count = (double)intervals->count, tight, loose;
+
+	if (count < 4)
+		return;
+	tight = count_near_median(intervals, TIGHT_BAND, &rhythm->period_ns);
+	loose = count_near_median(intervals, LOOSE_BAND, &rhythm->period_ns);
+	/* Random wake-ups put up to a third in the loose band: ask for 3.5 deviations more. */
+	rhythm->steady = (count >= 5 && tight >= 0.8 * count) ||
+			 loose >= count / 3 + 3.5 * sqrt(count * 2 / 9);
+	/* An audio framework's wait needs less proof, and a starved thread can give no more. */
+	if (rhythm->framework && rhythm->period_ns >= MIN_PERIOD_NS)
+		rhythm->steady |= loose >= (count >= 20 ? 0.25 : 0.6) * count;
+	/* A call that hardly ever sleeps, such as a read of a file, is work and no wait. */
+	rhythm->steady &= (double)rhythm->wakeups >= 0.2 * count;
+}
+
+/* An ALSA loop polls again after each wake-up, only to learn that there is no more to do. */
+static bool polls_again(const struct rhythm *rhythm, const struct samples *samples)
+{
+	size_t repeats = 0;
+	bool woke = false;
+
+	for (size_t i = 0; i < samples->count; i++) {
+		if (!wait_is_same(&samples->items[i]->wait, &rhythm->wait))
+			continue;
+		repeats += woke && !had_slept(samples, i);
+		woke = had_slept(samples, i);
+	}
+	return !is_sleep(&rhythm->wait) && repeats * 10 >= rhythm->wakeups * 6;
+}
+
+const struct rhythm *rhythm_of_wait(const struct thread_rhythms *thread,
+				    const struct wait_identity *wait)
+{
+	VEC_EACH(rhythm, &thread->waits)
+		if (wait_is_same(&rhythm->wait, wait))
+			return rhythm;
+	return NULL;
+}
+
+static bool count_sample(struct thread_rhythms *thread, const struct samples *samples, size_t i)
+{
+	const struct wait_sample *sample = samples->items[i];
+	struct rhythm *rhythm = (struct rhythm *)rhythm_of_wait(thread, &sample->wait);
+
+	if (!rhythm)
+		rhythm = VEC_ADD(&thread->waits);
+	if (!rhythm)
+		return false;
+	rhythm->wait = sample->wait;
+	rhythm->returns++;
+	if (sample->stack.count > rhythm->stack.count)
+		rhythm->stack = sample->stack;
+	if (had_slept(samples, i)) {
+		uint64_t elapsed = sample->returned_at - samples->items[i - 1]->returned_at;
+		uint64_t worked = sample->cpu_ns - samples->items[i - 1]->cpu_ns;
+
+		rhythm->waited_ns += elapsed > worked ? elapsed - worked : 0;
+		rhythm->wakeups++;
+		thread->wakeups++;
+	}
+	return true;
+}
+
+/* A lock or a sleep inside the callback can be as steady as the wait around it. */
+static bool is_outer(const struct rhythm *a, const struct rhythm *b)
+{
+	bool a_owned = a->framework && !framework_callee(&a->stack).module;
+	bool b_owned = b->framework && !framework_callee(&b->stack).module;
+
+	if (a_owned != b_owned)
+		return a_owned;
+	if (a->waited_ns > 8 * b->waited_ns || b->waited_ns > 8 * a->waited_ns ||
+	    a->wait.sp == b->wait.sp)
+		return a->waited_ns > b->waited_ns;
+	/* Frames say more than bytes: a wait's own wrappers may take much of the stack. */
+	if (a->stack.count && b->stack.count && a->stack.count != b->stack.count)
+		return a->stack.count < b->stack.count;
+	return a->wait.sp > b->wait.sp;
+}
+
+static void pick_main(struct thread_rhythms *thread)
+{
+	const struct rhythm *longest = NULL, *outermost = NULL;
+
+	VEC_EACH(rhythm, &thread->waits) {
+		if (!longest || rhythm->waited_ns > longest->waited_ns)
+			longest = rhythm;
+		if (rhythm->steady && (!outermost || is_outer(rhythm, outermost)))
+			outermost = rhythm;
+	}
+	/* A brief steady wait must not win because noise hid the rhythm of the real one. */
+	if (outermost && (outermost->framework || outermost->waited_ns * 8 >= longest->waited_ns))
+		thread->main = outermost;
+	else
+		thread->main = longest;
+}
+
+static bool measure_thread(struct thread_rhythms *thread, const struct samples *samples)
+{
+	const struct wait_sample *first = samples->items[0];
+	const struct wait_sample *last = samples->items[samples->count - 1];
+	struct intervals intervals;
+
+	for (size_t i = 0; i < samples->count; i++)
+		if (!count_sample(thread, samples, i))
+			return false;
+	VEC_EACH(rhythm, &thread->waits) {
+		const struct framework *owner = framework_of_stack(&rhythm->stack);
+
+		if (owner && owner->has_cycles && !is_sleep(&rhythm->wait))
+			rhythm->framework = owner;
+		rhythm->only_when_blocking = polls_again(rhythm, samples);
+		collect_intervals(rhythm, samples, &intervals);
+		judge(rhythm, &intervals);
+	}
+	pick_main(thread);
+	if (last->returned_at > first->returned_at)
+		thread->load = (double)(last->cpu_ns - first->cpu_ns) /
+			       (double)(last->returned_at - first->returned_at);
+	return true;
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+	const struct wait_sample *a = *(const struct wait_sample *const *)left;
+	const struct wait_sample *b = *(const struct wait_sample *const *)right;
+
+	return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->returned_at, b->returned_at);
+}
+
+static size_t framework_rank(const struct thread_rhythms *thread)
+{
+	const struct framework *framework = thread->main->framework;
+
+	return framework ? (size_t)(framework - frameworks) : framework_count;
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+	const struct thread_rhythms *a = left, *b = right;
+
+	if (a->works_in_step != b->works_in_step && framework_rank(a) == framework_rank(b))
+		return COMPARE(b->works_in_step, a->works_in_step);
+	if (framework_rank(a) != framework_rank(b))
+		return COMPARE(framework_rank(a), framework_rank(b));
+	if (thread_is_real_time(&a->thread) != thread_is_real_time(&b->thread))
+		return thread_is_real_time(&a->thread) ? -1 : 1;
+	return a->load != b->load ? COMPARE(b->load, a->load)
+				  : COMPARE(a->thread.tid, b->thread.tid);
+}
+
+/* PipeWire's data thread wakes the loop that the application runs, unless asked not to. */
+static bool works_in_step(const struct rhythms *rhythms, const struct thread_rhythms *thread)
+{
+	const struct rhythm *main = thread->main;
+
+	if (!main->framework || !main->framework->defers_work ||
+	    thread_is_real_time(&thread->thread) || strstr(thread->thread.comm, "data-loop"))
+		return false;
+	VEC_EACH(other, &rhythms->threads)
+		if (other->thread.tid > thread->thread.tid || thread_is_real_time(&other->thread))
+			if (other->main->framework == main->framework &&
+			    periods_agree(other->main->period_ns, main->period_ns))
+				return true;
+	return false;
+}
+
+static bool add_thread(struct rhythms *rhythms, const struct process *process,
+		       struct samples samples)
+{
+	struct thread_rhythms thread = { 0 }, *added = NULL;
+	bool measured;
+
+	if (samples.count > WATCH_MAX_SAMPLES)
+		samples.count = WATCH_MAX_SAMPLES;
+	if (!process_read_thread(process, samples.items[0]->tid, &thread.thread))
+		return true;
+	measured = measure_thread(&thread, &samples);
+	if (measured && thread.wakeups)
+		added = VEC_ADD(&rhythms->threads);
+	if (added)
+		*added = thread;
+	else
+		VEC_FREE(&thread.waits);
+	return added || (measured && !thread.wakeups);
+}
+
+bool rhythms_measure(struct rhythms *rhythms, const struct process *process,
+		     const struct watch *watch)
+{
+	size_t count = watch->samples.count;
+	const struct wait_sample **sorted = calloc(count + 1, sizeof(const struct wait_sample *));
+	bool measured = true;
+
+	if (!sorted)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = &watch->samples.items[i];
+	qsort(sorted, count, sizeof(const struct wait_sample *), compare_samples);
+	for (size_t start = 0, end = 0; measured && start < count; start = end) {
+		while (end < count && sorted[end]->tid == sorted[start]->tid)
+			end++;
+		measured = add_thread(rhythms, process,
+				      (struct samples){ sorted + start, end - start });
+	}
+	free(sorted);
+	VEC_EACH(thread, &rhythms->threads)
+		thread->works_in_step = works_in_step(rhythms, thread);
+	VEC_SORT(&rhythms->threads, compare_threads);
+	return measured;
+}
+
+void rhythms_free(struct rhythms *rhythms)
+{
+	VEC_EACH(thread, &rhythms->threads)
+		VEC_FREE(&thread->waits);
+	VEC_FREE(&rhythms->threads);
+}

@@ -1,0 +1,18 @@
+/* The values that options take. cbt_parse_time is here too. */
+#ifndef PLAN_VALUES_H
+#define PLAN_VALUES_H
+
+#include "plan/options.h"
+
+#define MAX_ARGUMENT 11
+
+/* Digits only, in BASE 10 or 16. */
+bool parse_unsigned(const char *text, int base, uint64_t *value);
+
+/* "50%" as 0.5. */
+bool parse_percentage(const char *text, double *share);
+
+/* "arg2", "arg0:u64" or "ret". CHOICE comes with the default size and sign. */
+bool parse_arg_choice(const char *text, struct arg_choice *choice);
+
+#endif
