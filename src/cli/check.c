@@ -82,7 +82,7 @@ int check_run(struct args *args)
 	struct output output;
 	int status = check_prepare(args);
 
-	if (status || (status = output_open(&output, args)))
+	if (status || (status = output_prepare(&output, args)))
 		return status;
 	snapshot = input_load(args, args->operands.items[0], &error);
 	if (!snapshot)

@@ -8,7 +8,7 @@ int diff_run(struct args *args)
 	struct cbt_snapshot *before, *after = NULL;
 	struct cbt_error error;
 	struct output output;
-	int status = output_open(&output, args);
+	int status = output_prepare(&output, args);
 
 	if (status)
 		return status;

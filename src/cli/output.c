@@ -57,7 +57,7 @@ static int check_destinations(const struct output *output, struct cbt_error *err
 	return 0;
 }
 
-int output_open(struct output *output, struct args *args)
+int output_prepare(struct output *output, struct args *args)
 {
 	const char *format = cbt_render_format(args->render);
 	bool counters = !strcmp(format, "prometheus");

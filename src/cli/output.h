@@ -21,7 +21,7 @@ struct output {
 };
 
 /* Checks every destination and completes the render options. Returns 0 or an exit status. */
-int output_open(struct output *output, struct args *args);
+int output_prepare(struct output *output, struct args *args);
 
 void output_save(struct output *output, const struct cbt_snapshot *snapshot);
 void output_print(struct output *output, const struct cbt_snapshot *snapshot);

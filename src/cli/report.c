@@ -28,7 +28,7 @@ int report_run(struct args *args)
 	struct cbt_snapshot *snapshot;
 	struct cbt_error error;
 	struct output output;
-	int status = output_open(&output, args);
+	int status = output_prepare(&output, args);
 
 	if (status)
 		return status;

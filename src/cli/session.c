@@ -29,7 +29,7 @@ int session_open(struct session *session, struct args *args)
 	status = check_prepare(args);
 	signals_end_start_up();
 	if (!status)
-		status = output_open(&session->output, args);
+		status = output_prepare(&session->output, args);
 	session->output.cancel_fd = session->signals.stop;
 	cbt_options_on_notice(args->trace, output_notice, &session->output);
 	return status;
