@@ -8,9 +8,9 @@
 #define MAX_LENGTH 128
 
 /* Levenshtein's, one row at a time. */
-unsigned text_distance(const char *a, const char *b)
+size_t text_distance(const char *a, const char *b, size_t length)
 {
-	size_t a_length = strnlen(a, MAX_LENGTH), b_length = strnlen(b, MAX_LENGTH);
+	size_t a_length = strnlen(a, MAX_LENGTH), b_length = MIN(length, MAX_LENGTH);
 	unsigned row[MAX_LENGTH + 1];
 
 	for (size_t j = 0; j <= b_length; j++)

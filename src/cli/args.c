@@ -39,7 +39,7 @@ static void consider(const char *typed, const char *name, const char **best, siz
 
 	if (!name || length < 3)
 		return;
-	apart = strncmp(typed, name, length) == 0 ? 1 : text_distance(typed, name);
+	apart = strncmp(typed, name, length) == 0 ? 1 : text_distance(typed, name, strlen(name));
 	if (apart < *distance) {
 		*distance = apart;
 		*best = name;

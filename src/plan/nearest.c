@@ -1,5 +1,6 @@
 #include "plan/nearest.h"
 
+#include "base/text.h"
 #include "plan/names.h"
 
 #include <ctype.h>
@@ -21,29 +22,6 @@ struct ranking {
 	struct suggestion best[MAX_SUGGESTIONS];
 };
 
-/* Edits that turn A into the LENGTH bytes at B, whatever their case. Long names are cut. */
-static size_t distance(const char *a, const char *b, size_t length)
-{
-	size_t row[MAX_WORD + 1], width = strnlen(a, MAX_WORD);
-
-	for (size_t i = 0; i <= width; i++)
-		row[i] = i;
-	for (size_t j = 0; j < length && j < MAX_WORD; j++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t i = 1; i <= width; i++) {
-			size_t cost = diagonal + (tolower((unsigned char)a[i - 1]) !=
-						  tolower((unsigned char)b[j]));
-
-			diagonal = row[i];
-			if (row[i] + 1 < cost)
-				cost = row[i] + 1;
-			row[i] = row[i - 1] + 1 < cost ? row[i - 1] + 1 : cost;
-		}
-	}
-	return row[width];
-}
-
 static bool word_is_near(const struct ranking *ranking, const char *text, size_t length)
 {
 	size_t wanted = strlen(ranking->word);
@@ -51,7 +29,7 @@ static bool word_is_near(const struct ranking *ranking, const char *text, size_t
 	if (length > wanted + ranking->tolerance)
 		return wanted >= 4 && memmem(text, length, ranking->word, wanted);
 	return length + ranking->tolerance >= wanted &&
-	       distance(ranking->word, text, length) <= ranking->tolerance;
+	       text_distance(ranking->word, text, length) <= ranking->tolerance;
 }
 
 /* A mangled name spells each identifier after its length, so it need not be demangled. */
@@ -77,11 +55,12 @@ static bool is_near(const struct ranking *ranking, const char *name)
 static void offer(struct ranking *ranking, const char *name, bool is_own)
 {
 	const char *last = strrchr(name, ':');
-	size_t score = distance(ranking->typed, name, strlen(name)) + (is_own ? 0 : 6), at;
+	size_t score = text_distance(ranking->typed, name, strlen(name)) + (is_own ? 0 : 6), at;
 
 	last = last ? last + 1 : name;
-	score += strcasestr(last, ranking->word) ? 0
-						 : 3 * distance(ranking->word, last, strlen(last));
+	score += strcasestr(last, ranking->word)
+			 ? 0
+			 : 3 * text_distance(ranking->word, last, strlen(last));
 	for (at = 0; at < ranking->count; at++)
 		if (strncmp(ranking->best[at].name, name, sizeof(ranking->best->name) - 1) == 0)
 			return;
