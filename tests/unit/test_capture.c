@@ -86,9 +86,9 @@ static void without_bins_the_stated_percentiles_hold_and_the_report_warns(void *
 
 static void ids_may_have_holes(void **state)
 {
-	struct cbt_snapshot *snapshot =
-		load_text(REPORT("\"findings\":[{\"node\":90}],\"roots\":[{\"id\":7,\"children\":[{"
-				 "\"id\":90,\"name\":\"b\"}]},{\"id\":8}]"));
+	struct cbt_snapshot *snapshot = load_text(
+		REPORT("\"findings\":[{\"node\":90}],\"roots\":[{\"id\":7.0,\"children\":[{"
+		       "\"id\":90,\"name\":\"b\"}]},{\"id\":8}]"));
 
 	(void)state;
 	assert_string_equal(snapshot_node(snapshot, snapshot->findings.items[0].node)->name, "b");
@@ -129,6 +129,7 @@ static void bad_documents_are_refused_with_their_cause(void **state)
 		{ REPORT("\"a\":1") "x", "other text" },
 		{ REPORT("\"a\":[1,]"), "expected a value" },
 		{ REPORT("\"elapsed_ns\":-1"), "elapsed_ns" },
+		{ REPORT("\"elapsed_ns\":1.05"), "whole number" },
 		{ REPORT("\"elapsed_ns\":1e99"), "whole number" },
 		{ REPORT("\"elapsed_ns\":18446744073709551617"), "whole number" },
 		{ REPORT("\"started_at\":\"9999-01-01T00:00:00Z\""), "RFC 3339" },

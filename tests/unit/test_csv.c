@@ -29,8 +29,8 @@ static void a_spreadsheets_copy_reads_like_the_original(void **state)
 {
 	static const char *const copies[] = {
 		"\xef\xbb\xbf" HEADER "\r\n\r\n0xa,(nil),0x1,(nil),\"mix(a, "
-				      "é)\",0,\"1,500\",2\r\n,,,\r\n0xa,(nil),0x1,(nil),\"mix(a, "
-				      "é)\",25000,25001.00,1\r\n0xb,0xa,0x2,0x1,child,0,7,1200",
+		"é)\",0,\"1,500\",2\r\n,,,\r\n0xa,(nil),0x1,(nil),\"mix(a, "
+		"é)\",25000,25001.00,1\r\n0xb,0xa,0x2,0x1,child,0,7,1200",
 		"sep=;\rProfile\rID;Parent "
 		"ID;name_id;parent_name_id;Name;time_between_calls;time_delta_\xb5s;Count\r0xA;("
 		"nil);0x1;(nil);mix(a, \xe9);0;1.500;2,0\r0xa;;0x1;;mix(a, \xe9);25 "
@@ -40,6 +40,9 @@ static void a_spreadsheets_copy_reads_like_the_original(void **state)
 		"count\tname\tid\tparent_id\ttime_delta_us\ttime_between_calls\n2\tmix(a, "
 		"é)\t000A\t0000\t1500\t0\n1\tmix(a, "
 		"é)\t000A\t0000\t25001\t25000\n1200\tchild\t000B\t000A\t7\t0\n",
+		HEADER
+		"\n0xa,(nil),0x1,(nil),mix(a, é),0E+00,1.5E+03,2\n0xa,(nil),0x1,(nil),mix(a, "
+		"é),2.5e4,25001,1\n0xb,0xa,0x2,0x1,child,0,7,1200\nTotal,,,,,25000,26508,1203\n",
 	};
 	struct cbt_snapshot *clean = load_text(CLEAN);
 
@@ -127,6 +130,8 @@ static void bad_rows_are_refused_with_their_line(void **state)
 	assert_refused(CLEAN "0xb,0xa,0x2,0x1,child,0,-7,1", "line 5: time_delta_µs is '-7'");
 	assert_refused(CLEAN "0xb,0xa,0x2,0x1,child,0,1.234,1", "'1.234', not a whole number");
 	assert_refused(CLEAN "0xb,0xa,0x2,0x1,child,0,999999999999,999999999999", "century");
+	assert_refused(CLEAN "0xb,0xa,0x2,0x1,child,0,1.25E+01,1", "not a whole number");
+	assert_refused(CLEAN "1.2E+45,0xa,0x2,0x1,child,0,7,1", "import the ids as text");
 	assert_refused(CLEAN "0xb,0xa,0x2,0x1,other,0,7,1", "another name or parent");
 	assert_refused(CLEAN "0xc,0xd,0x2,0x1,orphan,0,7,1", "no row has the id");
 	assert_refused(CLEAN "0xc,0xc,0x2,0x1,loop,0,7,1", "circle");

@@ -90,8 +90,26 @@ static size_t group_mark_length(const char *text, char decimal_mark)
 	return strspn(text + length, "0123456789") == 3 ? length : 0;
 }
 
+/* "2.5E+04". Below 2^53 a double holds every whole number. */
+static bool parse_scientific(const char *text, uint64_t *number)
+{
+	char copy[32], *end;
+	double value;
+
+	if (!isdigit((unsigned char)*text) || text[strspn(text, "0123456789.,eE+-")] ||
+	    snprintf(copy, sizeof(copy), "%s", text) >= (int)sizeof(copy))
+		return false;
+	if (strchr(copy, ','))
+		*strchr(copy, ',') = '.';
+	value = strtod(copy, &end);
+	*number = value < 0x1p53 ? (uint64_t)value : 0;
+	return !*end && (double)*number == value;
+}
+
 bool csv_parse_number(const char *text, char decimal_mark, uint64_t *number)
 {
+	if (strpbrk(text, "eE"))
+		return parse_scientific(text, number);
 	text += *text == '+';
 	if (!isdigit((unsigned char)*text))
 		return false;

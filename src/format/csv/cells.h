@@ -21,7 +21,7 @@ bool csv_split(char *line, char separator, struct cells *cells);
 /* Cuts the blanks off both ends. */
 char *csv_trim(char *text);
 
-/* A whole number, perhaps with thousands grouped or a fraction of zeros after DECIMAL_MARK. */
+/* A whole number, perhaps with an exponent, thousands grouped, or zeros after DECIMAL_MARK. */
 bool csv_parse_number(const char *text, char decimal_mark, uint64_t *number);
 
 void csv_write_name(const char *name, FILE *out);

@@ -176,6 +176,11 @@ static int find_scope(struct reader *reader, enum column column, struct scope **
 	*scope = NULL;
 	if (!*id || !strcmp(id, "(nil)"))
 		return 0;
+	if (id[strspn(id, "0123456789abcdef")])
+		return fail(reader->error,
+			    "line %lu: %s is not a hexadecimal number; in a spreadsheet, import "
+			    "the ids as text",
+			    reader->line_number, column_names[column]);
 	*scope = table_get(&reader->scopes, id, strlen(id), sizeof(**scope));
 	if (!*scope)
 		return fail_memory(reader->error);
@@ -209,6 +214,16 @@ static struct scope *scope_of_row(struct reader *reader)
 	return scope;
 }
 
+/* Not a blank row, a comment, DOS's end mark, a spreadsheet's totals, or the header again. */
+static bool holds_data(struct reader *reader)
+{
+	const char *first = reader->cells.items[0];
+
+	return reader->cells.count && *first != '#' && *first != '\x1a' &&
+	       !names_column(first, "total") &&
+	       !names_column(cell_of(reader, COLUMN_COUNT), "count");
+}
+
 static int read_row(struct reader *reader)
 {
 	uint64_t period = 0, time = 0, count = 0;
@@ -218,9 +233,7 @@ static int read_row(struct reader *reader)
 	if (!csv_split(reader->line, reader->header.separator, &reader->cells))
 		return fail(reader->error, "line %lu has over %d cells; remove it",
 			    reader->line_number, CSV_MAX_CELLS);
-	if (!reader->cells.count || reader->cells.items[0][0] == '#' ||
-	    !strcmp(reader->cells.items[0], "\x1a") ||
-	    names_column(cell_of(reader, COLUMN_COUNT), "count"))
+	if (!holds_data(reader))
 		return 0;
 	if (read_number(reader, COLUMN_PERIOD, TIME_MAX / 1000, &period) ||
 	    read_number(reader, COLUMN_TIME, TIME_MAX / 1000, &time) ||
@@ -252,7 +265,7 @@ static int place(struct reader *reader, struct scope *scope, int below)
 		return 0;
 	if (!scope->name)
 		return fail(reader->error,
-			    "no row has the id %.40s, which others name as their parent; "
+			    "no row has the id 0x%.40s, which others name as their parent; "
 			    "restore its rows",
 			    (const char *)table_key(scope));
 	if (below >= TREE_MAX_DEPTH)

@@ -17,7 +17,7 @@ struct reader {
 	int parent, depth;
 	VEC(struct stack_frame) frames; /* reused from stack to stack */
 	size_t item_bytes;
-	uint64_t version;
+	bool has_version;
 	bool coarse; /* a histogram came without its bins */
 	struct scanner json;
 };
@@ -252,13 +252,17 @@ static void read_losses(struct reader *reader)
 
 static void read_version(struct reader *reader)
 {
-	reader->version = scan_unsigned(&reader->json, UINT64_MAX);
-	if (reader->version <= FORMAT_VERSION)
+	uint64_t version = scan_unsigned(&reader->json, UINT64_MAX);
+
+	reader->has_version = true;
+	if (!version)
+		scan_fail(&reader->json, "there is no format 0");
+	if (version <= FORMAT_VERSION)
 		return;
 	fail(reader->json.error,
 	     "it is in format %" PRIu64 ", newer than the %d that this cbtrace reads; "
 	     "upgrade cbtrace",
-	     reader->version, FORMAT_VERSION);
+	     version, FORMAT_VERSION);
 	stop(reader);
 }
 
@@ -379,7 +383,7 @@ static void read_value(struct reader *reader, const struct field *field, void *a
 static int read_document(struct reader *reader, struct cbt_error *error)
 {
 	read_shape(reader, &snapshot_shape, reader->snapshot);
-	if (!reader->version && !(reader->json.failed && feof(reader->json.in)))
+	if (!reader->has_version && !(reader->json.failed && feof(reader->json.in)))
 		return fail(error,
 			    "it is JSON, but not a cbtrace report: it has no format_version; "
 			    "give a file that cbtrace wrote as .cbt or .json");

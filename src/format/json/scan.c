@@ -129,6 +129,20 @@ static uint32_t scan_escape(struct scanner *scanner)
 	return (low & 0xfc00) == 0xdc00 ? 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff)) : '?';
 }
 
+/* Most of a capture's bytes pass through this loop. Returns the text's new length. */
+static size_t take_plain_text(struct scanner *scanner, size_t length)
+{
+	FILE *in = scanner->in;
+	int next = scanner->next;
+
+	for (; next >= ' ' && next != '"' && next != '\\' && length < SCAN_MAX_TEXT; length++) {
+		scanner->text[length] = (char)next;
+		next = getc_unlocked(in);
+	}
+	scanner->next = next;
+	return length;
+}
+
 const char *scan_text(struct scanner *scanner)
 {
 	size_t length = 0;
@@ -142,8 +156,7 @@ const char *scan_text(struct scanner *scanner)
 		} else if (take(scanner, '\\')) {
 			length += utf8_encode(scan_escape(scanner), scanner->text + length);
 		} else {
-			scanner->text[length++] = (char)scanner->next;
-			advance(scanner);
+			length = take_plain_text(scanner, length);
 		}
 	}
 	scanner->text[length] = '\0';
@@ -200,7 +213,11 @@ static bool take_digits(struct scanner *scanner, uint64_t limit, uint64_t *numbe
 		if (++digits > 20 || __builtin_mul_overflow(*number, 10, number) ||
 		    __builtin_add_overflow(*number, scanner->next - '0', number))
 			return false;
-	return digits && *number <= limit && !at_fraction(scanner);
+	/* Programs that keep numbers as doubles write 5 as 5.0. */
+	if (take(scanner, '.'))
+		while (scanner->next == '0')
+			advance(scanner);
+	return digits && *number <= limit && !at_digit(scanner) && !at_fraction(scanner);
 }
 
 uint64_t scan_unsigned(struct scanner *scanner, uint64_t limit)

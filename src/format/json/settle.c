@@ -119,7 +119,8 @@ bool settle_started_at(struct cbt_snapshot *snapshot, const char *text)
 	struct tm parts = { 0 }, zone = { 0 };
 	int64_t fraction = 0, seconds;
 
-	text = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
+	text = strptime(text, "%Y-%m-%d", &parts);
+	text = text && *text ? strptime(text + 1, "%H:%M:%S", &parts) : NULL;
 	if (!text)
 		return false;
 	if (*text == '.')

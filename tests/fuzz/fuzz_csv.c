@@ -1,0 +1,6 @@
+#include "round_trip.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return round_trip(csv_read, data, size);
+}
