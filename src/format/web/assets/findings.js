@@ -4,20 +4,22 @@ import { count, counted, ratio, time } from './units.js';
 
 const SCOPE_TAGS = { between: 'between callbacks', framework: "the framework's own" };
 
-function figures(finding, calls) {
+// Blocking is what a thread is meant to do between callbacks.
+function figures(finding, calls, scope) {
+  const tone = scope === 'between' ? '' : 'toned bad';
   return [
     count(finding.count), calls ? ratio(finding.count / calls) : '',
-    finding.blocked ? html('span', { class: 'toned bad' }, count(finding.blocked)) : '–',
+    finding.blocked ? html('span', { class: tone }, count(finding.blocked)) : '–',
     finding.errors ? count(finding.errors) : '–',
     finding.time ? time(finding.time) : '–', finding.max ? time(finding.max) : '–',
   ];
 }
 
-function stackFold(finding, data) {
+function stackFold(finding, scope, data) {
   const node = data.nodes[finding.node];
   return fold([
     [finding.caller, node && html('span', { class: 'muted' }, ` in ${node.label}`)],
-    ...figures(finding, node?.root.count),
+    ...figures(finding, node?.root.count, scope),
   ], () => html('div', { class: 'body' }, stackView(finding.stack)));
 }
 
@@ -32,9 +34,9 @@ function groupFold(group, data) {
   const unlisted = group.stackCount - group.stacks.length;
   return fold([
     [group.name, tag(group.kind), SCOPE_TAGS[group.scope] && tag(SCOPE_TAGS[group.scope])],
-    ...figures(group, callsOf(group, data)),
+    ...figures(group, callsOf(group, data), group.scope),
   ], () => {
-    const folds = group.stacks.map((finding) => stackFold(finding, data));
+    const folds = group.stacks.map((finding) => stackFold(finding, group.scope, data));
     if (folds.length) folds[0].open = true;
     return [folds, unlisted &&
       note(`The totals include ${counted(unlisted, 'more stack')}; a capture has them all.`)];
