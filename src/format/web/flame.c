@@ -51,7 +51,8 @@ static bool add_box(struct flame *flame, struct box box)
 /* A box begins at the first line that has its path. False if there are too many. */
 static bool list_boxes(struct flame *flame)
 {
-	const struct line *end = flame->lines.list.items + flame->lines.list.count;
+	const struct line *first = flame->lines.list.items;
+	const struct line *end = first ? first + flame->lines.list.count : NULL;
 	struct line_step all = { profile_name(&flame->lines.profile, "all"), STEP_NOTE };
 
 	flame->boxes.count = 0;
