@@ -26,7 +26,9 @@ void table_free(struct table *table);
 
 /* Values in the order in which they were added; pass NULL for the first. */
 void *table_next(const struct table *table, const void *value);
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */
 #define TABLE_EACH(type, value, table)                                                             \
 	for (type *value = table_next(table, NULL); value; value = table_next(table, value))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -19,9 +19,11 @@
 	((__typeof__((vec)->items + 0))vec_add(&(vec)->items, &(vec)->count, &(vec)->capacity,     \
 					       sizeof(__typeof__(*(vec)->items))))
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */
 #define VEC_EACH(item, vec)                                                                        \
 	for (__typeof__((vec)->items + 0) item = (vec)->items;                                     \
 	     item && item < (vec)->items + (vec)->count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Removes the items for which CONDITION is false, and keeps the order of the rest. */
 #define VEC_KEEP(item, vec, condition)                                                             \

@@ -309,9 +309,11 @@ const struct node *snapshot_node(const struct cbt_snapshot *snapshot, int id);
 const struct node *snapshot_root_of(const struct cbt_snapshot *snapshot, int id);
 
 /* Walks the children of the node with the id PARENT, or for NO_NODE the roots. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */
 #define CHILD_EACH(child, snapshot, parent)                                                        \
 	for (const struct node *child = snapshot_first_child(snapshot, parent); child;             \
 	     child = snapshot_node(snapshot, child->next_sibling))
+/* NOLINTEND(bugprone-macro-parentheses) */
 const struct node *snapshot_first_child(const struct cbt_snapshot *snapshot, int parent);
 
 /* Adds to the count of REASON; a count of 0 adds nothing. */

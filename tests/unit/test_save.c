@@ -14,9 +14,9 @@ static struct cbt_error error;
 /* Each test runs in a folder of its own, and must leave in it only what it removes itself. */
 static int enter_folder(void **state)
 {
-	*state = mkdtemp(strdup("/tmp/cbtrace-test-XXXXXX"));
+	*state = strdup("/tmp/cbtrace-test-XXXXXX");
 	snapshot = rich_snapshot(1);
-	return chdir(*state);
+	return mkdtemp(*state) ? chdir(*state) : -1;
 }
 
 static int leave_folder(void **state)
