@@ -8,6 +8,7 @@
 
 /* Folded stacks are the hardest to recognise, so they come after JSON and CSV. */
 const struct format formats[] = {
+	{ .name = "text", .extension = ".txt", .write = text_write },
 	{ .name = "json",
 	  .extension = ".json",
 	  .write = json_write,

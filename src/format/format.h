@@ -88,7 +88,7 @@ bool json_detect(const char *head), csv_detect(const char *head);
 format_read_fn json_read, csv_read;
 format_write_fn json_write, capture_write, csv_write;
 
-format_write_fn pprof_write, svg_write, html_write, perfetto_write, prometheus_write;
+format_write_fn text_write, pprof_write, svg_write, html_write, perfetto_write, prometheus_write;
 
 bool folded_detect(const char *head);
 format_read_fn folded_read;

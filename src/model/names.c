@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Among more, every callback shows its module: the search would make reports quadratic. */
+#define MAX_SEARCHED_NODES 2048
+
 PRINTF_LIKE(2, 0)
 static void append(struct long_text *text, const char *format, va_list args)
 {
@@ -45,9 +48,9 @@ struct long_text frame_text(const struct stack_frame *frame)
 
 	if (!frame->function)
 		return long_text("%s%s0x%" PRIx64, module, tick, frame->address);
-	if (!frame->offset)
-		return long_text("%s%s%s", module, tick, frame->function);
-	return long_text("%s%s%s+0x%" PRIx64, module, tick, frame->function, frame->offset);
+	if (!frame->module)
+		return long_text("%s", frame->function);
+	return long_text("%s`%s+0x%" PRIx64, module, frame->function, frame->offset);
 }
 
 struct long_text frame_text_with_source(const struct stack_frame *frame)
@@ -75,6 +78,25 @@ struct long_text finding_text(const struct finding *finding)
 	const char *name = finding->name ? finding->name : "?";
 
 	return finding->detail ? long_text("%s(%s)", name, finding->detail) : long_text("%s", name);
+}
+
+static bool has_namesake(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	if (snapshot->nodes.count > MAX_SEARCHED_NODES)
+		return true;
+	VEC_EACH(other, &snapshot->nodes)
+		if (other->name == node->name && other->module != node->module)
+			return true;
+	return false;
+}
+
+struct long_text node_text(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	const char *name = node && node->name ? node->name : "?";
+
+	if (node && node->module && node->kind != NODE_SCOPE && has_namesake(snapshot, node))
+		return long_text("%s`%s", node->module, name);
+	return long_text("%s", name);
 }
 
 static bool has_prefix(const char *text, const char *const *prefixes)

@@ -22,6 +22,9 @@ struct long_text frame_text_with_source(const struct stack_frame *frame);
 /* "futex(WAIT)", "malloc". */
 struct long_text finding_text(const struct finding *finding);
 
+/* Its name; module`name if a callback in another module has that name too. */
+struct long_text node_text(const struct cbt_snapshot *snapshot, const struct node *node);
+
 /* The innermost frame outside the C and C++ runtimes, a named one if possible; or NULL. */
 const struct stack_frame *stack_caller(const struct stack *stack);
 

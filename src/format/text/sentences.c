@@ -1,0 +1,302 @@
+/* One call in words. */
+#include "format/text/verdict.h"
+#include "format/text/words.h"
+
+#include <string.h>
+
+/* Servers report an xrun from another thread, and a line of output passes through a pipe. */
+#define MARK_LAG_NS 250000000
+#define STUCK_WITHOUT_DEADLINE_NS 1000000000
+
+struct long_text call_headline(const struct cbt_snapshot *snapshot, const struct call *call)
+{
+	const struct node *node = snapshot_node(snapshot, call->node);
+	struct long_text text = long_text("%s%.300s ", time_of_day(snapshot, call->start_ns).text,
+					  node_text(snapshot, node).text);
+	bool late = call->deadline_ns && call->duration_ns > call->deadline_ns;
+
+	if (call->cause == CAUSE_GAP) {
+		long_text_add(&text, "had a gap at %s: the next call came %s after it was due.",
+			      moment(call->start_ns).text, text_time(call->duration_ns).text);
+		return text;
+	}
+	long_text_add(&text, "was %s at %s: %s", late ? "late" : "slow",
+		      moment(call->start_ns).text, text_time(call->duration_ns).text);
+	if (call->deadline_ns)
+		long_text_add(&text, " of %s", budget_text(node, call->deadline_ns).text);
+	long_text_add(&text, ".");
+	return text;
+}
+
+static bool culprit_is_thread(const struct call *call)
+{
+	return call->has_culprit &&
+	       (call->culprit.tid || call->culprit.pid ||
+		(call->culprit.comm && strncmp(call->culprit.comm, "swapper", 7) != 0 &&
+		 strcmp(call->culprit.comm, "idle") != 0));
+}
+
+/* What follows is true of the longest episode only, so say when that is not most of the time. */
+static struct long_text time_in_cause(const struct call *call)
+{
+	uint64_t total = call->breakdown[call->cause];
+
+	if (call->episode_ns && call->episode_ns < total - total / 5)
+		return long_text("%s in all, the longest time %s", text_time(total).text,
+				 text_time(call->episode_ns).text);
+	return long_text("%s", text_time(total).text);
+}
+
+static void add_wait(struct long_text *text, const struct cbt_snapshot *snapshot,
+		     const struct call *call)
+{
+	if (call->detail)
+		long_text_add(text, " in %s", call->detail);
+	long_text_add(text, "%s", caller_text(", under ", call->stack).text);
+	if (call->woken_by)
+		long_text_add(text, ", until an interrupt (%s) woke it", call->woken_by);
+	else if (culprit_is_thread(call))
+		long_text_add(text, ", until %s woke it%s",
+			      thread_text(snapshot, &call->culprit).text,
+			      caller_text(" from ", call->culprit_stack).text);
+	if (call->priority_inversion)
+		long_text_add(text, ": priority inversion");
+}
+
+static void add_holder(struct long_text *text, const struct cbt_snapshot *snapshot,
+		       const struct call *call)
+{
+	if (call->throttled)
+		long_text_add(text, ", because of real-time throttling");
+	else if (culprit_is_thread(call))
+		long_text_add(text, ", while %s held the core%s",
+			      thread_text(snapshot, &call->culprit).text,
+			      caller_text(" in ", call->culprit_stack).text);
+	else if (call->has_culprit)
+		long_text_add(text, ", while the core was idle");
+}
+
+static void add_faults(struct long_text *text, const struct call *call)
+{
+	if (call->minor_faults && call->major_faults)
+		long_text_add(text, "%" PRIu64 " minor and ", call->minor_faults);
+	if (call->major_faults)
+		long_text_add(text, "%s", counted(call->major_faults, "major page fault").text);
+	else if (call->minor_faults)
+		long_text_add(text, "%s", counted(call->minor_faults, "minor page fault").text);
+	else
+		long_text_add(text, "page faults");
+	long_text_add(text, "%s", caller_text(", under ", call->stack).text);
+}
+
+static void add_costliest_child(struct long_text *text, const struct cbt_snapshot *snapshot,
+				const struct call *call)
+{
+	struct table times = { 0 };
+	const struct node *costliest = NULL;
+	uint64_t most = 0;
+
+	VEC_EACH(span, &call->spans) {
+		const struct node *child = snapshot_node(snapshot, span->node);
+		uint64_t *time;
+
+		if (span->kind != SPAN_CALL || span->start_ns < call->start_ns || !child ||
+		    child->parent != call->node)
+			continue;
+		time = table_get(&times, &child->id, sizeof(child->id), sizeof(*time));
+		if (!time)
+			break;
+		*time += span->duration_ns;
+		if (*time > most) {
+			most = *time;
+			costliest = child;
+		}
+	}
+	table_free(&times);
+	if (costliest)
+		long_text_add(text, "; %.300s took %s%s", node_text(snapshot, costliest).text,
+			      call->spans_cut ? "at least " : "", text_time(most).text);
+}
+
+static void add_hot_spot(struct long_text *text, const struct call *call)
+{
+	const struct stack_frame *hottest = stack_caller(call->hot_spots.items[0].stack);
+	uint64_t all = 0, there = 0;
+	double usual = 0;
+
+	if (!hottest)
+		return;
+	VEC_EACH(spot, &call->hot_spots) {
+		const struct stack_frame *frame = stack_caller(spot->stack);
+
+		all += spot->count;
+		if (frame && frame->function == hottest->function &&
+		    frame->module == hottest->module) {
+			there += spot->count;
+			usual += spot->usual_share;
+		}
+	}
+	long_text_add(text, "; %" PRIu64 " of %s fell in %.300s", there,
+		      counted(all, "sample").text,
+		      hottest->function ?: hottest->module ?: "unknown code");
+	if (usual >= 0)
+		long_text_add(text, " (%s in calls on time)", share(usual, 1).text);
+}
+
+struct long_text call_explanation(const struct cbt_snapshot *snapshot, const struct call *call)
+{
+	struct short_text total = text_time(call->breakdown[call->cause]);
+	struct long_text text;
+
+	switch (call->cause) {
+	case CAUSE_BLOCKED:
+		text = long_text("It was blocked %s", time_in_cause(call).text);
+		add_wait(&text, snapshot, call);
+		break;
+	case CAUSE_PREEMPTED:
+		text = long_text("It was preempted %s", time_in_cause(call).text);
+		add_holder(&text, snapshot, call);
+		break;
+	case CAUSE_WAKEUP:
+		text = long_text("It waited %s to run after its wake-up", total.text);
+		add_holder(&text, snapshot, call);
+		break;
+	case CAUSE_FAULT:
+		text = long_text("It spent %s in ", total.text);
+		add_faults(&text, call);
+		break;
+	case CAUSE_IRQ:
+		text = long_text("It was interrupted %s%s%s", time_in_cause(call).text,
+				 call->detail ? " by " : "", call->detail ?: "");
+		break;
+	case CAUSE_GAP:
+		if (!call->detail && !call->woken_by && !call->has_culprit)
+			return long_text(
+				"No long wait was seen: its thread was busy between calls, "
+				"or kept from running.");
+		text = long_text("Its thread waited %s", call->episode_ns
+								 ? text_time(call->episode_ns).text
+								 : "between calls");
+		add_wait(&text, snapshot, call);
+		break;
+	default:
+		text = long_text("It computed for %s", total.text);
+		add_costliest_child(&text, snapshot, call);
+		if (call->hot_spots.count)
+			add_hot_spot(&text, call);
+		else
+			long_text_add(&text, "%s",
+				      caller_text(", and was seen in ", call->stack).text);
+	}
+	long_text_add(&text, ".");
+	return text;
+}
+
+struct long_text call_breakdown(const struct call *call)
+{
+	struct long_text text = long_text("%s %s", cause_names[call->cause],
+					  text_time(call->breakdown[call->cause]).text);
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		if (cause != call->cause && call->breakdown[cause])
+			long_text_add(&text, ", %s %s", cause_names[cause],
+				      text_time(call->breakdown[cause]).text);
+	return text;
+}
+
+static const char *advice_on_blocking(const struct call *call)
+{
+	const char *wait = call->detail ?: "";
+
+	if (call->priority_inversion)
+		return "Do not wait for a thread of lower priority: hand data over without a lock, "
+		       "or use a priority-inheriting one.";
+	if (strstr(wait, "sleep"))
+		return "Do not sleep in the callback: return, and go on in the next call.";
+	if (strstr(wait, "futex"))
+		return "Do not wait for another thread in the callback: use a try-lock or a "
+		       "lock-free queue.";
+	return "Move the blocking call to another thread, and pass its data through a ring buffer.";
+}
+
+static const char *advice_on_scheduling(const struct call *call)
+{
+	if (call->throttled)
+		return "Real-time threads used up their share of the core: find the one that "
+		       "spins, "
+		       "or raise kernel.sched_rt_runtime_us.";
+	if (call->has_culprit && !culprit_is_thread(call))
+		return "The core was slow to wake: limit its idle states (/dev/cpu_dma_latency); "
+		       "in "
+		       "a virtual machine, look at the host.";
+	if (call->has_culprit && thread_is_real_time(&call->culprit))
+		return "Give the callback's thread a higher priority than that one (chrt), or keep "
+		       "the two on different cores (taskset).";
+	return "Give the callback's thread a real-time policy; if it has one, the kernel held it "
+	       "up: boot with preempt=full.";
+}
+
+const char *call_advice(const struct call *call)
+{
+	switch (call->cause) {
+	case CAUSE_BLOCKED:
+		return advice_on_blocking(call);
+	case CAUSE_PREEMPTED:
+	case CAUSE_WAKEUP:
+		return advice_on_scheduling(call);
+	case CAUSE_FAULT:
+		return call->major_faults ? "Memory was read from disk: load it beforehand and "
+					    "lock it (mlockall)."
+					  : "Allocate and touch the memory beforehand, and lock it "
+					    "(mlockall).";
+	case CAUSE_IRQ:
+		return "Move that interrupt to another core (/proc/irq/N/smp_affinity), or boot "
+		       "with threadirqs.";
+	case CAUSE_GAP:
+		return "The delay came between calls: look at what wakes the thread, and at what "
+		       "else it does (--whole-thread).";
+	default:
+		return call->hot_spots.count
+			       ? "Do less work in one call, or use a larger buffer."
+			       : "Do less work in one call, or use a larger buffer; --sample 2000 "
+				 "shows where the time goes.";
+	}
+}
+
+const struct mark *call_mark(const struct cbt_snapshot *snapshot, const struct call *call)
+{
+	const struct mark *marks = snapshot->marks.items;
+	size_t low = 0, high = snapshot->marks.count;
+	uint64_t after_start;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (marks[middle].at_ns < call->start_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == snapshot->marks.count)
+		return NULL;
+	after_start = (uint64_t)marks[low].at_ns - (uint64_t)call->start_ns;
+	return after_start <= call->duration_ns + MARK_LAG_NS ? &marks[low] : NULL;
+}
+
+bool open_call_is_stuck(const struct cbt_snapshot *snapshot, const struct open_call *call)
+{
+	const struct node *node = snapshot_node(snapshot, call->node);
+
+	return call->age_ns >
+	       (node && node->deadline_ns ? node->deadline_ns : STUCK_WITHOUT_DEADLINE_NS);
+}
+
+struct long_text open_call_sentence(const struct cbt_snapshot *snapshot,
+				    const struct open_call *call)
+{
+	return long_text("%.300s has been in flight for %s on thread %d%s%s%s.",
+			 node_text(snapshot, snapshot_node(snapshot, call->node)).text,
+			 text_time(call->age_ns).text, call->tid,
+			 call->waiting_in ? ", waiting in " : "", call->waiting_in ?: "",
+			 caller_text(", under ", call->stack).text);
+}

@@ -1,0 +1,258 @@
+/* The few lines that everyone reads: load, the worst call, the sins, and the verdict. */
+#include "format/text/page.h"
+#include "model/totals.h"
+
+#define MAX_ROOTS 8
+#define MAX_CHILDREN 4
+#define MAX_SINS 6
+#define MAX_IDLE_NAMES 8
+#define SAMPLE_ROWS 6
+#define FOLDED_ROWS 25
+
+/* "a, b or c", of the kinds of finding whose audit bit is set. */
+static struct long_text list_kinds(unsigned audits, const char *conjunction)
+{
+	struct long_text text = long_text("%s", "");
+
+	for (int kind = 0; kind < FINDING_KINDS; kind++) {
+		if (!(audits & 1U << kind))
+			continue;
+		audits &= ~(1U << kind);
+		if (*text.text)
+			long_text_add(&text, "%s", audits ? ", " : conjunction);
+		long_text_add(&text, "%s", finding_nouns[kind]);
+	}
+	return text;
+}
+
+/* Keeps in BEST, of which COUNT are in use, the LIMIT nodes with the most time, that first. */
+static size_t rank(const struct node **best, size_t count, size_t limit, const struct node *node)
+{
+	size_t place = count < limit ? count++ : limit;
+
+	for (; place && best[place - 1]->duration.sum < node->duration.sum; place--)
+		if (place < limit)
+			best[place] = best[place - 1];
+	if (place < limit)
+		best[place] = node;
+	return count;
+}
+
+static void write_load(struct page *page, const struct node *root)
+{
+	const struct cbt_hist *time = &root->duration;
+	uint64_t budget = root->period_ns ?: root->deadline_ns;
+
+	if (budget) {
+		fprintf(page->out, "  Load     %s on average and %s at worst, of %s%s",
+			share(ratio(time->sum, time->count), budget).text,
+			share(time->max, budget).text, budget_text(root, budget).text,
+			root->period_inferred ? " (inferred)" : "");
+		if (root->deadline_ns && root->deadline_ns != budget)
+			fprintf(page->out, "; the deadline is %s",
+				text_time(root->deadline_ns).text);
+		fputc('\n', page->out);
+	} else if (page->snapshot->elapsed_ns) {
+		fprintf(page->out, "  Load     %s of the time\n",
+			share(time->sum, page->snapshot->elapsed_ns).text);
+	}
+	fprintf(page->out, "  Calls    median %s, 99th percentile %s, worst %s\n",
+		text_time(hist_percentile(time, 50)).text,
+		text_time(hist_percentile(time, 99)).text, text_time(time->max).text);
+}
+
+static void write_children(struct page *page, const struct node *root)
+{
+	const struct node *best[MAX_CHILDREN];
+	size_t count = 0;
+
+	CHILD_EACH(child, page->snapshot, root->id)
+		if (child->duration.count)
+			count = rank(best, count, MAX_CHILDREN, child);
+	for (size_t i = 0; i < count; i++)
+		fprintf(page->out, "%s%s in %s%s", i ? ", " : "  Time     ",
+			share(best[i]->duration.sum, root->duration.sum).text,
+			node_text(page->snapshot, best[i]).text, i + 1 == count ? "\n" : "");
+}
+
+/* A late call has its say in the verdict. */
+static void write_slowest(struct page *page, const struct node *root)
+{
+	if (root->late)
+		return;
+	VEC_EACH(call, &page->snapshot->slowest_calls) {
+		if (call->node == root->id) {
+			fprintf(page->out, "  Slowest  At %s. %s\n", moment(call->start_ns).text,
+				call_explanation(page->snapshot, call).text);
+			return;
+		}
+	}
+}
+
+static void write_sin(struct page *page, const struct node *root, const struct total *total,
+		      const char *label)
+{
+	const struct finding *finding = total->commonest;
+	uint64_t calls = node_count(root);
+	struct long_text line = long_text("%s%s ", finding_text(finding).text,
+					  finding->kind == FINDING_FAULT ? " page fault" : "");
+
+	if (total->count * 2 >= calls && calls > 1)
+		long_text_add(&line, "%s per call", figure(ratio(total->count, calls)).text);
+	else
+		long_text_add(&line, "%s", counted(total->count, "time").text);
+	if (total->blocked)
+		long_text_add(&line, " (%" PRIu64 " blocked)", total->blocked);
+	long_text_add(
+		&line, "%s",
+		caller_text(total->stacks > 1 ? ", most often from " : ", from ", finding->stack)
+			.text);
+	page_line(page,
+		  finding->scope == SCOPE_CALLBACK && root->deadline_ns ? TONE_WARNING : TONE_PLAIN,
+		  "  %-8s %s", label, line.text);
+}
+
+/* Returns how many there are. The costliest of each kind is always shown. */
+static size_t write_sins(struct page *page, const struct node *root, const struct totals *totals,
+			 enum finding_scope scope, const char *label)
+{
+	size_t limit = scope == SCOPE_CALLBACK ? MAX_SINS : 2, count = 0, shown = 0;
+	unsigned kinds_shown = 0;
+
+	VEC_EACH(total, totals) {
+		unsigned kind = 1U << total->commonest->kind;
+
+		if (total->root != root->id || total->commonest->scope != scope)
+			continue;
+		if (count++ >= limit && kinds_shown & kind)
+			continue;
+		write_sin(page, root, total, shown++ ? "" : label);
+		kinds_shown |= kind;
+	}
+	if (count > shown)
+		fprintf(page->out, "           and %zu more, which -f syscalls shows\n",
+			count - shown);
+	return count;
+}
+
+static void write_overhead(struct page *page, const struct node *root)
+{
+	const struct cbt_snapshot *snapshot = page->snapshot;
+	double cost = 0;
+	int depth = 0;
+
+	for (const struct node *node = root; node && (node == root || depth);
+	     node = next_in_tree(snapshot, node, &depth))
+		cost += (double)node->overhead_ns * ratio(node_count(node), node_count(root));
+	if (cost < 1 || cost > 1e18)
+		return;
+	fprintf(page->out, "  Tracing  about %s of overhead a call",
+		text_time((uint64_t)cost).text);
+	if (root->period_ns)
+		fprintf(page->out, ", %s of the period", share(cost, root->period_ns).text);
+	fputc('\n', page->out);
+}
+
+static void write_root(struct page *page, const struct node *root, const struct totals *totals)
+{
+	const struct cbt_snapshot *snapshot = page->snapshot;
+	const char *noun = root->kind == NODE_CYCLE    ? "cycle"
+			   : root->kind == NODE_THREAD ? "burst"
+						       : "call";
+
+	page_break(page);
+	fprintf(page->out, "%s: %s", node_text(snapshot, root).text,
+		counted(node_count(root), noun).text);
+	if (snapshot->elapsed_ns && node_count(root) > 1)
+		fprintf(page->out, ", %s a second",
+			figure(1e9 * ratio(node_count(root), snapshot->elapsed_ns)).text);
+	fputc('\n', page->out);
+	if (root->duration.count) {
+		write_load(page, root);
+		write_children(page, root);
+		write_slowest(page, root);
+	}
+	if (!write_sins(page, root, totals, SCOPE_CALLBACK,
+			root->deadline_ns ? "Unsafe" : "Does") &&
+	    snapshot->audit && !(snapshot_spoiled(snapshot) & EVIDENCE_FINDINGS))
+		fprintf(page->out, "  Clean    no %s of its own\n",
+			list_kinds(snapshot->audit, " or ").text);
+	write_sins(page, root, totals, SCOPE_BETWEEN, "Between");
+	write_overhead(page, root);
+}
+
+static void write_idle(struct page *page)
+{
+	struct long_text names = long_text("%s", "");
+	size_t count = 0;
+
+	CHILD_EACH(root, page->snapshot, NO_NODE)
+		if (!node_count(root) && count++ < MAX_IDLE_NAMES)
+			long_text_add(&names, "%s%.200s", count > 1 ? ", " : "",
+				      node_text(page->snapshot, root).text);
+	if (!count)
+		return;
+	if (count > MAX_IDLE_NAMES)
+		long_text_add(&names, " and %zu more", count - MAX_IDLE_NAMES);
+	page_break(page);
+	page_line(page, TONE_WARNING, "%s never ran.", names.text);
+}
+
+static void write_roots(struct page *page)
+{
+	const struct node *best[MAX_ROOTS];
+	struct totals totals = { 0 };
+	size_t count = 0, active = 0;
+
+	page->out_of_memory |= !totals_build(&totals, page->snapshot, true);
+	CHILD_EACH(root, page->snapshot, NO_NODE) {
+		if (node_count(root)) {
+			count = rank(best, count, MAX_ROOTS, root);
+			active++;
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		write_root(page, best[i], &totals);
+	if (active > count) {
+		page_break(page);
+		page_line(page, TONE_PLAIN, "And %s with less time, which -f stats shows.",
+			  counted(active - count, "callback").text);
+	}
+	write_idle(page);
+	VEC_FREE(&totals);
+}
+
+static void write_target(struct page *page)
+{
+	const struct cbt_snapshot *snapshot = page->snapshot;
+	unsigned unaudited = ~snapshot->audit & ((1U << FINDING_KINDS) - 1);
+
+	fprintf(page->out, "%s", snapshot->comm ?: "The target");
+	if (snapshot->pid)
+		fprintf(page->out, " (pid %d)", snapshot->pid);
+	fprintf(page->out, ", traced for %s%s.", text_time(snapshot->elapsed_ns).text,
+		snapshot->target_exited ? " until it exited" : "");
+	if (unaudited)
+		fprintf(page->out, " Not audited: %s (--audit all).",
+			list_kinds(unaudited, " and ").text);
+	fputc('\n', page->out);
+}
+
+void write_summary(struct page *page)
+{
+	const struct cbt_snapshot *snapshot = page->snapshot;
+	struct verdict verdict = { 0 };
+
+	page_heading(page, "Summary");
+	if (snapshot->origin == ORIGIN_TRACE)
+		write_target(page);
+	write_roots(page);
+	write_samples(page, snapshot->origin == ORIGIN_FOLDED ? FOLDED_ROWS : SAMPLE_ROWS);
+	page->out_of_memory |= !verdict_build(&verdict, snapshot);
+	if (verdict.lines.count)
+		page_break(page);
+	VEC_EACH(line, &verdict.lines)
+		page_line(page, line->tone, "%*s%s", 2 * line->depth, "", line->text);
+	verdict_free(&verdict);
+	write_notes(page);
+}

@@ -1,0 +1,113 @@
+#include "format/text/words.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+const char *const finding_nouns[FINDING_KINDS] = { "syscalls", "page faults", "allocations",
+						   "locks" };
+
+struct long_text counted(uint64_t count, const char *noun)
+{
+	return long_text("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+double ratio(double part, double whole)
+{
+	return whole > 0 ? part / whole : 0;
+}
+
+static struct short_text with_digits(double value, int digits, const char *unit)
+{
+	int decimals = value > 0 ? digits - 1 - (int)floor(log10(value)) : 0;
+	struct short_text out;
+	size_t length;
+
+	decimals = decimals < 0 ? 0 : decimals > 12 ? 12 : decimals;
+	snprintf(out.text, sizeof(out.text) - 2, "%.*f", decimals, value);
+	length = strlen(out.text);
+	while (decimals && out.text[length - 1] == '0')
+		length--;
+	length -= out.text[length - 1] == '.';
+	snprintf(out.text + length, sizeof(out.text) - length, "%s", unit);
+	return out;
+}
+
+struct short_text figure(double value)
+{
+	return with_digits(value, 3, "");
+}
+
+struct short_text share(double part, double whole)
+{
+	double percent = 100 * ratio(part, whole);
+
+	if (percent >= 99.5 && percent < 100)
+		return with_digits(floor(percent * 10) / 10, 3, "%");
+	return with_digits(percent, 2, "%");
+}
+
+struct short_text moment(int64_t at_ns)
+{
+	struct short_text out;
+
+	snprintf(out.text, sizeof(out.text), "%.3f s", (double)at_ns / 1e9);
+	return out;
+}
+
+struct short_text time_of_day(const struct cbt_snapshot *snapshot, int64_t at_ns)
+{
+	int64_t ms = (int64_t)(((__int128_t)snapshot->started_at + at_ns) / 1000000);
+	time_t seconds = ms / 1000 + snapshot->utc_offset_seconds;
+	struct short_text out = { "" };
+	struct tm time;
+
+	if (snapshot->started_at > 0 && ms > 0 && gmtime_r(&seconds, &time))
+		snprintf(out.text, sizeof(out.text), "[%02d:%02d:%02d.%03d] ", time.tm_hour,
+			 time.tm_min, time.tm_sec, (int)(ms % 1000));
+	return out;
+}
+
+struct long_text budget_text(const struct node *node, uint64_t deadline_ns)
+{
+	struct short_text time = text_time(deadline_ns);
+	long whole = strtol(time.text, NULL, 10);
+	bool vowel = time.text[0] == '8' || whole == 11 || whole == 18;
+	/* An inferred period is refined as the run goes on. */
+	bool is_period =
+		node && (deadline_ns == node->period_ns || node->deadline_ns == node->period_ns);
+
+	return long_text("%s %s %s", vowel ? "an" : "a", time.text,
+			 is_period ? "period" : "deadline");
+}
+
+bool thread_is_real_time(const struct thread_info *thread)
+{
+	return !text_compare(thread->policy, "SCHED_FIFO") ||
+	       !text_compare(thread->policy, "SCHED_RR") ||
+	       !text_compare(thread->policy, "SCHED_DEADLINE");
+}
+
+struct long_text thread_text(const struct cbt_snapshot *snapshot, const struct thread_info *thread)
+{
+	struct long_text text = long_text("%s (", thread->comm ? thread->comm : "a thread");
+
+	if (thread->pid && thread->pid != snapshot->pid)
+		long_text_add(&text, "pid %d, ", thread->pid);
+	/* Threads often share their process's name, which then tells nothing. */
+	else if (thread->tid && (!thread->comm || thread->comm == snapshot->comm))
+		long_text_add(&text, "thread %d, ", thread->tid);
+	long_text_add(&text, "%s", thread->policy ? thread->policy : "unknown policy");
+	if (thread_is_real_time(thread) && thread->priority > 0)
+		long_text_add(&text, " %d", thread->priority);
+	long_text_add(&text, ")");
+	return text;
+}
+
+struct long_text caller_text(const char *words, const struct stack *stack)
+{
+	const struct stack_frame *caller = stack_caller(stack);
+
+	return caller ? long_text("%s%.300s", words, frame_name(caller).text) : long_text("%s", "");
+}

@@ -1,0 +1,44 @@
+/* Chooses the sections. The summary comes last, where a terminal leaves the reader. */
+#include "format/text/page.h"
+
+static unsigned sections_with_content(const struct cbt_snapshot *snapshot)
+{
+	unsigned sections = SECTION_SUMMARY;
+
+	if (snapshot->origin == ORIGIN_OBS_CSV)
+		return SECTION_TREE;
+	VEC_EACH(node, &snapshot->nodes) {
+		if (node->duration.count)
+			sections |= SECTION_TREE | SECTION_QUANTIZE;
+		if (node->by_key.count || node->by_client.count || node->has_bytes)
+			sections |= SECTION_STATS;
+	}
+	if (snapshot->findings.count)
+		sections |= SECTION_SYSCALLS;
+	if (snapshot->late_calls.count)
+		sections |= SECTION_LATE;
+	return sections;
+}
+
+int text_write(const struct cbt_snapshot *snapshot, const struct cbt_render_options *options,
+	       FILE *out, struct cbt_error *error)
+{
+	static const struct {
+		enum section section;
+		void (*write)(struct page *page);
+	} writers[] = {
+		{ SECTION_QUANTIZE, write_quantize }, { SECTION_SYSCALLS, write_findings },
+		{ SECTION_LATE, write_late },	      { SECTION_TREE, write_tree },
+		{ SECTION_STATS, write_stats },	      { SECTION_SUMMARY, write_summary },
+	};
+	struct page page = { snapshot, options, out, .brief = !options->sections };
+	unsigned sections = options->sections ?: sections_with_content(snapshot);
+
+	if (!options->sections && (options->hists || options->linear.step))
+		sections |= SECTION_QUANTIZE;
+	for (size_t i = 0; i < ARRAY_LENGTH(writers); i++)
+		if (sections & writers[i].section)
+			writers[i].write(&page);
+	write_caveats(&page);
+	return page.out_of_memory ? fail_memory(error) : 0;
+}
