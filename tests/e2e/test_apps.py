@@ -1,0 +1,202 @@
+"""Real programs, as Debian builds them."""
+import collections
+import gzip
+import json
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from helpers import Process, Report, build, cbtrace, functions, total
+from helpers.apps import App, jack_environment
+
+pytestmark = [pytest.mark.apps, pytest.mark.bpf]
+
+# On a busy machine the sound server itself drops cycles; an idle one is held to 1%.
+TOLERANCE = 0.01 if os.environ.get("CBTRACE_TEST_IDLE") else 0.1
+RATE = 48000
+
+
+@pytest.fixture
+def app(cleanup):
+    return lambda name, *args, **env: cleanup.enter_context(App(name, *args, **env))
+
+
+def assert_cycles(report, frames):
+    root, period = report["roots"][0], frames * 1e9 / RATE
+    assert root["period_inferred"]
+    assert root["period_ns"] == approx(period, rel=TOLERANCE)
+    assert root["count"] == approx(report["elapsed_ns"] / period, rel=TOLERANCE, abs=1.5)
+    return root
+
+
+@pytest.mark.parametrize("period", [64, 256, 2048])
+@pytest.mark.parametrize("name, env, framework", [
+    ("jack", {}, "JACK"),
+    ("portaudio", {"API": "jack"}, "JACK"),
+    ("portaudio", {"API": "alsa"}, "PortAudio"),
+    ("pipewire", {"CLIENT": "pw-play"}, "PipeWire"),
+    ("pipewire", {"CLIENT": "pw-loopback"}, "PipeWire"),
+])
+def test_no_options_find_the_audio_thread(app, attach, name, env, framework, period):
+    pid = app(name, PERIOD=period, **env).pid_of("PID")
+    report = attach(pid, "-d", "3s").report()
+    # Over ALSA, PortAudio's own buffer sets the pace until JACK's is the longer.
+    root = assert_cycles(report, max(period, 512) if framework == "PortAudio" else period)
+    assert re.search(rf"cbtrace: tracing[^(]*(\(\w+ \d+\)[^(]*)?\({framework}, ", report.messages)
+    assert root["children"], "the application's callback runs in the first root"
+    assert report["lost"] == 0
+
+
+def test_jacks_own_wake_up_is_labelled_apart(app, attach):
+    report = attach(app("jack").pid_of("PID"), "--preset", "jack", "-d", "2s").report()
+    (root,) = report["roots"]
+    assert [child["module"] for child in root["children"]] == ["jack_simple_client"]
+    assert report.findings(kind="syscall", scope="callback") == []
+    assert total(report.findings(name="futex", scope="framework")) > 0.5 * root["count"]
+
+
+@pytest.fixture(scope="module")
+def mixxx():
+    with App("mixxx") as script:
+        yield script.pid_of("PID")
+
+
+def test_mixxx_posts_events_from_its_audio_thread(mixxx, attach):
+    report = attach(mixxx, "-c", "cycle", "-d", "5s").report()
+    root = assert_cycles(report, 256)
+    writes = report.findings(name="write", detail="eventfd", under="QCoreApplication::postEvent")
+    assert total(writes) > 0.1 * root["count"]
+    for write in writes:
+        modules = [frame["module"] for frame in write["stack"]]
+        assert modules[-1] == "libc.so.6" and modules[-3].startswith("libjack")
+    assert report["lost"] == 0
+
+
+def test_mixxx_allocates_in_every_cycle(mixxx, attach):
+    report = attach(mixxx, "--audit", "all", "-d", "3s").report()
+    root = assert_cycles(report, 256)
+    assert [child["module"] for child in root["children"]] == ["mixxx"]
+    allocations = report.findings(kind="alloc")
+    assert total(allocations) > 5 * root["count"]
+    assert len({tuple(functions(finding)) for finding in allocations}) > 2
+
+
+@pytest.mark.parametrize("period", [128, 1024])
+def test_mixxx_at_other_periods(app, attach, period):
+    assert_cycles(attach(app("mixxx", PERIOD=period).pid_of("PID"), "-d", "3s").report(), period)
+
+
+def test_the_cost_of_each_plug_in(app, attach):
+    pid = app("plugins").pid_of("PID")
+    report = attach(pid, "-c", "cycle", "-c", "*_1???.so:waveguide_nl_new",
+                    "-c", "gverb_1216:gverb_set_*", "--sample", "4000", "-d", "3s").report()
+    samples = collections.Counter()
+    for sample in report["samples"]:
+        samples[sample["stack"][0]["module"]] += sample["count"]
+    assert samples["gverb_1216.so"] > 10 and samples["plate_1423.so"] > 10
+    assert {"gverb_1216.so", "plate_1423.so"} <= {node.get("module") for node in report.nodes()}
+
+
+def test_a_hog_beside_a_jack_client_is_the_culprit(app, attach, start):
+    pid = app("jack").pid_of("PID")
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        os.sched_setaffinity(int(task.name), {max(os.sched_getaffinity(0))})
+    hog, tracer = start("hog.c"), attach(pid)
+    hog.run()
+    late = tracer.finish()["late_calls"]
+    blamed = [call for call in late if (call["culprit"] or {}).get("pid") == hog.pid]
+    assert len(blamed) >= 1
+    assert {call["culprit"]["priority"] for call in blamed} == {60}
+
+
+@pytest.mark.parametrize("sin, status", [((), 0), (("allocate",), 3)])
+def test_a_launched_jack_client_is_gated(app, tmp_path, sin, status):
+    client = build("jack_client.c", libs=["-ljack"])
+    result = cbtrace("--preset", "jack", "--fail-on", "alloc", "-o", tmp_path / "run.json", "--",
+                     client, 2, *sin, env=jack_environment(app("jack").pid_of("PID")),
+                     status=status)
+    report = Report((tmp_path / "run.json").read_text())
+    calls = int(re.search(r"calls=(\d+)", result.stdout)[1])
+    assert total(report.nodes("on_process")) == calls > 100
+    assert total(report.findings(name="malloc", under="on_process")) == len(sin) * calls
+
+
+def test_a_running_jack_clients_callback_is_found(app, attach, cleanup):
+    environment = jack_environment(app("jack").pid_of("PID"))
+    client = cleanup.enter_context(Process([build("jack_client.c", libs=["-ljack"]), 60],
+                                           environment))
+    report = attach(client, "-d", "2s").report()
+    assert report.node("jack_client", "on_process")["count"] > 100
+
+
+def run_held(script, attach):
+    """Traces a program from before its first callback until it has ended."""
+    pid = script.pid_of("HELD")
+    tracer = attach(pid)
+    os.kill(pid, signal.SIGCONT)
+    script.pid_of("PID")
+    assert script.stop() == 0
+    return tracer.report()
+
+
+def counts_by_path(nodes, path=()):
+    counts = collections.Counter()
+    for node in nodes:
+        counts[(*path, node["name"])] += node["duration_ns"]["count"]
+        counts += counts_by_path(node["children"], (*path, node["name"]))
+    return counts
+
+
+def counts_of_obs(csv):
+    """Read apart from cbtrace's own reader. OBS leaves commas in names unquoted."""
+    paths, counts = {"(nil)": ()}, collections.Counter()
+    for line in gzip.decompress(csv.read_bytes()).decode().splitlines()[1:]:
+        node, parent, _, _, rest = line.split(",", 4)
+        name, period, _, count = rest.rsplit(",", 3)
+        paths[node] = (*paths[parent], name)
+        if period == "0":
+            counts[paths[node]] += int(count)
+    return counts
+
+
+def test_obs_counts_equal_its_own(app, attach, tmp_path):
+    report = run_held(app("obs", tmp_path, OBS_HOLD=1), attach)
+    expected = counts_of_obs(tmp_path / "obs.csv.gz")
+    assert len(expected) > 40
+    assert counts_by_path(report["roots"]) == expected
+
+
+def test_obs_attached_late_still_has_its_periods(app, attach):
+    report = attach(app("obs").pid_of("PID"), "-d", "3s").report()
+    periods = {root["name"].split("(")[0]: root["period_ns"] for root in report["roots"]}
+    assert periods["obs_graphics_thread"] == approx(1e9 / 30, rel=0.001)
+    assert periods["obs_hotkey_thread"] == 25_000_000
+    assert periods["audio_thread"] == approx(1024e9 / RATE, rel=TOLERANCE)
+
+
+def test_lws_counts_equal_the_servers_own(app, attach, tmp_path):
+    report = run_held(app("lws", tmp_path, LWS_HOLD=1, LWS_VISITS=4), attach)
+    truth = [line.split()[1::2] for line in (tmp_path / "server.txt").read_text().splitlines()]
+    counts = collections.Counter()
+    for node in report.nodes("echo_callback"):
+        counts += {row["key"]: row["count"] for row in node["by_key"]}
+    assert counts == {int(reason): int(calls) for reason, calls, _, _ in truth}
+
+    root = report.node("echo_callback")
+    (received,) = [row for row in root["by_key"] if row["label"] == "LWS_CALLBACK_RECEIVE"]
+    assert root["bytes"] == received["bytes"] == next(int(row[2]) for row in truth if row[0] == "6")
+    assert report.node("echo_callback", "lws_write")["bytes"] == approx(root["bytes"], abs=11032)
+    assert [row["bytes"] for row in root["by_client"]].count(77) == 4
+
+
+def test_a_running_lws_server_in_windows(app, attach):
+    tracer = attach(app("lws").pid_of("PID"), "--preset", "lws", "-i", "500ms", "-d", "2s",
+                    "-f", "json")
+    root = tracer.report().node("echo_callback")
+    assert len([row for row in root["by_client"] if row["bytes"]]) == 3
+    windows = [json.loads(line)["roots"] for line in tracer.output.splitlines()]
+    assert sum(node["bytes"] for roots in windows for node in roots) == root["bytes"] > 0

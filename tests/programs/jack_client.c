@@ -1,0 +1,34 @@
+/* A JACK client that allocates in its callback if asked to, and runs for SECONDS. */
+#include "harness.h"
+
+#include <jack/jack.h>
+
+static jack_port_t *port;
+static volatile int calls;
+
+PROBED int on_process(jack_nframes_t frames, void *allocates)
+{
+	memset(jack_port_get_buffer(port, frames), 0, frames * sizeof(float));
+	if (allocates) {
+		void *memory = malloc(frames);
+
+		KEEP(memory);
+		free(memory);
+	}
+	calls++;
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	jack_client_t *client = jack_client_open("test", JackNoStartServer, NULL);
+
+	CHECK(argc > 1 && client);
+	port = jack_port_register(client, "out", JACK_DEFAULT_AUDIO_TYPE, JackPortIsOutput, 0);
+	CHECK(jack_set_process_callback(client, on_process, argc > 2 ? argv : NULL) == 0);
+	CHECK(jack_activate(client) == 0);
+	sleep_for(strtol(argv[1], NULL, 10) * SECOND);
+	CHECK(jack_client_close(client) == 0);
+	truth("calls", calls);
+	return 0;
+}
