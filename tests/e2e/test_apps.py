@@ -90,15 +90,26 @@ def test_mixxx_at_other_periods(app, attach, period):
     assert_cycles(attach(app("mixxx", PERIOD=period).pid_of("PID"), "-d", "3s").report(), period)
 
 
-def test_the_cost_of_each_plug_in(app, attach):
+PLUG_INS = ["pitch_scale_1193.so", "pitch_scale_1194.so"]
+
+
+def test_a_glob_gives_each_plug_in_a_node(app, attach):
     pid = app("plugins").pid_of("PID")
-    report = attach(pid, "-c", "cycle", "-c", "*_1???.so:waveguide_nl_new",
-                    "-c", "gverb_1216:gverb_set_*", "--sample", "4000", "-d", "3s").report()
+    report = attach(pid, "-c", "cycle", "-c", "pitch_*.so:pitch_*", "-d", "2s").report()
+    root = report["roots"][0]
+    assert [child["module"] for child in root["children"]] == PLUG_INS
+    for child in root["children"]:
+        assert child["count"] == approx(root["count"], rel=TOLERANCE)
+
+
+def test_samples_show_the_cost_of_each_plug_in(app, attach):
+    report = attach(app("plugins").pid_of("PID"), "--sample", "4000", "-d", "2s").report()
     samples = collections.Counter()
     for sample in report["samples"]:
-        samples[sample["stack"][0]["module"]] += sample["count"]
-    assert samples["gverb_1216.so"] > 10 and samples["plate_1423.so"] > 10
-    assert {"gverb_1216.so", "plate_1423.so"} <= {node.get("module") for node in report.nodes()}
+        for module in {frame.get("module") for frame in sample["stack"]}:
+            samples[module] += sample["count"]
+    assert min(samples[module] for module in PLUG_INS) > 10
+    assert sum(samples[module] for module in PLUG_INS) > 0.5 * total(report["samples"])
 
 
 def test_a_hog_beside_a_jack_client_is_the_culprit(app, attach, start):
