@@ -253,7 +253,7 @@ int cbt_options_set(struct cbt_options *options, const char *name, const char *v
 		*flag = true;
 		return 0;
 	}
-	if (options->specs.count)
+	if (options->specs.items && options->specs.count)
 		setting.spec = &options->specs.items[options->specs.count - 1];
 	for (size_t i = 0; i < ARRAY_LENGTH(setters); i++) {
 		if (strcmp(name, setters[i].name) != 0)

@@ -55,7 +55,8 @@ def test_keys_clients_and_bytes(start, trace, source, each):
 
 
 def test_keys_past_the_limit_are_counted_in_one_row(start, trace):
-    node = trace(start("specs.cpp", "many_keys"), "-c", "handle", "--key", "arg1:u64").node("handle")
+    target = start("specs.cpp", "many_keys")
+    node = trace(target, "-c", "handle", "--key", "arg1:u64").node("handle")
     (other,) = [row for row in node["by_key"] if row["count"] > 1]
     assert other["label"] == "other"
     assert total(node["by_key"]) == node["count"] == 20000

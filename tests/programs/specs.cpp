@@ -35,7 +35,7 @@ PROBED void render()
 }
 void render_alias() __attribute__((alias("render")));
 
-static void (*pick_mix())()
+void (*pick_mix())()
 {
 	return render;
 }
