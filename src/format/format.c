@@ -23,6 +23,8 @@ const struct format formats[] = {
 	{ .extension = ".csv.gz", .gzipped = true, .write = csv_write },
 	{ .name = "pprof", .extension = ".pb.gz", .gzipped = true, .write = pprof_write },
 	{ .name = "svg", .extension = ".svg", .write = svg_write },
+	{ .name = "html", .extension = ".html", .write = html_write },
+	{ .name = "perfetto", .extension = ".trace.json", .write = perfetto_write },
 	{ .name = "prometheus", .extension = ".prom", .write = prometheus_write },
 	{ .name = "folded",
 	  .extension = ".folded",

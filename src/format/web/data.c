@@ -2,11 +2,12 @@
 
 #include "format/text/verdict.h"
 #include "format/web/web.h"
+#include "model/totals.h"
 
 #define MAX_CALLS 200
 #define MAX_FRAMES 128
 
-json_t *page_append(json_t *list, json_t *item)
+json_t *data_append(json_t *list, json_t *item)
 {
 	if (!json_array_append_new(list, item))
 		return list;
@@ -14,17 +15,17 @@ json_t *page_append(json_t *list, json_t *item)
 	return NULL;
 }
 
-json_t *page_stack(const struct stack *stack)
+json_t *data_stack(const struct stack *stack)
 {
 	json_t *frames = stack ? json_array() : json_null();
 
 	if (!stack)
 		return frames;
 	for (size_t i = 0; i < stack->count && i < MAX_FRAMES; i++)
-		frames = page_append(frames,
+		frames = data_append(frames,
 				     json_string(frame_text_with_source(&stack->frames[i]).text));
 	if (stack->truncated || stack->count > MAX_FRAMES)
-		frames = page_append(frames, json_string("[truncated]"));
+		frames = data_append(frames, json_string("[truncated]"));
 	return frames;
 }
 
@@ -41,30 +42,30 @@ static json_t *call_json(const struct cbt_snapshot *snapshot, const struct call 
 
 	for (int cause = 0; cause < CAUSE_COUNT; cause++)
 		if (call->breakdown[cause])
-			breakdown = page_append(breakdown,
+			breakdown = data_append(breakdown,
 						json_pack("[so]", cause_names[cause],
-							  page_number(call->breakdown[cause])));
+							  data_number(call->breakdown[cause])));
 	VEC_EACH(span, &call->spans)
-		spans = page_append(spans,
+		spans = data_append(spans,
 				    json_pack("{ss sI so ss?}", "kind", span_kind_names[span->kind],
 					      "start", (json_int_t)span->start_ns, "duration",
-					      page_number(span->duration_ns), "name", span->name));
+					      data_number(span->duration_ns), "name", span->name));
 	VEC_EACH(spot, &call->hot_spots)
-		hot_spots = page_append(hot_spots,
-					json_pack("{so sf so}", "count", page_number(spot->count),
+		hot_spots = data_append(hot_spots,
+					json_pack("{so sf so}", "count", data_number(spot->count),
 						  "usualShare", spot->usual_share, "stack",
-						  page_stack(spot->stack)));
+						  data_stack(spot->stack)));
 	return json_pack(
 		"{si si si sI so so ss so ss ss ss ss? sI so so so so sb so so sb}", "node",
 		call->node, "tid", call->tid, "cpu", call->cpu, "start", (json_int_t)call->start_ns,
-		"duration", page_number(call->duration_ns), "deadline",
-		page_number(call->deadline_ns), "cause", cause_names[call->cause], "breakdown",
+		"duration", data_number(call->duration_ns), "deadline",
+		data_number(call->deadline_ns), "cause", cause_names[call->cause], "breakdown",
 		breakdown, "headline", call_headline(snapshot, call).text, "explanation",
 		call_explanation(snapshot, call).text, "advice", call_advice(call), "detail",
 		call->detail, "episodeStart", (json_int_t)call->episode_start_ns, "episode",
-		page_number(call->episode_ns), "stack", page_stack(call->stack), "culprit",
+		data_number(call->episode_ns), "stack", data_stack(call->stack), "culprit",
 		call->has_culprit ? thread_json(&call->culprit) : json_null(), "culpritStack",
-		page_stack(call->culprit_stack), "inversion", call->priority_inversion, "hotSpots",
+		data_stack(call->culprit_stack), "inversion", call->priority_inversion, "hotSpots",
 		hot_spots, "spans", spans, "spansCut", call->spans_cut);
 }
 
@@ -74,7 +75,7 @@ static json_t *calls_json(const struct cbt_snapshot *snapshot, const struct call
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < count && i < MAX_CALLS; i++)
-		list = page_append(list, call_json(snapshot, &calls[i]));
+		list = data_append(list, call_json(snapshot, &calls[i]));
 	return list;
 }
 
@@ -83,19 +84,19 @@ static json_t *events_json(const struct cbt_snapshot *snapshot)
 	json_t *open = json_array(), *marks = json_array();
 
 	VEC_EACH(call, &snapshot->open_calls)
-		open = page_append(open, json_pack("{si si so ss? so}", "node", call->node, "tid",
-						   call->tid, "age", page_number(call->age_ns),
+		open = data_append(open, json_pack("{si si so ss? so}", "node", call->node, "tid",
+						   call->tid, "age", data_number(call->age_ns),
 						   "waitingIn", call->waiting_in, "stack",
-						   page_stack(call->stack)));
+						   data_stack(call->stack)));
 	VEC_EACH(mark, &snapshot->marks)
-		marks = page_append(marks, json_pack("{sI ss?}", "at", (json_int_t)mark->at_ns,
+		marks = data_append(marks, json_pack("{sI ss?}", "at", (json_int_t)mark->at_ns,
 						     "text", mark->text));
 	return json_pack(
 		"{so so so so so}", "late",
 		calls_json(snapshot, snapshot->late_calls.items, snapshot->late_calls.count),
 		"slowest",
 		calls_json(snapshot, snapshot->slowest_calls.items, snapshot->slowest_calls.count),
-		"open", open, "marks", marks, "markCount", page_number(snapshot->mark_count));
+		"open", open, "marks", marks, "markCount", data_number(snapshot->mark_count));
 }
 
 static json_t *pairs_json(const struct named_value *pairs, size_t count)
@@ -103,7 +104,7 @@ static json_t *pairs_json(const struct named_value *pairs, size_t count)
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < count; i++)
-		list = page_append(list, json_pack("[s? s?]", pairs[i].name, pairs[i].value));
+		list = data_append(list, json_pack("[s? s?]", pairs[i].name, pairs[i].value));
 	return list;
 }
 
@@ -112,12 +113,12 @@ static json_t *settings_json(const struct cbt_snapshot *snapshot)
 	json_t *threads = json_array(), *modules = json_array(), *stages = json_array();
 
 	VEC_EACH(thread, &snapshot->threads)
-		threads = page_append(threads, thread_json(thread));
+		threads = data_append(threads, thread_json(thread));
 	VEC_EACH(module, &snapshot->modules)
-		modules = page_append(modules, json_pack("[s? s? s?]", module->name,
+		modules = data_append(modules, json_pack("[s? s? s?]", module->name,
 							 module->build_id, module->path));
 	VEC_EACH(stage, &snapshot->stages)
-		stages = page_append(
+		stages = data_append(
 			stages,
 			json_pack("{ss? si so}", "command", stage->command, "status", stage->status,
 				  "values", pairs_json(stage->values.items, stage->values.count)));
@@ -133,13 +134,14 @@ static json_t *run_json(const struct cbt_snapshot *snapshot)
 
 	for (int kind = 0; kind < FINDING_KINDS; kind++)
 		if (snapshot->audit & 1U << kind)
-			audit = page_append(audit, json_string(audit_names[kind]));
+			audit = data_append(audit, json_string(audit_names[kind]));
 	VEC_EACH(loss, &snapshot->losses)
-		losses = page_append(losses,
-				     json_pack("[s? o]", loss->reason, page_number(loss->count)));
+		losses = data_append(losses,
+				     json_pack("[s? o s?]", loss->reason, data_number(loss->count),
+					       loss_meaning(loss->reason)));
 	VEC_EACH(warning, &snapshot->warnings)
 		if (*warning)
-			warnings = page_append(warnings, json_string(*warning));
+			warnings = data_append(warnings, json_string(*warning));
 	VEC_EACH(sample, &snapshot->samples)
 		samples += sample->count;
 	return json_pack(
@@ -147,9 +149,9 @@ static json_t *run_json(const struct cbt_snapshot *snapshot)
 		"folded", snapshot->origin == ORIGIN_FOLDED, "pid", snapshot->pid, "exited",
 		snapshot->target_exited, "startedMs", (json_int_t)(snapshot->started_at / 1000000),
 		"utcOffset", snapshot->utc_offset_seconds, "elapsed",
-		page_number(snapshot->elapsed_ns), "audit", audit, "losses", losses, "warnings",
-		warnings, "samples", page_number(samples), "sampledStacks",
-		page_number(snapshot->samples.count));
+		data_number(snapshot->elapsed_ns), "audit", audit, "losses", losses, "warnings",
+		warnings, "samples", data_number(samples), "sampledStacks",
+		data_number(snapshot->samples.count));
 }
 
 /* In JSON a '<' can only be in a string, and without one no name can end the <script>. */
@@ -168,7 +170,7 @@ bool page_data_write(const struct cbt_snapshot *snapshot, FILE *out)
 {
 	json_t *data =
 		json_pack("{so so so so so}", "run", run_json(snapshot), "nodes",
-			  page_nodes(snapshot), "findings", page_findings(snapshot), "events",
+			  data_nodes(snapshot), "findings", data_findings(snapshot), "events",
 			  events_json(snapshot), "settings", settings_json(snapshot));
 	bool ok = data && !json_dump_callback(data, write_escaped, out, JSON_COMPACT);
 

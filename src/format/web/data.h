@@ -10,18 +10,18 @@
 #include <jansson.h>
 
 /* A script's numbers are doubles anyway. */
-static inline json_t *page_number(uint64_t value)
+static inline json_t *data_number(uint64_t value)
 {
 	return value > INT64_MAX ? json_real((double)value) : json_integer((json_int_t)value);
 }
 
 /* LIST with ITEM at its end. */
-json_t *page_append(json_t *list, json_t *item);
+json_t *data_append(json_t *list, json_t *item);
 
 /* JSON's null for an unknown stack. */
-json_t *page_stack(const struct stack *stack);
+json_t *data_stack(const struct stack *stack);
 
-json_t *page_nodes(const struct cbt_snapshot *snapshot);
-json_t *page_findings(const struct cbt_snapshot *snapshot);
+json_t *data_nodes(const struct cbt_snapshot *snapshot);
+json_t *data_findings(const struct cbt_snapshot *snapshot);
 
 #endif

@@ -35,12 +35,12 @@ static json_t *stack_json(const struct finding *finding)
 	const struct stack_frame *caller = finding->stack ? stack_caller(finding->stack) : NULL;
 
 	return json_pack("{si so so so so so ss so}", "node", finding->node, "count",
-			 page_number(finding->count), "blocked", page_number(finding->blocked),
-			 "errors", page_number(finding->errors), "time",
-			 page_number(finding->duration.sum), "max",
-			 page_number(finding->duration.max), "caller",
+			 data_number(finding->count), "blocked", data_number(finding->blocked),
+			 "errors", data_number(finding->errors), "time",
+			 data_number(finding->duration.sum), "max",
+			 data_number(finding->duration.max), "caller",
 			 caller ? frame_name(caller).text : "[unknown stack]", "stack",
-			 page_stack(finding->stack));
+			 data_stack(finding->stack));
 }
 
 static bool add_finding(struct table *groups, const struct finding *finding, size_t *listed)
@@ -59,7 +59,7 @@ static bool add_finding(struct table *groups, const struct finding *finding, siz
 	if (finding->duration.max > group->max)
 		group->max = finding->duration.max;
 	if (group->stack_count++ < MAX_STACKS_IN_GROUP && (*listed)++ < MAX_STACKS)
-		group->stacks = page_append(group->stacks, stack_json(finding));
+		group->stacks = data_append(group->stacks, stack_json(finding));
 	return true;
 }
 
@@ -69,13 +69,13 @@ static json_t *group_json(const struct group *group)
 
 	return json_pack("{ss ss ss so so so so so so so}", "name", finding_text(first).text,
 			 "kind", finding_kind_names[first->kind], "scope",
-			 scope_names[first->scope], "count", page_number(group->count), "blocked",
-			 page_number(group->blocked), "errors", page_number(group->errors), "time",
-			 page_number(group->time), "max", page_number(group->max), "stackCount",
-			 page_number(group->stack_count), "stacks", group->stacks);
+			 scope_names[first->scope], "count", data_number(group->count), "blocked",
+			 data_number(group->blocked), "errors", data_number(group->errors), "time",
+			 data_number(group->time), "max", data_number(group->max), "stackCount",
+			 data_number(group->stack_count), "stacks", group->stacks);
 }
 
-json_t *page_findings(const struct cbt_snapshot *snapshot)
+json_t *data_findings(const struct cbt_snapshot *snapshot)
 {
 	size_t count = snapshot->findings.count, listed = 0;
 	const struct finding **sorted = calloc(count + 1, sizeof(const struct finding *));
@@ -92,7 +92,7 @@ json_t *page_findings(const struct cbt_snapshot *snapshot)
 		ok = add_finding(&groups, sorted[i], &listed);
 	list = ok ? json_array() : NULL;
 	TABLE_EACH(struct group, group, &groups)
-		list = page_append(list, group_json(group));
+		list = data_append(list, group_json(group));
 	table_free(&groups);
 	free(sorted);
 	return list;

@@ -24,16 +24,17 @@ static bool is_coarse(const struct cbt_hist *hist)
 /* [step, count] pairs, where a step's values begin at 2^(step / STEPS_PER_OCTAVE). */
 static json_t *steps_json(const struct cbt_hist *hist)
 {
-	const struct hist_bin *end = hist->bins.items + hist->bins.count;
 	json_t *steps = json_array();
 	uint64_t count = 0;
 
 	VEC_EACH(bin, &hist->bins) {
+		bool is_last = bin + 1 == hist->bins.items + hist->bins.count;
+
 		count += bin->count;
-		if (bin + 1 < end && step_of(bin[1].value) == step_of(bin->value))
+		if (!is_last && step_of(bin[1].value) == step_of(bin->value))
 			continue;
-		steps = page_append(steps,
-				    json_pack("[io]", step_of(bin->value), page_number(count)));
+		steps = data_append(steps,
+				    json_pack("[io]", step_of(bin->value), data_number(count)));
 		count = 0;
 	}
 	return steps;
@@ -41,10 +42,10 @@ static json_t *steps_json(const struct cbt_hist *hist)
 
 static json_t *hist_json(const struct cbt_hist *hist)
 {
-	return json_pack("{so so so so so so sb so}", "count", page_number(hist->count), "min",
-			 page_number(hist->min), "max", page_number(hist->max), "sum",
-			 page_number(hist->sum), "p50", page_number(hist_percentile(hist, 50)),
-			 "p99", page_number(hist_percentile(hist, 99)), "coarse", is_coarse(hist),
+	return json_pack("{so so so so so so sb so}", "count", data_number(hist->count), "min",
+			 data_number(hist->min), "max", data_number(hist->max), "sum",
+			 data_number(hist->sum), "p50", data_number(hist_percentile(hist, 50)),
+			 "p99", data_number(hist_percentile(hist, 99)), "coarse", is_coarse(hist),
 			 "steps", steps_json(hist));
 }
 
@@ -53,10 +54,10 @@ static json_t *series_json(const struct series *series)
 	json_t *bins = json_array();
 
 	VEC_EACH(bin, &series->bins)
-		bins = page_append(bins, json_pack("[oooo]", page_number(bin->count),
-						   page_number(bin->sum), page_number(bin->max),
-						   page_number(bin->late)));
-	return json_pack("{so so}", "width", page_number(series->bin_ns), "bins", bins);
+		bins = data_append(bins, json_pack("[oooo]", data_number(bin->count),
+						   data_number(bin->sum), data_number(bin->max),
+						   data_number(bin->late)));
+	return json_pack("{so so}", "width", data_number(series->bin_ns), "bins", bins);
 }
 
 static json_t *row_name(const struct node *node, const struct row *row, bool is_client)
@@ -77,13 +78,13 @@ static json_t *rows_json(const struct node *node, bool clients)
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < count && i < MAX_ROWS; i++)
-		list = page_append(list, json_pack("{so so so so so}", "name",
+		list = data_append(list, json_pack("{so so so so so}", "name",
 						   row_name(node, &rows[i], clients), "count",
-						   page_number(rows[i].count), "bytes",
-						   page_number(rows[i].bytes), "sum",
-						   page_number(rows[i].duration.sum), "max",
-						   page_number(rows[i].duration.max)));
-	return json_pack("{so so}", "rows", list, "total", page_number(count));
+						   data_number(rows[i].count), "bytes",
+						   data_number(rows[i].bytes), "sum",
+						   data_number(rows[i].duration.sum), "max",
+						   data_number(rows[i].duration.max)));
+	return json_pack("{so so}", "rows", list, "total", data_number(count));
 }
 
 static json_t *node_json(const struct node *node)
@@ -95,24 +96,24 @@ static json_t *node_json(const struct node *node)
 		"{si si ss ss? ss so so so so so sb so so so so so so sb so so so so so so so}",
 		"id", node->id, "parent", node->parent, "name",
 		node->name ? node->name : "[unknown]", "module", node->module, "kind",
-		node_kind_names[node->kind], "count", page_number(node_count(node)), "abandoned",
-		page_number(node->abandoned), "untimed", page_number(node->untimed), "inFlight",
-		page_number(node->in_flight), "period", page_number(node->period_ns), "inferred",
-		node->period_inferred, "deadline", page_number(node->deadline_ns), "late",
-		page_number(node->late), "gaps", page_number(node->gaps), "overPeriod",
-		page_number(node->period_ns ? over_period : 0), "offCpu",
-		page_number(node->offcpu_count.sum), "overhead", page_number(node->overhead_ns),
+		node_kind_names[node->kind], "count", data_number(node_count(node)), "abandoned",
+		data_number(node->abandoned), "untimed", data_number(node->untimed), "inFlight",
+		data_number(node->in_flight), "period", data_number(node->period_ns), "inferred",
+		node->period_inferred, "deadline", data_number(node->deadline_ns), "late",
+		data_number(node->late), "gaps", data_number(node->gaps), "overPeriod",
+		data_number(node->period_ns ? over_period : 0), "offCpu",
+		data_number(node->offcpu_count.sum), "overhead", data_number(node->overhead_ns),
 		"hasBytes", node->has_bytes, "duration", hist_json(&node->duration), "oncpu",
 		hist_json(&node->oncpu), "interval", hist_json(&node->interval), "wakeup",
 		hist_json(&node->wakeup), "series", series_json(&node->series), "keys",
 		rows_json(node, false), "clients", rows_json(node, true));
 }
 
-json_t *page_nodes(const struct cbt_snapshot *snapshot)
+json_t *data_nodes(const struct cbt_snapshot *snapshot)
 {
 	json_t *nodes = json_array();
 
 	VEC_EACH(node, &snapshot->nodes)
-		nodes = page_append(nodes, node_json(node));
+		nodes = data_append(nodes, node_json(node));
 	return nodes;
 }

@@ -36,10 +36,15 @@ function importedAnswer({ run, roots }) {
 }
 
 function cautions({ run }) {
-  const lost = sum(run.losses, ([, events]) => events);
-  const reasons = run.losses.map(([reason, events]) => `${reason} ${count(events)}`).join(', ');
-  return [lost && `${counted(lost, 'event')} lost (${reasons}): some figures are incomplete.`,
-    ...run.warnings].filter(Boolean).map((text) => statement('warning', text));
+  const losses = run.losses.map(([reason, events, meaning]) =>
+    `Lost (${reason}): ${count(events)} ${meaning ?? 'events'}`);
+  return [...losses, ...run.warnings].map((text) => statement('warning', text));
+}
+
+// The details of the worst group are enough at first sight.
+function foldDetails(answer) {
+  const details = [...answer.querySelectorAll('.depth2 ~ .depth1 ~ .depth2')];
+  return showMore(details, 0, 'lines');
 }
 
 const tile = (title, figure, detail, tone = '') => html('div', { class: `card ${tone}` },
@@ -79,7 +84,6 @@ export function showOverview(data) {
   const [main] = data.roots;
   document.getElementById('facts').textContent = facts(data);
   if (!data.run.traced && !answer.children.length) answer.append(...importedAnswer(data));
-  const more = showMore([...answer.children], 9, 'lines');
-  answer.append(...[more, ...cautions(data)].filter(Boolean));
+  answer.append(...cautions(data), foldDetails(answer) ?? '');
   showSection('verdict', main?.duration.count && tiles(data, main));
 }
