@@ -229,7 +229,7 @@ static const char *advice_on_scheduling(const struct call *call)
 		return "The core was slow to wake: limit its idle states (/dev/cpu_dma_latency); "
 		       "in "
 		       "a virtual machine, look at the host.";
-	if (call->has_culprit && thread_is_real_time(&call->culprit))
+	if (call->has_culprit && has_real_time_policy(&call->culprit))
 		return "Give the callback's thread a higher priority than that one (chrt), or keep "
 		       "the two on different cores (taskset).";
 	return "Give the callback's thread a real-time policy; if it has one, the kernel held it "

@@ -230,7 +230,7 @@ static void say_policy(struct verdict *verdict, const struct cbt_snapshot *snaps
 	VEC_EACH(thread, &snapshot->threads) {
 		const struct node *node = snapshot_node(snapshot, thread->node);
 
-		if (!node || !thread->policy || thread_is_real_time(thread))
+		if (!node || !thread->policy || has_real_time_policy(thread))
 			continue;
 		count++;
 		if (!first ||

@@ -82,7 +82,7 @@ struct long_text budget_text(const struct node *node, uint64_t deadline_ns)
 			 is_period ? "period" : "deadline");
 }
 
-bool thread_is_real_time(const struct thread_info *thread)
+bool has_real_time_policy(const struct thread_info *thread)
 {
 	return !text_compare(thread->policy, "SCHED_FIFO") ||
 	       !text_compare(thread->policy, "SCHED_RR") ||
@@ -99,7 +99,7 @@ struct long_text thread_text(const struct cbt_snapshot *snapshot, const struct t
 	else if (thread->tid && (!thread->comm || thread->comm == snapshot->comm))
 		long_text_add(&text, "thread %d, ", thread->tid);
 	long_text_add(&text, "%s", thread->policy ? thread->policy : "unknown policy");
-	if (thread_is_real_time(thread) && thread->priority > 0)
+	if (has_real_time_policy(thread) && thread->priority > 0)
 		long_text_add(&text, " %d", thread->priority);
 	long_text_add(&text, ")");
 	return text;

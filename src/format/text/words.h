@@ -37,6 +37,6 @@ struct long_text thread_text(const struct cbt_snapshot *snapshot, const struct t
 /* ", under Sampler::voiceFor" for the words ", under ", or "" when the stack names no one. */
 struct long_text caller_text(const char *words, const struct stack *stack);
 
-bool thread_is_real_time(const struct thread_info *thread);
+bool has_real_time_policy(const struct thread_info *thread);
 
 #endif
