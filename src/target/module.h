@@ -35,16 +35,35 @@ struct symbol {
 	const char *name; /* as in the file, without a version */
 	uint64_t address, size;
 	bool global, ifunc;
+	bool old_version; /* kept for old programs: name@VERSION, not name@@VERSION */
 };
 
-/* Every defined function, aliases and parts such as .cold included, by address. */
+/*
+ * Every defined function, aliases and parts such as .cold included, by address. Of the names at
+ * one address, the public one is first.
+ */
 const struct symbol *module_functions(struct module *module, size_t *count);
+
+/* Frees what module_functions returned, names included: for a search through many modules. */
+void module_forget_functions(struct module *module);
+
+/*
+ * How often the debug data shows the function at ADDRESS inlined, in its own compilation unit.
+ * No probe sees those calls.
+ */
+size_t module_count_inlined(struct module *module, uint64_t address);
+
+/* True if the debug data shows a function inlined that has this NAME. Slow: to explain a miss. */
+bool module_inlines(struct module *module, const char *name);
 
 /* The bounds of the function around ADDRESS, from symbols or else from .eh_frame. */
 bool module_function_bounds(struct module *module, uint64_t address, uint64_t *start,
 			    uint64_t *size);
 
-/* NAME as people write it, with or without parameters; free it. NULL when out of memory. */
+/*
+ * NAME as people write it; free it. NULL when out of memory. Without PARAMETERS, the compiler's
+ * suffixes (.cold, .constprop.0) are left out as well.
+ */
 char *demangle(const char *name, bool parameters);
 
 struct source_frame {

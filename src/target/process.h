@@ -10,11 +10,13 @@
 
 struct module;
 struct module_set;
+struct symbol;
 
 /* An executable mapping of a module. */
 struct mapping {
 	uint64_t start, end;
 	uint64_t bias; /* address in memory minus address in the ELF file */
+	uint64_t inode, offset;
 	struct module *module;
 	bool gone; /* unmapped, and kept for late stack copies until something takes its place */
 };
@@ -63,6 +65,13 @@ pid_t process_live_tid(const struct process *process);
 
 /* Returns the number of bytes read, which is short at the first unreadable page. */
 size_t process_read(const struct process *process, uint64_t address, void *buffer, size_t size);
+
+/*
+ * The implementation that the dynamic linker chose for the IFUNC symbol of MODULE, read from a
+ * relocated slot. False if nothing is bound to it yet; see sites_find_implementations.
+ */
+bool process_resolve_ifunc(const struct process *process, struct module *module,
+			   const struct symbol *symbol, uint64_t *address);
 
 bool process_has_shadow_stack(const struct process *process);
 bool process_has_seccomp_filter(const struct process *process);

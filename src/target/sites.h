@@ -50,4 +50,8 @@ struct return_addresses {
 /* The return addresses of MODULE's direct calls of FUNCTION; best effort. */
 void sites_find_callers(struct module *module, uint64_t function, struct return_addresses *found);
 
+/* The functions among which an IFUNC's RESOLVER chooses, from its code; best effort. */
+void sites_find_implementations(struct module *module, uint64_t resolver,
+				struct return_addresses *found);
+
 #endif
