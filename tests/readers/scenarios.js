@@ -41,6 +41,9 @@ const scenarios = {
   async lateCalls(page) {
     const first = page.locator('#late details').first();
     assert.match(await text(page, '#answer p.bad'), /late|missed/);
+    assert.equal(await shown(page, '#answer details').count(), 2);
+    await page.locator('#answer summary', { hasText: 'by hog' }).click();
+    assert.match(await page.locator('#answer').innerText(), /inversion.*preempted.*Advice/s);
     assert.match(await first.locator('.body').textContent(), /loader.*Bank::reload/s);
     assert.match(await first.locator('.span.culprit title').textContent(), /^loader .*, 17 ms$/);
     assert.match(await first.locator('.legend').textContent(), /^blocked 17 ms/);

@@ -3,6 +3,7 @@
   'use strict';
   const HINT = 'Click a frame to zoom. Keys: arrows, Enter, Escape, and / to search.';
   const NARROW_PIXELS = 24;
+  const HAIRLINE_PIXELS = 3;
   const graph = document.querySelector('svg.flame');
   const [area, picker, field, reset, matched, status] =
     ['.boxes', 'select', 'input', 'button', 'output', 'p'].map((part) => graph.querySelector(part));
@@ -59,6 +60,7 @@
       element.setAttribute('width', `${place.width.toFixed(4)}%`);
       element.classList.toggle('outer', box.depth < zoomed.depth);
       element.classList.toggle('narrow', place.width * pixels / 100 < NARROW_PIXELS);
+      element.classList.toggle('hairline', place.width * pixels / 100 < HAIRLINE_PIXELS);
       element.querySelector('title').textContent = describe(box);
       if (box.depth < zoomed.depth) continue;
       let { x } = place;

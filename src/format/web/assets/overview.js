@@ -1,5 +1,5 @@
 // The first screen: what was traced, what the verdict leaves unsaid, and the main figures.
-import { html, showMore, showSection } from './dom.js';
+import { html, showSection } from './dom.js';
 import { count, counted, limitOf, localTime, longTime, percent, ratio } from './units.js';
 import { sentence, sum, time } from './units.js';
 
@@ -43,8 +43,12 @@ function cautions({ run }) {
 
 // The details of the worst group are enough at first sight.
 function foldDetails(answer) {
-  const details = [...answer.querySelectorAll('.depth2 ~ .depth1 ~ .depth2')];
-  return showMore(details, 0, 'lines');
+  answer.querySelectorAll('.depth1:has(+ .depth2)').forEach((title, index) => {
+    const group = html('details', index ? {} : { open: '' });
+    title.replaceWith(group);
+    group.append(html('summary', {}, title.textContent));
+    while (group.nextElementSibling?.matches('.depth2')) group.append(group.nextElementSibling);
+  });
 }
 
 const tile = (title, figure, detail, tone = '') => html('div', { class: `card ${tone}` },
@@ -84,6 +88,7 @@ export function showOverview(data) {
   const [main] = data.roots;
   document.getElementById('facts').textContent = facts(data);
   if (!data.run.traced && !answer.children.length) answer.append(...importedAnswer(data));
-  answer.append(...cautions(data), foldDetails(answer) ?? '');
+  answer.append(...cautions(data));
+  foldDetails(answer);
   showSection('verdict', main?.duration.count && tiles(data, main));
 }

@@ -14,7 +14,7 @@ function byUrgency(a, b) {
   return b.late + b.gaps - a.late - a.gaps || load(b) - load(a) || b.duration.sum - a.duration.sum;
 }
 
-// Adds each node's relatives and label, `ordered` (as in the tree) and `roots` (by urgency).
+// Adds each node's relatives and label, `roots` (by urgency) and `ordered` (as in the tree).
 function linkNodes(data) {
   const namesakes = new Map();
   for (const node of data.nodes) namesakes.set(node.name, (namesakes.get(node.name) ?? 0) + 1);
@@ -27,9 +27,9 @@ function linkNodes(data) {
     node.label = node.module && namesakes.get(node.name) > 1
       ? `${node.module}\`${node.name}` : node.name;
   }
-  const roots = data.nodes.filter((node) => !node.up);
+  const roots = data.nodes.filter((node) => !node.up).sort(byUrgency);
   const withDescendants = (node) => [node, ...node.children.flatMap(withDescendants)];
-  return { ...data, ordered: roots.flatMap(withDescendants), roots: roots.sort(byUrgency) };
+  return { ...data, roots, ordered: roots.flatMap(withDescendants) };
 }
 
 function showNavigation() {
