@@ -4,6 +4,8 @@ BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 
 SONAME := libcbtrace.so.0
@@ -31,10 +33,12 @@ define each_file
 	$(call $(1),644,$(BUILD)/$(SHARED_LIBRARY),$(LIBDIR)/$(SHARED_LIBRARY))
 	$(call $(1),644,packaging/cbtrace.pc,$(LIBDIR)/pkgconfig/cbtrace.pc)
 	$(foreach f,$(PUBLIC_HEADERS),$(call $(1),644,$(f),$(INCLUDEDIR)/cbtrace/$(notdir $(f))))
-	$(foreach f,$(wildcard docs/cbtrace.1),$(call $(1),644,$(f),$(DATADIR)/man/man1/cbtrace.1))
-	$(foreach f,$(wildcard packaging/completion/*.bash),$(call $(1),644,$(f),$(DATADIR)/bash-completion/completions/cbtrace))
-	$(foreach f,$(wildcard packaging/completion/_cbtrace),$(call $(1),644,$(f),$(ZSHDIR)/_cbtrace))
-	$(foreach f,$(wildcard packaging/prometheus/*),$(call $(1),644,$(f),$(DATADIR)/cbtrace/prometheus/$(notdir $(f))))
+	$(call $(1),644,docs/cbtrace.1,$(DATADIR)/man/man1/cbtrace.1)
+	$(call $(1),644,packaging/completion/cbtrace.bash,$(BASHDIR)/cbtrace)
+	$(call $(1),644,packaging/completion/_cbtrace,$(ZSHDIR)/_cbtrace)
+	$(call $(1),644,packaging/prometheus/cbtrace@.service,$(UNITDIR)/cbtrace@.service)
+	$(call $(1),644,packaging/prometheus/alerts.yml,$(DATADIR)/cbtrace/alerts.yml)
+	$(call $(1),644,docs/schema.json,$(DATADIR)/cbtrace/schema.json)
 endef
 
 define install_file
@@ -61,7 +65,6 @@ install: all library
 uninstall:
 	$(call each_file,remove_file)
 	$(Q)$(RM) '$(DESTDIR)$(LIBDIR)/$(SONAME)' '$(DESTDIR)$(LIBDIR)/libcbtrace.so'
-	$(Q)for d in '$(DESTDIR)$(INCLUDEDIR)/cbtrace' '$(DESTDIR)$(DATADIR)/cbtrace/prometheus' \
-		'$(DESTDIR)$(DATADIR)/cbtrace'; do \
+	$(Q)for d in '$(DESTDIR)$(INCLUDEDIR)/cbtrace' '$(DESTDIR)$(DATADIR)/cbtrace'; do \
 		[ ! -d "$$d" ] || rmdir --ignore-fail-on-non-empty "$$d"; done
 	$(refresh_loader)
