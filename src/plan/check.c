@@ -1,5 +1,6 @@
 /* Saying what was chosen, and why something was not. */
 #include "base/text.h"
+#include "plan/names.h"
 #include "plan/nearest.h"
 #include "plan/presets.h"
 #include "plan/spec.h"
@@ -25,6 +26,18 @@ const struct spec *plan_unmatched_spec(const struct plan *plan, size_t index)
 	return NULL;
 }
 
+/* Reading debug data is slow, so only where the user is likely to mean. */
+static bool is_inlined_away(const struct process *process, const struct spec *spec,
+			    const char *name)
+{
+	VEC_EACH(mapping, &process->mappings)
+		if ((spec->library ? library_matches(spec->library, process, mapping->module)
+				   : mapping->module == process->executable) &&
+		    module_inlines(mapping->module, name))
+			return true;
+	return false;
+}
+
 static int check_code(struct plan *plan, const struct goal *goal, const struct process *process,
 		      struct cbt_error *error)
 {
@@ -39,6 +52,12 @@ static int check_code(struct plan *plan, const struct goal *goal, const struct p
 			  process->comm, spec->library);
 		return 0;
 	}
+	if (!is_usdt && is_inlined_away(process, spec, name))
+		return fail(
+			error,
+			"%.200s is inlined into all its callers, so it has no code of its own to "
+			"probe: name a caller, or build it with __attribute__((noinline))",
+			name);
 	nearest_names(process, spec, name, nearest, sizeof(nearest));
 	return fail(
 		error,

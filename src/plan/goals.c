@@ -10,12 +10,15 @@
 struct hit {
 	struct module *module;
 	const struct symbol *symbol;
+	uint64_t address; /* the symbol's, unless that is an IFUNC */
+	bool optional;	  /* an implementation that the IFUNC may not choose */
 };
 
 /* The functions that one name, or one end of a span, stands for. */
 struct search {
 	struct plan *plan;
 	struct goal *goal;
+	const struct process *process;
 	bool is_end;
 	struct pattern pattern;
 	VEC(struct hit) hits;
@@ -55,39 +58,41 @@ static int add_point(struct plan *plan, struct goal *goal, bool is_end,
 	return probe.callback < 0 ? -1 : plan_add_probe(plan, &probe, error);
 }
 
-static int check_symbol(const struct symbol *symbol, struct cbt_error *error)
+static int check_hit(const struct hit *hit, struct cbt_error *error)
 {
-	if (symbol && symbol->ifunc)
-		return fail(error, "it is an IFUNC, which only picks the real function at load "
-				   "time: name that one, or a caller");
-	if (symbol && symbol_part(symbol) == PART_COLD)
+	if (hit->symbol && hit->symbol->ifunc && hit->address == hit->symbol->address)
+		return fail(error, "it is an IFUNC, and which function it picks at load time "
+				   "cannot be told: name that one, or a caller");
+	if (hit->symbol && symbol_part(hit->symbol) == PART_COLD)
 		return fail(error, "it is the cold part of a function, and is never called: "
 				   "name the function itself");
 	return 0;
 }
 
-/* SYMBOL may be NULL. */
-static int add_function(struct plan *plan, struct goal *goal, bool is_end,
-			struct code_address function, const struct symbol *symbol,
+/* HIT's symbol may be NULL. */
+static int add_function(struct plan *plan, struct goal *goal, bool is_end, const struct hit *hit,
 			struct cbt_error *error)
 {
+	const struct code_address function = { hit->module, hit->address, 0 };
 	struct callback callback = callback_of_spec(goal->spec, CALLBACK_FUNCTION);
 	struct cbt_error cause;
 	int result;
 
-	callback.module = function.module;
-	callback.address = function.address;
-	callback.name = symbol ? symbol_title(symbol, false) : function_title(function, "");
+	callback.module = hit->module;
+	callback.address = hit->address;
+	callback.optional = hit->optional;
+	callback.name =
+		hit->symbol ? symbol_title(hit->symbol, false) : function_title(function, "");
 	if (!plan_allocated(plan, callback.name))
 		return fail_memory(error);
-	result = check_symbol(symbol, &cause);
+	result = check_hit(hit, &cause);
 	if (result == 0 && (goal->is_mark || goal->spec->kind == SPEC_SPAN))
 		result = add_point(plan, goal, is_end, &callback, &cause);
 	else if (result == 0)
 		result = functions_add(plan, &callback, &cause);
 	if (result < 0)
 		fail(error, "cannot probe %.300s in %s: %s", callback.name,
-		     module_name(function.module), cause.message);
+		     module_name(hit->module), cause.message);
 	else
 		*(is_end ? &goal->found_end : &goal->found) = true;
 	free(callback.name);
@@ -115,22 +120,39 @@ static int add_address(struct plan *plan, struct goal *goal, const struct module
 			    "0x%" PRIx64 " is inside a function of %s, and a probe there could "
 			    "break it: give its start, %s:0x%" PRIx64,
 			    spec->address, module_name(module), spec->library, start);
-	return add_function(plan, goal, false, (struct code_address){ module, start, 0 },
-			    find_function_at(module, start), error);
+	return add_function(plan, goal, false,
+			    &(struct hit){ module, find_function_at(module, start), start, false },
+			    error);
+}
+
+static void append_hit(struct search *search, struct hit hit)
+{
+	struct hit *added = plan_allocated(search->plan, VEC_ADD(&search->hits));
+
+	if (added)
+		*added = hit;
 }
 
 static void add_hit(struct search *search, struct module *module, const struct symbol *symbol)
 {
-	struct hit *hit = search->hits.count ? &search->hits.items[search->hits.count - 1] : NULL;
+	const struct hit *last =
+		search->hits.count ? &search->hits.items[search->hits.count - 1] : NULL;
+	struct return_addresses choices = { 0 };
+	uint64_t address;
 
-	if (hit && hit->module == module && hit->symbol->address == symbol->address) {
-		if (symbol_is_more_public(symbol, hit->symbol))
-			hit->symbol = symbol;
+	if (last && last->module == module && last->symbol->address == symbol->address)
+		return;
+	if (symbol->ifunc && process_resolve_ifunc(search->process, module, symbol, &address)) {
+		append_hit(search, (struct hit){ module, symbol, address, false });
 		return;
 	}
-	hit = plan_allocated(search->plan, VEC_ADD(&search->hits));
-	if (hit)
-		*hit = (struct hit){ module, symbol };
+	if (symbol->ifunc)
+		sites_find_implementations(module, symbol->address, &choices);
+	VEC_EACH(choice, &choices.list)
+		append_hit(search, (struct hit){ module, symbol, *choice, true });
+	if (!choices.list.count)
+		append_hit(search, (struct hit){ module, symbol, symbol->address, false });
+	VEC_FREE(&choices.list);
 }
 
 static void search_module(struct search *search, struct module *module)
@@ -149,6 +171,10 @@ static void search_module(struct search *search, struct module *module)
 		if (match == MATCH_EXACT || (match == MATCH_GLOB && !*literal))
 			add_hit(search, module, &symbols[i]);
 	}
+	/* Hundreds of libraries may be searched, and with one spec none is needed again. */
+	if (search->plan->state->goals.count == 1 && !search->goal->spec->end &&
+	    (!search->hits.count || search->hits.items[search->hits.count - 1].module != module))
+		module_forget_functions(module);
 }
 
 /* What the compiler did to a function that its node does not show. */
@@ -158,10 +184,12 @@ static void warn_of_copies(const struct search *search, const struct hit *hit)
 	enum symbol_part part = symbol_part(hit->symbol);
 	bool reads_arguments = spec->key.wanted || spec->client.wanted || spec->bytes.wanted;
 
-	if (part == PART_BODY && search->goal->literal[search->is_end])
+	if (search->goal->literal[search->is_end] &&
+	    (part == PART_BODY ||
+	     (part == PART_WHOLE && module_count_inlined(hit->module, hit->address))))
 		plan_note(search->plan, true,
-			  "%s is partly inlined in %s: calls that end in the inlined part are not "
-			  "seen; build it with __attribute__((noinline)) to count them all",
+			  "%s is partly inlined in %s, and the inlined calls are not seen: "
+			  "build it with __attribute__((noinline)) to count them all",
 			  search->pattern.text, module_name(hit->module));
 	if (part != PART_WHOLE && reads_arguments)
 		plan_note(search->plan, true,
@@ -176,9 +204,7 @@ static int add_hits(struct search *search, struct cbt_error *error)
 	size_t failures = 0;
 
 	VEC_EACH(hit, &search->hits) {
-		const struct code_address function = { hit->module, hit->symbol->address, 0 };
-
-		if (add_function(search->plan, search->goal, search->is_end, function, hit->symbol,
+		if (add_function(search->plan, search->goal, search->is_end, hit,
 				 failures ? NULL : &first))
 			failures++;
 		else
@@ -194,9 +220,10 @@ static int add_hits(struct search *search, struct cbt_error *error)
 }
 
 static int add_named(struct plan *plan, struct goal *goal, bool is_end,
-		     const struct modules *modules, struct cbt_error *error)
+		     const struct process *process, const struct modules *modules,
+		     struct cbt_error *error)
 {
-	struct search search = { .plan = plan, .goal = goal, .is_end = is_end };
+	struct search search = { .plan = plan, .goal = goal, .process = process, .is_end = is_end };
 	int result;
 
 	pattern_init(&search.pattern, is_end ? goal->spec->end : goal->spec->name);
@@ -210,15 +237,15 @@ static int add_named(struct plan *plan, struct goal *goal, bool is_end,
 	else
 		result = add_hits(&search, error);
 	if (result == 0 && goal->literal[is_end] && search.hits.count > 1 &&
-	    goal->spec->kind == SPEC_FUNCTION && !goal->is_mark)
+	    !search.hits.items[0].optional && goal->spec->kind == SPEC_FUNCTION && !goal->is_mark)
 		plan_note(plan, false, "%zu functions are called %s: each has a node of its own",
 			  search.hits.count, search.pattern.text);
 	VEC_FREE(&search.hits);
 	return result;
 }
 
-static int add_in_modules(struct plan *plan, struct goal *goal, const struct modules *modules,
-			  struct cbt_error *error)
+static int add_in_modules(struct plan *plan, struct goal *goal, const struct process *process,
+			  const struct modules *modules, struct cbt_error *error)
 {
 	switch (goal->spec->kind) {
 	case SPEC_ADDRESS:
@@ -229,9 +256,9 @@ static int add_in_modules(struct plan *plan, struct goal *goal, const struct mod
 				return -1;
 		return 0;
 	default:
-		if (add_named(plan, goal, false, modules, error))
+		if (add_named(plan, goal, false, process, modules, error))
 			return -1;
-		return goal->spec->end ? add_named(plan, goal, true, modules, error) : 0;
+		return goal->spec->end ? add_named(plan, goal, true, process, modules, error) : 0;
 	}
 }
 
@@ -254,7 +281,7 @@ int goal_add_modules(struct plan *plan, struct goal *goal, const struct process 
 	}
 	if (named.list.count) {
 		goal->library_seen = true;
-		result = add_in_modules(plan, goal, &named, error);
+		result = add_in_modules(plan, goal, process, &named, error);
 	}
 	VEC_FREE(&named.list);
 	return result;

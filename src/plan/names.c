@@ -177,27 +177,15 @@ const struct symbol *find_function(struct module *module, const char *name)
 	return NULL;
 }
 
-bool symbol_is_more_public(const struct symbol *a, const struct symbol *b)
-{
-	size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
-
-	if (a->global != b->global)
-		return a->global;
-	if (a_underscores != b_underscores)
-		return a_underscores < b_underscores;
-	return strlen(a->name) < strlen(b->name);
-}
-
 const struct symbol *find_function_at(struct module *module, uint64_t address)
 {
 	size_t count;
-	const struct symbol *symbols = module_functions(module, &count), *best = NULL;
+	const struct symbol *symbols = module_functions(module, &count);
 
 	for (size_t i = 0; i < count && symbols[i].address <= address; i++)
-		if (symbols[i].address == address &&
-		    (!best || symbol_is_more_public(&symbols[i], best)))
-			best = &symbols[i];
-	return best;
+		if (symbols[i].address == address)
+			return &symbols[i];
+	return NULL;
 }
 
 static bool is_file(int folder, const char *path, const struct module *module)

@@ -39,9 +39,6 @@ const struct symbol *find_function(struct module *module, const char *name);
 /* The most public symbol that starts at ADDRESS, or NULL. */
 const struct symbol *find_function_at(struct module *module, uint64_t address);
 
-/* Of two symbols at one address, true if people know A better than B. */
-bool symbol_is_more_public(const struct symbol *a, const struct symbol *b);
-
 /* LIBRARY is a path, the start of a file name or a glob; NULL matches all. */
 bool library_matches(const char *library, const struct process *process,
 		     const struct module *module);

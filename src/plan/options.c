@@ -232,28 +232,26 @@ static const struct {
 	{ "keep-late", set_keep_late, false }, { "debug-dir", set_debug_dir, false },
 };
 
-static bool *find_flag(struct cbt_options *options, const char *name)
+static int set_flag(const struct setting *setting, bool *flag)
 {
-	if (strcmp(name, "whole-thread") == 0)
-		return &options->whole_thread;
-	if (strcmp(name, "events") == 0)
-		return &options->events;
-	return strcmp(name, "debuginfod") == 0 ? &options->debuginfod : NULL;
+	if (setting->value)
+		return fail_usage(setting->error, "--%s takes no value", setting->name);
+	*flag = true;
+	return 0;
 }
 
 int cbt_options_set(struct cbt_options *options, const char *name, const char *value,
 		    struct cbt_error *error)
 {
 	struct setting setting = { options, NULL, name, value, error };
-	bool *flag = find_flag(options, name);
 
-	if (flag && value)
-		return fail_usage(error, "--%s takes no value", name);
-	if (flag) {
-		*flag = true;
-		return 0;
-	}
-	if (options->specs.items && options->specs.count)
+	if (strcmp(name, "whole-thread") == 0)
+		return set_flag(&setting, &options->whole_thread);
+	if (strcmp(name, "events") == 0)
+		return set_flag(&setting, &options->events);
+	if (strcmp(name, "debuginfod") == 0)
+		return set_flag(&setting, &options->debuginfod);
+	if (options->specs.count)
 		setting.spec = &options->specs.items[options->specs.count - 1];
 	for (size_t i = 0; i < ARRAY_LENGTH(setters); i++) {
 		if (strcmp(name, setters[i].name) != 0)

@@ -230,8 +230,10 @@ int plan_add_modules(struct plan *plan, struct process *process, struct cbt_erro
 			if (goal_add_modules(plan, goal, process, &fresh, result ? NULL : error))
 				result = -1;
 		presets_add_modules(plan, process, &fresh);
-		VEC_EACH(module, &fresh.list)
+		VEC_EACH(module, &fresh.list) {
 			audits_add_module(plan, *module);
+			module_forget_functions(*module);
+		}
 	}
 	VEC_FREE(&fresh.list);
 	if (plan->state->options->exit_method == EXIT_URETPROBE &&

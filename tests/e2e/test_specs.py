@@ -69,7 +69,8 @@ def test_keys_past_the_limit_are_counted_in_one_row(start, trace):
     (["specs:_ZN5synth5Voice4playEPd"], [("synth::Voice::play", 10)]),
     (["synth::Voice::operator*"], [("synth::Voice::operator*", 10)]),
     (["*Voice::oper*"], [("synth::Voice::operator*", 10), ("synth::Voice::operator+", 10)]),
-    (["specs:render*", "render_alias", ":render"], [("render", 10)]),
+    (["specs:rende?", "render_alias", ":render"], [("render", 10)]),
+    (["mix"], [("mix", 10)]),
 ])
 def test_names_as_people_write_them(start, trace, specs, expected):
     options = [word for spec in specs for word in ("-c", spec)]
@@ -82,8 +83,14 @@ def test_a_library_by_a_path_through_a_link(start, trace, tmp_path):
     assert counts(report["roots"]) == [("render", 10)]
 
 
+def test_inlined_calls_are_warned_of(start, trace):
+    report = trace(start("specs.cpp", "names"), "-c", "specs:clip")
+    assert counts(report["roots"]) == [("clip", 10)]
+    assert "clip is partly inlined" in report.messages
+
+
 def test_a_glob_skips_what_cannot_be_probed(start, trace):
-    report = trace(start("specs.cpp", "names"), "-c", "specs:[rm][ei][nx]*")
+    report = trace(start("specs.cpp", "names"), "-c", "specs:render*")
     assert counts(report["roots"]) == [("render", 10)]
     assert "skipped 1 of the 2 functions" in report.messages
 
@@ -92,7 +99,8 @@ def test_a_glob_skips_what_cannot_be_probed(start, trace):
     ("synth::Voice::paly", "the nearest are synth::Voice::play"),
     ("frame_begin..frame_ned", "the nearest are frame_end"),
     ("usdt:synth:block__begin..block__stop", "synth:block__end"),
-    ("specs:mix", "IFUNC"),
+    ("render_opaque", "cannot probe render_opaque"),
+    ("fold", "inlined into all its callers"),
     ("*", "more than 1024 functions"),
     ("cycle:1", "has no thread 1"),
 ])

@@ -29,15 +29,24 @@ PROBED void on_xrun()
 	BARRIER();
 }
 
+/* No tracer can be sure where this one ends. */
+__asm__(".text\n.globl render_opaque\n.type render_opaque, @function\nrender_opaque:\n"
+	".byte 0x06, 0xff, 0xff, 0xff\n.size render_opaque, 4");
+
 PROBED void render()
 {
 	BARRIER();
 }
 void render_alias() __attribute__((alias("render")));
 
+PROBED static void mix_generic()
+{
+	BARRIER();
+}
+
 void (*pick_mix())()
 {
-	return render;
+	return mix_generic;
 }
 void mix() __attribute__((ifunc("pick_mix")));
 }
@@ -104,6 +113,17 @@ static void run_many_keys()
 		KEEP(handle(0, i << 33, 1));
 }
 
+static inline __attribute__((always_inline)) void clip(int sample)
+{
+	KEEP(sample);
+}
+static void (*volatile clip_pointer)(int) = clip;
+
+static inline __attribute__((always_inline)) void fold(int sample)
+{
+	KEEP(sample + 1);
+}
+
 static void run_names()
 {
 	synth::Voice voice;
@@ -115,6 +135,10 @@ static void run_names()
 		KEEP(voice * i);
 		KEEP(voice + i);
 		render_alias();
+		mix();
+		clip(i);
+		clip_pointer(i);
+		fold(i);
 	}
 }
 
