@@ -37,9 +37,9 @@ static bool read_protocol(const struct process *process, uint64_t address,
 	       process_mapping_at(process, protocol->callback) && is_name(process, protocol->name);
 }
 
-static void add_writes(struct plan *plan, const struct framework *lws,
-		       const struct process *process)
+static void add_writes(struct plan *plan, const struct process *process)
 {
+	const struct framework *lws = framework_of_preset("lws");
 	struct callback callback = {
 		.name = "lws_write",
 		.never_periodic = true,
@@ -49,6 +49,8 @@ static void add_writes(struct plan *plan, const struct framework *lws,
 	};
 	struct cbt_error error;
 
+	if (!(plan->state->served & framework_bit(lws)))
+		return;
 	VEC_EACH(mapping, &process->mappings) {
 		const struct symbol *symbol;
 
@@ -76,11 +78,8 @@ static void add_protocol(struct plan *plan, const struct process *process,
 		.bytes = { .wanted = true, .index = 4, .size = 8, .is_signed = true },
 		.scheme = &lws_reasons,
 	};
-	size_t before = plan->callbacks.count;
 
 	functions_add_found(plan, lws, function_in_memory(process, protocol->callback), settings);
-	if (plan->callbacks.count > before || before > plan->state->first_new_callback)
-		add_writes(plan, lws, process);
 }
 
 /* Adds the protocols from ADDRESS on, and returns how many there were. */
@@ -144,8 +143,10 @@ void lws_read_memory(struct plan *plan, struct process *process, const struct ma
 
 	for (size_t i = 0; i < ARRAY_LENGTH(telltales); i++)
 		is_user = is_user || module_imports(mapping->module, telltales[i]);
-	if (is_user && !framework_of_module(mapping->module))
-		presets_scan_data(plan, process, mapping, visit);
+	if (!is_user || framework_of_module(mapping->module))
+		return;
+	presets_scan_data(plan, process, mapping, visit);
+	add_writes(plan, process);
 }
 
 /* ARGUMENT is a context's settings or a connection: both point to protocols somewhere. */
@@ -161,11 +162,12 @@ void lws_read_argument(struct plan *plan, struct process *process, uint64_t argu
 			continue;
 		if (is_terminated(process, words[i])) {
 			add_table(plan, process, words[i]);
-			return;
+			break;
 		}
 		/* pprotocols: a list of pointers to single protocols. */
 		listed = process_read(process, words[i], list, sizeof(list)) / sizeof(*list);
 		for (size_t j = 0; j < listed && add_table(plan, process, list[j]); j++)
 			count = 0;
 	}
+	add_writes(plan, process);
 }

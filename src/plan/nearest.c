@@ -115,7 +115,7 @@ static void find_last_word(struct ranking *ranking)
 		if (!isalnum((unsigned char)typed[start - 1]) && typed[start - 1] != '_')
 			break;
 	snprintf(ranking->word, sizeof(ranking->word), "%.*s", (int)(end - start), typed + start);
-	ranking->tolerance = end - start < 5 ? 1 : 2 + (end - start) / 12;
+	ranking->tolerance = end - start < 4 ? 1 : 2 + (end - start) / 12;
 }
 
 void nearest_names(const struct process *process, const struct spec *spec, const char *name,

@@ -3,9 +3,7 @@
 #include "plan/functions.h"
 #include "plan/names.h"
 
-#include <elf.h>
 #include <string.h>
-#include <unistd.h>
 
 #define MAX_HOOK_HITS 16
 #define MAX_SCANNED_BYTES (16 << 20)
@@ -267,17 +265,8 @@ static void scan_range(struct plan *plan, struct process *process, uint64_t star
 void presets_scan_data(struct plan *plan, struct process *process, const struct mapping *mapping,
 		       void (*visit)(struct plan *, struct process *, uint64_t, uint64_t))
 {
-	int fd = module_fd(mapping->module);
-	uint64_t bias = mapping->bias;
-	Elf64_Phdr segments[32];
-	Elf64_Ehdr header;
-	ssize_t size;
+	uint64_t address, size;
 
-	if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
-		return;
-	size = pread(fd, segments, sizeof(segments), (off_t)header.e_phoff);
-	for (ssize_t i = 0; i < header.e_phnum && i < size / (ssize_t)sizeof(*segments); i++)
-		if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & PF_W))
-			scan_range(plan, process, bias + segments[i].p_vaddr, segments[i].p_memsz,
-				   visit);
+	for (size_t i = 0; module_data_segment(mapping->module, i, &address, &size); i++)
+		scan_range(plan, process, mapping->bias + address, size, visit);
 }

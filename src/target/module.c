@@ -53,6 +53,7 @@ static bool add_program_header(struct module *module, const Elf64_Phdr *header)
 	segment = VEC_ADD(&module->segments);
 	if (segment)
 		*segment = (struct segment){ header->p_vaddr, header->p_offset, header->p_filesz,
+					     header->p_flags & PF_W ? header->p_memsz : 0,
 					     header->p_flags & PF_X };
 	return segment;
 }
@@ -202,6 +203,18 @@ bool module_file_offset(const struct module *module, uint64_t address, uint64_t 
 		return false;
 	*offset = address - segment->address + segment->offset;
 	return true;
+}
+
+bool module_data_segment(const struct module *module, size_t index, uint64_t *address,
+			 uint64_t *size)
+{
+	VEC_EACH(segment, &module->segments)
+		if (segment->data_size && index-- == 0) {
+			*address = segment->address;
+			*size = segment->data_size;
+			return true;
+		}
+	return false;
 }
 
 size_t module_read(const struct module *module, uint64_t address, void *buffer, size_t size)

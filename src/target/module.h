@@ -31,6 +31,10 @@ bool module_imports(struct module *module, const char *symbol);
 /* False if ADDRESS is not in an executable segment. */
 bool module_file_offset(const struct module *module, uint64_t address, uint64_t *offset);
 
+/* The INDEXth writable segment, its zeroed part included; false past the last. */
+bool module_data_segment(const struct module *module, size_t index, uint64_t *address,
+			 uint64_t *size);
+
 struct symbol {
 	const char *name; /* as in the file, without a version */
 	uint64_t address, size;

@@ -20,6 +20,7 @@ struct elf_file {
 
 struct segment {
 	uint64_t address, offset, size; /* the part that is in the file */
+	uint64_t data_size;		/* in memory, if it is writable; otherwise 0 */
 	bool executable;
 };
 

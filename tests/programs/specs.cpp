@@ -37,7 +37,7 @@ PROBED void render()
 {
 	BARRIER();
 }
-void render_alias() __attribute__((alias("render")));
+void render_alias() __attribute__((alias("render"), nothrow));
 
 PROBED static void mix_generic()
 {
