@@ -5,8 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define MAX_GO_PROLOGUE 8  /* instructions up to the branch of the stack check */
-#define NEIGHBOURHOOD 2048 /* bytes on either side, searched for jumps into a function */
+#define MAX_FORCED_SLIDE 256 /* instructions, when none so far can be probed */
+#define MAX_GO_PROLOGUE 8    /* instructions up to the branch of the stack check */
+#define NEIGHBOURHOOD 2048   /* bytes on either side, searched for jumps into a function */
 
 /* The C functions of a Go program have no package in their names. */
 static bool is_go_function(struct module *module, uint64_t address)
@@ -72,7 +73,8 @@ static const struct instruction *slide_entry(const struct body *body, uint32_t *
 
 	if (go)
 		first = past_go_stack_check(part);
-	for (const struct instruction *at = first; at < end && at - first <= MAX_SLIDE; at++) {
+	for (const struct instruction *at = first;
+	     at < end && at - first <= (best ? MAX_SLIDE : MAX_FORCED_SLIDE); at++) {
 		if (at > first && (at->branch_target || at->landing_mark ||
 				   entered_from_outside(body, at->address)))
 			break;

@@ -244,23 +244,21 @@ static void describe(const struct decoder *decoder, struct instruction *instruct
 
 static bool decode(void **context, struct code_bytes code, struct instruction *instruction)
 {
-	const struct instruction blank = { .address = code.address };
 	struct code_bytes rest = code;
 	struct decoder *decoder;
 
-	*instruction = blank;
+	*instruction = (struct instruction){ .address = code.address };
 	if (code.size >= 4 && !memcmp(code.bytes, "\xf3\x0f\x1e\xfa", 4)) {
 		instruction->size = 4;
 		instruction->plain = instruction->landing_mark = instruction->probeable = true;
 		return true;
 	}
 	/* Capstone 4 does not know much of AVX-512, and gets the length of some of it wrong. */
-	if (x86_decode_vector(code, instruction))
-		return true;
+	if (x86_is_vector(code))
+		return x86_decode_vector(code, instruction);
 	if (!*context)
 		*context = decoder_new();
 	decoder = *context;
-	*instruction = blank;
 	if (!decoder)
 		return false;
 	if (cs_disasm_iter(decoder->handle, &rest.bytes, &rest.size, &rest.address, decoder->insn))

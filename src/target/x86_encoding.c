@@ -64,6 +64,14 @@ static size_t vector_prefix(const uint8_t *bytes, size_t size, unsigned *map)
 	return bytes[0] == 0x62 ? 4 : 0;
 }
 
+bool x86_is_vector(struct code_bytes code)
+{
+	size_t start = count_prefixes(code.bytes, code.size);
+	unsigned map;
+
+	return vector_prefix(code.bytes + start, code.size - start, &map);
+}
+
 /* -1 for a map that we do not know, such as that of APX. */
 static int vector_immediate(uint8_t escape, unsigned map, uint8_t opcode)
 {
@@ -87,6 +95,10 @@ static bool writes_only_vectors(unsigned map, uint8_t opcode)
 	return map == MAP_0F && !IS_ONE_OF(opcode, "\x2c\x2d\x50\x78\x79\x7e\x93\xae\xc5\xd7\xf7");
 }
 
+/*
+ * None of these is probeable: the kernel looks a vector opcode up as if it were a plain one, so it
+ * rejects some, and takes others for jumps and skips them.
+ */
 bool x86_decode_vector(struct code_bytes code, struct instruction *instruction)
 {
 	size_t start = count_prefixes(code.bytes, code.size), at;
@@ -144,7 +156,6 @@ static bool kernel_rejects(uint8_t opcode)
 void x86_judge_for_uprobes(const uint8_t *bytes, struct instruction *instruction)
 {
 	size_t size = instruction->size, prefixes = count_prefixes(bytes, size), at = prefixes;
-	unsigned map;
 	bool branch;
 
 	for (size_t i = 0; i < prefixes; i++) {
@@ -153,11 +164,7 @@ void x86_judge_for_uprobes(const uint8_t *bytes, struct instruction *instruction
 		    (bytes[i] == 0x66 && instruction->flow != FLOW_NEXT))
 			return;
 	}
-	/*
-	 * The kernel looks a vector opcode up as if it were a plain one: it rejects some, and takes
-	 * others for jumps and skips them.
-	 */
-	if (at == size || vector_prefix(bytes + at, size - at, &map))
+	if (at == size)
 		return;
 	if ((bytes[at] & 0xf0) == 0x40 && at + 1 < size)
 		at++;

@@ -4,6 +4,8 @@
 
 #include "target/arch.h"
 
+bool x86_is_vector(struct code_bytes code);
+
 /* These fill in the size and what else they know. False: not of that kind, or cut short. */
 bool x86_decode_vector(struct code_bytes code, struct instruction *instruction);
 bool x86_decode_recent(struct code_bytes code, struct instruction *instruction);

@@ -1,0 +1,87 @@
+/* Everything that we read from a target's file. */
+#include "target/module_private.h"
+#include "target/sites.h"
+#include "target/unwind.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define MAX_FUNCTIONS 24
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* A stack that returns to the same place again and again. */
+static bool read_word(void *context, uint64_t address, uint64_t *word)
+{
+	*word = address & 16 ? address + 32 : *(uint64_t *)context;
+	return true;
+}
+
+static void unwind_from(struct module *module, uint64_t address)
+{
+	static struct unwound_stack stack;
+	struct mapping everything = { .end = UINT32_MAX, .module = module };
+	const struct process process = { .mappings = { &everything, 1, 1 } };
+	uint64_t registers[34];
+
+	for (size_t i = 0; i < ARRAY_LENGTH(registers); i++)
+		registers[i] = 1ULL << 40;
+	registers[ARCH_NATIVE->pt_regs_pc / 8] = address;
+	unwind(&process, &(struct stack_copy){ registers, read_word, &address }, &stack);
+	if (!stack.frame_count)
+		abort();
+}
+
+static void explore(struct module *module, uint64_t function)
+{
+	struct return_addresses callers;
+	struct source_frame frames[4];
+	struct landing_site landing;
+	struct entry_site entry;
+	struct exit_sites exits;
+	uint64_t offset;
+
+	if (!sites_find_entry(module, function, &entry, NULL) &&
+	    !module_file_offset(module, entry.address, &offset))
+		abort();
+	sites_find_exits(module, function, &exits, NULL);
+	VEC_EACH(address, &exits.returns) {
+		module_symbolise(module, *address, true, frames, ARRAY_LENGTH(frames));
+		unwind_from(module, *address);
+	}
+	VEC_FREE(&exits.returns);
+	sites_find_callers(module, function, &callers);
+	VEC_EACH(address, &callers.list) {
+		sites_find_landing(module, *address, false, &landing);
+		unwind_from(module, *address);
+	}
+	VEC_FREE(&callers.list);
+	sites_find_implementations(module, function, &callers);
+	VEC_FREE(&callers.list);
+	module_count_inlined(module, function);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct module_set *modules = module_set_new(NULL, 0, false);
+	int fd = memfd_create("input", 0);
+	const struct symbol *symbols;
+	struct module *module;
+	size_t count;
+
+	if (!modules || write(fd, data, size) != (ssize_t)size)
+		abort();
+	module = module_set_add_file(modules, fd, "/nonexistent/input", -1);
+	if (module) {
+		module_usdt_probes(module, &count);
+		module_imports(module, "write");
+		module_inlines(module, "mix");
+		symbols = module_functions(module, &count);
+		for (size_t i = 0; i < count && i < MAX_FUNCTIONS; i++) {
+			free(demangle(symbols[i].name, true));
+			explore(module, symbols[i].address);
+		}
+	}
+	module_set_free(modules);
+	return 0;
+}

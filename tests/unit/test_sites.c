@@ -1,0 +1,194 @@
+#include "own_process.h"
+#include "target/sites.h"
+
+#ifdef __x86_64__
+#include "site_cases_x86_64.h"
+
+static uint64_t at(const char *name)
+{
+	return symbol_named(self->executable, name)->address;
+}
+
+static struct entry_site check_entry(const char *function, const char *expected)
+{
+	struct entry_site entry;
+
+	assert_int_equal(sites_find_entry(self->executable, at(function), &entry, NULL), 0);
+	assert_int_equal(entry.address, at(expected));
+	return entry;
+}
+
+static void entry_slides_to_an_emulated_instruction(void **state)
+{
+	struct entry_site entry = check_entry("marked", "marked_x");
+	struct arg_location seventh = sites_argument(self->executable, &entry, 6);
+
+	(void)state;
+	assert_int_equal(entry.sp_delta, 24);
+	assert_int_equal(seventh.place, ARG_MEMORY);
+	assert_int_equal(seventh.value, 32);
+	assert_int_equal(sites_argument(self->executable, &entry, 0).register_offset, 112);
+}
+
+static void entry_stays_where_sliding_would_lie(void **state)
+{
+	(void)state;
+	check_entry("leaf", "leaf");
+	check_entry("clobbers", "clobbers");
+	check_entry("touches", "touches");
+	check_entry("shared", "shared");
+	check_entry("derails", "derails");
+	assert_false(check_entry("loops", "loops").reentered);
+	assert_true(check_entry("restarts", "restarts").reentered);
+}
+
+static void entry_avoids_what_kernels_mishandle(void **state)
+{
+	struct cbt_error error;
+	struct entry_site entry;
+
+	(void)state;
+	check_entry("long_nop", "long_nop_x");
+	check_entry("vector", "vector_x");
+	assert_int_equal(sites_find_entry(self->executable, at("locked"), &entry, &error), -1);
+	assert_non_null(strstr(error.message, "cannot probe safely"));
+	assert_int_equal(sites_find_entry(self->executable, at("leaf") + 1, &entry, &error), -1);
+	assert_non_null(strstr(error.message, "not the start"));
+}
+
+static void check_exits(const char *function, const char *first, const char *second, bool tail,
+			bool unseen)
+{
+	struct exit_sites exits;
+
+	assert_int_equal(sites_find_exits(self->executable, at(function), &exits, NULL), 0);
+	if (exits.returns.count != (size_t)(!!first + !!second) || exits.tail_jumps != tail ||
+	    exits.leaves_unseen != unseen)
+		fail_msg("%s: %zu returns, tail %d, unseen %d", function, exits.returns.count,
+			 exits.tail_jumps, exits.leaves_unseen);
+	if (first)
+		assert_int_equal(exits.returns.items[0], at(first));
+	if (second)
+		assert_int_equal(exits.returns.items[1], at(second));
+	VEC_FREE(&exits.returns);
+}
+
+static void exits_are_all_found(void **state)
+{
+	(void)state;
+	check_exits("leaf", "leaf_ret", NULL, false, false);
+	check_exits("wide", "wide_ret", NULL, false, false);
+	check_exits("tail", "tail_ret", "leaf_ret", true, false);
+	check_exits("table", "table_a", "table_b", false, false);
+	check_exits("computed", "computed_ret", NULL, false, false);
+	check_exits("hot", "hot_ret", "cold_ret", false, false);
+	check_exits("by_thunk", "by_thunk_ret", NULL, false, false);
+}
+
+static void unseen_exits_are_owned_up_to(void **state)
+{
+	struct exit_sites exits;
+
+	(void)state;
+	check_exits("by_pointer", NULL, NULL, true, true);
+	check_exits("by_plt", NULL, NULL, true, true);
+	check_exits("by_retpoline", NULL, NULL, true, true);
+	check_exits("falls", NULL, NULL, true, true);
+	check_exits("hides_ret", "hides_ret_ret", NULL, false, true);
+	assert_int_equal(sites_find_exits(self->executable, at("derails"), &exits, NULL), -1);
+}
+
+static struct landing_site check_landing(const char *from, bool shadow_stack, const char *expected)
+{
+	struct landing_site landing;
+
+	assert_true(sites_find_landing(self->executable, at(from), shadow_stack, &landing));
+	assert_int_equal(landing.address, at(expected));
+	assert_int_equal(landing.emulated, strcmp(from, expected) != 0);
+	return landing;
+}
+
+static void landings_slide_only_through_straight_code(void **state)
+{
+	struct landing_site landing = check_landing("first", false, "first_x");
+
+	(void)state;
+	assert_true(landing.result_intact && !landing.joined);
+	assert_int_equal(landing.sp_delta, -8);
+	assert_true(check_landing("joined", false, "joined").joined);
+	assert_false(check_landing("later_join", false, "later_join").joined);
+	assert_false(check_landing("before_call", false, "before_call_x").result_intact);
+	check_landing("before_call", true, "before_call");
+	assert_int_equal(check_landing("last", false, "last_x").sp_delta, -16);
+	assert_false(sites_find_landing(self->executable, at("no_call"), false, &landing));
+	assert_false(sites_find_landing(self->executable, at("first") + 1, false, &landing));
+}
+
+static void callers_are_found(void **state)
+{
+	struct return_addresses found;
+
+	(void)state;
+	sites_find_callers(self->executable, at("leaf"), &found);
+	assert_int_equal(found.list.count, 5);
+	assert_int_equal(found.list.items[0], at("first"));
+	VEC_FREE(&found.list);
+}
+
+static void a_resolver_names_the_implementation_in_use(void **state)
+{
+	struct module *libc = module_named("libc.so");
+	const struct symbol *ifunc = symbol_named(libc, "strlen");
+	struct return_addresses found;
+	size_t matches = 0;
+	uint64_t chosen;
+
+	(void)state;
+	assert_true(process_resolve_ifunc(self, libc, ifunc, &chosen));
+	sites_find_implementations(libc, ifunc->address, &found);
+	VEC_EACH(address, &found.list)
+		matches += *address == chosen;
+	assert_int_equal(matches, 1);
+	VEC_FREE(&found.list);
+}
+#endif
+
+static void the_audited_functions_can_be_probed(void **state)
+{
+	static const char *const names[] = {
+		"malloc",  "free", "calloc", "realloc", "pthread_mutex_lock", "pthread_cond_wait",
+		"sem_wait"
+	};
+	struct module *libc = module_named("libc.so");
+	struct entry_site entry;
+	struct exit_sites exits;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+		uint64_t address = symbol_named(libc, names[i])->address;
+
+		assert_int_equal(sites_find_entry(libc, address, &entry, NULL), 0);
+		assert_int_equal(sites_find_exits(libc, address, &exits, NULL), 0);
+		assert_true(exits.returns.count > 0);
+		VEC_FREE(&exits.returns);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+#ifdef __x86_64__
+		cmocka_unit_test(entry_slides_to_an_emulated_instruction),
+		cmocka_unit_test(entry_stays_where_sliding_would_lie),
+		cmocka_unit_test(entry_avoids_what_kernels_mishandle),
+		cmocka_unit_test(exits_are_all_found),
+		cmocka_unit_test(unseen_exits_are_owned_up_to),
+		cmocka_unit_test(landings_slide_only_through_straight_code),
+		cmocka_unit_test(callers_are_found),
+		cmocka_unit_test(a_resolver_names_the_implementation_in_use),
+#endif
+		cmocka_unit_test(the_audited_functions_can_be_probed),
+	};
+
+	return cmocka_run_group_tests(tests, open_self, close_self);
+}
