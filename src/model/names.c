@@ -107,7 +107,7 @@ static bool has_prefix(const char *text, const char *const *prefixes)
 	return false;
 }
 
-static bool is_runtime(const struct stack_frame *frame)
+bool frame_is_runtime(const struct stack_frame *frame)
 {
 	static const char *const modules[] = { "libc.so",  "libc-2.", "libpthread",  "libm.so",
 					       "ld-linux", "ld-musl", "libstdc++",   "libc++",
@@ -127,7 +127,7 @@ const struct stack_frame *stack_caller(const struct stack *stack)
 	for (size_t i = 0; stack && i < stack->count; i++) {
 		const struct stack_frame *frame = &stack->frames[i];
 
-		if (is_runtime(frame))
+		if (frame_is_runtime(frame))
 			continue;
 		/* A name in another module would blame the host for what its plug-in did. */
 		if (unnamed && frame->module != unnamed->module)

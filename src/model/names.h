@@ -25,6 +25,9 @@ struct long_text finding_text(const struct finding *finding);
 /* Its name; module`name if a callback in another module has that name too. */
 struct long_text node_text(const struct cbt_snapshot *snapshot, const struct node *node);
 
+/* Whether it is in the C library, an allocator, or a language's standard library. */
+bool frame_is_runtime(const struct stack_frame *frame);
+
 /* The innermost frame outside the C and C++ runtimes, a named one if possible; or NULL. */
 const struct stack_frame *stack_caller(const struct stack *stack);
 

@@ -1,0 +1,188 @@
+/* What changed between two runs. Everything is per call, so their lengths do not matter. */
+#include "model/diff.h"
+
+#include "format/text/page.h"
+
+#include <math.h>
+
+/* Smaller changes are shown, but not coloured; of findings, they are only counted. */
+#define NOTABLE 0.1
+#define COLUMN 12
+
+enum change {
+	CHANGE_NEW,
+	CHANGE_GONE,
+	CHANGE_MORE,
+	CHANGE_LESS,
+	CHANGE_NONE,
+};
+
+static const char *const run_names[2] = { "old", "new" };
+
+static void write_row(struct page *page, const char *label, const char *before, const char *after,
+		      double was, double is)
+{
+	double change = ratio(is - was, was);
+	bool notable = was > 0 ? fabs(change) > NOTABLE : is > 0;
+	struct long_text line = long_text("  %-24s%*s%s%*s%s", label, COLUMN - text_width(before),
+					  "", before, COLUMN - text_width(after), "", after);
+
+	if (was > 0 && is != was)
+		long_text_add(&line, "  %+.1f%%", 100 * change);
+	page_line(page, !notable ? TONE_PLAIN : is > was ? TONE_BAD : TONE_GOOD, "%s", line.text);
+}
+
+static void write_percentile(struct page *page, const char *label, const struct cbt_hist *before,
+			     const struct cbt_hist *after, double percent)
+{
+	uint64_t was = hist_percentile(before, percent), is = hist_percentile(after, percent);
+
+	if (before->count && after->count)
+		write_row(page, label, text_time(was).text, text_time(is).text, was, is);
+}
+
+static void write_share(struct page *page, const char *label, const struct node_pair *pair,
+			const uint64_t counts[2])
+{
+	struct short_text texts[2] = { { "-" }, { "-" } };
+	double shares[2] = { 0, 0 };
+	int known = 0;
+
+	for (int run = 0; run < 2; run++) {
+		if (!pair->first[run]->deadline_ns && !counts[run])
+			continue;
+		shares[run] = ratio(counts[run], pair->sum[run].duration.count);
+		texts[run] = share(shares[run], 1);
+		known++;
+	}
+	if (known)
+		write_row(page, label, texts[0].text, texts[1].text, known == 2 ? shares[0] : 0,
+			  known == 2 ? shares[1] : 0);
+}
+
+static void write_node(struct page *page, const struct cbt_snapshot *const runs[2],
+		       const struct node_pair *pair)
+{
+	const struct node *was = &pair->sum[0], *is = &pair->sum[1];
+	int run = node_count(is) || !pair->first[0];
+	struct long_text path = node_path(runs[run], pair->first[run]);
+
+	if (!node_count(was) && !node_count(is))
+		return;
+	page_break(page);
+	if (!node_count(was) || !node_count(is)) {
+		page_line(page, TONE_WARNING, "%s: only in the %s run, %s", path.text,
+			  run_names[run], counted(node_count(&pair->sum[run]), "call").text);
+		return;
+	}
+	page_pad(page, path.text, 26);
+	fprintf(page->out, "%*s%*s\n  %-24s%*" PRIu64 "%*" PRIu64 "\n", COLUMN, run_names[0],
+		COLUMN, run_names[1], "calls", COLUMN, node_count(was), COLUMN, node_count(is));
+	write_percentile(page, "median", &was->duration, &is->duration, 50);
+	write_percentile(page, "99th percentile", &was->duration, &is->duration, 99);
+	write_percentile(page, "max", &was->duration, &is->duration, 100);
+	write_percentile(page, "on-CPU median", &was->oncpu, &is->oncpu, 50);
+	write_percentile(page, "on-CPU 99th percentile", &was->oncpu, &is->oncpu, 99);
+	if (pair->first[0]->deadline_ns && pair->first[1]->deadline_ns &&
+	    fabs(ratio(pair->first[0]->deadline_ns, pair->first[1]->deadline_ns) - 1) > 0.01)
+		write_row(page, "deadline", text_time(pair->first[0]->deadline_ns).text,
+			  text_time(pair->first[1]->deadline_ns).text, 0, 0);
+	write_share(page, "late", pair, (uint64_t[]){ was->late, is->late });
+	if (was->gaps || is->gaps)
+		write_share(page, "gaps", pair, (uint64_t[]){ was->gaps, is->gaps });
+}
+
+static enum change change_of(const struct finding_pair *pair)
+{
+	double change = ratio(pair->per_call[1] - pair->per_call[0], pair->per_call[0]);
+
+	if (!pair->first[0] || !pair->first[1])
+		return pair->first[1] ? CHANGE_NEW : CHANGE_GONE;
+	/* What happens once in a run, such as a first call's allocation, has no rate. */
+	if (pair->count[0] == pair->count[1] && pair->per_call[0] < 0.1 && pair->per_call[1] < 0.1)
+		return CHANGE_NONE;
+	return change > NOTABLE ? CHANGE_MORE : change < -NOTABLE ? CHANGE_LESS : CHANGE_NONE;
+}
+
+static void write_finding(struct page *page, const struct cbt_snapshot *const runs[2],
+			  const struct finding_pair *pair, enum change change)
+{
+	static const char *const words[] = { "New", "Gone", "More", "Less" };
+	static const char *const scopes[SCOPE_COUNT] = { "in", "between calls of",
+							 "by the framework in" };
+	int run = change != CHANGE_GONE;
+	const struct finding *finding = pair->first[run];
+	struct long_text rates = long_text("%s", figure(pair->per_call[change == CHANGE_NEW]).text);
+
+	if (change > CHANGE_GONE)
+		long_text_add(&rates, " -> %s", figure(pair->per_call[1]).text);
+	page_line(page, change == CHANGE_NEW || change == CHANGE_MORE ? TONE_BAD : TONE_GOOD,
+		  "%s: %s %s %s %s%s: %s per call", words[change],
+		  finding_kind_names[finding->kind], finding_text(finding).text,
+		  scopes[finding->scope],
+		  node_path(runs[run], snapshot_node(runs[run], finding->node)).text,
+		  caller_text(", from ", finding->stack).text, rates.text);
+	if (change == CHANGE_NEW)
+		page_stack(page, finding->stack, 4, true);
+}
+
+static void write_changes(struct page *page, const struct cbt_snapshot *const runs[2],
+			  const struct diff *diff)
+{
+	size_t counts[CHANGE_NONE + 1] = { 0 };
+
+	page_heading(page, "Findings");
+	for (enum change change = 0; change <= CHANGE_NONE; change++) {
+		TABLE_EACH(struct finding_pair, pair, &diff->findings) {
+			if (change_of(pair) != change)
+				continue;
+			counts[change]++;
+			if (change != CHANGE_NONE)
+				write_finding(page, runs, pair, change);
+		}
+	}
+	fprintf(page->out, "%zu new, %zu gone, %zu changed, %zu the same.\n", counts[CHANGE_NEW],
+		counts[CHANGE_GONE], counts[CHANGE_MORE] + counts[CHANGE_LESS],
+		counts[CHANGE_NONE]);
+}
+
+static void write_limits(struct page *page, const struct cbt_snapshot *const runs[2])
+{
+	for (int run = 0; run < 2; run++) {
+		for (int kind = 0; kind < FINDING_KINDS; kind++)
+			if (runs[run]->audit & ~runs[!run]->audit & 1U << kind)
+				page_line(page, TONE_WARNING,
+					  "Not compared: %s, which only the %s run audited.",
+					  finding_nouns[kind], run_names[run]);
+		VEC_EACH(loss, &runs[run]->losses)
+			page_line(page, TONE_WARNING, "The %s run lost data (%s): %" PRIu64 ".",
+				  run_names[run], loss->reason, loss->count);
+	}
+}
+
+int cbt_snapshot_diff(const struct cbt_snapshot *before, const struct cbt_snapshot *after,
+		      const struct cbt_render_options *options, FILE *out, struct cbt_error *error)
+{
+	static const struct cbt_render_options plain;
+	const struct cbt_snapshot *const runs[2] = { before, after };
+	struct page page = { after, options ?: &plain, .out = out };
+	struct diff diff = { 0 };
+
+	if (before->origin == ORIGIN_FOLDED || after->origin == ORIGIN_FOLDED)
+		return fail(error, "folded stacks hold no calls to compare: give two captures");
+	if (!diff_build(&diff, runs)) {
+		diff_free(&diff);
+		return fail_memory(error);
+	}
+	page_heading(&page, "Callbacks");
+	page.started = false;
+	TABLE_EACH(struct node_pair, pair, &diff.nodes)
+		write_node(&page, runs, pair);
+	if (!page.started)
+		page_line(&page, TONE_WARNING, "None ran, in either run.");
+	if (before->audit & after->audit)
+		write_changes(&page, runs, &diff);
+	write_limits(&page, runs);
+	diff_free(&diff);
+	return fflush(out) || ferror(out) ? fail(error, "cannot write the report: %m") : 0;
+}

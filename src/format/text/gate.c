@@ -1,0 +1,158 @@
+/* What a gate says: each violation, how to accept it, and the outcome. */
+#include "model/gate.h"
+
+#include "format/text/page.h"
+
+#include <string.h>
+
+#define INDENT 4
+#define MAX_DOUBTS 20
+
+/* The narrowest of the finding's names that a line can hold. */
+static struct long_text name_to_suppress(const struct cbt_snapshot *snapshot,
+					 const struct violation *violation)
+{
+	const struct finding *finding = violation->finding;
+	const struct stack_frame *caller = finding ? stack_caller(finding->stack) : NULL;
+
+	if (!finding)
+		return node_text(snapshot, violation->node);
+	/* The callback's own name is in every stack beneath it. */
+	if (!caller || (violation->node && caller->function == violation->node->name))
+		return finding_text(finding);
+	return frame_name(caller);
+}
+
+static void write_suppression(struct page *page, const struct violation *violation)
+{
+	struct long_text name = name_to_suppress(page->snapshot, violation);
+
+	fprintf(page->out, "  To accept it, add this line to a --suppress file:\n%*s%s:", INDENT,
+		"", rule_kind_names[violation->rule->kind]);
+	for (const char *at = name.text; *at; at++) {
+		if (strchr("*?[\\", *at) || (*at == '#' && (at == name.text || at[-1] == ' ')))
+			fputc('\\', page->out);
+		fputc(*at, page->out);
+	}
+	fputs(strlen(name.text) == sizeof(name.text) - 1 ? "*\n" : "\n", page->out);
+}
+
+static void write_finding(struct page *page, const struct violation *violation, const char *path)
+{
+	const struct finding *finding = violation->finding;
+	bool blocked = violation->rule->kind == RULE_BLOCKED;
+
+	fprintf(page->out, "%s%s %s %s, %s\n", finding_text(finding).text,
+		blocked				 ? " blocked"
+		: finding->kind == FINDING_FAULT ? " page fault"
+						 : "",
+		finding->scope == SCOPE_BETWEEN ? "between calls of" : "in", path,
+		counted(blocked ? finding->blocked : finding->count, "time").text);
+	page_stack(page, finding->stack, INDENT, true);
+}
+
+static void write_late_calls(struct page *page, const struct node *node, const char *path)
+{
+	fprintf(page->out, "%s was late in %" PRIu64 " of %s (%s%%)\n", path, node->late,
+		counted(node->duration.count, "call").text,
+		figure(100 * ratio(node->late, node->duration.count)).text);
+	VEC_EACH(call, &page->snapshot->late_calls) {
+		if (call->node != node->id || call->cause == CAUSE_GAP)
+			continue;
+		fprintf(page->out, "  %s\n  %s\n", call_headline(page->snapshot, call).text,
+			call_explanation(page->snapshot, call).text);
+		if (call->stack)
+			page_stack(page, call->stack, INDENT, true);
+		return;
+	}
+}
+
+static void write_violation(struct page *page, const struct violation *violation)
+{
+	const struct rule *rule = violation->rule;
+	struct long_text path = node_path(page->snapshot, violation->node);
+	struct long_text text = long_text("%s", rule->text);
+
+	text_make_printable(text.text);
+	page_break(page);
+	fprintf(page->out, "Violation of '%s': ", text.text);
+	if (violation->finding) {
+		write_finding(page, violation, path.text);
+	} else if (violation->open_call) {
+		fprintf(page->out, "%s\n",
+			open_call_sentence(page->snapshot, violation->open_call).text);
+		page_stack(page, violation->open_call->stack, INDENT, true);
+	} else if (rule->kind == RULE_LATE) {
+		write_late_calls(page, violation->node, path.text);
+	} else {
+		fprintf(page->out, "it is %s for %s, over %s\n",
+			rule->hist == CBT_HIST_OFFCPU_COUNT ? figure(violation->value).text
+							    : text_time(violation->value).text,
+			path.text, counted(node_count(violation->node), "call").text);
+	}
+	if (rule->kind != RULE_THRESHOLD)
+		write_suppression(page, violation);
+}
+
+/* For lines that quote the user's own files and options. */
+static void write_quoting(struct page *page, struct long_text line)
+{
+	text_make_printable(line.text);
+	fprintf(page->out, "%s\n", line.text);
+}
+
+static enum cbt_gate_result write_outcome(struct page *page, const struct cbt_gate *gate,
+					  const struct judgement *judgement)
+{
+	size_t violations = judgement->violations.count, doubts = judgement->doubts.count;
+	uint64_t calls = 0;
+
+	page_break(page);
+	for (size_t i = 0; i < gate->suppressions.count; i++) {
+		const struct suppression *line = &gate->suppressions.items[i];
+
+		if (!judgement->used[i])
+			write_quoting(page,
+				      long_text("Unused suppression at %s: %s:%s", line->place,
+						rule_kind_names[line->kind], line->glob));
+	}
+	for (size_t i = 0; i < doubts && i < MAX_DOUBTS; i++)
+		write_quoting(page, long_text("No evidence: %s.", judgement->doubts.items[i]));
+	if (doubts > MAX_DOUBTS)
+		fprintf(page->out, "No evidence: and %zu more reasons.\n", doubts - MAX_DOUBTS);
+	CHILD_EACH(root, page->snapshot, NO_NODE)
+		calls += node_count(root);
+	if (violations)
+		fprintf(page->out, "Gate failed: %s", counted(violations, "violation").text);
+	else
+		fputs(doubts ? "Gate failed: no evidence" : "Gate passed: no violation", page->out);
+	fprintf(page->out, " in %s", counted(calls, "call").text);
+	if (judgement->suppressed)
+		fprintf(page->out, "; %zu suppressed", judgement->suppressed);
+	if (judgement->in_baseline)
+		fprintf(page->out, "; %zu already in the baseline", judgement->in_baseline);
+	fputs(".\n", page->out);
+	return violations ? CBT_GATE_TRIPPED : doubts ? CBT_GATE_NO_EVIDENCE : CBT_GATE_PASSED;
+}
+
+int cbt_gate_check(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot, FILE *out,
+		   struct cbt_error *error)
+{
+	static const struct cbt_render_options plain;
+	struct page page = { snapshot, &plain, .out = out };
+	struct judgement judgement = { 0 };
+	int result;
+
+	if (!gate->rules.count)
+		return fail_usage(error, "the gate has no rules: give --fail-on");
+	if (gate_judge(gate, snapshot, &judgement)) {
+		VEC_EACH(violation, &judgement.violations)
+			write_violation(&page, violation);
+		result = (int)write_outcome(&page, gate, &judgement);
+	} else {
+		result = fail_memory(error);
+	}
+	judgement_free(&judgement);
+	return fflush(out) || ferror(out) ? fail(error, "cannot write the gate's report: %m")
+					  : result;
+}
