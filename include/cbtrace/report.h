@@ -11,6 +11,7 @@
 extern "C" {
 #endif
 
+struct cbt_node;
 struct cbt_snapshot;
 
 /* Wherever a function takes these as const, NULL means the defaults: plain text. */
@@ -41,6 +42,16 @@ const char *cbt_render_format(const struct cbt_render_options *options);
 int cbt_snapshot_render(const struct cbt_snapshot *snapshot,
 			const struct cbt_render_options *options, FILE *out,
 			struct cbt_error *error);
+
+enum cbt_node_view {
+	CBT_VIEW_HISTOGRAM, /* of its durations */
+	CBT_VIEW_STACKS,    /* its costliest findings and those beneath it */
+	CBT_VIEW_MISSES, /* its calls in flight, and its late calls explained, the latest first */
+};
+
+/* Writes one view of a callback as plain text. It is for people: the wording may change. */
+int cbt_node_render(const struct cbt_snapshot *snapshot, const struct cbt_node *node,
+		    enum cbt_node_view view, FILE *out, struct cbt_error *error);
 
 /* Checks, leaving nothing behind, that cbt_snapshot_save knows PATH's format and can write it. */
 int cbt_check_output(const char *path, struct cbt_error *error);

@@ -30,6 +30,9 @@ const char *cbt_snapshot_comm(const struct cbt_snapshot *snapshot);
 uint64_t cbt_snapshot_elapsed_ns(const struct cbt_snapshot *snapshot);
 const char *cbt_snapshot_warning(const struct cbt_snapshot *snapshot, size_t index);
 
+/* Whether "syscalls", "faults", "alloc" or "locks" was audited. */
+bool cbt_snapshot_audited(const struct cbt_snapshot *snapshot, const char *audit);
+
 /* All that was dropped; and one reason, with its share in COUNT. */
 uint64_t cbt_snapshot_lost(const struct cbt_snapshot *snapshot);
 const char *cbt_snapshot_loss(const struct cbt_snapshot *snapshot, size_t index, uint64_t *count);

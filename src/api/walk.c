@@ -56,6 +56,14 @@ uint64_t cbt_snapshot_elapsed_ns(const struct cbt_snapshot *snapshot)
 	return snapshot->elapsed_ns;
 }
 
+bool cbt_snapshot_audited(const struct cbt_snapshot *snapshot, const char *audit)
+{
+	for (int kind = 0; kind < FINDING_KINDS; kind++)
+		if (!text_compare(audit_names[kind], audit))
+			return snapshot->audit & 1U << kind;
+	return false;
+}
+
 const char *cbt_snapshot_warning(const struct cbt_snapshot *snapshot, size_t index)
 {
 	return index < snapshot->warnings.count ? snapshot->warnings.items[index] : NULL;

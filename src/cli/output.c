@@ -23,17 +23,22 @@ static bool wants_colour(void)
 	       strcmp(terminal, "dumb") != 0;
 }
 
-static int complete_options(struct args *args, struct cbt_error *error)
+int output_set_owner(struct cbt_render_options *options, struct cbt_error *error)
 {
 	char owner[32];
 	uid_t uid;
 	gid_t gid;
 
-	if (user_invoking(&uid, &gid)) {
-		snprintf(owner, sizeof(owner), "%u:%u", uid, gid);
-		if (cbt_render_options_set(args->render, "owner", owner, error))
-			return -1;
-	}
+	if (!user_invoking(&uid, &gid))
+		return 0;
+	snprintf(owner, sizeof(owner), "%u:%u", uid, gid);
+	return cbt_render_options_set(options, "owner", owner, error);
+}
+
+static int complete_options(struct args *args, struct cbt_error *error)
+{
+	if (output_set_owner(args->render, error))
+		return -1;
 	if (wants_colour() && cbt_render_options_set(args->render, "colour", NULL, error))
 		return -1;
 	return args->interval_ns ? cbt_render_options_set(args->render, "one-line", NULL, error)

@@ -23,6 +23,9 @@ struct output {
 /* Checks every destination and completes the render options. Returns 0 or an exit status. */
 int output_prepare(struct output *output, struct args *args);
 
+/* Under sudo, saved files belong to the user who ran it. */
+int output_set_owner(struct cbt_render_options *options, struct cbt_error *error);
+
 void output_save(struct output *output, const struct cbt_snapshot *snapshot);
 void output_print(struct output *output, const struct cbt_snapshot *snapshot);
 

@@ -104,8 +104,8 @@ static enum change change_of(const struct finding_pair *pair)
 	return change > NOTABLE ? CHANGE_MORE : change < -NOTABLE ? CHANGE_LESS : CHANGE_NONE;
 }
 
-static void write_finding(struct page *page, const struct cbt_snapshot *const runs[2],
-			  const struct finding_pair *pair, enum change change)
+static void write_change(struct page *page, const struct cbt_snapshot *const runs[2],
+			 const struct finding_pair *pair, enum change change)
 {
 	static const char *const words[] = { "New", "Gone", "More", "Less" };
 	static const char *const scopes[SCOPE_COUNT] = { "in", "between calls of",
@@ -138,7 +138,7 @@ static void write_changes(struct page *page, const struct cbt_snapshot *const ru
 				continue;
 			counts[change]++;
 			if (change != CHANGE_NONE)
-				write_finding(page, runs, pair, change);
+				write_change(page, runs, pair, change);
 		}
 	}
 	fprintf(page->out, "%zu new, %zu gone, %zu changed, %zu the same.\n", counts[CHANGE_NEW],

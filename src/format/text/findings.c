@@ -16,11 +16,8 @@ static bool belongs(const struct finding *finding, struct part part)
 	return finding->kind == part.kind && finding->scope == part.scope;
 }
 
-static void write_finding(struct page *page, const struct finding *finding)
+void write_finding(struct page *page, const struct finding *finding)
 {
-	static const char *const titles[FINDING_KINDS] = {
-		"syscall duration ns", "fault duration ns", "allocation duration ns", "lock wait ns"
-	};
 	const struct node *node = snapshot_node(page->snapshot, finding->node);
 	const struct stack_frame *caller = stack_caller(finding->stack);
 	FILE *out = page->out;
@@ -31,6 +28,8 @@ static void write_finding(struct page *page, const struct finding *finding)
 		node_text(page->snapshot, node).text, counted(finding->count, "time").text);
 	if (node && node_count(node))
 		fprintf(out, ", %s per call", figure(ratio(finding->count, node_count(node))).text);
+	if (finding->scope == SCOPE_FRAMEWORK)
+		fputs(", the framework's own", out);
 	if (finding->blocked)
 		fprintf(out, ", %" PRIu64 " blocked", finding->blocked);
 	if (finding->errors)
@@ -39,6 +38,15 @@ static void write_finding(struct page *page, const struct finding *finding)
 		fprintf(out, ", from %s:%" PRIu32, caller->file, caller->line);
 	fputc('\n', out);
 	page_stack(page, finding->stack, STACK_INDENT, false);
+}
+
+static void write_with_histogram(struct page *page, const struct finding *finding)
+{
+	static const char *const titles[FINDING_KINDS] = {
+		"syscall duration ns", "fault duration ns", "allocation duration ns", "lock wait ns"
+	};
+
+	write_finding(page, finding);
 	write_histogram(page, titles[finding->kind], &finding->duration, false);
 }
 
@@ -94,7 +102,7 @@ static void write_part(struct page *page, const struct totals *totals, struct pa
 		if (left_out)
 			left_out--;
 		else
-			write_finding(page, &snapshot->findings.items[i]);
+			write_with_histogram(page, &snapshot->findings.items[i]);
 	}
 	if (part.kind == FINDING_SYSCALL)
 		write_table(page->out, totals, part);

@@ -37,7 +37,8 @@ static void write_suppression(struct page *page, const struct violation *violati
 	fputs(strlen(name.text) == sizeof(name.text) - 1 ? "*\n" : "\n", page->out);
 }
 
-static void write_finding(struct page *page, const struct violation *violation, const char *path)
+static void write_broken_audit(struct page *page, const struct violation *violation,
+			       const char *path)
 {
 	const struct finding *finding = violation->finding;
 	bool blocked = violation->rule->kind == RULE_BLOCKED;
@@ -77,7 +78,7 @@ static void write_violation(struct page *page, const struct violation *violation
 	page_break(page);
 	fprintf(page->out, "Violation of '%s': ", text.text);
 	if (violation->finding) {
-		write_finding(page, violation, path.text);
+		write_broken_audit(page, violation, path.text);
 	} else if (violation->open_call) {
 		fprintf(page->out, "%s\n",
 			open_call_sentence(page->snapshot, violation->open_call).text);

@@ -44,6 +44,9 @@ const struct node *next_in_tree(const struct cbt_snapshot *snapshot, const struc
 void write_histogram(struct page *page, const char *title, const struct cbt_hist *hist,
 		     bool linear);
 
+/* A finding's heading and stack. */
+void write_finding(struct page *page, const struct finding *finding);
+
 void write_summary(struct page *page);
 void write_tree(struct page *page);
 void write_quantize(struct page *page);

@@ -68,8 +68,12 @@ static void write_table(struct page *page, uint64_t all, size_t limit, bool by_f
 	VEC_EACH(sample, &page->snapshot->samples)
 		page->out_of_memory |= !add_sample(&table, sample, by_function);
 	TABLE_EACH(struct heat, heat, &table) {
-		struct heat *row = VEC_ADD(&rows);
+		struct heat *row;
 
+		/* Callers that do nothing themselves would fill a short list. */
+		if (!heat->self && by_function)
+			continue;
+		row = VEC_ADD(&rows);
 		if (row)
 			*row = *heat;
 		page->out_of_memory |= !row;

@@ -100,7 +100,8 @@ static void write_sin(struct page *page, const struct node *root, const struct t
 	if (total->count * 2 >= calls && calls > 1)
 		long_text_add(&line, "%s per call", figure(ratio(total->count, calls)).text);
 	else
-		long_text_add(&line, "%s", counted(total->count, "time").text);
+		long_text_add(&line, "%s",
+			      total->count == 1 ? "once" : counted(total->count, "time").text);
 	if (total->blocked)
 		long_text_add(&line, " (%" PRIu64 " blocked)", total->blocked);
 	long_text_add(

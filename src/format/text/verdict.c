@@ -222,8 +222,9 @@ static size_t say_stuck(struct verdict *verdict, const struct cbt_snapshot *snap
 	return stuck;
 }
 
-static void say_policy(struct verdict *verdict, const struct cbt_snapshot *snapshot, enum tone tone)
+static void say_policy(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 {
+	enum tone tone = TONE_PLAIN;
 	const struct thread_info *first = NULL;
 	size_t count = 0;
 
@@ -239,6 +240,8 @@ static void say_policy(struct verdict *verdict, const struct cbt_snapshot *snaps
 	}
 	if (!first)
 		return;
+	if (snapshot_node(snapshot, first->node)->deadline_ns)
+		tone = TONE_WARNING;
 	SAY(verdict, tone, 0, "%.300s runs without a real-time policy (thread %d, %s)%s%s.",
 	    node_text(snapshot, snapshot_node(snapshot, first->node)).text, first->tid,
 	    first->policy, count > 1 ? ", like " : "",
@@ -284,7 +287,7 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 		    "No deadline is known, so no call was judged: give --period or --deadline.");
 	else
 		say(verdict, TONE_WARNING, 0, "No call was timed, so there is nothing to judge.");
-	say_policy(verdict, snapshot, tally.tightest ? TONE_WARNING : TONE_PLAIN);
+	say_policy(verdict, snapshot);
 	say_migrations(verdict, snapshot);
 	return !verdict->out_of_memory;
 }

@@ -1,0 +1,259 @@
+#include "cli/top/draw.h"
+
+#include "base/text.h"
+#include "cli/top/screen.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define CELL_WIDTH 7
+#define FIGURES_WIDTH ((COLUMN_COUNT - 1) * CELL_WIDTH)
+#define MIN_NAME_WIDTH 12
+#define MIN_COLUMNS (MIN_NAME_WIDTH + FIGURES_WIDTH)
+#define MIN_LINES 8
+#define FIXED_LINES 5 /* title, headings, tabs, status and keys */
+#define PANE_INDENT 4
+
+static const char *const headings[COLUMN_COUNT] = { "CALLBACK", "RATE", "MEDIAN", "P99",
+						    "MAX",	"LOAD", "LATE",	  "SYSC" };
+
+static int spark_width(void)
+{
+	int width = (COLS - FIGURES_WIDTH - MIN_NAME_WIDTH) / 2;
+
+	return width > HISTORY_LENGTH ? HISTORY_LENGTH : width;
+}
+
+static int name_width(void)
+{
+	return COLS - FIGURES_WIDTH - spark_width();
+}
+
+static void fill_line(int y, attr_t style)
+{
+	mvhline(y, 0, ' ' | style, COLS);
+}
+
+/* Right-aligned in its column, with a blank before it. */
+static void put_cell(int y, enum column column, attr_t style, const char *text)
+{
+	int width = (int)strlen(text) - (strstr(text, "µ") != NULL);
+
+	width = width < CELL_WIDTH ? width : CELL_WIDTH - 1;
+	screen_put(y, name_width() + (int)column * CELL_WIDTH - width, width, style, text);
+}
+
+static struct short_text cell_text(enum column column, double value)
+{
+	struct short_text cell = { "-" };
+	const char *unit = column == COLUMN_LOAD ? "%" : "";
+
+	if (value < 0)
+		return cell;
+	if (column >= COLUMN_MEDIAN && column <= COLUMN_MAX) {
+		char *blank;
+
+		cell = text_time((uint64_t)value);
+		blank = strchr(cell.text, ' ');
+		if (blank)
+			memmove(blank, blank + 1, strlen(blank));
+	} else if (value >= 99999.5) {
+		snprintf(cell.text, sizeof(cell.text), "%.0f%s", value / (value < 1e8 ? 1e3 : 1e6),
+			 value < 1e8 ? "k" : "M");
+	} else if (column == COLUMN_SYSCALLS && value > 0 && value < 0.05) {
+		snprintf(cell.text, sizeof(cell.text), "<0.1");
+	} else {
+		snprintf(cell.text, sizeof(cell.text), "%.*f%s",
+			 column != COLUMN_LATE && value < 999.95, value, unit);
+	}
+	return cell;
+}
+
+/* Scaled to its own highest bar; a bar past the deadline stands out. */
+static void draw_sparkline(int y, const struct entry *entry, attr_t style)
+{
+	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	static const char *const ascii[] = { "_", ".", ",", "-", "=", "+", "*", "#" };
+	int bars = spark_width() - 1;
+	uint64_t highest = 0;
+
+	for (int age = 0; age < bars; age++)
+		highest = entry->worst[age] > highest ? entry->worst[age] : highest;
+	for (int age = 0; age < bars; age++) {
+		uint64_t worst = entry->worst[age];
+		bool late = entry->budget_ns && worst > entry->budget_ns;
+
+		if (worst)
+			screen_put(y, COLS - 1 - age, 1, late ? screen_alarm() : style & ~A_REVERSE,
+				   (screen_has_utf8() ? blocks : ascii)[worst * 7 / highest]);
+	}
+}
+
+static void draw_row(int y, const struct entry *entry, attr_t style)
+{
+	const char *module = entry->has_namesake ? cbt_node_module(entry->node) : NULL;
+	int indent = entry->depth < name_width() / 2 ? entry->depth : name_width() / 2;
+	char name[512];
+
+	snprintf(name, sizeof(name), "%*s%c %s%s%s", indent, "",
+		 !entry->children.count ? ' '
+		 : entry->folded	? '+'
+					: '-',
+		 module ?: "", module ? "`" : "", cbt_node_name(entry->node) ?: "?");
+	mvhline(y, 0, ' ' | style, COLS - spark_width());
+	screen_put(y, 0, name_width(), style, name);
+	for (enum column column = COLUMN_RATE; column < COLUMN_COUNT; column++) {
+		bool alarm = column == COLUMN_LATE && entry->values[column] > 0;
+
+		put_cell(y, column, style | (alarm ? screen_alarm() : 0),
+			 cell_text(column, entry->values[column]).text);
+	}
+	draw_sparkline(y, entry, style);
+}
+
+static void draw_table(struct view *view, int height)
+{
+	size_t selected = view_selected_row(view), shown = (size_t)height;
+
+	for (enum column column = COLUMN_RATE; column < COLUMN_COUNT; column++)
+		put_cell(1, column, A_BOLD | (view->sort == column ? A_REVERSE : 0),
+			 headings[column]);
+	screen_put(1, 2, name_width(), A_BOLD, headings[COLUMN_NAME]);
+	if (spark_width() > 6)
+		screen_put(1, COLS - 5, 5, A_BOLD, "WORST");
+	if (!view->rows.count) {
+		screen_put(2, 2, COLS, A_NORMAL, "No callback has run yet.");
+		return;
+	}
+	if (view->first_row + shown > view->rows.count)
+		view->first_row = view->rows.count - shown;
+	if (selected < view->first_row)
+		view->first_row = selected;
+	if (selected >= view->first_row + shown)
+		view->first_row = selected + 1 - shown;
+	for (size_t row = view->first_row; row < view->first_row + shown; row++)
+		draw_row(2 + (int)(row - view->first_row), view->rows.items[row],
+			 row == selected ? A_REVERSE : A_NORMAL);
+}
+
+static void draw_title(const struct view *view)
+{
+	uint64_t seconds = cbt_snapshot_elapsed_ns(view->snapshot) / 1000000000;
+	uint64_t lost = cbt_snapshot_lost(view->snapshot);
+	char text[256];
+
+	snprintf(text, sizeof(text),
+		 "cbtrace top  %.32s (pid %d)  %" PRIu64 ":%02" PRIu64 ":%02" PRIu64 "  ",
+		 cbt_snapshot_comm(view->snapshot) ?: "?", cbt_snapshot_pid(view->snapshot),
+		 seconds / 3600, seconds / 60 % 60, seconds % 60);
+	screen_put(0, 0, COLS, A_BOLD, text);
+	snprintf(text, sizeof(text), "lost %" PRIu64, lost);
+	screen_put(0, getcurx(stdscr), COLS, lost ? screen_alarm() : A_NORMAL, text);
+	if (view->paused)
+		screen_put(0, COLS - 8, 8, A_REVERSE, " PAUSED ");
+}
+
+static void draw_tabs(const struct view *view, int y)
+{
+	static const char *const tabs[PANE_COUNT] = { " 1 Histogram ", " 2 Stacks ", " 3 Misses " };
+	char text[600];
+	int x = 1;
+
+	mvhline(y, 0, screen_has_utf8() ? ACS_HLINE : '-', COLS);
+	for (enum cbt_node_view pane = 0; pane < PANE_COUNT; pane++) {
+		screen_put(y, x, COLS, pane == view->pane ? A_REVERSE : A_NORMAL, tabs[pane]);
+		x += (int)strlen(tabs[pane]) + 1;
+	}
+	if (!view->selected)
+		return;
+	snprintf(text, sizeof(text), " %zu/%zu %.500s ", view_selected_row(view) + 1,
+		 view->rows.count, cbt_node_name(view->selected->node) ?: "?");
+	screen_put(y, x + 1, COLS, A_BOLD, text);
+}
+
+/* Draws the lines from SKIP on at Y, as far as HEIGHT allows; returns how many there are. */
+static int draw_text(const char *text, bool wrap, int skip, int y, int height)
+{
+	int count = 0;
+
+	for (text += strspn(text, "\n"); *text; count++) {
+		size_t length, indent = wrap ? strspn(text, " ") : 0, fits;
+		int x = indent ? PANE_INDENT : 0;
+
+		text += indent;
+		length = strcspn(text, "\n");
+		fits = screen_fit(text, length, COLS - x);
+		/* Sentences wrap at a blank; frames, which are indented, are cut. */
+		if (wrap && !indent && fits < length) {
+			const char *blank = memrchr(text, ' ', fits + 1);
+
+			length = blank ? (size_t)(blank - text) : fits;
+		}
+		if (count >= skip && count - skip < height)
+			screen_put_part(y + count - skip, x, COLS, A_NORMAL, text, length);
+		text += length;
+		text += *text == '\n' || *text == ' ';
+	}
+	return count;
+}
+
+static void draw_pane(struct view *view, int y)
+{
+	bool wrap = view->pane != CBT_VIEW_HISTOGRAM;
+	int height = view->pane_height, count;
+	char *text = NULL;
+	size_t size = 0;
+	FILE *memory = view->selected ? open_memstream(&text, &size) : NULL;
+
+	if (!memory)
+		return;
+	cbt_node_render(view->snapshot, view->selected->node, view->pane, memory, NULL);
+	if (!fclose(memory)) {
+		count = draw_text(text, wrap, 0, y, 0);
+		if (view->pane_scroll > count - height)
+			view->pane_scroll = count - height;
+		if (view->pane_scroll < 0)
+			view->pane_scroll = 0;
+		draw_text(text, wrap, view->pane_scroll, y, height);
+		if (view->pane_scroll + height < count)
+			screen_put(y - 1, COLS - 13, 12, A_NORMAL, " PgDn: more ");
+	}
+	free(text);
+}
+
+static void draw_keys(int y)
+{
+	static const char *const keys[][2] = {
+		{ "q", "quit" },   { "j/k", "select" }, { "s", "sort" },  { "Space", "fold" },
+		{ "Tab", "pane" }, { "p", "pause" },	{ "r", "reset" }, { "w", "save" },
+	};
+	int x = 0;
+
+	fill_line(y, A_REVERSE);
+	for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
+		screen_put(y, x, COLS, A_BOLD | A_REVERSE, keys[i][0]);
+		x += (int)strlen(keys[i][0]) + 1;
+		screen_put(y, x, COLS, A_REVERSE, keys[i][1]);
+		x += (int)strlen(keys[i][1]) + 2;
+	}
+}
+
+void draw(struct view *view)
+{
+	int room = LINES - FIXED_LINES, rows = view->rows.count ? (int)view->rows.count : 1;
+
+	erase();
+	if (COLS < MIN_COLUMNS || LINES < MIN_LINES) {
+		screen_put(0, 0, COLS, A_NORMAL, "Enlarge the terminal, or q to quit.");
+	} else {
+		rows = rows < room / 2 ? rows : room / 2;
+		view->pane_height = room - rows;
+		draw_title(view);
+		draw_table(view, rows);
+		draw_tabs(view, 2 + rows);
+		draw_pane(view, 3 + rows);
+		screen_put(LINES - 2, 0, COLS, A_NORMAL, view->status);
+		draw_keys(LINES - 1);
+	}
+	refresh();
+}

@@ -1,0 +1,214 @@
+#include "cli/top/view.h"
+
+#include <string.h>
+
+#define UNKNOWN (-1.0)
+
+struct entry_key {
+	const struct entry *parent;
+	size_t ordinal; /* among siblings with the same name and module */
+	char name[512];
+};
+
+static struct entry *entry_for(struct view *view, const struct entry *parent,
+			       const struct cbt_node *node)
+{
+	struct entry_key key = { .parent = parent };
+
+	snprintf(key.name, sizeof(key.name), "%.100s`%s", cbt_node_module(node) ?: "",
+		 cbt_node_name(node) ?: "");
+	for (;; key.ordinal++) {
+		struct entry *entry = table_get(&view->entries, &key,
+						offsetof(struct entry_key, name) + strlen(key.name),
+						sizeof(*entry));
+
+		if (entry && entry->walk == view->walk)
+			continue;
+		if (entry)
+			entry->walk = view->walk;
+		return entry;
+	}
+}
+
+/* BY_NODE gets each node's entry. */
+static bool take_totals(struct view *view, struct entry *parent, const struct cbt_node *node,
+			struct table *by_node)
+{
+	for (parent->children.count = 0; node; node = cbt_node_next_sibling(node)) {
+		const struct cbt_hist *time = cbt_node_hist(node, CBT_HIST_DURATION);
+		uint64_t period = cbt_node_figure(node, CBT_NODE_PERIOD_NS);
+		uint64_t deadline = cbt_node_figure(node, CBT_NODE_DEADLINE_NS);
+		struct entry *entry = entry_for(view, parent, node);
+		struct entry **slot = table_get(by_node, &node, sizeof(node), sizeof(*slot));
+		struct entry **child = entry && slot ? VEC_ADD(&parent->children) : NULL;
+		bool timed = cbt_hist_count(time);
+
+		if (!child)
+			return false;
+		*slot = *child = entry;
+		entry->node = node;
+		entry->order = parent->children.count;
+		entry->depth = parent == &view->top ? 0 : parent->depth + 1;
+		entry->budget_ns = deadline ?: period ?: parent->budget_ns;
+		entry->syscalls = 0;
+		entry->values[COLUMN_RATE] = entry->values[COLUMN_LOAD] = 0;
+		entry->values[COLUMN_MEDIAN] =
+			timed ? (double)cbt_hist_percentile(time, 50) : UNKNOWN;
+		entry->values[COLUMN_P99] = timed ? (double)cbt_hist_percentile(time, 99) : UNKNOWN;
+		entry->values[COLUMN_MAX] = timed ? (double)cbt_hist_max(time) : UNKNOWN;
+		entry->values[COLUMN_LATE] =
+			deadline ? (double)(cbt_node_figure(node, CBT_NODE_LATE) +
+					    cbt_node_figure(node, CBT_NODE_GAPS))
+				 : UNKNOWN;
+		memmove(entry->worst + 1, entry->worst,
+			sizeof(entry->worst) - sizeof(*entry->worst));
+		entry->worst[0] = 0;
+		if (!take_totals(view, entry, cbt_node_first_child(node), by_node))
+			return false;
+	}
+	return true;
+}
+
+/* AVAILABLE_NS is the time that the parent's calls had in the window; 0 at the roots. */
+static bool take_window(struct view *view, const struct entry *parent, const struct cbt_node *node,
+			double elapsed_ns, double available_ns)
+{
+	for (; node && elapsed_ns > 0; node = cbt_node_next_sibling(node)) {
+		const struct cbt_hist *time = cbt_node_hist(node, CBT_HIST_DURATION);
+		double periods = (double)cbt_node_figure(node, CBT_NODE_PERIOD_NS) *
+				 (double)cbt_hist_count(time);
+		double available = periods > 0	      ? periods
+				   : available_ns > 0 ? available_ns
+						      : elapsed_ns;
+		struct entry *entry = entry_for(view, parent, node);
+		uint64_t ended = cbt_node_figure(node, CBT_NODE_COUNT) -
+				 cbt_node_figure(node, CBT_NODE_IN_FLIGHT);
+
+		if (!entry)
+			return false;
+		entry->values[COLUMN_RATE] = 1e9 * (double)ended / elapsed_ns;
+		entry->values[COLUMN_LOAD] = 100 * (double)cbt_hist_sum(time) / available;
+		entry->worst[0] = cbt_hist_max(time);
+		if (!take_window(view, entry, cbt_node_first_child(node), elapsed_ns, available))
+			return false;
+	}
+	return true;
+}
+
+static void count_syscalls(const struct cbt_snapshot *snapshot, const struct table *by_node)
+{
+	const struct cbt_finding *finding;
+
+	for (size_t i = 0; (finding = cbt_snapshot_finding(snapshot, i)); i++) {
+		if (strcmp(cbt_finding_kind(finding), "syscall") != 0 ||
+		    strcmp(cbt_finding_scope(finding), "callback") != 0)
+			continue;
+		for (const struct cbt_node *node = cbt_finding_node(snapshot, finding); node;
+		     node = cbt_node_parent(node)) {
+			struct entry **entry = table_find(by_node, &node, sizeof(node));
+
+			(*entry)->syscalls += cbt_finding_count(finding);
+		}
+	}
+	TABLE_EACH(struct entry *, slot, by_node) {
+		struct entry *entry = *slot;
+		uint64_t calls = cbt_node_figure(entry->node, CBT_NODE_COUNT);
+
+		entry->values[COLUMN_SYSCALLS] = calls && cbt_snapshot_audited(snapshot, "syscalls")
+							 ? (double)entry->syscalls / (double)calls
+							 : UNKNOWN;
+	}
+}
+
+bool view_update(struct view *view, struct cbt_snapshot *total, const struct cbt_snapshot *window)
+{
+	struct table by_node = { 0 };
+	bool complete;
+
+	cbt_snapshot_free(view->snapshot);
+	view->snapshot = total;
+	view->walk++;
+	complete = take_totals(view, &view->top, cbt_snapshot_first_root(total), &by_node);
+	if (complete)
+		count_syscalls(total, &by_node);
+	table_free(&by_node);
+	view->walk++;
+	return complete &&
+	       take_window(view, &view->top, cbt_snapshot_first_root(window),
+			   (double)cbt_snapshot_elapsed_ns(window), 0) &&
+	       view_arrange(view);
+}
+
+static int compare_entries(const void *first, const void *second)
+{
+	const struct entry *const *a = first, *const *b = second;
+
+	return COMPARE((*b)->sort_value, (*a)->sort_value) ?: COMPARE((*a)->order, (*b)->order);
+}
+
+static bool list_children(struct view *view, struct entry *parent)
+{
+	VEC_EACH(child, &parent->children) {
+		const char *name = cbt_node_name((*child)->node);
+
+		(*child)->sort_value = (*child)->values[view->sort];
+		(*child)->has_namesake = false;
+		/* A snapshot keeps one copy of equal text. */
+		VEC_EACH(other, &parent->children)
+			(*child)->has_namesake |=
+				other != child && cbt_node_name((*other)->node) == name;
+	}
+	VEC_SORT(&parent->children, compare_entries);
+	VEC_EACH(child, &parent->children) {
+		struct entry **row = VEC_ADD(&view->rows);
+
+		if (!row)
+			return false;
+		*row = *child;
+		if (!(*child)->folded && !list_children(view, *child))
+			return false;
+	}
+	return true;
+}
+
+bool view_arrange(struct view *view)
+{
+	view->rows.count = 0;
+	if (!list_children(view, &view->top))
+		return false;
+	view->selected = view->rows.count ? view->rows.items[view_selected_row(view)] : NULL;
+	return true;
+}
+
+size_t view_selected_row(const struct view *view)
+{
+	for (size_t row = 0; row < view->rows.count; row++)
+		if (view->rows.items[row] == view->selected)
+			return row;
+	return 0;
+}
+
+void view_move_selection(struct view *view, long rows)
+{
+	long row = (long)view_selected_row(view) + rows, last = (long)view->rows.count - 1;
+
+	if (view->rows.count)
+		view->selected = view->rows.items[row < 0 ? 0 : row > last ? last : row];
+	view->pane_scroll = 0;
+}
+
+void view_forget_history(struct view *view)
+{
+	TABLE_EACH(struct entry, entry, &view->entries)
+		memset(entry->worst, 0, sizeof(entry->worst));
+}
+
+void view_free(struct view *view)
+{
+	TABLE_EACH(struct entry, entry, &view->entries)
+		VEC_FREE(&entry->children);
+	table_free(&view->entries);
+	VEC_FREE(&view->top.children);
+	VEC_FREE(&view->rows);
+	cbt_snapshot_free(view->snapshot);
+}
