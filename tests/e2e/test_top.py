@@ -1,0 +1,103 @@
+"""top, on a real terminal: a private tmux server."""
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from helpers import CBTRACE, cbtrace, wait_until
+
+pytestmark = pytest.mark.bpf
+
+
+class Terminal:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def tmux(self, *args):
+        command = ["tmux", "-u", "-f", "/dev/null", "-S", self.folder / "tmux", *map(str, args)]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+    def screen(self, *options):
+        return self.tmux("capture-pane", "-p", *options)
+
+    def expect(self, pattern):
+        try:
+            return wait_until(lambda: re.search(pattern, self.screen(), re.M | re.S), pattern)
+        finally:
+            print(self.screen(), file=sys.stderr)
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def expect_restored(self):
+        self.expect(r"^status \d+")
+        assert self.tmux("display", "-p", "#{alternate_on} #{cursor_flag}") == "0 1\n"
+        assert (self.folder / "before").read_text() == (self.folder / "after").read_text()
+
+
+@pytest.fixture
+def top(start, cleanup, tmp_path):
+    def top(environment="LC_ALL=C.UTF-8"):
+        terminal = Terminal(tmp_path)
+        terminal.target = start("watched.c")
+        terminal.target.go()
+        command = (f"echo $$ >pid; exec env -u NO_COLOR {environment} {CBTRACE} top -i 200ms "
+                   f"-p {terminal.target.pid} -c process --period 10ms -c '*_part'")
+        script = (f"ulimit -c 0; stty -g >before; sh -c {shlex.quote(command)}; status=$?; "
+                  "stty -g >after; echo; echo status $status; read line")
+        terminal.tmux("new-session", "-d", "-x", 80, "-y", 24, "-c", tmp_path, "sh", "-c", script)
+        cleanup.callback(terminal.tmux, "kill-server")
+        terminal.expect(r"^- process .*light_part.*heavy_part")
+        return terminal
+    return top
+
+
+def test_the_screen_and_its_keys(top):
+    terminal = top()
+    terminal.expect(r"CALLBACK +RATE +MEDIAN +P99 +MAX +LOAD +LATE +SYSC +WORST")
+    terminal.expect(r"^- process[^\n]*% +[1-9]\d* +1\.0 [^\n]*█.*Distribution.*q quit.*w save")
+    terminal.press("2")
+    terminal.expect(r"watched`(light|heavy)_part\+0x")
+    terminal.press("3")
+    terminal.expect(r"process was late at")
+    terminal.press("1", "s", "s")
+    terminal.expect(r"heavy_part.*light_part")
+    terminal.press("Space")
+    terminal.expect(r"^\+ process[^\n]*\n[^\n]*Histogram")
+    terminal.press("Space", "Down")
+    terminal.expect(r"2/3 heavy_part")
+    terminal.tmux("resize-window", "-x", 120, "-y", 30)
+    terminal.expect(r"^[^\n]{115}WORST$")
+    terminal.press("p", "w")
+    saved = terminal.expect(r"PAUSED.*Saved (\S+\.cbt)")[1]
+    assert "heavy_part" in cbtrace("report", terminal.folder / saved, "-f", "tree").stdout
+    terminal.press("r")
+    terminal.expect(r"0:00:00.*were reset")
+    terminal.press("q")
+    terminal.expect_restored()
+    terminal.expect(r"Summary.*status 0")
+
+
+def test_no_colour_and_no_utf8(top):
+    terminal = top("LC_ALL=C NO_COLOR=1")
+    terminal.expect(r"^- process[^\n]*% +[1-9]\d* [^\n]*#.*\dus")
+    assert terminal.screen().isascii()
+    assert "\033[31m" not in terminal.screen("-e")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGSEGV, "exit"])
+def test_the_terminal_is_restored(top, ending):
+    terminal = top()
+    if ending == "exit":
+        terminal.target.finish()
+    else:
+        os.kill(int((terminal.folder / "pid").read_text()), ending)
+    terminal.expect_restored()
+
+
+def test_a_pipe_is_refused():
+    assert "needs a terminal" in cbtrace("top", "-p", os.getpid(), status=1).stderr

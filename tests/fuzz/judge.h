@@ -1,0 +1,22 @@
+/* Whatever a gate has accepted, it must be able to judge by. */
+#ifndef TESTS_JUDGE_H
+#define TESTS_JUDGE_H
+
+#include "../unit/rich_snapshot.h"
+
+#include <cbtrace/gate.h>
+
+static inline void judge(const struct cbt_gate *gate)
+{
+	static struct cbt_snapshot *snapshot;
+	static FILE *out;
+
+	if (!snapshot) {
+		snapshot = rich_snapshot(1);
+		out = fopen("/dev/null", "we");
+	}
+	if (cbt_gate_check(gate, snapshot, out, NULL) < 0)
+		abort();
+}
+
+#endif
