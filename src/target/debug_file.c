@@ -26,7 +26,7 @@ static bool has_checksum(int fd, off_t size, uint32_t expected)
 	uint8_t block[16384];
 	uLong checksum = 0;
 
-	if ((uint64_t)size > 4 * MAX_SECTION_SIZE)
+	if ((uint64_t)size > MAX_FILE_CONTENT)
 		return false;
 	for (ssize_t at = 0, got; at < size && (got = pread(fd, block, sizeof(block), at)) > 0;
 	     at += got)

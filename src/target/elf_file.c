@@ -1,5 +1,6 @@
 #include "target/module_private.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -30,15 +31,47 @@ int open_regular_file(int directory, const char *path, bool in_root)
 	return fd;
 }
 
-/* libelf allocates whatever a header asks for, and a sparse file can be of any size. */
-static bool has_sane_sections(Elf *elf)
+static uint64_t unpacked_size(int fd, const GElf_Shdr *header)
 {
-	GElf_Shdr header;
+	bool packed = header->sh_flags & SHF_COMPRESSED;
+	uint64_t size = 0;
+	char start[16];
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-		    header.sh_size > MAX_SECTION_SIZE)
+	if (header->sh_type == SHT_NOBITS)
+		return 0;
+	if (header->sh_flags & SHF_ALLOC || header->sh_size < sizeof(start) ||
+	    pread(fd, start, sizeof(start), (off_t)header->sh_offset) != sizeof(start))
+		return header->sh_size;
+	if (packed) {
+		memcpy(&size, start + offsetof(Elf64_Chdr, ch_size), sizeof(size));
+	} else if (!memcmp(start, "ZLIB", 4)) {
+		memcpy(&size, start + 4, sizeof(size));
+		size = be64toh(size);
+	}
+	return size > header->sh_size ? size : header->sh_size;
+}
+
+/* libelf allocates whatever a header asks for, and a sparse or packed file can ask for anything. */
+static bool has_sane_sections(const struct elf_file *file)
+{
+	bool wide = gelf_getclass(file->elf) == ELFCLASS64;
+	uint64_t room = MAX_FILE_CONTENT;
+	GElf_Shdr header;
+	size_t names;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		uint64_t size;
+
+		if (!gelf_getshdr(section, &header))
 			return false;
+		size = wide ? unpacked_size(file->fd, &header) : header.sh_size;
+		if (size > room)
+			return false;
+		room -= size;
+	}
+	/* Left to elf_strptr, the names leak if their section is later read as data too. */
+	if (!elf_getshdrstrndx(file->elf, &names))
+		elf_getdata(elf_getscn(file->elf, names), NULL);
 	return true;
 }
 
@@ -63,7 +96,7 @@ bool elf_file_open(struct elf_file *file, int fd)
 	if (fd < 0 || has_extended_sections(fd))
 		return false;
 	file->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (elf_kind(file->elf) == ELF_K_ELF && has_sane_sections(file->elf))
+	if (elf_kind(file->elf) == ELF_K_ELF && has_sane_sections(file))
 		return true;
 	elf_end(file->elf);
 	file->elf = NULL;

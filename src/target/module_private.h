@@ -11,6 +11,7 @@
 
 #define BUILD_ID_MAX 64
 #define MAX_SECTION_SIZE (1ULL << 30)
+#define MAX_FILE_CONTENT (4ULL << 30) /* all sections together, unpacked */
 
 /* Files are read, never mapped: one that is cut short under us must not raise SIGBUS. */
 struct elf_file {

@@ -6,8 +6,7 @@
 #define VERSION_HIDDEN 0x8000
 #define MAX_NESTING 64 /* names inside a function, such as labels of assembly code */
 
-/* The tables are our own copies, since libelf cannot be made to give memory back. */
-static void *read_section(const struct module *module, Elf *elf, const GElf_Shdr *header)
+void *read_section(const struct module *module, Elf *elf, const GElf_Shdr *header)
 {
 	char *data = header->sh_size <= MAX_SECTION_SIZE ? malloc(header->sh_size + 1) : NULL;
 	bool read;
@@ -193,6 +192,8 @@ const struct symbol *module_functions(struct module *module, size_t *count)
 		add_functions(module, elf, SHT_SYMTAB);
 		if (!module->functions.count)
 			add_functions(module, module_debug_elf(module), SHT_SYMTAB);
+		if (!module->functions.count)
+			add_go_functions(module);
 		add_functions(module, elf, SHT_DYNSYM);
 		sort_and_merge(module);
 	}

@@ -12,6 +12,11 @@ struct symbol_table {
 	bool narrow;
 };
 
+/* A copy to free, with a NUL after it: libelf cannot be made to give its own memory back. */
+void *read_section(const struct module *module, Elf *elf, const GElf_Shdr *header);
+
+void add_go_functions(struct module *module);
+
 /* ELF is the module's own or its debug file. On failure TABLE is empty. */
 bool symbol_table_read(const struct module *module, Elf *elf, uint32_t type,
 		       struct symbol_table *table);
