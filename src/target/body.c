@@ -33,6 +33,17 @@ bool may_follow_call(const struct module *module, uint64_t address)
 	       module->arch->may_end_in_call(last);
 }
 
+/* The C functions of a Go program have no package in their names. */
+bool is_go_function(struct module *module, uint64_t address)
+{
+	const struct symbol *symbol;
+
+	if (!module_is_go(module))
+		return false;
+	symbol = module_function_at(module, address);
+	return symbol && strchr(symbol->name, '.');
+}
+
 bool is_fragment(struct module *module, uint64_t start)
 {
 	const struct symbol *symbol = module_function_at(module, start);
@@ -167,7 +178,8 @@ struct part *body_add_part(struct body *body, uint64_t address, struct cbt_error
 		return NULL;
 	}
 	range = module_range_at(body->module, part.start);
-	part.compiled = range && range->has_handlers;
+	/* After a recovered panic, Go resumes in code that no branch leads to. */
+	part.compiled = (range && range->has_handlers) || is_go_function(body->module, part.start);
 	body->parts[body->part_count] = part;
 	return &body->parts[body->part_count++];
 }

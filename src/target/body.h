@@ -41,6 +41,7 @@ struct instruction *part_instruction_at(const struct part *part, uint64_t addres
 /* True for a .cold part and the like: code that is jumped to and is no function. */
 bool is_fragment(struct module *module, uint64_t start);
 
+bool is_go_function(struct module *module, uint64_t address);
 bool is_instruction(struct module *module, uint64_t address);
 bool decode_at(const struct module *module, uint64_t address, struct instruction *instruction);
 

@@ -5,6 +5,7 @@
 
 #define MAX_CACHED_RULES 16384
 #define MAX_EXPRESSION 32
+#define MAX_WHOLE_FILE (256 << 20)
 
 /* Functions that Go's runtime starts on a new stack, whose frames it describes like any other. */
 static bool starts_go_stack(struct module *module, uint64_t address)
@@ -26,14 +27,25 @@ static bool starts_go_stack(struct module *module, uint64_t address)
 	return false;
 }
 
+/* Where the section is missing or damaged, libdw reads the whole file into memory. */
+static Dwarf_CFI *open_eh_frame(struct module *module)
+{
+	Elf *elf = module_elf(module);
+	GElf_Shdr header;
+	uint64_t limit =
+		section_named(elf, ".eh_frame", &header) ? MAX_FILE_CONTENT : MAX_WHOLE_FILE;
+
+	return elf && (uint64_t)module->identity.st_size <= limit ? dwarf_getcfi_elf(elf) : NULL;
+}
+
 static Dwarf_Frame *find_frame(struct module *module, uint64_t address)
 {
 	Dwarf_CFI *debug_frame;
 	Dwarf_Frame *frame;
 	GElf_Shdr header;
 
-	if (!module->tried.cfi && module_elf(module))
-		module->eh_frame = dwarf_getcfi_elf(module_elf(module));
+	if (!module->tried.cfi)
+		module->eh_frame = open_eh_frame(module);
 	module->tried.cfi = true;
 	if (module->eh_frame && !dwarf_cfi_addrframe(module->eh_frame, address, &frame))
 		return frame;

@@ -57,7 +57,6 @@ static bool has_sane_sections(const struct elf_file *file)
 	bool wide = gelf_getclass(file->elf) == ELFCLASS64;
 	uint64_t room = MAX_FILE_CONTENT;
 	GElf_Shdr header;
-	size_t names;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		uint64_t size;
@@ -69,9 +68,6 @@ static bool has_sane_sections(const struct elf_file *file)
 			return false;
 		room -= size;
 	}
-	/* Left to elf_strptr, the names leak if their section is later read as data too. */
-	if (!elf_getshdrstrndx(file->elf, &names))
-		elf_getdata(elf_getscn(file->elf, names), NULL);
 	return true;
 }
 

@@ -3,22 +3,10 @@
 #include "target/body.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define MAX_FORCED_SLIDE 256 /* instructions, when none so far can be probed */
 #define MAX_GO_PROLOGUE 8    /* instructions up to the branch of the stack check */
 #define NEIGHBOURHOOD 2048   /* bytes on either side, searched for jumps into a function */
-
-/* The C functions of a Go program have no package in their names. */
-static bool is_go_function(struct module *module, uint64_t address)
-{
-	const struct symbol *symbol;
-
-	if (!module_is_go(module))
-		return false;
-	symbol = module_function_at(module, address);
-	return symbol && strchr(symbol->name, '.');
-}
 
 /* Hand-written functions share code: glibc's mempcpy jumps into memmove, past its start. */
 static bool entered_from_outside(const struct body *body, uint64_t address)

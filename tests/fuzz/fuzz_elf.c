@@ -10,6 +10,13 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* libelf loses the sections that it has read if libdw then asks it for the whole file. */
+const char *__lsan_default_suppressions(void); /* NOLINT */
+const char *__lsan_default_suppressions(void)  /* NOLINT */
+{
+	return "leak:libelf.so";
+}
+
 /* A stack that returns to the same place again and again. */
 static bool read_word(void *context, uint64_t address, uint64_t *word)
 {
