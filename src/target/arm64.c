@@ -69,8 +69,9 @@ static bool decode_system(uint32_t word, struct instruction *instruction)
 	if (word == NOP) {
 		instruction->padding = instruction->plain = instruction->probeable = true;
 	} else if ((word & 0xffffff3f) == 0xd503241f || (word & 0xffffffbf) == 0xd503233f) {
-		/* bti, paciasp, pacibsp */
-		instruction->landing_mark = instruction->plain = instruction->probeable = true;
+		/* bti; or paciasp and pacibsp, which change the return address */
+		instruction->landing_mark = instruction->probeable = true;
+		instruction->plain = (word & 0xffffff3f) == 0xd503241f;
 	} else if ((word & 0xffe0001f) == 0xd4200000 || word >> 16 == 0) { /* brk, udf */
 		instruction->flow = FLOW_TRAP;
 	} else if ((word & 0xffffffbf) == 0xd50323bf) { /* autiasp, autibsp */
@@ -98,7 +99,7 @@ static void decode_data(uint32_t word, struct instruction *instruction)
 	instruction->checks_go_stack = (word & 0xfffffbe0) == 0xf9400b80;
 	if (!immediate && (word & 0x0e000000) != 0x0a000000)
 		return;
-	instruction->plain = compares || written != SP;
+	instruction->plain = compares || written < LR;
 	if (compares)
 		return;
 	instruction->written_register = written + 1;

@@ -63,10 +63,12 @@ static const struct instruction *slide_entry(const struct body *body, uint32_t *
 		first = past_go_stack_check(part);
 	for (const struct instruction *at = first;
 	     at < end && at - first <= (best ? MAX_SLIDE : MAX_FORCED_SLIDE); at++) {
+		bool cheap = at->emulated && at->flow != FLOW_CALL && at->flow != FLOW_RETURN;
+
 		if (at > first && (at->branch_target || at->landing_mark ||
 				   entered_from_outside(body, at->address)))
 			break;
-		if (at->probeable && (!best || (at->emulated && at->flow != FLOW_CALL))) {
+		if (at->probeable && (!best || cheap)) {
 			best = at;
 			*sp_delta = depth;
 		}

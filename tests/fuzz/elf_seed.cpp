@@ -31,7 +31,7 @@ static __attribute__((noinline)) int choose(int kind, int value)
 int process(int kind, int size)
 {
 	try {
-		return choose(kind, *(volatile char *)__builtin_alloca(size)) + 1;
+		return choose(kind, *(volatile char *)__builtin_alloca(size) = 1) + 1;
 	} catch (...) {
 		return 0;
 	}

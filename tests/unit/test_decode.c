@@ -36,7 +36,7 @@ static bool starts_with(const char *text, const char *word)
 	return !strncmp(text, word, strlen(word));
 }
 
-static bool agrees(const struct instruction *ours, const char *text)
+static bool agrees(const struct arch *arch, const struct instruction *ours, const char *text)
 {
 	static const char *const prefixes[] = { "repz ",   "bnd ",    "notrack ",
 						"addr32 ", "data16 ", "data16 ",
@@ -49,7 +49,7 @@ static bool agrees(const struct instruction *ours, const char *text)
 	returns = starts_with(text, "ret");
 	if (!ours || returns != (ours->flow == FLOW_RETURN || ours->disguised))
 		return false;
-	if (ARCH_NATIVE != &arch_x86_64)
+	if (arch != &arch_x86_64)
 		return true;
 	if (starts_with(text, "call") != (ours->flow == FLOW_CALL))
 		return false;
@@ -81,7 +81,7 @@ static void compare_line(struct body *body, uint64_t *end, const char *line, str
 		return;
 	tally->instructions++;
 	ours = part_instruction_at(&body->parts[0], address);
-	if (!agrees(ours, text + 2) && tally->wrong++ < 10)
+	if (!agrees(module->arch, ours, text + 2) && tally->wrong++ < 10)
 		print_message("%s", line);
 }
 

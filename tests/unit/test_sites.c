@@ -62,8 +62,8 @@ static void check_exits(const char *function, const char *first, const char *sec
 	struct exit_sites exits;
 
 	assert_int_equal(sites_find_exits(self->executable, at(function), &exits, NULL), 0);
-	if (exits.returns.count != (size_t)(!!first + !!second) || exits.tail_jumps != tail ||
-	    exits.leaves_unseen != unseen)
+	if (exits.returns.count != (first ? 1U : 0U) + (second ? 1U : 0U) ||
+	    exits.tail_jumps != tail || exits.leaves_unseen != unseen)
 		fail_msg("%s: %zu returns, tail %d, unseen %d", function, exits.returns.count,
 			 exits.tail_jumps, exits.leaves_unseen);
 	if (first)
