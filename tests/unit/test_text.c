@@ -112,7 +112,7 @@ static void a_late_call_is_a_sentence(void **state)
 		.detail = "futex",
 		.stack = stack_under(snapshot, "Sampler::voiceFor", 1),
 		.has_culprit = true,
-		.culprit = { 100, 102, 0, "loader", "SCHED_OTHER" },
+		.culprit = { .pid = 100, .tid = 102, .comm = "loader", .policy = "SCHED_OTHER" },
 		.culprit_stack = stack_under(snapshot, "Bank::reload", 1),
 		.priority_inversion = true,
 	};

@@ -70,7 +70,7 @@ static void write_node(struct page *page, const struct cbt_snapshot *const runs[
 	if (!node_count(was) && !node_count(is))
 		return;
 	page_break(page);
-	if (!node_count(was) || !node_count(is)) {
+	if (!pair->first[0] || !pair->first[1] || !node_count(was) || !node_count(is)) {
 		page_line(page, TONE_WARNING, "%s: only in the %s run, %s", path.text,
 			  run_names[run], counted(node_count(&pair->sum[run]), "call").text);
 		return;
