@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from helpers import CBTRACE, PATIENCE, ROOT, Process, Report, build, cbtrace, wait_until
+from helpers.machine import open_fifo
 from helpers.terminal import Terminal
 
 CAPTURE = ROOT / "tests/data/synthetic.cbt"
@@ -237,7 +238,7 @@ def test_ctrl_c_ends_a_start_up_that_hangs(cleanup, tmp_path):
     tracer = cleanup.enter_context(Process(
         [CBTRACE, "-p", ME, "--fail-on", "lock", "--baseline", tmp_path / "baseline"],
         stderr=subprocess.PIPE, text=True))
-    with open(tmp_path / "baseline", "w"):
+    with open_fifo(tmp_path / "baseline"):
         tracer.send_signal(signal.SIGINT)
         assert tracer.wait(PATIENCE) == 1
     assert "interrupted" in tracer.stderr.read()

@@ -15,6 +15,7 @@ import pytest
 
 from helpers import (CBTRACE, PATIENCE, ROOT, Process, Report, Tracer, build, build_library,
                      cbtrace, wait_until)
+from helpers.machine import open_fifo
 from helpers.terminal import Terminal
 
 pytestmark = pytest.mark.bpf
@@ -125,7 +126,7 @@ def test_cwd_and_env_touch_only_the_child(tmp_path):
 
 @pytest.mark.parametrize("options", [[], ["--mark", "x"], ["--scrape", "x=(x)"]])
 def test_it_inherits_standard_input_but_no_descriptor_or_blocked_signal(launch, options):
-    commands = [["cat"], ["ls", "/proc/self/fd"], ["grep", "^Sig[BI]", "/proc/self/status"]]
+    commands = [["cat"], ["ls", "-1", "/proc/self/fd"], ["grep", "^Sig[BI]", "/proc/self/status"]]
     for command in commands:
         alone = subprocess.check_output(command, input="typed\n", text=True)
         assert launch(*options, "--", *command, input="typed\n").output == alone
@@ -189,7 +190,7 @@ def test_the_commands_status_is_returned_and_named(launch, tmp_path, text, statu
 
 
 def test_cancelling_ends_the_group_and_keeps_what_was_gathered(begin, program):
-    tracer, _ = begin(["--scrape", "id=id=(.*)", "--then", "echo later"],
+    tracer, _ = begin(["--scrape", "id=^id=(.*)", "--then", "echo later"],
                       f"{program} call 9; echo id=7; sleep 60 & echo pid=$$; echo $! >&2; wait")
     sleeper = wait_until(lambda: re.search(r"^\d+$", tracer.messages, re.M), "the sleeper")[0]
     report = tracer.finish(status=143)
@@ -229,7 +230,7 @@ def test_the_child_goes_on_when_cbtrace_is_killed_while_holding_it(begin, progra
     os.mkfifo(tmp_path / "go")
     tracer, pid = begin(options, f"echo pid=$$; read go <{tmp_path}/go; "
                                  f"exec {program} call 5 say alive")
-    with open(tmp_path / "go", "w"):
+    with open_fifo(tmp_path / "go"):
         tracer.send_signal(signal.SIGSTOP)
     wait_until(lambda: state(pid) == "T", "the hold at exec")
     tracer.kill()
@@ -273,7 +274,7 @@ def test_output_is_not_hoarded(begin, tmp_path):
     tracer, _ = begin(["--scrape", "x=(x)"], f"yes | (echo pid=$$; read go <{tmp_path}/go; "
                       f"head -c 50M /dev/zero; echo end >&2; read go <{tmp_path}/go)")
     before = peak_kib()
-    (tmp_path / "go").write_text("\n")
+    open_fifo(tmp_path / "go").close()
     tracer.wait_for("end\n")
     assert peak_kib() - before < 25 * 1024
 
@@ -289,7 +290,7 @@ def test_a_daemon_that_keeps_the_output_open_does_not_hold_up_the_report(begin, 
     tracer, _ = begin(["--grace", "100ms", "--mark", "x"],
                       f"echo pid=$$; (read go <{tmp_path}/go; echo daemon) &")
     assert "still open" in tracer.report().messages
-    (tmp_path / "go").write_text("\n")
+    open_fifo(tmp_path / "go").close()
     wait_until(lambda: "daemon" in tracer.output, "its output")
 
 

@@ -1,4 +1,5 @@
 """Where things are, what we may do, and how long to wait."""
+import contextlib
 import os
 import re
 import time
@@ -28,3 +29,11 @@ def wait_until(condition, what):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.01)
     return value
+
+
+def open_fifo(path):
+    """The FIFO at PATH for writing, once something reads it."""
+    def attempt():
+        with contextlib.suppress(OSError):
+            return open(os.open(path, os.O_WRONLY | os.O_NONBLOCK), "w")
+    return wait_until(attempt, f"a reader of {path}")
