@@ -6,6 +6,8 @@
 
 #include <cbtrace/gate.h>
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
 static inline void judge(const struct cbt_gate *gate)
 {
 	static struct cbt_snapshot *snapshot;
