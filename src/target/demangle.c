@@ -37,8 +37,9 @@ static bool expand(const char *name, int options, struct output *output)
 
 static size_t length_without_suffix(const char *name)
 {
-	static const char *const suffixes[] = { "cold",	    "part", "constprop",  "isra",
-						"lto_priv", "llvm", "localalias", "__uniq" };
+	static const char *const suffixes[] = { "cold",	      "part",	  "constprop",
+						"isra",	      "lto_priv", "llvm",
+						"localalias", "__uniq",	  "specialized" };
 
 	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
 		for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++) {

@@ -6,6 +6,32 @@
 
 #define MAX_DEPTH 256
 
+/* libdw reads past a section whose last string has no end. The data is our own copy. */
+static Dwarf *open_dwarf(Elf *elf)
+{
+	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	if (!dwarf || elf_getshdrstrndx(elf, &names))
+		return dwarf;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+		Elf_Data *data;
+
+		if (!name || strstr(name, "_offsets") ||
+		    (!strstr(name, "debug_str") && !strstr(name, "debug_line_str") &&
+		     !strstr(name, "debug_info")))
+			continue;
+		data = elf_getdata(section, NULL);
+		if (data && data->d_buf && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+	}
+	return dwarf;
+}
+
 /* Unless it is given the shared file, libdw opens whatever path the target's file names. */
 static bool attach_shared_file(struct module *module)
 {
@@ -19,7 +45,7 @@ static bool attach_shared_file(struct module *module)
 		return !size;
 	format_build_id(bytes, size, build_id);
 	elf = module_shared_debug_elf(module, path, build_id);
-	module->shared_dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	module->shared_dwarf = open_dwarf(elf);
 	if (!module->shared_dwarf ||
 	    dwelf_dwarf_gnu_debugaltlink(module->shared_dwarf, &path, &bytes))
 		return false;
@@ -35,9 +61,9 @@ Dwarf *module_dwarf(struct module *module)
 		return module->dwarf;
 	module->tried.dwarf = true;
 	elf = module_debug_elf(module);
-	module->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-	if (!module->dwarf && module_elf(module))
-		module->dwarf = dwarf_begin_elf(module_elf(module), DWARF_C_READ, NULL);
+	module->dwarf = open_dwarf(elf);
+	if (!module->dwarf)
+		module->dwarf = open_dwarf(module_elf(module));
 	if (module->dwarf && !attach_shared_file(module)) {
 		dwarf_end(module->dwarf);
 		module->dwarf = NULL;

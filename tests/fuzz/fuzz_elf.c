@@ -17,6 +17,12 @@ const char *__lsan_default_suppressions(void)  /* NOLINT */
 	return "leak:libelf.so";
 }
 
+const char *__lsan_default_options(void); /* NOLINT */
+const char *__lsan_default_options(void)  /* NOLINT */
+{
+	return "print_suppressions=0";
+}
+
 /* A stack that returns to the same place again and again. */
 static bool read_word(void *context, uint64_t address, uint64_t *word)
 {
