@@ -121,10 +121,12 @@ static const char *skip_noise(const char *text)
 static bool reads_the_same(const char *typed, const char *name)
 {
 	for (;; typed++, name++) {
+		bool after_space = *name == ' ';
+
 		typed = skip_noise(typed);
 		name = skip_noise(name);
 		if (!*typed)
-			return !*name || (name[-1] == ' ' && strcmp(name, "const") == 0);
+			return !*name || (after_space && strcmp(name, "const") == 0);
 		if (*typed != *name)
 			return false;
 	}
