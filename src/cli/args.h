@@ -31,20 +31,16 @@ struct strings {
 
 struct args {
 	const struct command *command;
-	bool help, version;
 	struct strings operands;
 
 	const char *process, *audit, *exit_method;
 	struct cbt_options *trace;
 	uint64_t duration_ns, interval_ns;
-	bool cumulative, follow;
 
 	struct cbt_render_options *render;
-	bool has_format;
 	struct strings outputs;
 
 	struct strings only, debug_dirs;
-	bool debuginfod;
 	uint64_t sample_period_ns;
 
 	struct strings rules, suppressions;
@@ -53,7 +49,8 @@ struct args {
 	struct cbt_snapshot *baseline;
 
 	struct launch launch;
-	bool dry_run;
+
+	bool help, version, cumulative, follow, has_format, debuginfod, dry_run;
 };
 
 /* Call args_free either way. */

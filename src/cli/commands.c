@@ -8,14 +8,12 @@ const struct command commands[] = {
 		.usage = "-p PID|NAME [OPTION...]",
 		.purpose = "trace a running process",
 		.examples =
-			"  sudo cbtrace -p mixxx                        find the callbacks; Ctrl-C "
-			"reports\n"
-			"  sudo cbtrace -p mixxx -d 30s -o bug.html     one page to attach to a "
-			"bug\n"
+			"  sudo cbtrace -p mixxx                     Ctrl-C ends it with a report\n"
+			"  sudo cbtrace -p mixxx -d 30s -o bug.html  one page for a bug report\n"
 			"  sudo cbtrace -p 4242 -c Engine::process --period 256/48000 --audit all\n"
 			"  sudo cbtrace --fail-on syscall,alloc,lock -c process -- ./plugin_test\n"
-			"  sudo cbtrace top -p obs                      watch it live\n"
-			"  cbtrace report run.cbt -o flame.svg          read a capture anywhere\n",
+			"  sudo cbtrace top -p obs                   watch it live\n"
+			"  cbtrace report run.cbt -o flame.svg       read a capture anywhere\n",
 		.run = attach_run,
 	},
 	{

@@ -93,9 +93,12 @@ static int attach_when_ready(struct follower *follower, struct cbt_error *error)
 static bool trace_one_life(struct follower *follower)
 {
 	struct session *session = follower->session;
-	bool exited = session_wait(session, cbt_trace_exit_fd(session->trace), -1) == WAKE_EXIT;
-	struct cbt_snapshot *run = session_stop(session);
+	struct cbt_snapshot *run;
+	bool exited;
 
+	session_save(session);
+	exited = session_wait(session, cbt_trace_exit_fd(session->trace), -1) == WAKE_EXIT;
+	run = session_stop(session);
 	if (!run)
 		return false;
 	cbt_snapshot_free(session->earlier);

@@ -10,8 +10,8 @@ typedef int option_fn(struct args *args, const char *name, const char *value,
 /* Rows may share a name if their commands differ. A row with only help is a heading. */
 struct option_row {
 	const char *name;
-	char letter;
 	const char *value; /* how --help shows it; NULL if it takes none */
+	char letter;
 	unsigned commands;
 	option_fn *apply;
 	const char *help;

@@ -90,6 +90,15 @@ static struct cbt_snapshot *take_run(struct session *session)
 	return run;
 }
 
+void session_save(struct session *session)
+{
+	struct cbt_snapshot *run = take_run(session);
+
+	if (run)
+		output_save(&session->output, run);
+	cbt_snapshot_free(run);
+}
+
 static bool prints_windows(const struct session *session)
 {
 	const struct output *output = &session->output;
@@ -128,6 +137,9 @@ static void report_so_far(struct session *session, bool as_window)
 		print_window(session);
 	else if (run && output->repeats)
 		output_print(output, run);
+	else if (run && !session->args->outputs.count)
+		say("-f %s is one document, which is printed at the end",
+		    cbt_render_format(session->args->render));
 	if (run)
 		output_warn_of_loss(output, run);
 	cbt_snapshot_free(run);

@@ -34,6 +34,9 @@ int session_start(struct session *session, pid_t pid, unsigned flags, struct cbt
 /* Serves windows, progress, SIGUSR1 and SIGUSR2 until something else happens. */
 enum wake session_wait(struct session *session, int exit_fd, int other_fd);
 
+/* Rewrites the files with the run so far. */
+void session_save(struct session *session);
+
 /* Stops the trace, and returns the whole run; or NULL, having said why. */
 struct cbt_snapshot *session_stop(struct session *session);
 

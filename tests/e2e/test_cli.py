@@ -153,6 +153,18 @@ def test_bash_completes_subcommands_and_values():
     assert complete("--exit", "=", "r") == {"ret"}
 
 
+def test_zsh_completes_subcommands_options_and_values(cleanup):
+    shell = cleanup.enter_context(Terminal(["zsh", "-f"]))
+    shell.type(f"fpath+=({ROOT}/packaging/completion); autoload compinit; compinit -uD; "
+               "cbtrace() { echo \"<$*>\" }; echo read''y\n")
+    shell.expect("ready")
+    for typed, completed in [("doc\t", "doctor"), ("--pres\tpipe\t", "--preset=pipewire"),
+                             ("check x --base\ty", "check x --baseline=y"),
+                             ("-d 1s -- whoam\t", "-d 1s -- whoami")]:
+        shell.type(f"cbtrace {typed}\n")
+        shell.expect(f"<{completed}>")
+
+
 def test_report_merge_diff_and_check_read_captures(tmp_path):
     once = json.loads(cbtrace("report", CAPTURE, "-f", "json").stdout)
     assert cbtrace("merge", CAPTURE, CAPTURE, "-o", tmp_path / "twice.cbt").stdout == ""

@@ -15,6 +15,7 @@ import pytest
 
 from helpers import (CBTRACE, PATIENCE, ROOT, Process, Report, Tracer, build, build_library,
                      cbtrace, wait_until)
+from helpers.apps import App, jack_environment
 from helpers.machine import open_fifo
 from helpers.terminal import Terminal
 
@@ -368,6 +369,18 @@ def test_the_gate_needs_evidence_and_yields_to_the_commands_failure(launch, prog
     launch("--fail-on", "alloc", "--", "sh", "-c", "exit 9", status=9)
     report = launch("--fail-on", "alloc", "--audit", "none", "--", program, "call", 1)
     assert report["audit"] == ["alloc"]
+
+
+@pytest.mark.apps
+def test_a_real_jack_client_is_gated(cleanup, tmp_path):
+    env = jack_environment(cleanup.enter_context(App("jack")).pid_of("PID"))
+    out = tmp_path / "out.json"
+    cbtrace("--fail-on", "alloc,lock", "--skip", 10, "-d", "3s", "-o", out, "--",
+            "jack_simple_client", env=env)
+    assert max(root["count"] for root in Report(out.read_text())["roots"]) > 100
+    result = cbtrace("--fail-on", "max>1us", "-d", "3s", "--", "jack_simple_client", env=env,
+                     status=3)
+    assert "max>1us" in result.stdout
 
 
 def test_the_recipe_in_the_manual_works(program, plugin, tmp_path):
