@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+#define ECHO_NS (50 * MILLISECOND)
+
 struct running {
 	struct session *session;
 	struct child child;
@@ -138,6 +140,21 @@ static void warn_of_leftovers(const struct running *running)
 		    child->spawn.program);
 }
 
+static void cancel(struct running *running, bool by_signal)
+{
+	struct session *session = running->session;
+	struct cbt_error error;
+
+	running->trace_over = true;
+	if (session->trace)
+		cbt_trace_stop(session->trace);
+	/* timeout(1) and other wrappers send their signal twice, which is no demand for SIGKILL. */
+	if (by_signal && wait_readable(&session->signals.stop, 1, wait_after(ECHO_NS)) == 0)
+		signals_take(session->signals.stop);
+	if (child_cancel(&running->child, session->signals.stop, &error))
+		say_error(&error);
+}
+
 static struct stage_end see_through(struct running *running)
 {
 	struct session *session = running->session;
@@ -147,13 +164,9 @@ static struct stage_end see_through(struct running *running)
 	struct cbt_error error;
 	bool cancelled;
 
-	if (wake != WAKE_EXIT) {
-		running->trace_over = true;
-		if (session->trace)
-			cbt_trace_stop(session->trace);
-		if (child_cancel(child, stop, &error))
-			say_error(&error);
-	}
+	child_reap(child);
+	if (wake != WAKE_EXIT || child->interrupted)
+		cancel(running, wake == WAKE_STOP);
 	if (child_finish(child, stop, &error)) {
 		stage_say(child->launch, child->stage, error.message);
 		return (struct stage_end){ .status = LAUNCH_CANNOT_RUN };

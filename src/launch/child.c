@@ -90,7 +90,7 @@ static bool has_exited(const struct child *child)
 }
 
 /* Once the command has gone, neither it nor the sentinel must count as part of its group. */
-static void reap(struct child *child)
+void child_reap(struct child *child)
 {
 	int *status = &child->launch->stages.items[child->stage].status, raw;
 
@@ -120,7 +120,7 @@ static bool wait_for_group(struct child *child, uint64_t deadline, int hurry_fd)
 {
 	if (!wait_for_exit(child, deadline, hurry_fd))
 		return false;
-	reap(child);
+	child_reap(child);
 	while (!kill(-child->spawn.pid, 0) || errno != ESRCH)
 		if (wait_now() >= deadline ||
 		    !wait_readable(&hurry_fd, 1, wait_after(GROUP_POLL_NS)))
@@ -168,7 +168,7 @@ int child_cancel(struct child *child, int hurry_fd, struct cbt_error *error)
 
 int child_finish(struct child *child, int cancel_fd, struct cbt_error *error)
 {
-	reap(child);
+	child_reap(child);
 	terminal_close(&child->terminal);
 	child->output_open = !relay_finish(&child->relay, child->launch->grace_ns, cancel_fd);
 	child->launch->stages.items[child->stage].skipped_lines =

@@ -33,6 +33,9 @@ int child_release(struct child *child, line_fn *on_line, void *context, struct c
 /* Call when keeper.sentinel is readable. */
 void child_follow_terminal(struct child *child);
 
+/* If it has exited, records the stage's status and settles `interrupted`. */
+void child_reap(struct child *child);
+
 /*
  * Sends SIGTERM to its group, and SIGKILL after the grace period or once HURRY_FD is readable.
  * Fails if a signal is refused, and the child may then still run.

@@ -205,6 +205,14 @@ def test_sigkill_follows_the_grace_period(begin):
     assert "SIGKILL" in tracer.finish(status=137).messages
 
 
+def test_a_second_signal_cuts_the_grace_period_short(begin):
+    tracer, _ = begin(["--grace", "3600s"],
+                      "trap 'echo spared >&2' TERM; echo pid=$$; while :; do sleep 0.1; done")
+    tracer.terminate()
+    tracer.wait_for("spared")
+    assert "SIGKILL" in tracer.finish(status=137).messages
+
+
 def test_a_child_that_ends_by_itself_when_cancelled_is_reported_so(begin):
     tracer, _ = begin(["--then", "echo later"],
                       "trap 'exit 0' TERM; echo pid=$$; while :; do sleep 0.1; done")
@@ -338,6 +346,16 @@ def test_it_keeps_its_terminal_and_ctrl_c_cancels(cleanup, options):
     terminal.type("\x03")
     assert terminal.finish() == 143
     assert "stage 1 did not start" in terminal.screen
+
+
+def test_ctrl_c_also_ends_what_the_command_left_in_the_background(cleanup):
+    terminal = cleanup.enter_context(Terminal(
+        [CBTRACE, "-c", "process", "--", "sh", "-c",
+         "nohup sh -c 'echo pid=$$ >/dev/tty; exec sleep 60' >/dev/null 2>&1 & wait"]))
+    sleeper = wait_until(lambda: re.search(r"pid=(\d+)\r", terminal.read()), "the sleeper")[1]
+    terminal.type("\x03")
+    assert terminal.finish() == 130
+    assert state(sleeper) == "Z"
 
 
 @pytest.mark.parametrize("pipe", ["", "| cat"])
