@@ -1,0 +1,39 @@
+/* All that the programs know of arm64. */
+#ifndef BPF_ARCH_ARM64_H
+#define BPF_ARCH_ARM64_H
+
+struct pt_regs {
+	__u64 regs[31], sp, pc, pstate, orig_x0;
+	__s32 syscallno;
+};
+
+#define USER_REGISTER_BYTES (34 * 8)
+#define REGISTER_IP(r) ((r)->pc)
+#define REGISTER_SP(r) ((r)->sp)
+#define REGISTER_RESULT(r) ((r)->regs[0])
+#define REGISTER_GOROUTINE(r) ((r)->regs[28])
+#define SYSCALL_NUMBER(r) ((r)->syscallno)
+#define SYSCALL_ARG0(r) ((r)->orig_x0)
+#define SYSCALL_ARG1(r) ((r)->regs[1])
+#define SYSCALL_ARG2(r) ((r)->regs[2])
+#define SYSCALL_ARG3(r) ((r)->regs[3])
+#define THREAD_POINTER(task) ((task)->thread.uw.tp_value)
+#define IN_COMPAT_SYSCALL(task) ((task)->thread_info.flags & 1 << 22)
+
+#define NR_MMAP 222
+#define NR_FUTEX 98
+#define NR_IOCTL 29
+#define NR_RESTART_SYSCALL 128
+
+#define IS_PROBE_SYSCALL(number) 0
+
+/* At a function's entry, or its ret; without a pointer authentication code. */
+static __always_inline __u64 return_address(const struct pt_regs *regs, __u64 sp)
+{
+	return regs->regs[30] & ((1ULL << 48) - 1);
+}
+
+/* Whether a running call keeps its return address where the stack pointer was at entry. */
+#define HAS_RETURN_SLOT 0
+
+#endif

@@ -1,0 +1,43 @@
+/* All that the programs know of x86-64. */
+#ifndef BPF_ARCH_X86_H
+#define BPF_ARCH_X86_H
+
+struct pt_regs {
+	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+	__u64 orig_ax, ip, cs, flags, sp, ss;
+};
+
+#define USER_REGISTER_BYTES (21 * 8)
+#define REGISTER_IP(regs) ((regs)->ip)
+#define REGISTER_SP(regs) ((regs)->sp)
+#define REGISTER_RESULT(regs) ((regs)->ax)
+#define REGISTER_GOROUTINE(regs) ((regs)->r14)
+#define SYSCALL_NUMBER(regs) ((int)(regs)->orig_ax)
+#define SYSCALL_ARG0(regs) ((regs)->di)
+#define SYSCALL_ARG1(regs) ((regs)->si)
+#define SYSCALL_ARG2(regs) ((regs)->dx)
+#define SYSCALL_ARG3(regs) ((regs)->r10)
+#define THREAD_POINTER(task) ((task)->thread.fsbase)
+#define IN_COMPAT_SYSCALL(task) ((task)->thread_info.status & 2)
+
+#define NR_MMAP 9
+#define NR_FUTEX 202
+#define NR_IOCTL 16
+#define NR_RESTART_SYSCALL 219
+
+/* uretprobe and uprobe: the kernel's trampolines make these, not the target. */
+#define IS_PROBE_SYSCALL(number) ((number) == 335 || (number) == 336)
+
+/* At a function's entry, or its ret, with the stack pointer at SP; 0 if unreadable. */
+static __always_inline __u64 return_address(const struct pt_regs *regs, __u64 sp)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_user(&address, sizeof(address), (void *)sp);
+	return address;
+}
+
+/* Whether a running call keeps its return address where the stack pointer was at entry. */
+#define HAS_RETURN_SLOT 1
+
+#endif

@@ -1,0 +1,84 @@
+/* Allocations and locks, which may make no syscall. Only their entries are probed. */
+#include "common.h"
+
+/* new calls malloc, and delete jumps to free: the program asked once. */
+static __always_inline bool is_part_of(const struct audited_call *outer,
+				       const struct audited_call *call)
+{
+	if (outer->function == call->function)
+		return false;
+	if (call->sp == outer->sp && call->return_address == outer->return_address)
+		return outer->may_jump;
+	return call->sp < outer->sp &&
+	       call->return_address - outer->function < outer->function_size;
+}
+
+__noinline int audit_call(struct thread *thread, const struct site *site, const struct hit *hit)
+{
+	struct measure measure = { .counted = true };
+	struct pt_regs *regs = user_registers();
+	struct audited_call call = { 0 }, *last;
+
+	if (!thread || !site || !hit || (!thread->depth && !settings.whole_thread))
+		return false;
+	last = site->role == ROLE_LOCK ? &thread->lock : &thread->allocation;
+	call.sp = hit->sp;
+	call.return_address = return_address(regs, hit->sp);
+	call.function = REGISTER_IP(regs) - site->distance;
+	call.function_size = site->function_size;
+	call.may_jump = !!(site->flags & SITE_MAY_JUMP);
+	if (is_part_of(last, &call)) {
+		call.key = last->key;
+	} else {
+		call.key.type = site->role == ROLE_LOCK ? TALLY_LOCK : TALLY_ALLOC;
+		call.key.what = hit->site;
+		if (!place_finding(thread, &call.key, hit->sp))
+			return false;
+		count_finding(&call.key, &measure);
+	}
+	*last = call;
+	return true;
+}
+
+/* While a function has both a breakpoint and a uprobe, the breakpoint comes first and counts. */
+__noinline int audit_probed_call(struct thread *thread, const struct site *site,
+				 const struct hit *hit)
+{
+	if (!thread || !hit)
+		return false;
+	if (thread->breakpoint_site == hit->site + 1) {
+		thread->breakpoint_site = 0;
+		return true;
+	}
+	return audit_call(thread, site, hit);
+}
+
+SEC("perf_event")
+int on_breakpoint(void *context)
+{
+	struct thread *thread = traced_thread(bpf_get_current_pid_tgid());
+	__u32 index = bpf_get_attach_cookie(context);
+	struct site *site = bpf_map_lookup_elem(&sites, &index);
+	struct hit hit = { .site = index };
+
+	if (!thread || !site)
+		return 0;
+	hit.sp = REGISTER_SP(user_registers()) + site->sp_delta;
+	thread->breakpoint_site = index + 1;
+	audit_call(thread, site, &hit);
+	return 0;
+}
+
+/* A thread that came after the hand-over to breakpoints has none, until the uprobes are back. */
+__noinline int check_watched(void)
+{
+	__u32 tid = bpf_get_current_pid_tgid();
+	struct note note = { .type = RECORD_UNWATCHED };
+
+	if (bpf_map_lookup_elem(&watched_threads, &tid))
+		return 0;
+	count_loss(LOST_UNAUDITED_CALLS);
+	if (take_quota(QUOTA_SIGHTINGS, 1024))
+		send_note(&note, AT_ONCE);
+	return 0;
+}

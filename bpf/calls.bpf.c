@@ -1,0 +1,198 @@
+/* What a finished call adds to its node. */
+#include "common.h"
+
+static __always_inline struct node_stats *stats_of(__u32 bank, __u32 node)
+{
+	__u32 index = bank * MAX_NODES + node;
+	struct node_stats *stats = bpf_map_lookup_elem(&node_stats, &index);
+
+	if (stats && !stats->touched)
+		stats->touched = true;
+	return stats;
+}
+
+__noinline int count_unfinished(__u32 node, enum outcome outcome)
+{
+	struct node_stats *stats = stats_of(begin_writing(), node);
+
+	if (stats && outcome == ABANDONED)
+		ADD(stats->abandoned, 1);
+	else if (stats)
+		ADD(stats->untimed, 1);
+	end_writing();
+	return 0;
+}
+
+/* Takes up to WANTED from what is LEFT, so that the parts always add up. */
+static __always_inline __u64 take(__u64 *left, __u64 wanted)
+{
+	__u64 taken = wanted < *left ? wanted : *left;
+
+	*left -= taken;
+	return taken;
+}
+
+static __always_inline bool counts_from_wake(struct thread *thread, struct frame *frame)
+{
+	return frame->flags & FRAME_AFTER_WAKE && thread->call_wake.delay.start <= frame->start;
+}
+
+__noinline int break_down(struct timing *timing, const struct counters *before,
+			  const struct counters *after)
+{
+	__u64 left;
+
+	if (!timing || !before || !after)
+		return 0;
+	left = timing->ns;
+	timing->parts[PART_WAKEUP] = take(&left, timing->parts[PART_WAKEUP]);
+	timing->parts[PART_BLOCKED] = take(&left, after->blocked - before->blocked);
+	timing->parts[PART_PREEMPTED] = take(&left, after->preempted - before->preempted);
+	timing->parts[PART_FAULT] = take(&left, after->fault - before->fault);
+	timing->parts[PART_IRQ] = take(&left, after->irq - before->irq);
+	timing->parts[PART_CPU] = left;
+	timing->minor_faults = after->minor_faults - before->minor_faults;
+	timing->major_faults = after->major_faults - before->major_faults;
+	return 0;
+}
+
+__noinline __u32 largest_part(const struct timing *timing)
+{
+	__u32 largest = 0;
+	__u64 ns = 0;
+
+	for (__u32 part = 0; timing && part < PARTS; part++) {
+		if (timing->parts[part] > ns) {
+			ns = timing->parts[part];
+			largest = part;
+		}
+	}
+	return largest;
+}
+
+/* The same rounding as OBS, which compares whole microseconds. */
+__noinline int count_shares(struct node_stats *stats, __u64 period, __u64 ns, __u64 interval)
+{
+	__u64 period_us = (period + 500) / 1000, interval_us = (interval + 500) / 1000;
+
+	if (!stats)
+		return 0;
+	if ((ns + 500) / 1000 < period_us)
+		ADD(stats->below_period, 1);
+	if (interval && interval_us < period_us * 98 / 100)
+		ADD(stats->under_band, 1);
+	else if (interval_us > (period_us * 102 + 50) / 100)
+		ADD(stats->over_band, 1);
+	return 0;
+}
+
+/* Judged at the call's end, when it is known whether its own slow wake-up made it late. */
+__noinline int count_gap(struct thread *thread, struct frame *frame, struct timing *timing,
+			 struct node_stats *stats)
+{
+	struct node_entry *node;
+	__u64 previous, excused = 0;
+
+	if (!thread || !frame || !timing || !stats)
+		return 0;
+	node = &AT(state.nodes, frame->node);
+	previous = frame->start - frame->interval;
+	if (thread->last_late_end > previous)
+		excused = thread->last_late_ns;
+	if (timing->deadline && timing->ns > timing->deadline)
+		excused += frame->start - timing->start;
+	/* Another thread of a pool may have made the calls in between. */
+	if (frame->interval <= excused + node->period * 3 / 2 ||
+	    (node->last_start > previous && node->last_start + node->period * 3 / 2 > frame->start))
+		return 0;
+	ADD(stats->gaps, 1);
+	timing->gap_start = previous + node->period;
+	timing->gap_ns = frame->interval - node->period;
+	return offer_call(thread, frame->node, CALL_GAP, timing);
+}
+
+__noinline int judge_call(struct thread *thread, struct frame *frame, const struct counters *after,
+			  __u64 now, struct node_stats *stats)
+{
+	struct timing timing = { 0 };
+	struct node_entry *node;
+	bool late, woke;
+
+	if (!thread || !frame || !stats)
+		return 0;
+	node = &AT(state.nodes, frame->node);
+	woke = counts_from_wake(thread, frame);
+	timing.start = woke ? thread->call_wake.delay.start : frame->start;
+	timing.parts[PART_WAKEUP] = woke ? thread->call_wake.delay.ns : 0;
+	timing.ns = now - timing.start;
+	timing.deadline = node->deadline;
+	late = timing.deadline && timing.ns > timing.deadline;
+	if (node->period) {
+		count_shares(stats, node->period, now - frame->start, frame->interval);
+		if (frame->interval > node->period * 3 / 2)
+			count_gap(thread, frame, &timing, stats);
+	}
+	if (node->period || frame->kind == FRAME_SCOPE)
+		node->last_start = frame->start;
+	if (!late && !(frame->flags & FRAME_ROOT && timing.ns > state.slow.floor))
+		return 0;
+	break_down(&timing, woke ? &thread->call_wake.counters : &frame->counters, after);
+	timing.cause = largest_part(&timing);
+	if (late && timing.cause < PARTS) {
+		ADD(stats->late[timing.cause], 1);
+		thread->last_late_end = now;
+		thread->last_late_ns = timing.ns;
+	}
+	return offer_call(thread, frame->node, late ? CALL_LATE : CALL_SLOW, &timing);
+}
+
+__noinline int count_root(struct thread *thread, struct frame *frame, struct node_stats *stats,
+			  __u32 bank)
+{
+	if (!thread || !frame || !stats)
+		return 0;
+	if (counts_from_wake(thread, frame))
+		add_to_hist(&stats->hists[HIST_WAKEUP], bank, thread->call_wake.delay.ns);
+	if (thread->counters.moves != thread->moves_at_last_call)
+		ADD(stats->migrations, 1);
+	thread->moves_at_last_call = thread->counters.moves;
+	if (!thread->announced)
+		announce_thread(thread, frame->node);
+	return 0;
+}
+
+__noinline int count_call(struct thread *thread, struct frame *frame)
+{
+	struct counters after;
+	__u64 now, ns, oncpu, bytes;
+	struct node_stats *stats;
+	__u32 bank;
+
+	if (!thread || !frame)
+		return 0;
+	after = (struct counters){ 0 };
+	now = read_counters(thread, &after);
+	oncpu = ns = now - frame->start;
+	take(&oncpu, after.offcpu - frame->counters.offcpu);
+	log_event(thread, EVENT_CALL, frame->start, ns, frame->node, 0);
+	bank = begin_writing();
+	stats = stats_of(bank, frame->node);
+	if (stats) {
+		add_to_hist(&stats->hists[HIST_DURATION], bank, ns);
+		add_to_hist(&stats->hists[HIST_ONCPU], bank, oncpu);
+		add_to_hist(&stats->hists[HIST_OFFCPU], bank,
+			    after.switches - frame->counters.switches);
+		if (frame->interval)
+			add_to_hist(&stats->hists[HIST_INTERVAL], bank, frame->interval);
+		if (after.blocked != frame->counters.blocked)
+			ADD(stats->blocked_ns, after.blocked - frame->counters.blocked);
+		if (frame->flags & FRAME_ROOT)
+			count_root(thread, frame, stats, bank);
+		bytes = frame->flags & FRAME_HAS_VALUES ? count_rows(thread, frame, bank, ns) : 0;
+		if (bytes)
+			ADD(stats->bytes, bytes);
+		judge_call(thread, frame, &after, now, stats);
+	}
+	end_writing();
+	return 0;
+}

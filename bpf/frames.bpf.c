@@ -1,0 +1,306 @@
+/*
+ * A thread's open frames. Fibers close theirs out of order, so the array has holes; a frame always
+ * lies above its parent.
+ */
+#include "common.h"
+
+/* Away from the thread's own stack, addresses further apart are taken for two stacks. */
+#define SAME_STACK_DISTANCE (15 << 10)
+#define USUAL_STACK_SIZE (8 << 20)
+#define GO_STACK_TOP_OFFSET 8 /* of runtime.g.stack.hi */
+#define CALL_COPY_BUDGET 4096 /* stack blocks: about half a millisecond */
+
+enum standing {
+	ENCLOSING,
+	ELSEWHERE,
+	DEAD
+};
+
+static long note_stack_start(struct task_struct *task, struct vm_area_struct *area, __u64 *start)
+{
+	*start = area->vm_start;
+	return 0;
+}
+
+/* The end of the thread's own stack if SP is in it, else 0. */
+__noinline __u64 stack_top(struct thread *thread, __u64 sp)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 top = rough_stack_top(task, sp), low = 0;
+
+	if (!thread || !top || top != THREAD_POINTER(task))
+		return top;
+	if (thread->stack_top == top)
+		return sp >= thread->stack_low ? top : 0;
+	if (bpf_find_vma(task, top - 1, note_stack_start, &low, 0))
+		return top - sp < USUAL_STACK_SIZE ? top : 0;
+	thread->stack_low = low;
+	thread->stack_top = top;
+	return sp >= low ? top : 0;
+}
+
+static __always_inline bool on_same_stack(struct thread *thread, __u64 one, __u64 other)
+{
+	__u64 top;
+
+	if (one - other + SAME_STACK_DISTANCE < 2ULL * SAME_STACK_DISTANCE)
+		return true;
+	top = stack_top(thread, one);
+	return top && top == stack_top(thread, other);
+}
+
+/* Go moves its stacks, so its frames are placed by their distance from the top. */
+__noinline __u64 goroutine_position(__u64 sp)
+{
+	__u64 top = 0;
+
+	bpf_probe_read_user(&top, sizeof(top),
+			    (void *)(REGISTER_GOROUTINE(user_registers()) + GO_STACK_TOP_OFFSET));
+	return sp - top;
+}
+
+__noinline int judge_frame(struct thread *thread, int index, __u64 sp)
+{
+	struct frame *frame;
+	__u64 slot;
+	bool near;
+
+	if (!thread)
+		return ELSEWHERE;
+	frame = &AT(thread->frames, index);
+	if (!settings.has_functions || frame->kind != FRAME_FUNCTION)
+		return frame->kind == FRAME_FREE ? ELSEWHERE : ENCLOSING;
+	if (frame->owner) {
+		if (frame->owner != REGISTER_GOROUTINE(user_registers()))
+			return ELSEWHERE;
+		return frame->sp < goroutine_position(sp) ? DEAD : ENCLOSING;
+	}
+	near = on_same_stack(thread, frame->sp, sp);
+	if (near && frame->sp < sp)
+		return DEAD;
+	if (HAS_RETURN_SLOT && !settings.uretprobe &&
+	    !bpf_probe_read_user(&slot, sizeof(slot), (void *)frame->sp) &&
+	    slot != frame->return_address)
+		return DEAD;
+	return near ? ENCLOSING : ELSEWHERE;
+}
+
+__noinline int find_frame(struct thread *thread, __u64 sp)
+{
+	for (int i = 0; thread && i < MAX_FRAMES; i++) {
+		int index = (int)thread->depth - 1 - i;
+
+		if (index < 0)
+			break;
+		if (judge_frame(thread, index, sp) == ENCLOSING)
+			return index;
+	}
+	return -1;
+}
+
+__noinline int current_frame(struct thread *thread, __u64 sp)
+{
+	int top = thread ? (int)thread->depth - 1 : -1;
+
+	for (int i = 0; i < MAX_FRAMES && top - i >= 0; i++) {
+		enum standing standing = judge_frame(thread, top - i, sp);
+
+		if (standing == ENCLOSING)
+			return top - i;
+		if (standing == DEAD)
+			drop_frame(thread, top - i, ABANDONED);
+	}
+	return -1;
+}
+
+__noinline int find_frame_of(struct thread *thread, enum frame_kind kind, __u32 callback)
+{
+	for (int i = MAX_FRAMES - 1; thread && i >= 0; i--)
+		if (i < (int)thread->depth && thread->frames[i].kind == kind &&
+		    (callback == NONE || thread->frames[i].callback == callback))
+			return i;
+	return -1;
+}
+
+__noinline int free_slot_above(struct thread *thread, int parent)
+{
+	if (!thread)
+		return -1;
+	if (parent + 1 >= (int)thread->depth)
+		return parent + 1 < MAX_FRAMES ? parent + 1 : -1;
+	for (int i = 0; i < MAX_FRAMES; i++)
+		if (i > parent && thread->frames[i].kind == FRAME_FREE)
+			return i;
+	return -1;
+}
+
+/* The totals as of the returned time; read again if the thread lost the CPU in between. */
+__noinline __u64 read_counters(struct thread *thread, struct counters *counters)
+{
+	__u64 now = 0;
+
+	for (int attempt = 0; thread && counters && attempt < 3; attempt++) {
+		*counters = thread->counters;
+		now = bpf_ktime_get_ns();
+		if (counters->switches == ONCE(thread->counters.switches) &&
+		    counters->irq == ONCE(thread->counters.irq))
+			break;
+	}
+	return now;
+}
+
+__noinline int begin_root(struct thread *thread, struct frame *frame)
+{
+	struct node_entry *node;
+
+	if (!thread || !frame)
+		return 0;
+	node = &AT(state.nodes, frame->node);
+	frame->flags |= FRAME_ROOT;
+	if (node->calls_skipped < settings.skip && ADD(node->calls_skipped, 1) < settings.skip)
+		frame->flags |= FRAME_SKIPPED;
+	for (int part = 0; part < PARTS; part++)
+		thread->worst[part].ns = 0;
+	if (thread->woke) {
+		frame->flags |= FRAME_AFTER_WAKE;
+		thread->call_wake = thread->wake;
+		thread->woke = false;
+	}
+	if (settings.audit_calls && state.breakpoints)
+		check_watched();
+	thread->period = node->period;
+	thread->call_deadline = node->deadline;
+	thread->call_copy_budget = node->deadline ? CALL_COPY_BUDGET : NONE;
+	return 0;
+}
+
+static __always_inline struct node_path *find_path(struct thread *thread, __u32 parent,
+						   __u32 callback, __u64 name)
+{
+	struct node_key key = {
+		.name = name, .parent = parent, .owner = thread->serial, .callback = callback
+	};
+	struct node_path *path = bpf_map_lookup_elem(&paths, &key), fresh = { 0 };
+
+	if (path)
+		return path;
+	fresh.node = find_node(parent, callback, name, thread->pid);
+	if (fresh.node == NONE)
+		return NULL;
+	bpf_map_update_elem(&paths, &key, &fresh, BPF_ANY);
+	return bpf_map_lookup_elem(&paths, &key);
+}
+
+__noinline int open_frame(struct thread *thread, int parent, __u32 callback, __u64 name,
+			  enum frame_kind kind)
+{
+	int index = free_slot_above(thread, parent);
+	struct node_path *path = NULL;
+	struct frame *frame, *above;
+	bool skipped;
+
+	if (!thread)
+		return -1;
+	above = &AT(thread->frames, parent);
+	skipped = parent >= 0 && above->flags & FRAME_SKIPPED;
+	if (!skipped) {
+		path = find_path(thread, parent < 0 ? NONE : above->node, callback, name);
+		if (!path)
+			count_loss(LOST_NODES);
+	}
+	if (index < 0) {
+		if (path) {
+			count_unfinished(path->node, UNTIMED);
+			count_loss(LOST_DEPTH);
+		}
+		return -1;
+	}
+	frame = &AT(thread->frames, index);
+	frame->node = path ? path->node : NONE;
+	frame->callback = callback;
+	frame->flags = path ? 0 : FRAME_SKIPPED;
+	frame->owner = name;
+	frame->interval = 0;
+	thread->fault.start = 0;
+	if (path && parent < 0)
+		begin_root(thread, frame);
+	frame->start = read_counters(thread, &frame->counters);
+	if (parent < 0)
+		thread->call_start = frame->start;
+	if (path && !(frame->flags & FRAME_SKIPPED)) {
+		if (path->last_start > state.enabled_at)
+			frame->interval = frame->start - path->last_start;
+		path->last_start = frame->start;
+	}
+	/* A sample may look at the frame before its opener has said where it is. */
+	frame->sp = 0;
+	frame->kind = kind;
+	if (index >= (int)thread->depth)
+		thread->depth = index + 1;
+	return index;
+}
+
+__noinline int release_frame(struct thread *thread, struct frame *frame)
+{
+	if (!thread || !frame)
+		return 0;
+	if (frame->flags & FRAME_ROOT) {
+		thread->woke = false;
+		thread->stall.ns = 0;
+		thread->call_copy_budget = NONE;
+		if (!(frame->flags & FRAME_SKIPPED))
+			thread->last_root = frame->node;
+	}
+	frame->kind = FRAME_FREE;
+	for (int i = 0; i < MAX_FRAMES; i++) {
+		if (!thread->depth || AT(thread->frames, thread->depth - 1).kind != FRAME_FREE)
+			break;
+		ONCE(thread->depth) = ONCE(thread->depth) - 1;
+	}
+	return 0;
+}
+
+__noinline int close_frame(struct thread *thread, int index)
+{
+	struct frame *frame;
+
+	if (!thread)
+		return 0;
+	frame = &AT(thread->frames, index);
+	if (!(frame->flags & FRAME_SKIPPED))
+		count_call(thread, frame);
+	return release_frame(thread, frame);
+}
+
+/* A cycle never throws; a fiber or goroutine may have returned on another thread. */
+static __always_inline bool may_have_returned(struct thread *thread, struct frame *frame)
+{
+	return frame->flags & FRAME_MAY_LEAVE_UNSEEN || frame->kind == FRAME_CYCLE ||
+	       (frame->kind == FRAME_FUNCTION && (frame->owner || !stack_top(thread, frame->sp)));
+}
+
+__noinline int drop_frame(struct thread *thread, int index, enum outcome outcome)
+{
+	struct frame *frame;
+	bool woke;
+
+	if (!thread)
+		return 0;
+	frame = &AT(thread->frames, index);
+	if (frame->kind == FRAME_FREE)
+		return 0;
+	if (!(frame->flags & FRAME_SKIPPED))
+		count_unfinished(frame->node, may_have_returned(thread, frame) ? UNTIMED : outcome);
+	/* It ended some time ago, so a wake-up since then belongs to the next call. */
+	woke = thread->woke;
+	release_frame(thread, frame);
+	thread->woke = woke;
+	return 0;
+}
+
+__noinline int drop_all_frames(struct thread *thread)
+{
+	for (int i = MAX_FRAMES - 1; i >= 0; i--)
+		drop_frame(thread, i, ABANDONED);
+	return 0;
+}

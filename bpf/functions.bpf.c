@@ -1,0 +1,199 @@
+/* Frames that a function's entry and exit, or a span's two ends, open and close. */
+#include "common.h"
+
+static __always_inline __u64 position_of(const struct site *site, const struct hit *hit)
+{
+	return site->flags & SITE_GO ? goroutine_position(hit->sp) : hit->sp;
+}
+
+__noinline int keep_values(struct frame *frame, const struct hit *hit)
+{
+	struct callback_setup *setup;
+
+	if (!frame || !hit)
+		return 0;
+	setup = &AT(state.callbacks, frame->callback);
+	if (!(setup->flags & (CALLS_HAVE_KEY | CALLS_HAVE_CLIENT | CALLS_HAVE_BYTES)))
+		return 0;
+	frame->flags |= FRAME_HAS_VALUES;
+	for (int i = 0; i < SITE_ARGS; i++)
+		frame->values[i] =
+			narrow(hit->args[i], setup->types[i].size, setup->types[i].is_signed);
+	return 0;
+}
+
+/* Whether the caller's return site is probed. A new one is reported to user space, once. */
+__noinline int is_covered(struct thread *thread, __u32 callback, __u64 address, __u32 flags)
+{
+	struct caller_key key = { .return_address = address, .callback = callback };
+	struct note note;
+	__u32 *covered, no = 0;
+
+	if (!thread)
+		return false;
+	key.tgid = thread->tgid;
+	key.generation = thread->generation;
+	covered = bpf_map_lookup_elem(&callers, &key);
+	if (covered)
+		return *covered != 0;
+	if (bpf_map_update_elem(&callers, &key, &no, BPF_NOEXIST) && !(flags & CALLS_NEED_LANDING))
+		return false;
+	note = (struct note){ .type = RECORD_CALLER, .id = callback, .values = { address } };
+	if (send_note(&note, AT_ONCE))
+		bpf_map_delete_elem(&callers, &key);
+	return false;
+}
+
+static __always_inline bool is_at(const struct frame *frame, __u64 position)
+{
+	return frame->kind == FRAME_FUNCTION && frame->sp == position;
+}
+
+__noinline int drop_frames_at(struct thread *thread, __u64 position, enum outcome outcome)
+{
+	for (int i = MAX_FRAMES - 1; thread && i >= 0; i--)
+		if (is_at(&thread->frames[i], position))
+			drop_frame(thread, i, outcome);
+	return 0;
+}
+
+/*
+ * An open frame has the very stack pointer and return address of a new call. Either it jumped here,
+ * or it is over and the same place calls again. Returns the new call's parent.
+ */
+__noinline int settle_same_place(struct thread *thread, int top, __u32 callback, __u64 sp)
+{
+	struct frame *frame;
+	__u64 position;
+	int again;
+
+	if (!thread)
+		return -1;
+	frame = &AT(thread->frames, top);
+	position = frame->sp;
+	again = find_frame_of(thread, FRAME_FUNCTION, callback);
+	if (AT(state.callbacks, frame->callback).flags & CALLS_TAIL_JUMP &&
+	    !(frame->flags & FRAME_MAY_LEAVE_UNSEEN) &&
+	    (again < 0 || !is_at(&AT(thread->frames, again), position)))
+		return top;
+	/* Functions that jump to one another in a ring cannot be told from a throw. */
+	drop_frames_at(thread, position, again >= 0 && again != top ? UNTIMED : ABANDONED);
+	return current_frame(thread, sp);
+}
+
+__noinline int count_unframed(struct thread *thread, int parent, __u32 callback)
+{
+	struct frame *above;
+	__u32 node;
+
+	if (!thread)
+		return 0;
+	above = &AT(thread->frames, parent);
+	if (parent >= 0 && above->flags & FRAME_SKIPPED)
+		return 0;
+	node = find_node(parent < 0 ? NONE : above->node, callback, 0, thread->pid);
+	if (node == NONE) {
+		count_loss(LOST_NODES);
+		return 0;
+	}
+	return count_unfinished(node, UNTIMED);
+}
+
+__noinline int enter_function(struct thread *thread, const struct site *site, const struct hit *hit)
+{
+	__u64 position, address;
+	struct frame *frame;
+	int parent, index, covered = false;
+	__u32 flags;
+
+	if (!thread || !site || !hit)
+		return 0;
+	position = position_of(site, hit);
+	address = return_address(user_registers(), hit->sp);
+	parent = thread->depth ? current_frame(thread, hit->sp) : -1;
+	frame = &AT(thread->frames, parent);
+	if (parent >= 0 && is_at(frame, position)) {
+		if (site->flags & SITE_REENTERED && frame->callback == site->callback)
+			return 0;
+		parent = settle_same_place(thread, parent, site->callback, hit->sp);
+	}
+	flags = ONCE(AT(state.callbacks, site->callback).flags);
+	if (flags & (CALLS_REPORT_CALLERS | CALLS_LEAVE_UNSEEN))
+		covered = is_covered(thread, site->callback, address, flags);
+	if (!covered && flags & CALLS_NEED_LANDING)
+		return count_unframed(thread, parent, site->callback);
+	index = open_frame(thread, parent, site->callback, 0, FRAME_FUNCTION);
+	if (index < 0)
+		return 0;
+	frame = &AT(thread->frames, index);
+	frame->sp = position;
+	frame->return_address = address;
+	frame->owner = site->flags & SITE_GO ? REGISTER_GOROUTINE(user_registers()) : 0;
+	if (covered)
+		frame->flags |= FRAME_COVERED;
+	else if (flags & CALLS_LEAVE_UNSEEN)
+		frame->flags |= FRAME_MAY_LEAVE_UNSEEN;
+	return keep_values(frame, hit);
+}
+
+/* Closes the innermost frame if this exit is its own. */
+__noinline int leave_frame(struct thread *thread, const struct site *site, const struct hit *hit)
+{
+	struct pt_regs *regs = user_registers();
+	struct callback_setup *setup;
+	struct frame *frame;
+	int index;
+
+	if (!thread || !site || !hit || !thread->depth)
+		return false;
+	index = current_frame(thread, hit->sp);
+	frame = &AT(thread->frames, index);
+	if (index < 0 || !is_at(frame, position_of(site, hit)))
+		return false;
+	if (site->role == ROLE_LANDING && !settings.uretprobe &&
+	    (!(frame->flags & FRAME_COVERED) ||
+	     frame->return_address + site->distance != REGISTER_IP(regs)))
+		return false;
+	if (!HAS_RETURN_SLOT && site->role != ROLE_LANDING &&
+	    frame->return_address != return_address(regs, hit->sp))
+		return false;
+	setup = &AT(state.callbacks, frame->callback);
+	if (setup->flags & CALLS_RETURN_BYTES)
+		frame->values[VALUE_BYTES] =
+			narrow(REGISTER_RESULT(regs), setup->types[VALUE_BYTES].size,
+			       setup->types[VALUE_BYTES].is_signed);
+	close_frame(thread, index);
+	return true;
+}
+
+/* One exit ends a function and all those that jumped to it. */
+__noinline int leave_function(struct thread *thread, const struct site *site, const struct hit *hit)
+{
+	int closed = 0;
+
+	while (closed < MAX_FRAMES && leave_frame(thread, site, hit))
+		closed++;
+	return closed;
+}
+
+__noinline int begin_span(struct thread *thread, const struct site *site, const struct hit *hit)
+{
+	int index;
+
+	if (!thread || !site || !hit)
+		return 0;
+	if (site->flags & SITE_ALSO_ENDS)
+		end_span(thread, site);
+	index = find_frame_of(thread, FRAME_SPAN, site->callback);
+	if (index >= 0)
+		drop_frame(thread, index, ABANDONED);
+	index = open_frame(thread, current_frame(thread, hit->sp), site->callback, 0, FRAME_SPAN);
+	return index < 0 ? 0 : keep_values(&AT(thread->frames, index), hit);
+}
+
+__noinline int end_span(struct thread *thread, const struct site *site)
+{
+	int index = site ? find_frame_of(thread, FRAME_SPAN, site->callback) : -1;
+
+	return index < 0 ? 0 : close_frame(thread, index);
+}

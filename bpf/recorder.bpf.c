@@ -1,0 +1,83 @@
+/* The flight recorder: a call goes to user space only if it is among the worst so far. */
+#include "common.h"
+
+static long find_lowest(__u32 index, struct ranking **context)
+{
+	struct ranking *ranking = *context;
+
+	if (AT(ranking->values, index) < AT(ranking->values, ranking->lowest))
+		ranking->lowest = index;
+	return 0;
+}
+
+/* Racing threads can only leave the floor too low, which costs a record and loses none. */
+static __always_inline bool admit(struct ranking *ranking, __u64 ns)
+{
+	if (ns <= ranking->floor || !ranking->size)
+		return false;
+	AT(ranking->values, ranking->used < ranking->size ? ranking->used++ : ranking->lowest) = ns;
+	if (ranking->used >= ranking->size) {
+		bpf_loop(ranking->size, find_lowest, &ranking, 0);
+		ranking->floor = AT(ranking->values, ranking->lowest);
+	}
+	return true;
+}
+
+__noinline int rank_call(enum verdict verdict, __u64 ns)
+{
+	return verdict == CALL_SLOW ? admit(&state.slow, ns) : admit(&state.late, ns);
+}
+
+static __always_inline struct episode *episode_of(struct thread *thread, enum verdict verdict,
+						  __u64 cause)
+{
+	if (verdict == CALL_GAP)
+		return &thread->stall;
+	asm volatile("" : "+r"(cause));
+	return cause == PART_WAKEUP || cause >= PARTS ? &thread->call_wake.delay
+						      : &thread->worst[cause];
+}
+
+__noinline int offer_call(struct thread *thread, __u32 node, enum verdict verdict,
+			  const struct timing *timing)
+{
+	struct call_record *record;
+
+	if (!thread || !timing ||
+	    !rank_call(verdict, verdict == CALL_GAP ? timing->gap_ns : timing->ns))
+		return 0;
+	record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+	if (!record) {
+		count_loss(LOST_LATE_DETAILS);
+		return 0;
+	}
+	record->type = RECORD_CALL;
+	record->node = node;
+	record->cpu = bpf_get_smp_processor_id();
+	record->verdict = verdict;
+	record->next_event = thread->next_event;
+	record->timing = *timing;
+	identify(&record->self, bpf_get_current_task_btf());
+	bpf_probe_read_kernel(&record->episode, sizeof(record->episode),
+			      episode_of(thread, verdict, timing->cause));
+	bpf_probe_read_kernel(record->events, sizeof(record->events), thread->events);
+	bpf_ringbuf_submit(record, wake_flags(WHEN_CONVENIENT));
+	return 0;
+}
+
+__noinline int announce_thread(struct thread *thread, __u32 node)
+{
+	struct thread_record *record;
+
+	if (!thread)
+		return 0;
+	record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+	if (!record)
+		return 0;
+	record->type = RECORD_THREAD;
+	record->node = node;
+	identify(&record->who, bpf_get_current_task_btf());
+	bpf_ringbuf_submit(record, wake_flags(WHEN_CONVENIENT));
+	thread->announced = true;
+	return 0;
+}

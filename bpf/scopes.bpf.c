@@ -1,0 +1,93 @@
+/* OBS's profile_start and profile_end. A name's pointer is its identity. */
+#include "common.h"
+
+/* Stands for a NULL name, with the caller's address, until the end gives the real one. */
+#define UNNAMED (1ULL << 63)
+#define EARLY_NS 2000000000ULL
+
+__noinline int start_scope(struct thread *thread, const struct hit *hit)
+{
+	__u64 name;
+
+	if (!thread || !hit)
+		return 0;
+	name = hit->args[0] ? hit->args[0] : UNNAMED | return_address(user_registers(), hit->sp);
+	thread->ends_to_ignore = 0;
+	if (open_frame(thread, current_frame(thread, hit->sp), SCOPE_CALLBACK_ID, name,
+		       FRAME_SCOPE) < 0)
+		thread->scopes_too_deep++;
+	return 0;
+}
+
+__noinline int name_late(struct thread *thread, struct frame *frame, __u64 name)
+{
+	struct node_entry *unnamed;
+	__u32 node;
+
+	if (!thread || !frame)
+		return 0;
+	frame->owner = name;
+	if (frame->flags & FRAME_SKIPPED || !name)
+		return 0;
+	unnamed = &AT(state.nodes, frame->node);
+	if (!unnamed->alias)
+		unnamed->alias = name;
+	node = find_node(unnamed->parent, SCOPE_CALLBACK_ID, name, thread->pid);
+	if (node != NONE)
+		frame->node = node;
+	return 0;
+}
+
+__noinline int find_scope(struct thread *thread, __u64 name)
+{
+	for (int i = MAX_FRAMES - 1; thread && i >= 0; i--)
+		if (thread->frames[i].kind == FRAME_SCOPE && thread->frames[i].owner == name)
+			return i;
+	return -1;
+}
+
+__noinline int close_scope_from(struct thread *thread, int index, int outermost)
+{
+	if (!thread || index < outermost || AT(thread->frames, index).kind != FRAME_SCOPE)
+		return 0;
+	close_frame(thread, index);
+	/* OBS now ends the scopes in between by calling profile_end itself. */
+	if (index != outermost)
+		thread->ends_to_ignore++;
+	return 0;
+}
+
+__noinline int end_scope(struct thread *thread, const struct hit *hit)
+{
+	int top, match;
+
+	if (!thread || !hit)
+		return 0;
+	if (thread->ends_to_ignore && hit->sp < thread->mismatch_sp) {
+		thread->ends_to_ignore--;
+		return 0;
+	}
+	thread->ends_to_ignore = 0;
+	if (thread->scopes_too_deep) {
+		thread->scopes_too_deep--;
+		return 0;
+	}
+	top = find_frame_of(thread, FRAME_SCOPE, NONE);
+	if (top < 0) {
+		__u64 now = bpf_ktime_get_ns();
+
+		/* The end of a scope that began before we came: see src/trace/scopes.c. */
+		if (now - state.enabled_at < EARLY_NS)
+			state.early_unmatched_end = now;
+		return 0;
+	}
+	if (AT(thread->frames, top).owner & UNNAMED)
+		name_late(thread, &AT(thread->frames, top), hit->args[0]);
+	if (AT(thread->frames, top).owner == hit->args[0])
+		return close_frame(thread, top);
+	match = find_scope(thread, hit->args[0]);
+	thread->mismatch_sp = hit->sp;
+	for (int i = MAX_FRAMES - 1; match >= 0 && i >= 0; i--)
+		close_scope_from(thread, i, match);
+	return 0;
+}

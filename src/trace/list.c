@@ -1,0 +1,46 @@
+#include "trace/trace.h"
+
+#define LOOK_NS SECOND
+
+/* Without privilege there is no watch, but functions and USDT probes can still be listed. */
+static int list_unwatched(pid_t pid, const char *glob, FILE *out, struct cbt_error *error)
+{
+	struct module_set *modules = module_set_new(NULL, 0, false);
+	struct process *process;
+	int result = -1;
+
+	if (!modules)
+		return fail_memory(error);
+	process = process_open(pid, modules, error);
+	if (process) {
+		result = plan_list(process, NULL, glob, out, error);
+		process_close(process);
+	}
+	module_set_free(modules);
+	return result;
+}
+
+int cbt_list(pid_t pid, const char *glob, FILE *out, struct cbt_error *error)
+{
+	struct cbt_options *options;
+	struct cbt_trace *trace = NULL;
+	const struct watch *watch;
+	int result;
+
+	if (machine_check(NULL))
+		return list_unwatched(pid, glob, out, error);
+	options = cbt_options_new();
+	if (!options)
+		return fail_memory(error);
+	if (!cbt_options_set(options, "callback", "cycle", error) &&
+	    !cbt_options_set(options, "audit", "none", error))
+		trace = trace_open(options, pid, 0, error);
+	cbt_options_free(options);
+	if (!trace)
+		return -1;
+	watch = watcher_look(trace, LOOK_NS);
+	cbt_trace_stop(trace);
+	result = plan_list(trace->targets.items[0]->process, watch, glob, out, error);
+	cbt_trace_free(trace);
+	return result;
+}

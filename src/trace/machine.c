@@ -1,0 +1,111 @@
+/* What this machine allows, and what it is like. */
+#include "trace/trace.h"
+
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
+struct short_line machine_read(const char *path)
+{
+	struct short_line line = { "" };
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return line;
+	if (!fgets(line.text, sizeof(line.text), file))
+		line.text[0] = '\0';
+	line.text[strcspn(line.text, "\n")] = '\0';
+	fclose(file);
+	return line;
+}
+
+static bool has_capability(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return !syscall(SYS_capget, &header, data) &&
+	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+int machine_check_privilege(struct cbt_error *error)
+{
+	if (has_capability(CAP_SYS_ADMIN) ||
+	    (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+		return 0;
+	return fail(error, "no privilege to trace: run cbtrace as root with sudo, or give it "
+			   "CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE");
+}
+
+int machine_check_btf(struct cbt_error *error)
+{
+	if (!access(BTF_PATH, R_OK))
+		return 0;
+	return fail(error, "this kernel has no BTF (" BTF_PATH ": %m): boot one built with "
+			   "CONFIG_DEBUG_INFO_BTF=y, as the major distributions' are");
+}
+
+int machine_check_version(struct cbt_error *error)
+{
+	struct utsname system;
+	char *rest;
+	long major, minor;
+
+	if (uname(&system))
+		return 0;
+	major = strtol(system.release, &rest, 10);
+	minor = *rest ? strtol(rest + 1, NULL, 10) : 0;
+	if (major > 6 || (major == 6 && minor >= 1))
+		return 0;
+	return fail(error, "Linux %s is too old: boot 6.1 or later", system.release);
+}
+
+int machine_check(struct cbt_error *error)
+{
+	return machine_check_privilege(error) || machine_check_btf(error) ||
+			       machine_check_version(error)
+		       ? -1
+		       : 0;
+}
+
+static void describe(struct cbt_snapshot *snapshot, const char *name, const char *value)
+{
+	struct named_value *fact;
+
+	if (!*value)
+		return;
+	fact = VEC_ADD(&snapshot->machine);
+	if (fact)
+		*fact = (struct named_value){ snapshot_text(snapshot, name),
+					      snapshot_text(snapshot, value) };
+	else
+		snapshot->out_of_memory = true;
+}
+
+void machine_describe(struct cbt_snapshot *snapshot)
+{
+	static const struct {
+		const char *name, *path;
+	} files[] = {
+		{ "governor", "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor" },
+		{ "rt_runtime_us", "/proc/sys/kernel/sched_rt_runtime_us" },
+		{ "rt_period_us", "/proc/sys/kernel/sched_rt_period_us" },
+		{ "preempt_rt", "/sys/kernel/realtime" },
+	};
+	struct utsname system;
+	char cpus[24];
+
+	describe(snapshot, "cbtrace", CBTRACE_VERSION);
+	if (!uname(&system)) {
+		describe(snapshot, "kernel", system.release);
+		describe(snapshot, "architecture", system.machine);
+	}
+	snprintf(cpus, sizeof(cpus), "%ld", sysconf(_SC_NPROCESSORS_ONLN));
+	describe(snapshot, "cpus", cpus);
+	for (size_t i = 0; i < ARRAY_LENGTH(files); i++)
+		describe(snapshot, files[i].name, machine_read(files[i].path).text);
+}
