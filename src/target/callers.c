@@ -69,18 +69,19 @@ static void add_address(struct return_addresses *found, uint64_t address)
 		*slot = address;
 }
 
-/* BODY is the function that the last candidate was in: calls come in clusters. */
+/* BODY is the function that the last candidate was in, kept even if it would not decode. */
 static void check_candidate(struct body *body, uint64_t address, struct return_addresses *found)
 {
+	struct part *part = &body->parts[0];
 	struct module *module = body->module;
 	const struct instruction *call;
 
-	if (!body->part_count || address - body->parts[0].start >= body->parts[0].size) {
+	if (address - part->start >= part->size) {
 		body_free(body);
 		if (body_read(body, module, address, NULL))
-			return;
+			module_function_bounds(module, address, &part->start, &part->size);
 	}
-	call = part_instruction_at(&body->parts[0], address);
+	call = part_instruction_at(part, address);
 	if (call && call->flow == FLOW_CALL)
 		add_address(found, address + call->size);
 }

@@ -2,8 +2,8 @@
 #include "target/body.h"
 #include "target/cfi.h"
 
-#define MAX_TABLE_ENTRIES 8192
-#define MAX_DISPATCH_GAP 3 /* instructions between a table's addition and its jump */
+#define MAX_TABLE_ENTRIES 65536 /* in all of a function's tables */
+#define MAX_DISPATCH_GAP 3	/* instructions between a table's addition and its jump */
 
 struct place {
 	struct part *part;
@@ -13,6 +13,7 @@ struct place {
 struct walk {
 	struct body *body;
 	VEC(struct place) pending;
+	size_t table_entries;
 };
 
 static struct part *part_at(struct body *body, uint64_t address)
@@ -28,6 +29,12 @@ static void lose_track(struct body *body)
 	body->tail_jumps = body->leaves_unseen = true;
 }
 
+static void give_up(struct body *body)
+{
+	lose_track(body);
+	body->hidden_targets = body->hidden_bare_targets = true;
+}
+
 static void reach(struct walk *walk, struct part *part, struct instruction *instruction)
 {
 	struct place *place;
@@ -36,12 +43,10 @@ static void reach(struct walk *walk, struct part *part, struct instruction *inst
 		return;
 	instruction->reachable = true;
 	place = VEC_ADD(&walk->pending);
-	if (place) {
+	if (place)
 		*place = (struct place){ part, instruction };
-	} else {
-		lose_track(walk->body);
-		walk->body->hidden_targets = walk->body->hidden_bare_targets = true;
-	}
+	else
+		give_up(walk->body);
 }
 
 static bool branch_to(struct walk *walk, struct part *part, uint64_t address)
@@ -93,7 +98,7 @@ static size_t follow_table(struct walk *walk, struct part *from, uint64_t table,
 	struct body *body = walk->body;
 	size_t count;
 
-	for (count = 0; count < MAX_TABLE_ENTRIES; count++) {
+	for (count = 0; walk->table_entries++ < MAX_TABLE_ENTRIES; count++) {
 		size_t size = relative ? sizeof(int32_t) : sizeof(uint64_t);
 		uint64_t target = 0;
 		struct part *part;
@@ -113,6 +118,8 @@ static size_t follow_table(struct walk *walk, struct part *from, uint64_t table,
 			break;
 		}
 	}
+	if (walk->table_entries > MAX_TABLE_ENTRIES)
+		give_up(body);
 	return count;
 }
 

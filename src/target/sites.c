@@ -7,6 +7,7 @@
 #define MAX_FORCED_SLIDE 256 /* instructions, when none so far can be probed */
 #define MAX_GO_PROLOGUE 8    /* instructions up to the branch of the stack check */
 #define NEIGHBOURHOOD 2048   /* bytes on either side, searched for jumps into a function */
+#define MAX_CANDIDATES 2     /* bytes that only look like such a jump, before we assume one */
 
 /* Hand-written functions share code: glibc's mempcpy jumps into memmove, past its start. */
 static bool entered_from_outside(const struct body *body, uint64_t address)
@@ -17,14 +18,14 @@ static bool entered_from_outside(const struct body *body, uint64_t address)
 	uint64_t before = part->start - segment->address;
 	uint64_t from = part->start - (before < NEIGHBOURHOOD ? before : NEIGHBOURHOOD);
 	uint8_t bytes[2 * NEIGHBOURHOOD];
-	size_t size = module_read(module, from, bytes, sizeof(bytes));
+	size_t size = module_read(module, from, bytes, sizeof(bytes)), candidates = 0;
 
 	for (size_t at = 0; at < size; at += module->arch->alignment) {
 		struct code_bytes code = { bytes + at, size - at, from + at };
 		uint64_t target = module->arch->peek_jump(code);
 
 		if (target == address && code.address - part->start >= part->size &&
-		    is_instruction(body->module, code.address))
+		    (++candidates > MAX_CANDIDATES || is_instruction(body->module, code.address)))
 			return true;
 	}
 	return false;

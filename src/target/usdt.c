@@ -60,8 +60,9 @@ static void add_probe(struct module *module, const char *note, size_t size, uint
 	for (size_t i = 0; i < ARRAY_LENGTH(strings); i++) {
 		strings[i] = at;
 		at = at < end ? memchr(at, '\0', end - at) : NULL;
-		if (!at++)
+		if (!at)
 			return;
+		at++;
 	}
 	memcpy(&fixed, note, sizeof(fixed));
 	/* prelink moves a file without correcting its notes. */
