@@ -11,7 +11,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const int resources[USER_LIMITS] = { RLIMIT_RTPRIO, RLIMIT_MEMLOCK, RLIMIT_NICE };
+static const struct {
+	int resource;
+	const char *label; /* in /proc/PID/limits */
+} limits[USER_LIMITS] = {
+	{ RLIMIT_RTPRIO, "Max realtime priority" },
+	{ RLIMIT_MEMLOCK, "Max locked memory" },
+	{ RLIMIT_NICE, "Max nice priority" },
+};
 
 static bool read_id(const char *variable, unsigned *id)
 {
@@ -79,44 +86,49 @@ static bool add_runtime_folder(struct user *user)
 	return add_variable(user, "XDG_RUNTIME_DIR=", folder);
 }
 
-static bool read_process(pid_t pid, pid_t *parent, uid_t *effective_uid)
+/* The two numbers after LABEL in a file of /proc/PID. */
+static bool read_pair(pid_t pid, const char *name, const char *label, rlim_t *first, rlim_t *second)
 {
-	char path[32], line[256], *rest;
+	char path[48], line[256], words[2][32] = { "", "" };
 	bool found = false;
 	FILE *file;
 
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
 	file = fopen(path, "re");
 	if (!file)
 		return false;
-	*parent = 0;
-	while (!found && fgets(line, sizeof(line), file)) {
-		if (!strncmp(line, "PPid:", 5))
-			*parent = (pid_t)strtol(line + 5, NULL, 10);
-		found = !strncmp(line, "Uid:", 4);
-	}
+	while (!found && fgets(line, sizeof(line), file))
+		found = !strncmp(line, label, strlen(label)) &&
+			sscanf(line + strlen(label), "%31s %31s", words[0], words[1]) > 0;
 	fclose(file);
-	rest = found ? strchr(line + 5, '\t') : NULL;
-	if (rest)
-		*effective_uid = (uid_t)strtoul(rest, NULL, 10);
-	return rest != NULL;
+	*first = strcmp(words[0], "unlimited") == 0 ? RLIM_INFINITY : strtoull(words[0], NULL, 10);
+	*second = strcmp(words[1], "unlimited") == 0 ? RLIM_INFINITY : strtoull(words[1], NULL, 10);
+	return found;
+}
+
+/* The nearest of our ancestors that runs as UID, or 0. */
+static pid_t find_ancestor(uid_t uid)
+{
+	rlim_t pid = (rlim_t)getppid(), real, effective;
+
+	while (read_pair((pid_t)pid, "status", "Uid:", &real, &effective)) {
+		if (effective == uid)
+			return (pid_t)pid;
+		if (!read_pair((pid_t)pid, "status", "PPid:", &pid, &real))
+			break;
+	}
+	return 0;
 }
 
 /* sudo gave us root's limits, under which the user may have no real-time priority. */
 static void find_limits(struct user *user)
 {
-	pid_t parent;
-	uid_t uid;
+	pid_t shell = find_ancestor(user->uid);
 
-	for (pid_t pid = getppid(); pid > 0 && read_process(pid, &parent, &uid); pid = parent) {
-		if (uid != user->uid)
-			continue;
-		user->has_limits = true;
-		for (int i = 0; i < USER_LIMITS; i++)
-			if (prlimit(pid, resources[i], NULL, &user->limits[i]))
-				user->has_limits = false;
-		return;
-	}
+	user->has_limits = true;
+	for (int i = 0; i < USER_LIMITS; i++)
+		user->has_limits &= read_pair(shell, "limits", limits[i].label,
+					      &user->limits[i].rlim_cur, &user->limits[i].rlim_max);
 }
 
 int user_load(struct user *user, uid_t uid, gid_t gid, struct cbt_error *error)
@@ -140,7 +152,7 @@ int user_become(const struct user *user)
 {
 	/* Best effort: a container may forbid raising them. */
 	for (int i = 0; user->has_limits && i < USER_LIMITS; i++)
-		setrlimit(resources[i], &user->limits[i]);
+		setrlimit(limits[i].resource, &user->limits[i]);
 	if (setgroups((size_t)user->group_count, user->groups) || setgid(user->gid))
 		return -1;
 	return setuid(user->uid);

@@ -155,6 +155,15 @@ def test_under_sudo_the_child_and_the_files_are_the_users(program, open_folder):
     assert (out.stat().st_uid, count(Report(out.read_text()))) == (NOBODY.pw_uid, 5)
 
 
+def test_under_sudo_the_child_has_the_limits_of_the_users_shell(open_folder):
+    """The outer shell runs as the user; the inner command regains root and root's limit."""
+    script = ('ulimit -Sl 123; setpriv --euid=0 prlimit --memlock=8192: "$0" -c process '
+              '-o /dev/null -- sh -c "ulimit -Sl"; exit')
+    assert subprocess.check_output(
+        ["setpriv", f"--euid={NOBODY.pw_uid}", "bash", "-pc", script, CBTRACE], cwd=open_folder,
+        env={**os.environ, **SUDO}, timeout=PATIENCE) == b"123\n"
+
+
 def test_keep_root(launch):
     assert launch("--keep-root", "--", "id", "-u", env={**os.environ, **SUDO}).output == "0\n"
 
