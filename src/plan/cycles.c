@@ -6,8 +6,7 @@
 
 #include <string.h>
 
-/* An unclear thread gets a watch this long, or this many short ones, to show a rhythm. */
-#define PATIENCE_NS 900000000
+/* An unclear thread gets this many looks to show a rhythm. */
 #define PATIENCE_WATCHES 3
 #define MIN_WORKER_WAKEUPS 5
 
@@ -17,7 +16,6 @@ struct look {
 	const struct process *process;
 	struct rhythms rhythms;
 	const struct framework *leader; /* the first of those with a periodic thread */
-	bool is_long;
 };
 
 static bool has_cycle(const struct plan *plan, const struct followed *followed)
@@ -178,7 +176,7 @@ static void consider_unsteady(struct look *look, struct goal *goal, struct follo
 
 	if ((!is_named && !is_worker) || thread->wakeups < 2)
 		return;
-	if (!look->is_long && ++followed->unsteady_watches < PATIENCE_WATCHES)
+	if (++followed->unsteady_watches < PATIENCE_WATCHES)
 		look->plan->state->undecided = true;
 	else if (is_named)
 		follow_cycle(look, goal, followed, thread);
@@ -239,14 +237,12 @@ static bool should_postpone(const struct look *look)
 				framework ? !look->leader || framework <= look->leader
 					  : !look->leader && thread_is_real_time(&thread->thread);
 	}
-	return promising && !look->is_long && ++state->postponements <= PATIENCE_WATCHES;
+	return promising && ++state->postponements <= PATIENCE_WATCHES;
 }
 
 void cycles_choose(struct plan *plan, const struct process *process, const struct watch *watch)
 {
-	struct look look = { .plan = plan,
-			     .process = process,
-			     .is_long = watch->duration_ns >= PATIENCE_NS };
+	struct look look = { .plan = plan, .process = process };
 
 	plan->state->undecided = false;
 	if (presets_are_exclusive(plan))
