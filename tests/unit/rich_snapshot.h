@@ -246,6 +246,7 @@ static inline void rich_calls(struct cbt_snapshot *snapshot)
 	blocked.has_culprit = blocked.priority_inversion = true;
 	blocked.culprit = (struct thread_info){ .pid = 4242,
 						.tid = 4244,
+						.node = NO_NODE,
 						.comm = snapshot_text(snapshot, "loader"),
 						.policy = snapshot_text(snapshot, "SCHED_OTHER") };
 	blocked.culprit_stack = snapshot_stack(snapshot, &reload, 1, true);

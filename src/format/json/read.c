@@ -293,6 +293,13 @@ static double read_share(struct scanner *json)
 	return share;
 }
 
+static void read_culprit(struct reader *reader, struct call *call)
+{
+	call->has_culprit = true;
+	call->culprit.node = NO_NODE;
+	read_shape(reader, &culprit_shape, call);
+}
+
 static void read_value(struct reader *reader, const struct field *field, void *at)
 {
 	struct scanner *json = &reader->json;
@@ -353,8 +360,7 @@ static void read_value(struct reader *reader, const struct field *field, void *a
 			scan_fail(json, "expected an RFC 3339 time");
 		break;
 	case FIELD_CULPRIT:
-		((struct call *)at)->has_culprit = true;
-		return read_shape(reader, &culprit_shape, at);
+		return read_culprit(reader, at);
 	case FIELD_HIST:
 		return read_hist(reader, at);
 	case FIELD_CAUSES:
