@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -34,29 +35,35 @@ static bool has_checksum(int fd, off_t size, uint32_t expected)
 	return checksum == expected;
 }
 
-static bool matches(const struct search *search, int fd)
+/* Leaves BUILD_ID alone for a stripped file, which would hide one that knows more. */
+static void read_useful_build_id(int fd, char *build_id)
 {
-	char build_id[2 * BUILD_ID_MAX + 1] = "";
 	struct elf_file file;
-	struct stat status;
 	const void *bytes;
 	GElf_Shdr header;
 	ssize_t size;
+
+	if (!elf_file_open(&file, fd))
+		return;
+	size = dwelf_elf_gnu_build_id(file.elf, &bytes);
+	if (size > 0 && (section_of_type(file.elf, SHT_SYMTAB, &header) ||
+			 section_named(file.elf, ".debug_info", &header) ||
+			 section_named(file.elf, ".debug_str", &header)))
+		format_build_id(bytes, size, build_id);
+	elf_end(file.elf);
+}
+
+static bool matches(const struct search *search, int fd)
+{
+	char build_id[2 * BUILD_ID_MAX + 1] = "";
+	struct stat status;
 
 	if (fstat(fd, &status) || (search->not_this && search->not_this->st_dev == status.st_dev &&
 				   search->not_this->st_ino == status.st_ino))
 		return false;
 	if (!search->build_id[0])
 		return has_checksum(fd, status.st_size, search->checksum);
-	if (!elf_file_open(&file, fd))
-		return false;
-	size = dwelf_elf_gnu_build_id(file.elf, &bytes);
-	/* A stripped copy has the right build id too, and would hide a file that knows more. */
-	if (size > 0 && (section_of_type(file.elf, SHT_SYMTAB, &header) ||
-			 section_named(file.elf, ".debug_info", &header) ||
-			 section_named(file.elf, ".debug_str", &header)))
-		format_build_id(bytes, size, build_id);
-	elf_end(file.elf);
+	read_useful_build_id(fd, build_id);
 	return !strcmp(build_id, search->build_id);
 }
 
@@ -101,6 +108,53 @@ static void try_given_directories(struct search *search, const struct module_set
 		try_path(search, -1, "%s/%s.debug", *directory, name);
 		try_path(search, -1, "%s/%s", *directory, name);
 	}
+}
+
+static void index_file(struct table *paths, const char *path)
+{
+	char build_id[2 * BUILD_ID_MAX + 1] = "", *known;
+	int fd = open_regular_file(AT_FDCWD, path, false);
+
+	if (fd < 0)
+		return;
+	read_useful_build_id(fd, build_id);
+	close(fd);
+	if (!build_id[0] || table_find(paths, build_id, strlen(build_id)))
+		return;
+	known = table_get(paths, build_id, strlen(build_id), strlen(path) + 1);
+	if (known)
+		memcpy(known, path, strlen(path) + 1);
+}
+
+static void index_directory(struct table *paths, char *directory)
+{
+	FTS *tree = fts_open((char *[]){ directory, NULL },
+			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV, NULL);
+	const FTSENT *entry;
+
+	if (!tree)
+		return;
+	while ((entry = fts_read(tree)))
+		if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
+			index_file(paths, entry->fts_path);
+	fts_close(tree);
+}
+
+/* In a build tree the file can be anywhere, under any name. The tree is read once. */
+static void try_whole_directories(struct search *search, struct module_set *modules)
+{
+	const char *path;
+
+	if (search->fd >= 0)
+		return;
+	if (!modules->debug_dirs_indexed) {
+		VEC_EACH(directory, &modules->debug_dirs)
+			index_directory(&modules->debug_paths, *directory);
+		modules->debug_dirs_indexed = true;
+	}
+	path = table_find(&modules->debug_paths, search->build_id, strlen(search->build_id));
+	if (path)
+		try_path(search, -1, "%s", path);
 }
 
 static void try_system_directories(struct search *search, int root_fd)
@@ -165,6 +219,7 @@ int find_debug_file(struct module_set *modules, int root_fd, const char *name, c
 		return -1;
 	try_given_directories(&search, modules, name);
 	try_system_directories(&search, root_fd);
+	try_whole_directories(&search, modules);
 	try_debuginfod(&search, modules);
 	return search.fd;
 }

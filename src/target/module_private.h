@@ -72,6 +72,8 @@ struct module_set {
 	VEC(struct module *) modules;
 	VEC(struct root_directory) roots;
 	VEC(char *) debug_dirs;
+	struct table debug_paths; /* of the files below debug_dirs, by build id */
+	bool debug_dirs_indexed;
 	bool use_debuginfod;
 	struct debuginfod *debuginfod;
 };

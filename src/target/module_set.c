@@ -39,6 +39,7 @@ void module_set_free(struct module_set *modules)
 	VEC_FREE(&modules->modules);
 	VEC_FREE(&modules->roots);
 	VEC_FREE(&modules->debug_dirs);
+	table_free(&modules->debug_paths);
 	free(modules);
 }
 
