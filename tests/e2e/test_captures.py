@@ -79,12 +79,24 @@ def test_a_stripped_programs_frames_are_named_afterwards(record, tmp_path):
     other_build = build("recorded.c", flags=["-O1"])
     for unhelpful in [], ["--debug-dir", other_build.parent]:
         assert not report_of(capture, *unhelpful).findings(under="log_level")
-    [finding] = report_of(capture, "--debug-dir", program.parent).findings(under="log_level")
+    named = report_of(capture, "--debug-dir", program.parent)
+    [finding] = named.findings(under="log_level")
     assert finding["count"] == CALLS
     assert functions(finding)[1:4] == ["log_level", "meter", "mix"]
     meter = finding["stack"][2]
     assert meter["inlined"] and meter["file"].endswith("recorded.c")
     assert "log_level(" in Path(meter["file"]).read_text().splitlines()[meter["line"] - 1]
+
+    # Laid out as a debuginfod server's files, which is also a tree where no name matches.
+    [build_id] = [each["build_id"] for each in named["modules"] if each["name"] == "recorded"]
+    served = tmp_path / "server/buildid" / build_id
+    served.mkdir(parents=True)
+    subprocess.run(["objcopy", "--only-keep-debug", program, served / "debuginfo"], check=True)
+    assert report_of(capture, "--debug-dir", tmp_path) == named
+    env = {**os.environ, "DEBUGINFOD_URLS": f"file://{tmp_path}/server",
+           "DEBUGINFOD_CACHE_PATH": tmp_path / "cache"}
+    assert not report_of(capture, env=env).findings(under="log_level")
+    assert report_of(capture, "--debuginfod", env=env) == named
 
 
 def test_real_runs_merge_exactly_and_compare_per_call(record, tmp_path):
@@ -99,6 +111,27 @@ def test_real_runs_merge_exactly_and_compare_per_call(record, tmp_path):
     assert both.node("process")["late"] == sum(run.node("process")["late"] for run in runs)
     changes = cbtrace("diff", *paths).stdout
     assert "process" in changes and "log_level" not in changes
+
+
+def test_each_window_is_a_report_of_its_own(start, attach):
+    target = start("recorded.c", CALLS)
+    tracer = attach(target, "-c", "process", "--deadline", "20ms", "-i", "100ms", "-f", "json")
+    target.run()
+    tracer.finish()
+    windows = [report_of("-", input=line) for line in tracer.output.splitlines()]
+    assert sum(window.node("process")["duration_ns"]["count"] for window in windows) == CALLS
+    assert "several reports" in cbtrace("report", "-", input=tracer.output, status=1).stderr
+
+
+def test_a_capture_of_format_1_always_opens(tmp_path):
+    """A real trace of recorded.c, its path and kernel suffix edited out. Never replace it."""
+    report = report_of(DATA / "format-1.cbt")
+    assert report.node("process")["count"] == report.node("process", "mix")["count"] == 200
+    assert [call["cause"] for call in report["late_calls"]] == ["blocked", "blocked"]
+    assert total(report.findings(name="write", under="log_level")) == 200
+    assert report.node("on_message")["bytes"] == 20000
+    cbtrace("report", DATA / "format-1.cbt", *outputs(tmp_path, "old"))
+    assert "clock_nanosleep" in (tmp_path / "old.txt").read_text()
 
 
 def test_only_keeps_the_matching_roots():
