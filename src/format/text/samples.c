@@ -106,4 +106,8 @@ void write_samples(struct page *page, size_t limit)
 		  page->snapshot->origin == ORIGIN_TRACE ? " inside callbacks" : "");
 	write_table(page, all, limit, false);
 	write_table(page, all, limit, true);
+	if (page->snapshot->audit & (AUDIT_ALLOC | AUDIT_LOCKS))
+		page_line(page, TONE_WARNING,
+			  "  Allocators and locks include the cost of their probes: sample without "
+			  "those audits.");
 }

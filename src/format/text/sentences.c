@@ -7,6 +7,9 @@
 /* Servers report an xrun from another thread, and a line of output passes through a pipe. */
 #define MARK_LAG_NS 250000000
 #define STUCK_WITHOUT_DEADLINE_NS 1000000000
+#define THROTTLING_ADVICE                                                                          \
+	"Real-time threads used up their share of the core: find the one that spins, or raise "    \
+	"kernel.sched_rt_runtime_us."
 
 struct long_text call_headline(const struct cbt_snapshot *snapshot, const struct call *call)
 {
@@ -120,27 +123,20 @@ static void add_costliest_child(struct long_text *text, const struct cbt_snapsho
 
 static void add_hot_spot(struct long_text *text, const struct call *call)
 {
-	const struct stack_frame *hottest = stack_caller(call->hot_spots.items[0].stack);
-	uint64_t all = 0, there = 0;
-	double usual = 0;
+	const struct hot_spot *hottest = call->hot_spots.items;
+	const struct stack *stack = hottest->stack;
+	uint64_t all = 0;
 
-	if (!hottest)
+	if (!stack)
 		return;
-	VEC_EACH(spot, &call->hot_spots) {
-		const struct stack_frame *frame = stack_caller(spot->stack);
-
+	VEC_EACH(spot, &call->hot_spots)
 		all += spot->count;
-		if (frame && frame->function == hottest->function &&
-		    frame->module == hottest->module) {
-			there += spot->count;
-			usual += spot->usual_share;
-		}
-	}
-	long_text_add(text, "; %" PRIu64 " of %s fell in %.300s", there,
-		      counted(all, "sample").text,
-		      hottest->function ?: hottest->module ?: "unknown code");
-	if (usual >= 0)
-		long_text_add(text, " (%s in calls on time)", share(usual, 1).text);
+	long_text_add(text, "; %" PRIu64 " of %s fell in %.300s", hottest->count,
+		      counted(all, "sample").text, frame_name(stack->frames).text);
+	if (hottest->usual_share >= 0)
+		long_text_add(text, " (%s in calls on time)", share(hottest->usual_share, 1).text);
+	if (frame_is_runtime(stack->frames))
+		long_text_add(text, "%s", caller_text(", under ", stack).text);
 }
 
 struct long_text call_explanation(const struct cbt_snapshot *snapshot, const struct call *call)
@@ -219,12 +215,30 @@ static const char *advice_on_blocking(const struct call *call)
 	return "Move the blocking call to another thread, and pass its data through a ring buffer.";
 }
 
-static const char *advice_on_scheduling(const struct call *call)
+static bool ran_in_real_time(const struct cbt_snapshot *snapshot, const struct call *call)
+{
+	VEC_EACH(thread, &snapshot->threads)
+		if (thread->tid == call->tid)
+			return has_real_time_policy(thread);
+	return false;
+}
+
+static const char *advice_on_gap(const struct cbt_snapshot *snapshot, const struct call *call)
 {
 	if (call->throttled)
-		return "Real-time threads used up their share of the core: find the one that "
-		       "spins, "
-		       "or raise kernel.sched_rt_runtime_us.";
+		return THROTTLING_ADVICE;
+	if (!call->woken_by && culprit_is_thread(call) && call->culprit.pid != snapshot->pid)
+		return "Another process woke it late: trace that one, and any client that runs "
+		       "before this one.";
+	return "The delay came between calls: look at what wakes the thread, and at what else it "
+	       "does (--whole-thread).";
+}
+
+static const char *advice_on_scheduling(const struct cbt_snapshot *snapshot,
+					const struct call *call)
+{
+	if (call->throttled)
+		return THROTTLING_ADVICE;
 	if (call->has_culprit && !culprit_is_thread(call))
 		return "The core was slow to wake: limit its idle states (/dev/cpu_dma_latency); "
 		       "in "
@@ -232,18 +246,20 @@ static const char *advice_on_scheduling(const struct call *call)
 	if (call->has_culprit && has_real_time_policy(&call->culprit))
 		return "Give the callback's thread a higher priority than that one (chrt), or keep "
 		       "the two on different cores (taskset).";
-	return "Give the callback's thread a real-time policy; if it has one, the kernel held it "
-	       "up: boot with preempt=full.";
+	if (!ran_in_real_time(snapshot, call))
+		return "Give the callback's thread a real-time policy.";
+	return "An ordinary thread held up a real-time one, so the kernel did not preempt it: boot "
+	       "with preempt=full; in a virtual machine, look at the host.";
 }
 
-const char *call_advice(const struct call *call)
+const char *call_advice(const struct cbt_snapshot *snapshot, const struct call *call)
 {
 	switch (call->cause) {
 	case CAUSE_BLOCKED:
 		return advice_on_blocking(call);
 	case CAUSE_PREEMPTED:
 	case CAUSE_WAKEUP:
-		return advice_on_scheduling(call);
+		return advice_on_scheduling(snapshot, call);
 	case CAUSE_FAULT:
 		return call->major_faults ? "Memory was read from disk: load it beforehand and "
 					    "lock it (mlockall)."
@@ -253,8 +269,7 @@ const char *call_advice(const struct call *call)
 		return "Move that interrupt to another core (/proc/irq/N/smp_affinity), or boot "
 		       "with threadirqs.";
 	case CAUSE_GAP:
-		return "The delay came between calls: look at what wakes the thread, and at what "
-		       "else it does (--whole-thread).";
+		return advice_on_gap(snapshot, call);
 	default:
 		return call->hot_spots.count
 			       ? "Do less work in one call, or use a larger buffer."

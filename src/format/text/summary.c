@@ -4,7 +4,7 @@
 
 #define MAX_ROOTS 8
 #define MAX_CHILDREN 4
-#define MAX_SINS 6
+#define MAX_SINS 8
 #define MAX_IDLE_NAMES 8
 #define SAMPLE_ROWS 6
 #define FOLDED_ROWS 25

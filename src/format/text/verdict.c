@@ -107,7 +107,7 @@ static void say_group(struct verdict *verdict, const struct cbt_snapshot *snapsh
 	if (mark)
 		SAY(verdict, TONE_PLAIN, 2, "The mark \"%.200s\" followed at %s.", mark->text ?: "",
 		    moment(mark->at_ns).text);
-	SAY(verdict, TONE_PLAIN, 2, "Advice: %s", call_advice(worst));
+	SAY(verdict, TONE_PLAIN, 2, "Advice: %s", call_advice(snapshot, worst));
 }
 
 /* The calls come worst first, and so their groups do. */

@@ -14,7 +14,7 @@ struct long_text call_explanation(const struct cbt_snapshot *snapshot, const str
 struct long_text call_breakdown(const struct call *call);
 
 /* One sentence on what to do about it. */
-const char *call_advice(const struct call *call);
+const char *call_advice(const struct cbt_snapshot *snapshot, const struct call *call);
 
 /* The first mark during the call or just after it, or NULL. */
 const struct mark *call_mark(const struct cbt_snapshot *snapshot, const struct call *call);

@@ -74,7 +74,7 @@ static void write_misses(struct page *page, const struct node *root)
 	VEC_SORT(&calls, compare_latest_first);
 	for (size_t i = 0; i < calls.count && i < MAX_MISSES; i++) {
 		write_explained(page, calls.items[i]);
-		fprintf(page->out, "Advice: %s\n", call_advice(calls.items[i]));
+		fprintf(page->out, "Advice: %s\n", call_advice(snapshot, calls.items[i]));
 	}
 	if (!calls.count)
 		write_slowest(page, root);

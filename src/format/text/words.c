@@ -5,6 +5,8 @@
 #include <string.h>
 #include <time.h>
 
+#define NEARBY_FRAMES 2
+
 const char *const finding_nouns[FINDING_KINDS] = { "syscalls", "page faults", "allocations",
 						   "locks" };
 
@@ -108,6 +110,20 @@ struct long_text thread_text(const struct cbt_snapshot *snapshot, const struct t
 struct long_text caller_text(const char *words, const struct stack *stack)
 {
 	const struct stack_frame *caller = stack_caller(stack);
+	struct long_text text;
 
-	return caller ? long_text("%s%.300s", words, frame_name(caller).text) : long_text("%s", "");
+	if (!caller)
+		return long_text("%s", "");
+	text = long_text("%s%.300s", words, frame_name(caller).text);
+	/* An address tells a reader nothing, but a name close above it does. */
+	for (const struct stack_frame *above = caller + 1;
+	     !caller->function && above <= caller + NEARBY_FRAMES &&
+	     above < stack->frames + stack->count;
+	     above++) {
+		if (above->function && !frame_is_runtime(above)) {
+			long_text_add(&text, " (within %.300s)", above->function);
+			break;
+		}
+	}
+	return text;
 }

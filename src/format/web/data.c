@@ -61,12 +61,13 @@ static json_t *call_json(const struct cbt_snapshot *snapshot, const struct call 
 		"duration", data_number(call->duration_ns), "deadline",
 		data_number(call->deadline_ns), "cause", cause_names[call->cause], "breakdown",
 		breakdown, "headline", call_headline(snapshot, call).text, "explanation",
-		call_explanation(snapshot, call).text, "advice", call_advice(call), "detail",
-		call->detail, "episodeStart", (json_int_t)call->episode_start_ns, "episode",
-		data_number(call->episode_ns), "stack", data_stack(call->stack), "culprit",
-		call->has_culprit ? thread_json(&call->culprit) : json_null(), "culpritStack",
-		data_stack(call->culprit_stack), "inversion", call->priority_inversion, "hotSpots",
-		hot_spots, "spans", spans, "spansCut", call->spans_cut);
+		call_explanation(snapshot, call).text, "advice", call_advice(snapshot, call),
+		"detail", call->detail, "episodeStart", (json_int_t)call->episode_start_ns,
+		"episode", data_number(call->episode_ns), "stack", data_stack(call->stack),
+		"culprit", call->has_culprit ? thread_json(&call->culprit) : json_null(),
+		"culpritStack", data_stack(call->culprit_stack), "inversion",
+		call->priority_inversion, "hotSpots", hot_spots, "spans", spans, "spansCut",
+		call->spans_cut);
 }
 
 static json_t *calls_json(const struct cbt_snapshot *snapshot, const struct call *calls,
