@@ -6,6 +6,8 @@
 
 /* Away from the thread's own stack, addresses further apart are taken for two stacks. */
 #define SAME_STACK_DISTANCE (15 << 10)
+#define LARGEST_GUARD (64 << 10)
+#define VM_ACCESS_FLAGS 7
 #define USUAL_STACK_SIZE (8 << 20)
 #define GO_STACK_TOP_OFFSET 8 /* of runtime.g.stack.hi */
 #define CALL_COPY_BUDGET 4096 /* stack blocks: about half a millisecond */
@@ -39,6 +41,29 @@ __noinline __u64 stack_top(struct thread *thread, __u64 sp)
 	return sp >= low ? top : 0;
 }
 
+struct area {
+	__u64 start, end, flags;
+};
+
+static long note_area(struct task_struct *task, struct vm_area_struct *found, struct area *area)
+{
+	*area = (struct area){ found->vm_start, found->vm_end, found->vm_flags };
+	return 0;
+}
+
+/* A mapping with a guard page right below it is one stack, however large the frames in it. */
+__noinline int in_one_guarded_mapping(__u64 one, __u64 other)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct area area = { 0 };
+
+	if (one - other + USUAL_STACK_SIZE >= 2ULL * USUAL_STACK_SIZE ||
+	    bpf_find_vma(task, one, note_area, &area, 0) || other < area.start ||
+	    other >= area.end || bpf_find_vma(task, area.start - 1, note_area, &area, 0))
+		return false;
+	return !(area.flags & VM_ACCESS_FLAGS) && area.end - area.start <= LARGEST_GUARD;
+}
+
 static __always_inline bool on_same_stack(struct thread *thread, __u64 one, __u64 other)
 {
 	__u64 top;
@@ -46,7 +71,7 @@ static __always_inline bool on_same_stack(struct thread *thread, __u64 one, __u6
 	if (one - other + SAME_STACK_DISTANCE < 2ULL * SAME_STACK_DISTANCE)
 		return true;
 	top = stack_top(thread, one);
-	return top && top == stack_top(thread, other);
+	return top ? top == stack_top(thread, other) : in_one_guarded_mapping(one, other);
 }
 
 /* Go moves its stacks, so its frames are placed by their distance from the top. */

@@ -38,7 +38,7 @@ struct mm_struct {
 };
 
 struct vm_area_struct {
-	unsigned long vm_start;
+	unsigned long vm_start, vm_end, vm_flags;
 };
 
 struct super_block {
