@@ -149,10 +149,10 @@ static int by_address_and_name(const void *left, const void *right)
 static int public_first(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
-	int order = COMPARE(b->global, a->global);
+	int order = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
 
 	if (!order)
-		order = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+		order = COMPARE(b->global, a->global);
 	if (!order)
 		order = COMPARE(a->old_version, b->old_version);
 	if (!order)

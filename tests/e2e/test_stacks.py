@@ -76,9 +76,10 @@ def test_a_fiber_has_a_stack_of_its_own(start, trace):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86 code")
 def test_generated_code_is_crossed_and_has_no_name(start, trace):
     target = start("stacks.c", "generated")
-    [finding] = calls_of_leaf(trace(target, "-c", "process"))
-    assert finding["count"] == target.truth["calls"]
-    assert from_leaf(finding)[:4] == ["leaf", None, "generated", "process"]
+    findings = calls_of_leaf(trace(target, "-c", "process"))
+    assert total(findings) == target.truth["calls"]
+    for finding in findings:
+        assert from_leaf(finding)[:4] == ["leaf", None, "generated", "process"]
 
 
 def test_stacks_of_one_depth_are_counted_apart(start, trace):
@@ -100,3 +101,13 @@ def test_names_outlive_the_process_and_its_file(start, attach, tmp_path):
     target.finish()
     findings = tracer.report().findings(name="getppid", under="inner")
     assert total(findings) == target.truth["calls"]
+
+
+@pytest.mark.parametrize("ldflags", ["", "-s -w"], ids=["debug_frame", "stripped"])
+def test_a_goroutine_is_unwound_to_its_start(start, trace, ldflags):
+    target = start("go_stacks.go", flags=[f"-ldflags={ldflags}"])
+    findings = trace(target, "-c", "main.process").findings(name="getppid")
+    assert total(findings) == target.truth["calls"]
+    for finding in findings:
+        assert functions(finding)[-5:-2] == ["main.leaf", "main.process", "main.main"]
+        assert functions(finding)[-1].startswith("runtime.goexit")

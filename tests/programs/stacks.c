@@ -140,11 +140,13 @@ PROBED void run(void)
 
 static void run_on_fiber(void)
 {
-	static char stack[256 * 1024];
+	const size_t size = 1 << 20, guard = getpagesize();
+	char *stack = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	static ucontext_t fiber, home;
 
+	CHECK(stack != MAP_FAILED && mprotect(stack, guard, PROT_NONE) == 0);
 	getcontext(&fiber);
-	fiber.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	fiber.uc_stack = (stack_t){ .ss_sp = stack + guard, .ss_size = size - guard };
 	fiber.uc_link = &home;
 	makecontext(&fiber, run, 0);
 	swapcontext(&home, &fiber);
