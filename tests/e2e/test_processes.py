@@ -88,7 +88,7 @@ def test_a_program_that_is_gone_from_disk(start, attach, tmp_path, replaced, whe
 
 @pytest.mark.vm
 def test_a_forked_child_is_unharmed_and_not_counted(start, trace):
-    assert_traced(trace(start(SOURCE, "fork"), "-c", "process"))
+    assert_traced(trace(start(SOURCE, "fork"), "-c", "process"), 2 * CALLS)
 
 
 @pytest.mark.vm
