@@ -74,6 +74,14 @@ static __always_inline bool on_same_stack(struct thread *thread, __u64 one, __u6
 	return top ? top == stack_top(thread, other) : in_one_guarded_mapping(one, other);
 }
 
+/* A handler's stack may be carved out of the thread's own, above the frames that it interrupts. */
+static __always_inline bool on_signal_stack(__u64 sp)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return sp - task->sas_ss_sp < task->sas_ss_size;
+}
+
 /* Go moves its stacks, so its frames are placed by their distance from the top. */
 __noinline __u64 goroutine_position(__u64 sp)
 {
@@ -102,7 +110,7 @@ __noinline int judge_frame(struct thread *thread, int index, __u64 sp)
 	}
 	near = on_same_stack(thread, frame->sp, sp);
 	if (near && frame->sp < sp)
-		return DEAD;
+		return on_signal_stack(sp) && !on_signal_stack(frame->sp) ? ELSEWHERE : DEAD;
 	if (HAS_RETURN_SLOT && !settings.uretprobe &&
 	    !bpf_probe_read_user(&slot, sizeof(slot), (void *)frame->sp) &&
 	    slot != frame->return_address)
