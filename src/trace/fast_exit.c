@@ -105,7 +105,8 @@ static void advance(struct cbt_trace *trace, int callback)
 
 void fast_exit_tick(struct cbt_trace *trace)
 {
-	if (trace->options->exit_method != EXIT_AUTO || trace->flags & CBT_START_STRICT)
+	if (trace->options->exit_method != EXIT_AUTO || trace->flags & CBT_START_STRICT ||
+	    !targets_accept_probes(trace))
 		return;
 	for (int i = 0; i < (int)trace->callbacks_applied; i++) {
 		const struct callback *callback = &trace->plan->callbacks.items[i];

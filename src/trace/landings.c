@@ -72,6 +72,9 @@ void landings_on_caller(struct cbt_trace *trace, const struct note *note)
 
 	if (!target || note->id >= trace->callbacks_applied || trace->stopped)
 		return;
+	/* Its ret probes still serve, and moving them is only for speed. */
+	if (trace->exits[note->id].stage == EXIT_LEARNING && !targets_accept_probes(trace))
+		return;
 	fast_exit_undo(trace, note->id);
 	target_catch_up(trace, target);
 	mapping = process_mapping_at(target->process, note->values[0]);

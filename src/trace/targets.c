@@ -34,6 +34,14 @@ struct target *targets_find(const struct cbt_trace *trace, pid_t pid)
 	return NULL;
 }
 
+bool targets_accept_probes(const struct cbt_trace *trace)
+{
+	VEC_EACH(target, &trace->targets)
+		if ((*target)->main_thread_left && trace->kernel->wishes.batched_probes)
+			return false;
+	return true;
+}
+
 void targets_on_code(struct cbt_trace *trace, const struct note *note)
 {
 	struct target *target = targets_find(trace, (pid_t)note->pid);

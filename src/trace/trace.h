@@ -118,6 +118,8 @@ void hooks_detach(struct cbt_trace *trace);
 
 struct target *targets_add(struct cbt_trace *trace, pid_t pid, uint32_t tgid,
 			   struct cbt_error *error);
+/* False once the kernel would place no new probe in one of them. */
+bool targets_accept_probes(const struct cbt_trace *trace);
 struct target *targets_find(const struct cbt_trace *trace, pid_t pid);
 void targets_on_code(struct cbt_trace *trace, const struct note *note);
 void targets_on_exit(struct cbt_trace *trace, const struct note *note);

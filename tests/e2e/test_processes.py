@@ -16,11 +16,11 @@ CALLS = 100
 CONTAINER = ["unshare", "--pid", "--fork", "--mount-proc"]
 
 
-def assert_traced(report, calls=CALLS):
+def assert_traced(report, calls=CALLS, lost=0):
     """All calls of process() were timed, and its syscall has a whole, named stack."""
     assert sum(node["duration_ns"]["count"] for node in report.nodes("process")) == calls
     assert total(report.nodes()) == total(report.findings(name="getppid", under="process")) == calls
-    assert report["lost"] == 0
+    assert report["lost"] == lost
 
 
 def only_child(process):
@@ -111,7 +111,9 @@ def test_the_main_thread_exits_while_traced(start, attach):
     time.sleep(0.5)
     target.run()
     target.finish()
-    assert_traced(tracer.report(), 2 * CALLS)
+    report = tracer.report()
+    # Before Linux 6.10 the probes go with the main thread, and cbtrace puts them back.
+    assert_traced(report, 2 * CALLS, lost=int("dropped the probes" in report.messages))
 
 
 @pytest.mark.vm
