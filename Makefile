@@ -65,7 +65,7 @@ $(BUILD)/cbtrace: $(call objects,$(CLI_SOURCES)) $(BUILD)/internal.a
 $(BUILD)/engine: examples/engine/engine.cpp
 	$(call say,CXX)
 	@mkdir -p $(@D)
-	$(Q)$(CXX) -std=c++17 -O2 -g -Wall -Wextra -pthread $< -o $@
+	$(Q)$(CXX) -std=c++17 -O2 -fno-optimize-sibling-calls -g -Wall -Wextra -pthread $< -o $@
 
 include src/format/web/web.mk
 
