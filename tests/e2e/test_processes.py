@@ -214,3 +214,24 @@ def test_a_32_bit_process_is_refused(cleanup):
     target = cleanup.enter_context(Process([program]))
     assert "32-bit" in cbtrace("-p", target.pid, "-c", "process", "-d", "1s", status=1).stderr
     assert target.poll() is None
+
+
+def with_only(*capabilities):
+    """A prefix that runs a command as root, but with no other capability."""
+    return ["setpriv", "--bounding-set", ",".join(["-all", *(f"+{c}" for c in capabilities)])]
+
+
+@pytest.mark.vm
+def test_cycles_need_three_capabilities(start, attach):
+    target = start("timing.c", "cycle")
+    tracer = attach(target, "-c", "thread:audio", prefix=with_only("bpf", "perfmon", "sys_ptrace"))
+    target.run()
+    assert total(tracer.finish().findings(name="write", under="notify")) == 100
+
+
+@pytest.mark.vm
+def test_functions_need_no_more_than_sys_admin_besides(start, attach):
+    target = start(SOURCE, "plain")
+    tracer = attach(target, "-c", "process", prefix=with_only("sys_admin", "sys_ptrace"))
+    target.run()
+    assert_traced(tracer.finish())

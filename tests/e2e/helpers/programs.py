@@ -5,6 +5,7 @@ a run on the host has built.
 """
 import hashlib
 import os
+import platform
 import subprocess
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def build(source, cc=None, flags=(), libs=(), name=None):
     cc = cc or COMPILERS[source.suffix]
     before = [cc, *DEFAULT_FLAGS.get(cc, C_FLAGS), *map(str, flags)]
     after = [str(source), *map(str, libs)]
-    digest = hashlib.sha256(repr((before, after)).encode())
+    digest = hashlib.sha256(repr((platform.machine(), before, after)).encode())
     for path in [source, *sorted(PROGRAMS.rglob("*.h"))]:
         digest.update(path.read_bytes())
     program = CACHE / digest.hexdigest()[:16] / (name or source.stem)
