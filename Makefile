@@ -2,7 +2,9 @@
 VERSION := 0.1.0
 BUILD ?= build
 CLANG ?= clang
-BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
+# Ubuntu's bpftool on PATH is a wrapper that fails without the running kernel's own tools.
+BPFTOOL ?= $(or $(lastword $(wildcard /usr/lib/linux-tools/*/bpftool)), \
+	$(shell PATH="$$PATH:/usr/sbin" command -v bpftool),bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
@@ -11,6 +13,11 @@ Q := $(if $(V),,@)
 say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-6s %s\n' '$(1)' '$@')
 
 PACKAGES := libbpf libdw libelf zlib capstone jansson
+ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(shell $(PKG_CONFIG) --print-errors --exists 'libbpf >= 1.1' $(PACKAGES) ncursesw && echo ok),ok)
+$(error a library is missing or too old: run `scripts/packages build` on Debian 12, Ubuntu 24.04 or later)
+endif
+endif
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes $(if $(WERROR),-Werror)
 DEFINES := -D_GNU_SOURCE -DCBTRACE_VERSION='"$(VERSION)"'
 INCLUDES := -Iinclude -Isrc -Ibpf -isystem $(BUILD)/generated \
