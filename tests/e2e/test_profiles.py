@@ -63,6 +63,14 @@ def test_claims_past_the_self_time_shrink(fold):
            "process;mix;c": 300, "process;mix;d": 100}
 
 
+def test_samples_inside_a_syscall_do_not_count_it_again(fold):
+    writing = stack("write", "process")
+    assert fold(document(
+        [node(0, "process", (1000, 1))], findings=[finding(0, "syscall", "write", 1, 250, writing)],
+        sample_period_ns=100, samples=[{"node": 0, "count": 3, "stack": writing}],
+    )) == {"process": 700, "process;write": 50, "process;write;[syscall write]": 250}
+
+
 def test_a_lock_and_its_futex_are_timed_once(fold):
     wait = stack("lock", "process")
     source = document([node(0, "process", (1000, 1))], audit=["syscalls", "locks"], findings=[

@@ -121,6 +121,33 @@ static bool list_entries(struct profile *profile)
 	return ok;
 }
 
+/* A sample with the very stack of a timed finding fell inside it: that time is claimed already. */
+static bool discount_samples(struct profile *profile)
+{
+	struct table timed = { 0 };
+	bool ok = true;
+
+	VEC_EACH(entry, &profile->entries) {
+		uint64_t key[] = { (uintptr_t)entry->stack, (uint64_t)entry->node };
+		uint64_t *of = entry->weights.of, *claimed, overlap;
+
+		if (!entry->stack || !of[MEASURE_ONCPU])
+			continue;
+		if (entry->finding) {
+			claimed = table_get(&timed, key, sizeof(key), sizeof(*claimed));
+			if (claimed)
+				*claimed = saturating_add(*claimed, of[MEASURE_ONCPU]);
+			ok = ok && claimed;
+		} else if ((claimed = table_find(&timed, key, sizeof(key)))) {
+			overlap = least(*claimed, of[MEASURE_ONCPU]);
+			of[MEASURE_WALL] -= overlap;
+			of[MEASURE_ONCPU] -= overlap;
+		}
+	}
+	table_free(&timed);
+	return ok;
+}
+
 /* The claim that ENTRY is part of; NULL at the top, where time is not shared out. */
 static struct claim *claim_of(const struct profile *profile, struct account *accounts,
 			      const struct profile_entry *entry)
@@ -160,6 +187,7 @@ static bool share_out(struct profile *profile, enum measure measure)
 
 bool profile_weigh(struct profile *profile)
 {
-	return list_entries(profile) && share_out(profile, MEASURE_WALL) &&
-	       share_out(profile, MEASURE_ONCPU) && share_out(profile, MEASURE_BLOCKED);
+	return list_entries(profile) && discount_samples(profile) &&
+	       share_out(profile, MEASURE_WALL) && share_out(profile, MEASURE_ONCPU) &&
+	       share_out(profile, MEASURE_BLOCKED);
 }

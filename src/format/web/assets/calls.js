@@ -1,6 +1,6 @@
 // The recorded calls: late, slowest and in flight.
 import { fold, foldList, html, legend, meter, note, showMore, showSection } from './dom.js';
-import { stackView, tag, UNKNOWN } from './dom.js';
+import { stackView, tag } from './dom.js';
 import { count, greatest, moment, percent, sum, time } from './units.js';
 import { culpritName, timeline } from './timeline.js';
 
@@ -35,7 +35,7 @@ function callBody(call, data, isLate) {
     html('div', { class: 'columns' },
       titledStack(`Thread ${call.tid}${call.detail ? `, in ${call.detail}` : ''}`, call.stack),
       call.culprit && titledStack(`Culprit: ${culpritName(call.culprit)}, thread ` +
-        `${call.culprit.tid} of process ${call.culprit.pid}`, call.culpritStack ?? UNKNOWN),
+        `${call.culprit.tid} of process ${call.culprit.pid}`, call.culpritStack),
       hotSpotStacks(call)));
 }
 

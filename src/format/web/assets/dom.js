@@ -56,9 +56,8 @@ export function showMore(elements, limit, what) {
   return button;
 }
 
-export const UNKNOWN = ['[unknown stack]'];
 export const stackView = (frames) => html('ol', { class: 'stack', tabindex: 0 },
-  (frames ?? UNKNOWN).map((frame) => html('li', {}, frame)));
+  (frames ?? ['[unknown stack]']).map((frame) => html('li', {}, frame)));
 
 // PARTS are [class, fraction of the whole width].
 export const meter = (parts) => html('span', { class: 'meter' }, parts.map(([kind, fraction]) =>

@@ -1,7 +1,7 @@
 // The first screen: what was traced, what the verdict leaves unsaid, and the main figures.
 import { html, showSection } from './dom.js';
 import { count, counted, limitOf, localTime, longTime, percent, ratio } from './units.js';
-import { sentence, sum, time } from './units.js';
+import { greatest, sentence, sum, time } from './units.js';
 
 const statement = (tone, text, depth = 0) => html('p', { class: `${tone} depth${depth}` }, text);
 
@@ -55,9 +55,20 @@ const tile = (title, figure, detail, tone = '') => html('div', { class: `card ${
   html('dt', { title }, title), html('dd', {}, html('b', {}, figure), html('small', {}, detail)));
 
 function durationTile(title, ns, node) {
-  const [limit, name] = limitOf(node);
+  const [limit] = limitOf(node);
+  const name = limit === node.period ? 'period' : 'deadline';
   return tile(title, time(ns), limit && `${percent(ns / limit)} of the ${name}`,
     limit && ns > limit ? 'bad' : '');
+}
+
+// A deadline counts from the wake-up, which only the recorded calls include.
+function longestTile({ events }, node) {
+  const recorded = [...events.late, ...events.slowest]
+    .filter((call) => call.node === node.id && call.cause !== 'gap');
+  const ns = greatest(recorded, (call) => call.duration);
+  return time(ns) !== time(node.duration.max) && ns > node.duration.max
+    ? durationTile('Longest, from wake-up', ns, node)
+    : durationTile('Longest', node.duration.max, node);
 }
 
 function lateTile({ late, gaps, count: calls }) {
@@ -65,11 +76,12 @@ function lateTile({ late, gaps, count: calls }) {
     late || gaps ? 'bad' : 'good');
 }
 
-function findingsTile({ findings, run }) {
+function findingsTile({ findings, roots, run }) {
   const own = findings.filter((group) => group.scope === 'callback');
   const [most] = [...own].sort((a, b) => b.count - a.count);
-  return tile('Findings in all callbacks', count(sum(own, (group) => group.count)),
-    most ? `most often ${most.name}` : run.audit.join(', '), most ? 'warning' : 'good');
+  return tile(roots.length > 1 ? 'Findings, all roots' : 'Findings',
+    count(sum(own, (group) => group.count)),
+    most ? `most: ${most.name}` : run.audit.join(', '), most ? 'warning' : 'good');
 }
 
 function tiles(data, node) {
@@ -79,7 +91,7 @@ function tiles(data, node) {
       elapsed && `${ratio(node.count / elapsed * 1e9)} a second`),
     durationTile('Median', node.duration.p50, node),
     durationTile('99th percentile', node.duration.p99, node),
-    durationTile('Longest', node.duration.max, node),
+    longestTile(data, node),
     traced && node.deadline && lateTile(node), audit.length && findingsTile(data));
 }
 

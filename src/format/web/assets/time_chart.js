@@ -104,7 +104,8 @@ function timeCard(data, node) {
     html('div', { class: 'heading' },
       html('h3', {}, node.label, logarithmic && html('span', { class: 'muted' }, ' (log scale)')),
       legend([['mean', 'mean'], ['worst', `worst in ${longTime(binWidth)}`],
-        node.late && ['over', 'late'], data.events.marks.length && ['mark', 'mark']])),
+        node.late && ['over', 'late'], data.events.marks.length && ['mark', 'mark'],
+        ...[...new Set(calls.map((call) => call.cause))].map((cause) => [`dot ${cause}`, cause])])),
     chart(draw), readout);
 }
 
