@@ -90,6 +90,8 @@ function timeCard(data, node) {
     ticks(0, end, plotWidth / 90).map((ns) =>
       label(x(ns), PLOT.height - 4, ns ? longTime(ns) : '0',
         x(ns) > right - 20 ? 'end' : 'middle')),
+    calls.filter((call) => call.cause !== 'gap')
+      .map((call) => rule(x(call.start), y(call.duration), x(call.start), PLOT.bottom, 'stem')),
     binBars(node, x, y), cursor,
     limit && [rule(PLOT.left, y(limit), right, y(limit), 'limit'),
       label(PLOT.left + 4, y(limit) - 5, `${limitName} ${time(limit)}`, 'start', 'limit')],
