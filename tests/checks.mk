@@ -1,4 +1,4 @@
-# What scripts/test, scripts/fuzz and scripts/lint build or run with the project's own flags.
+# What scripts/test, fuzz, bench and lint build or run with the project's own flags.
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 
@@ -9,6 +9,10 @@ fuzzers: $(FUZZERS)
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/internal.a
 	$(call say,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+
+$(BUILD)/tests/bench/floor: $(BUILD)/tests/bench/floor.o $(BUILD)/internal.a
+	$(call say,LINK)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
 # libFuzzer has no C header that declares its entry point.
 $(FUZZERS:=.o): ALL_CFLAGS += -Wno-missing-prototypes

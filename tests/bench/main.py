@@ -1,0 +1,24 @@
+"""Prints the rows of the benchmark as a Markdown table. Run it through scripts/bench."""
+import argparse
+import os
+
+from rows import ROWS
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/bench")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of: {' '.join(ROWS)}")
+    parser.add_argument("-n", "--repeats", type=int, default=3, help="turns for each tracer")
+    options = parser.parse_args()
+    if set(options.rows) - set(ROWS) or options.repeats < 1:
+        parser.error(f"the rows are {', '.join(ROWS)}, and -n is at least 1")
+    os.nice(-15)  # so that other work on the machine delays the tracers less
+    print("| Case | Measured | Result | Goal |\n|---|---|---|---|")
+    for name in options.rows or ROWS:
+        for what, figures, value, unit, limit in ROWS[name](options.repeats):
+            goal = f"{limit}: {'met' if value <= limit else 'MISSED'}" if limit else ""
+            print(f"| {what} | {figures} | {value:.2f} {unit} | {goal} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,221 @@
+"""The benchmark's rows. Each yields Results."""
+import contextlib
+import re
+import time
+from pathlib import Path
+from statistics import median
+from types import SimpleNamespace
+from typing import NamedTuple
+
+from contenders import HERE, Bpftrace, Cbtrace, Contender, Floor
+from helpers import Target, build, functions, total
+from helpers.apps import App
+
+WARM_UP_ROUNDS, TIMED_ROUNDS = 4, 3  # of a quarter of a second
+SYSCALL_HOOKS = ("sys_enter", "sys_exit", "sched_switch", "sched_waking")
+FRAME_POINTERS = ["-fno-omit-frame-pointer"]
+SAME = 1.1
+
+
+class Result(NamedTuple):
+    what: str
+    figures: str
+    value: float
+    unit: str
+    limit: float = None
+
+
+@contextlib.contextmanager
+def workload(*args, flags=()):
+    program = build(HERE / "workload.c", flags=["-fcf-protection=none", "-fno-ipa-icf",
+                                                "-fno-ipa-ra", "-fno-ipa-cp", *flags])
+    with Target([program, *args]) as target:
+        target.read_until("ready")
+        yield target
+
+
+def time_once(contender, args, flags=(), traced=None):
+    """Nanoseconds per operation of a fresh workload. The tracer is on TRACED, if that is given."""
+    with workload(*args, flags=flags) as target:
+        with contender.tracing(traced or target):
+            for _ in range(WARM_UP_ROUNDS + TIMED_ROUNDS):
+                target.run()
+        made = 0 if traced else target.truth["operations"]
+    if contender.calls is not None:
+        # A bell rings between rounds too; a few calls are untimed while an exit moves.
+        low, high = (made, made + 5000) if args[0] == "cycles" else (made * 0.999, made)
+        assert low <= contender.calls <= high, f"{contender.calls} of {made} calls counted"
+    return min(target.history["ns"][WARM_UP_ROUNDS:])
+
+
+def race(repeats, *entries):
+    """The median for each entry, which is the arguments of time_once. They take turns."""
+    laps = [[time_once(*entry) for entry in entries] for _ in range(repeats)]
+    return [median(times) for times in zip(*laps)]
+
+
+def added(repeats, contenders, args, flags=()):
+    """What each contender adds to an operation."""
+    bare, *times = race(repeats, *((one, args, flags) for one in [Contender(), *contenders]))
+    return [ns - bare for ns in times]
+
+
+def versus(what, ours, name, theirs, limit):
+    return Result(what, f"{ours / 1000:.2f} µs; {name} {theirs / 1000:.2f} µs", ours / theirs,
+                  f"× {name}", limit)
+
+
+def estimate(what, cbtrace, measured):
+    estimated = cbtrace.report["roots"][0]["overhead_ns"]
+    return versus(f"{what}: own estimate", estimated, "measured", measured, None)
+
+
+def time_empty(repeats, what, flags, limit):
+    cbtrace = Cbtrace("-c", "empty")
+    ours, peer, floor = added(repeats, [cbtrace, Bpftrace("timing.bt", "empty"), Floor(cbtrace)],
+                              ["empty"], flags)
+    yield versus(what, ours, "bpftrace", peer, limit)
+    yield versus(what, ours, "floor", floor, None if flags else 1.2)
+    yield estimate(what, cbtrace, ours)
+
+
+def timing(repeats):
+    yield from time_empty(repeats, "Hot empty function", [], 0.8)
+
+
+def endbr(repeats):
+    yield from time_empty(repeats, "The same with endbr64", ["-fcf-protection"], 0.35)
+
+
+def audit(repeats):
+    with_pointers, without, args = Cbtrace("-c", "audited"), Cbtrace("-c", "audited"), ["audited"]
+    bare, ours, ours_without, peer, floor = race(
+        repeats, (Contender(), args, FRAME_POINTERS), (with_pointers, args, FRAME_POINTERS),
+        (without, args), (Bpftrace("audit.bt", "audited"), args, FRAME_POINTERS),
+        (Floor(with_pointers, *SYSCALL_HOOKS), args, FRAME_POINTERS))
+    for cbtrace in with_pointers, without:
+        whole = [finding for finding in cbtrace.report.findings(name="getppid", under="main")
+                 if functions(finding).count("descend") == 20]
+        assert total(whole) >= cbtrace.calls, "a stack was not whole"
+    what = "Audit, syscall 20 frames down"
+    yield versus(what, ours - bare, "bpftrace", peer - bare, 0.8)
+    yield versus(what, ours - bare, "floor", floor - bare, None)
+    yield versus("The same without frame pointers", ours_without - bare, "with", ours - bare, SAME)
+    yield estimate(what, with_pointers, ours - bare)
+
+
+def cycle(repeats):
+    cbtrace = Cbtrace("-c", "cycle:audio")
+    ours, peer, floor = added(
+        repeats, [cbtrace, Bpftrace("audit.bt", "empty"), Floor(cbtrace, *SYSCALL_HOOKS)],
+        ["cycles"])
+    yield versus("Cycle", ours, "bpftrace", peer, 0.35)
+    yield versus("Cycle", ours, "floor", floor, None)
+    yield estimate("Cycle", cbtrace, ours)
+
+
+def strangers(repeats):
+    with workload("empty") as idle:
+        for what, mode in ("syscall", "syscalls"), ("wake-up and two switches", "cycles"):
+            cbtrace = Cbtrace("-c", "empty")
+            ours, floor = race(repeats, (cbtrace, [mode], (), idle),
+                               (Floor(cbtrace, *SYSCALL_HOOKS), [mode], (), idle))
+            yield versus(f"Untraced {what}, whole time", ours, "floor", floor, 1.1)
+
+
+def estimates(repeats):
+    for what, mode, options in [("Exit on ret", "empty", ["--exit=ret"]),
+                                ("Exit by uretprobe", "empty", ["--exit=uretprobe"]),
+                                ("A page fault", "faulting", []),
+                                ("malloc and free", "allocating", ["--audit", "alloc"])]:
+        cbtrace = Cbtrace("-c", mode, *options)
+        ours, = added(repeats, [cbtrace], [mode])
+        yield estimate(what, cbtrace, ours)
+
+
+def scale(repeats):
+    for what, mode, spec, few in [("callbacks", "many", "many_a*", 5),
+                                  ("threads", "threads", "empty", 25),
+                                  ("stacks", "audited", "audited", 100)]:
+        small, large = race(repeats, *((Cbtrace("-c", spec), [mode, n]) for n in (few, 10 * few)))
+        yield versus(f"{10 * few} {what}", large, f"with {few}", small, SAME)
+
+
+def time_of(phase, repeats, *contenders):
+    times = [[] for _ in contenders]
+    with workload("empty") as target:
+        for contender, seconds in list(zip(contenders, times)) * repeats:
+            with contender.tracing(target):
+                target.run()
+            seconds.append(getattr(contender, phase))
+    return map(median, times)
+
+
+def start(repeats):
+    ours, peer = time_of("startup", repeats, Cbtrace("-c", "empty"), Bpftrace("timing.bt", "empty"))
+    yield Result("Start-up", f"{ours:.2f} s; bpftrace {peer:.2f} s", ours / peer, "× bpftrace", 1)
+
+
+def stop(repeats):
+    cbtrace = Cbtrace("-c", "many_*")
+    seconds, = time_of("exit", repeats, cbtrace)
+    yield Result("Ctrl-C to exit", f"200 functions, {len(cbtrace.probes)} probes", seconds, "s",
+                 0.5)
+
+
+def cpu_ns(*tasks):
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks)
+
+
+def share_of_core(*tasks):
+    """The median over twenty stretches of a fifth of a second, and the mean."""
+    marks = []
+    for _ in range(21):
+        marks.append((cpu_ns(*tasks), time.monotonic_ns()))
+        time.sleep(0.2)
+    shares = [(b[0] - a[0]) / (b[1] - a[1]) for a, b in zip(marks, marks[1:])]
+    return median(shares), sum(shares) / len(shares)
+
+
+def megabytes(pid):
+    """Resident memory plus BPF maps; those that are mapped count once."""
+    areas = re.findall(r"^\w+-\w+ (.*)\n(?:.*\n)*?Rss: +(\d+)",
+                       Path(f"/proc/{pid}/smaps").read_text(), re.MULTILINE)
+    size, maps = sum(int(kb) << 10 for name, kb in areas if "bpf-map" not in name), {}
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(OSError):
+            fields = dict(re.findall(r"(\w+):\s*(\d+)", path.read_text()))
+            if "map_id" in fields:
+                maps[fields["map_id"]] = int(fields["memlock"])
+    return (size + sum(maps.values())) / 1e6
+
+
+def mixxx(repeats):
+    cbtrace, costs, own, sizes = Cbtrace("-c", "cycle"), [], [], []
+    with App("mixxx") as script:
+        player = SimpleNamespace(pid=script.pid_of("PID"))
+        with cbtrace.tracing(player):
+            for _ in range(2):
+                time.sleep(10)
+                sizes.append(megabytes(cbtrace.process.pid))
+        audio = Path(f"/proc/{player.pid}/task/{cbtrace.report['threads'][0]['tid']}")
+        for _ in range(repeats):
+            bare = share_of_core(audio)[0]
+            with cbtrace.tracing(player):
+                time.sleep(2)
+                costs.append(share_of_core(audio)[0] - bare)
+                own.append(share_of_core(*Path(f"/proc/{cbtrace.process.pid}/task").iterdir())[1])
+    root = cbtrace.report["roots"][0]
+    assert cbtrace.calls > 0.9 * cbtrace.report["elapsed_ns"] / root["period_ns"]
+    microseconds = [cost * root["period_ns"] / 1000 for cost in sorted(costs)]
+    yield Result("Mixxx: audio thread", f"{median(microseconds):.0f} µs a cycle "
+                 f"({microseconds[0]:.0f} to {microseconds[-1]:.0f})", 100 * median(costs),
+                 "% of the period", 0.5)
+    yield estimate("Mixxx", cbtrace, median(microseconds) * 1000)
+    yield Result("Mixxx: cbtrace itself", "", 100 * median(own), "% of a core", 1)
+    yield Result("Mixxx: memory", "process and maps", sizes[1], "MB", 64)
+    yield Result("Mixxx: memory growth", "from 10 s to 20 s", sizes[1] - sizes[0], "MB", 1)
+
+
+ROWS = {row.__name__: row for row in (timing, endbr, audit, cycle, strangers, scale, start, stop,
+                                      estimates, mixxx)}
