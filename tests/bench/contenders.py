@@ -60,15 +60,17 @@ class Bpftrace(Contender):
         script = (HERE / self.script).read_text().replace("FUNCTION", f"{program}:{self.function}")
         began = time.monotonic()
         with Process([*WITH_TRACEFS, "bpftrace", "-p", target.pid, "-e", script],
-                     stdout=subprocess.PIPE, text=True) as process:
+                     stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
             wait_until(lambda: process.poll() is not None or probed_addresses(target.pid, program),
                        "bpftrace's probes")
             self.startup = time.monotonic() - began
             time.sleep(0.5)  # it does not say when the last of them is attached
             yield
             process.send_signal(signal.SIGINT)
-            counted = re.search(r"@calls: (\d+)", process.communicate(timeout=PATIENCE)[0])
-        self.calls = int(counted[1]) if counted else 0
+            output = process.communicate(timeout=PATIENCE)[0]
+        counted = re.search(r"@calls: (\d+)", output)
+        assert counted, output
+        self.calls = int(counted[1])
 
 
 class Floor(Contender):

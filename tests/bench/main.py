@@ -8,7 +8,7 @@ from rows import ROWS
 def main():
     parser = argparse.ArgumentParser(prog="scripts/bench")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of: {' '.join(ROWS)}")
-    parser.add_argument("-n", "--repeats", type=int, default=3, help="turns for each tracer")
+    parser.add_argument("-n", "--repeats", type=int, default=5, help="turns for each tracer")
     options = parser.parse_args()
     if set(options.rows) - set(ROWS) or options.repeats < 1:
         parser.error(f"the rows are {', '.join(ROWS)}, and -n is at least 1")

@@ -11,7 +11,7 @@ from contenders import HERE, Bpftrace, Cbtrace, Contender, Floor
 from helpers import Target, build, functions, total
 from helpers.apps import App
 
-WARM_UP_ROUNDS, TIMED_ROUNDS = 4, 3  # of a quarter of a second
+WARM_UP_ROUNDS, TIMED_ROUNDS = 8, 10  # of a tenth of a second
 SYSCALL_HOOKS = ("sys_enter", "sys_exit", "sched_switch", "sched_waking")
 FRAME_POINTERS = ["-fno-omit-frame-pointer"]
 SAME = 1.1
@@ -49,9 +49,9 @@ def time_once(contender, args, flags=(), traced=None):
 
 
 def race(repeats, *entries):
-    """The median for each entry, which is the arguments of time_once. They take turns."""
+    """The best time of each entry, which is the arguments of time_once. They take turns."""
     laps = [[time_once(*entry) for entry in entries] for _ in range(repeats)]
-    return [median(times) for times in zip(*laps)]
+    return [min(times) for times in zip(*laps)]
 
 
 def added(repeats, contenders, args, flags=()):

@@ -1,6 +1,6 @@
 /*
  * Usage: workload MODE [WIDTH]
- * For each line of input, repeats one operation in short bursts for a quarter of a second, pinned
+ * For each line of input, repeats one operation in short bursts for a tenth of a second, pinned
  * and under SCHED_FIFO, and prints the median cost of one and how many it has made so far.
  */
 #include <poll.h>
@@ -19,7 +19,7 @@
 
 #define BURST 1000
 #define MOST_BURSTS 4096
-#define ROUND_NS 250000000
+#define ROUND_NS 100000000
 #define MOST_THREADS 250
 #define CALLS_PER_TURN 100
 #define FRAMES 20
