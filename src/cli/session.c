@@ -66,7 +66,7 @@ int session_start(struct session *session, pid_t pid, unsigned flags, struct cbt
 	session->window_at = args->interval_ns ? wait_after(args->interval_ns) : NEVER;
 	/* A launched command has the terminal to itself. */
 	session->progress_at = isatty(STDERR_FILENO) && !launching(session) ? 0 : NEVER;
-	say("tracing %s", cbt_trace_description(session->trace));
+	say("tracing pid %d: %s", pid, cbt_trace_description(session->trace));
 	return 0;
 }
 

@@ -18,7 +18,7 @@ int watch_run(struct args *args)
 		trace = cbt_trace_start(args->trace, pid, 0, &error);
 	if (!trace)
 		return say_error(&error);
-	say("tracing %s", cbt_trace_description(trace));
+	say("tracing pid %d: %s", pid, cbt_trace_description(trace));
 	status = top_run(trace, args->interval_ns, args->duration_ns);
 	cbt_trace_free(trace);
 	return status;

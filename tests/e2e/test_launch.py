@@ -97,6 +97,11 @@ def test_children_are_followed_through_fork_and_exec(launch, program):
     assert count(launch("--", "sh", "-c", script, program)) == 100
 
 
+def test_a_name_that_was_never_found_is_told_from_one_that_never_ran(launch, program):
+    messages = launch("-c", "procss", "--", program).messages
+    assert "procss was not found" in messages and "process was not found" not in messages
+
+
 def test_ctest_is_followed(launch, program, tmp_path):
     (tmp_path / "CTestTestfile.cmake").write_text(
         "".join(f'add_test(test{n} "{program}" call {n})\n' for n in (10, 20, 30)))
