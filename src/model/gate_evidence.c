@@ -85,7 +85,9 @@ static void doubt_nodes(const struct cbt_gate *gate, const struct cbt_snapshot *
 		if ((!idle && !node->untimed) || !is_of_concern(gate, snapshot, node))
 			continue;
 		if (idle)
-			DOUBT(judgement, "%s never ran", node_text(snapshot, node).text);
+			DOUBT(judgement,
+			      "%s never ran. Leave it out of -c, or put CALLBACK: before each rule",
+			      node_text(snapshot, node).text);
 		else
 			DOUBT(judgement,
 			      "%" PRIu64 " of the calls of %s could not be followed to their end",

@@ -14,11 +14,12 @@ static struct long_text name_to_suppress(const struct cbt_snapshot *snapshot,
 {
 	const struct finding *finding = violation->finding;
 	const struct stack_frame *caller = finding ? stack_caller(finding->stack) : NULL;
+	const struct node *root = finding ? snapshot_root_of(snapshot, finding->node) : NULL;
 
 	if (!finding)
 		return node_text(snapshot, violation->node);
-	/* The callback's own name is in every stack beneath it. */
-	if (!caller || (violation->node && caller->function == violation->node->name))
+	/* The root's own name is in every stack beneath it. */
+	if (!caller || (root && caller->function == root->name))
 		return finding_text(finding);
 	return frame_name(caller);
 }
