@@ -162,6 +162,19 @@ static struct die_range *find_function(struct module *module, Dwarf_Die *unit, u
 	return find_range(functions, address);
 }
 
+/* gcc splits a function and inlines the rest back in, "called" from the line of its own name. */
+static bool is_own_remainder(Dwarf_Die *inlined, Dwarf_Die *outer)
+{
+	const char *name = die_name(inlined), *outer_name = die_name(outer);
+	Dwarf_Attribute attribute;
+	Dwarf_Word line, call_line;
+
+	return name && outer_name && !strcmp(name, outer_name) &&
+	       !dwarf_formudata(dwarf_attr_integrate(outer, DW_AT_decl_line, &attribute), &line) &&
+	       !dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &call_line) &&
+	       call_line == line;
+}
+
 static void add_inlined(struct scopes *scopes, uint64_t address)
 {
 	Dwarf_Die die;
@@ -174,7 +187,8 @@ static void add_inlined(struct scopes *scopes, uint64_t address)
 			end = dwarf_siblingof(&die, &die);
 			continue;
 		}
-		if (tag == DW_TAG_inlined_subroutine)
+		if (tag == DW_TAG_inlined_subroutine &&
+		    !is_own_remainder(&die, &scopes->functions[scopes->count - 1]))
 			scopes->functions[scopes->count++] = die;
 		end = dwarf_child(&die, &die);
 	}
@@ -234,7 +248,7 @@ static void count_inlined(Dwarf_Die *die, void *context)
 		return;
 	name = die_name(die);
 	if (name && !strcmp(name, search->name)) {
-		search->count++;
+		search->count += !is_own_remainder(die, die); /* that one is in no caller */
 		return;
 	}
 	last_part = search->as_written ? die_string(die, DW_AT_name) : NULL;

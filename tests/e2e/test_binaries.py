@@ -127,6 +127,13 @@ def test_a_debug_file_by_debuglink(start, trace, tmp_path, command, folder):
     check_named(trace(start(stripped), "-c", "engine:process"))
 
 
+def test_debug_data_that_dwz_has_moved_to_a_shared_file(start, trace, tmp_path):
+    copies = [shutil.copy(program(), tmp_path / name) for name in ("engine", "other")]
+    run("dwz", "-m", tmp_path / "shared.debug", "-M", "shared.debug", *copies)
+    assert ".gnu_debugaltlink" in run("readelf", "-SW", copies[0])
+    check_named(trace(start(tmp_path / "engine"), "-c", "engine:process"))
+
+
 def test_a_debug_file_by_build_id(start, trace, tmp_path):
     stripped, debug = split(tmp_path)
     place_by_build_id(debug, tmp_path / "debug")
