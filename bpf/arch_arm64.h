@@ -33,6 +33,9 @@ static __always_inline __u64 return_address(const struct pt_regs *regs, __u64 sp
 	return regs->regs[30] & ((1ULL << 48) - 1);
 }
 
+/* A breakpoint leaves the registers as they were, so such a sample is sound. */
+#define sampled_in_probe_trap(sampled, user) false
+
 /* Whether a running call keeps its return address where the stack pointer was at entry. */
 #define HAS_RETURN_SLOT 0
 

@@ -37,6 +37,16 @@ static __always_inline __u64 return_address(const struct pt_regs *regs, __u64 sp
 	return address;
 }
 
+/* Early in a probe's trap, the user's ip is past the breakpoint but the instruction has not run. */
+static __always_inline bool sampled_in_probe_trap(const struct pt_regs *sampled,
+						  const struct pt_regs *user)
+{
+	__u8 last = 0;
+
+	return !(sampled->cs & 3) && !bpf_probe_read_user(&last, 1, (void *)(user->ip - 1)) &&
+	       last == 0xcc;
+}
+
 /* Whether a running call keeps its return address where the stack pointer was at entry. */
 #define HAS_RETURN_SLOT 1
 

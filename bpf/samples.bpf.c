@@ -19,6 +19,8 @@ int on_sample(void *context)
 	if (!thread || !thread->depth || in_probe_step())
 		return 0;
 	regs = user_registers();
+	if (sampled_in_probe_trap(context, regs))
+		return 0;
 	index = find_frame(thread, REGISTER_SP(regs));
 	frame = &AT(thread->frames, index);
 	if (index < 0 || frame->flags & FRAME_SKIPPED)

@@ -111,3 +111,9 @@ def test_a_goroutine_is_unwound_to_its_start(start, trace, ldflags):
     for finding in findings:
         assert functions(finding)[-5:-2] == ["main.leaf", "main.process", "main.main"]
         assert functions(finding)[-1].startswith("runtime.goexit")
+
+
+def test_samples_amid_probe_hits_have_whole_stacks(start, trace):
+    report = trace(start("stacks.c", "busy"), "-c", "process", "-c", "brief", "--sample", "5000")
+    assert report["samples"]
+    assert {functions(sample)[-1] for sample in report["samples"]} == {"_start"}

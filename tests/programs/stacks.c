@@ -112,6 +112,18 @@ PROBED void paths(int call)
 			descend(path | 1 << PATH_BITS);
 }
 
+/* The alloca makes it begin with a push, the usual place of a probe. */
+PROBED void brief(int size)
+{
+	KEEP(alloca(size));
+}
+
+PROBED void busy(int call)
+{
+	for (int i = 0; i < 500; i++)
+		brief(call);
+}
+
 #ifdef __x86_64__
 /* As a JIT compiler makes it: in no file, with a frame pointer. */
 PROBED void generated(int call)
@@ -158,8 +170,9 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*body)(int call);
 	} shapes[] = {
-		{ "large", large },	    { "varying", varying },	{ "realigned", realigned },
-		{ "inlining", inlining },   { "signalled", signalled }, { "paths", paths },
+		{ "busy", busy },	    { "large", large },	      { "varying", varying },
+		{ "realigned", realigned }, { "inlining", inlining }, { "signalled", signalled },
+		{ "paths", paths },
 #ifdef __x86_64__
 		{ "generated", generated },
 #endif
