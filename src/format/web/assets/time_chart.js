@@ -13,7 +13,7 @@ function durationScale(node, calls) {
   const longest = Math.max(node.duration.max, greatest(calls, (call) => call.duration));
   const top = 1.08 * Math.max(limit, longest, 1);
   const place = (fraction) => PLOT.bottom - (PLOT.bottom - PLOT.top) * fraction;
-  if (top < 12 * (limit || 4 * node.duration.p99)) {
+  if (top < 3 * (limit || 16 * node.duration.p99)) {
     return { y: (ns) => place(ns / top), ticks: ticks(0, top, 5) };
   }
   const low = Math.floor(Math.log10(Math.max(node.duration.p50 / 2, 1)));
