@@ -20,6 +20,8 @@ struct pt_regs {
 #define THREAD_POINTER(task) ((task)->thread.fsbase)
 #define IN_COMPAT_SYSCALL(task) ((task)->thread_info.status & 2)
 
+#define UPROBE_FIRST_BYTE 0xcc
+
 #define NR_MMAP 9
 #define NR_FUTEX 202
 #define NR_IOCTL 16

@@ -1,6 +1,8 @@
 /* Allocations and locks, which may make no syscall. Only their entries are probed. */
 #include "common.h"
 
+#define UNWATCHED_NOTES_PER_SECOND 1024
+
 /* new calls malloc, and delete jumps to free: the program asked once. */
 static __always_inline bool is_part_of(const struct audited_call *outer,
 				       const struct audited_call *call)
@@ -40,45 +42,41 @@ __noinline int audit_call(struct thread *thread, const struct site *site, const 
 	return true;
 }
 
-/* While a function has both a breakpoint and a uprobe, the breakpoint comes first and counts. */
-__noinline int audit_probed_call(struct thread *thread, const struct site *site,
-				 const struct hit *hit)
-{
-	if (!thread || !hit)
-		return false;
-	if (thread->breakpoint_site == hit->site + 1) {
-		thread->breakpoint_site = 0;
-		return true;
-	}
-	return audit_call(thread, site, hit);
-}
-
 SEC("perf_event")
 int on_breakpoint(void *context)
 {
 	struct thread *thread = traced_thread(bpf_get_current_pid_tgid());
-	__u32 index = bpf_get_attach_cookie(context);
-	struct site *site = bpf_map_lookup_elem(&sites, &index);
-	struct hit hit = { .site = index };
+	struct pt_regs *regs = user_registers();
+	struct hit hit = { .site = NONE };
+	__u8 instruction = 0;
+	struct site *site;
 
-	if (!thread || !site)
+	/* An inherited event has no cookie. */
+	for (int i = 0; i < BREAKPOINTS; i++)
+		if (state.breakpoints[i].address == REGISTER_IP(regs))
+			hit.site = state.breakpoints[i].site;
+	site = bpf_map_lookup_elem(&sites, &hit.site);
+	if (!thread || !site) {
+		state.idle_breakpoint_hits++;
 		return 0;
-	hit.sp = REGISTER_SP(user_registers()) + site->sp_delta;
-	thread->breakpoint_site = index + 1;
+	}
+	hit.sp = REGISTER_SP(regs) + site->sp_delta;
+	bpf_probe_read_user(&instruction, sizeof(instruction), (void *)REGISTER_IP(regs));
+	thread->breakpoint_site = instruction == UPROBE_FIRST_BYTE ? hit.site + 1 : 0;
 	audit_call(thread, site, &hit);
 	return 0;
 }
 
-/* A thread that came after the hand-over to breakpoints has none, until the uprobes are back. */
+/* A thread that was spared the breakpoints goes unaudited until the uprobes are back. */
 __noinline int check_watched(void)
 {
 	__u32 tid = bpf_get_current_pid_tgid();
 	struct note note = { .type = RECORD_UNWATCHED };
 
-	if (bpf_map_lookup_elem(&watched_threads, &tid))
+	if (!bpf_map_lookup_elem(&spared_threads, &tid))
 		return 0;
 	count_loss(LOST_UNAUDITED_CALLS);
-	if (take_quota(QUOTA_SIGHTINGS, 1024))
+	if (take_quota(QUOTA_SIGHTINGS, UNWATCHED_NOTES_PER_SECOND))
 		send_note(&note, AT_ONCE);
 	return 0;
 }

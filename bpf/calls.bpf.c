@@ -87,14 +87,12 @@ __noinline int count_shares(struct node_stats *stats, __u64 period, __u64 ns, __
 }
 
 /* Judged at the call's end, when it is known whether its own slow wake-up made it late. */
-__noinline int count_gap(struct thread *thread, struct frame *frame, struct timing *timing,
-			 struct node_stats *stats)
+static __always_inline int count_gap(struct thread *thread, struct frame *frame,
+				     struct timing *timing, struct node_stats *stats)
 {
 	struct node_entry *node;
 	__u64 previous, excused = 0;
 
-	if (!thread || !frame || !timing || !stats)
-		return 0;
 	node = &AT(state.nodes, frame->node);
 	previous = frame->start - frame->interval;
 	if (thread->last_late_end > previous)
@@ -134,15 +132,17 @@ __noinline int judge_call(struct thread *thread, struct frame *frame, const stru
 	}
 	if (node->period || frame->kind == FRAME_SCOPE)
 		node->last_start = frame->start;
+	/* A root with no deadline yet may be about to get one, and prove to have been late. */
+	if (late || (!timing.deadline && frame->flags & FRAME_ROOT)) {
+		thread->last_late_end = now;
+		thread->last_late_ns = timing.ns;
+	}
 	if (!late && !(frame->flags & FRAME_ROOT && timing.ns > state.slow.floor))
 		return 0;
 	break_down(&timing, woke ? &thread->call_wake.counters : &frame->counters, after);
 	timing.cause = largest_part(&timing);
-	if (late && timing.cause < PARTS) {
+	if (late && timing.cause < PARTS)
 		ADD(stats->late[timing.cause], 1);
-		thread->last_late_end = now;
-		thread->last_late_ns = timing.ns;
-	}
 	return offer_call(thread, frame->node, late ? CALL_LATE : CALL_SLOW, &timing);
 }
 

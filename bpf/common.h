@@ -1,6 +1,7 @@
 /*
  * What every BPF file uses. Most work is done in global functions, which the verifier checks once
- * each; it takes their pointers for possibly NULL, hence the checks at their starts.
+ * each; it takes their pointers for possibly NULL, hence the checks at their starts. Older kernels
+ * allow a chain of only eight calls, with 512 bytes of stack in all, and several are that long.
  */
 #ifndef BPF_COMMON_H
 #define BPF_COMMON_H
@@ -191,7 +192,7 @@ int end_span(struct thread *thread, const struct site *site);
 int start_scope(struct thread *thread, const struct hit *hit);
 int end_scope(struct thread *thread, const struct hit *hit);
 /* False if the call concerned no callback. */
-int audit_probed_call(struct thread *thread, const struct site *site, const struct hit *hit);
+int audit_call(struct thread *thread, const struct site *site, const struct hit *hit);
 int check_watched(void);
 
 /* ---- cycles.bpf.c, descriptors.bpf.c ---- */

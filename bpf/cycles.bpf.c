@@ -56,9 +56,9 @@ __noinline int is_own_wait(struct thread *thread, __u32 number)
 	       wait.operation == thread->choice.wait.operation;
 }
 
-__noinline int end_cycle(struct thread *thread)
+static __always_inline int end_cycle(struct thread *thread)
 {
-	if (!thread || !thread->cycle_open)
+	if (!thread->cycle_open)
 		return 0;
 	current_frame(thread, REGISTER_SP(user_registers()));
 	thread->cycle_open = false;

@@ -170,16 +170,17 @@ __noinline int free_slot_above(struct thread *thread, int parent)
 /* The totals as of the returned time; read again if the thread lost the CPU in between. */
 __noinline __u64 read_counters(struct thread *thread, struct counters *counters)
 {
-	__u64 now = 0;
+	__u64 now;
 
-	for (int attempt = 0; thread && counters && attempt < 3; attempt++) {
-		*counters = thread->counters;
-		now = bpf_ktime_get_ns();
-		if (counters->switches == ONCE(thread->counters.switches) &&
-		    counters->irq == ONCE(thread->counters.irq))
-			break;
-	}
-	return now;
+	if (!thread || !counters)
+		return 0;
+	*counters = thread->counters;
+	now = bpf_ktime_get_ns();
+	if (counters->switches == ONCE(thread->counters.switches) &&
+	    counters->irq == ONCE(thread->counters.irq))
+		return now;
+	*counters = thread->counters;
+	return bpf_ktime_get_ns();
 }
 
 __noinline int begin_root(struct thread *thread, struct frame *frame)
@@ -199,7 +200,7 @@ __noinline int begin_root(struct thread *thread, struct frame *frame)
 		thread->call_wake = thread->wake;
 		thread->woke = false;
 	}
-	if (settings.audit_calls && state.breakpoints)
+	if (settings.audit_calls && state.handed_over)
 		check_watched();
 	thread->period = node->period;
 	thread->call_deadline = node->deadline;

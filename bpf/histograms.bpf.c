@@ -98,12 +98,10 @@ static __always_inline struct tally *find_tally(void *map, __u32 bank, const str
 	return bpf_map_lookup_elem(map, key);
 }
 
-__noinline int add_measure(struct tally *tally, const struct measure *measure)
+static __always_inline int add_measure(struct tally *tally, const struct measure *measure)
 {
 	__u64 row;
 
-	if (!tally || !measure)
-		return 0;
 	ADD(tally->count, measure->counted);
 	if (measure->failed)
 		ADD(tally->errors, 1);
@@ -125,11 +123,13 @@ __noinline int add_measure(struct tally *tally, const struct measure *measure)
 
 __noinline int add_to_tally(const struct tally_key *key, const struct measure *measure, __u32 bank)
 {
+	struct tally_key copy; /* 6.1 takes a map's key only from the stack or from a map */
 	struct tally *tally;
 
 	if (!key || !measure)
 		return -1;
-	tally = bank ? find_tally(&tallies1, 1, key) : find_tally(&tallies0, 0, key);
+	copy = *key;
+	tally = bank ? find_tally(&tallies1, 1, &copy) : find_tally(&tallies0, 0, &copy);
 	if (tally)
 		add_measure(tally, measure);
 	return tally ? 0 : -1;

@@ -35,7 +35,7 @@ struct client {
 };
 
 #define HOLDERS 4
-#define SPARE_THREADS 8
+#define STAND_INS 8
 
 struct holder {
 	__u64 start, end;
@@ -50,9 +50,9 @@ struct cpu {
 
 MAP(processes, HASH, __u32, struct process_entry, MAX_PROCESSES, 0);
 MAP(threads, HASH, __u32, struct thread, MAX_THREADS, 0);
-MAP(spare_threads, ARRAY, __u32, struct thread, SPARE_THREADS, 0);
+MAP(stand_ins, ARRAY, __u32, struct thread, STAND_INS, 0);
 MAP(choices, HASH, __u32, struct choice, 2 * MAX_THREADS, 0);
-MAP(watched_threads, HASH, __u32, __u32, MAX_THREADS, 0); /* those that have breakpoints */
+MAP(spared_threads, HASH, __u32, __u32, MAX_THREADS, 0); /* those without breakpoints */
 MAP(cpus, PERCPU_ARRAY, __u32, struct cpu, 1, 0);
 MAP(sites, ARRAY, __u32, struct site, MAX_SITES, 0);
 MAP(callers, HASH, struct caller_key, __u32, 4096, 0); /* nonzero once the site is probed */

@@ -63,6 +63,15 @@ static __always_inline bool opens_frame(const struct site *site)
 	       site->role == ROLE_SCOPE_START || site->role == ROLE_SCOPE_END;
 }
 
+/* While a function has both a breakpoint and a uprobe, the breakpoint comes first and counts. */
+static __always_inline bool counted_by_breakpoint(struct thread *thread, const struct hit *hit)
+{
+	if (thread->breakpoint_site != hit->site + 1)
+		return false;
+	thread->breakpoint_site = 0;
+	return true;
+}
+
 /* False if the hit concerned no open call. */
 static __always_inline bool act(struct thread *thread, struct site *site, struct hit *hit)
 {
@@ -79,7 +88,7 @@ static __always_inline bool act(struct thread *thread, struct site *site, struct
 	else if (site->role == ROLE_RETURN || site->role == ROLE_LANDING)
 		return leave_function(thread, site, hit);
 	else if (settings.audit_calls)
-		return audit_probed_call(thread, site, hit);
+		return counted_by_breakpoint(thread, hit) || audit_call(thread, site, hit);
 	if (site->flags & SITE_ALSO_RETURNS)
 		leave_function(thread, site, hit);
 	return true;
@@ -107,7 +116,10 @@ int on_probe(struct pt_regs *regs)
 	thread = opens_frame(site) ? adopt_thread() : traced_thread(bpf_get_current_pid_tgid());
 	if (thread && thread->generation != generation)
 		return 0;
-	if (!thread || !act(thread, site, &hit))
-		site->idle_hits++;
+	if (thread && act(thread, site, &hit))
+		return 0;
+	site->idle_hits++;
+	if (settings.audit_calls && site->role >= ROLE_ALLOC)
+		AT(state.idle_audits, bpf_get_current_pid_tgid())++;
 	return 0;
 }

@@ -23,7 +23,7 @@ static __always_inline bool admit(struct ranking *ranking, __u64 ns)
 	return true;
 }
 
-__noinline int rank_call(enum verdict verdict, __u64 ns)
+static __always_inline int rank_call(enum verdict verdict, __u64 ns)
 {
 	return verdict == CALL_SLOW ? admit(&state.slow, ns) : admit(&state.late, ns);
 }

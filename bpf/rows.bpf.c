@@ -37,9 +37,10 @@ __noinline __u32 client_serial(__u32 pid, __u64 address, __u32 classes)
 	return fresh.serial;
 }
 
-__noinline int count_row(struct tally_key *key, const struct measure *measure, __u32 bank)
+static __always_inline int count_row(struct tally_key *key, const struct measure *measure,
+				     __u32 bank)
 {
-	if (!key || !add_to_tally(key, measure, bank))
+	if (!add_to_tally(key, measure, bank))
 		return 0;
 	key->value = 0;
 	key->what = NONE;

@@ -60,13 +60,11 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	return 0;
 }
 
-__noinline int fall_asleep(struct thread *thread, int willingly)
+static __always_inline void fall_asleep(struct thread *thread, bool willingly)
 {
 	struct pt_regs *regs = user_registers();
 	int number = SYSCALL_NUMBER(regs);
 
-	if (!thread)
-		return 0;
 	if (settings.has_cycles && willingly)
 		cycle_sleep(thread);
 	if (!settings.sees_syscalls && thread->depth && !thread->fault.start)
@@ -80,7 +78,6 @@ __noinline int fall_asleep(struct thread *thread, int willingly)
 		thread->off.stack = take_stack(thread, 0);
 	}
 	thread->counters.sleeps++;
-	return 0;
 }
 
 static __always_inline void switch_out(struct thread *thread, struct task_struct *task,

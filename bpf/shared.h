@@ -25,6 +25,7 @@
 #define SCOPE_CALLBACK_ID 0xffff /* stands for all of OBS's scopes */
 #define REGISTER_WORDS 34	 /* enough for any architecture's user registers */
 #define SITE_ARGS 3
+#define BREAKPOINTS 4
 #define WAITS_PER_WATCH 256
 
 /* ---- histograms ---- */
@@ -541,7 +542,7 @@ struct ranking {
 };
 
 struct state {
-	__u32 enabled, session, bank, choice_serial, watching, holding, breakpoints;
+	__u32 enabled, session, bank, choice_serial, watching, holding, handed_over;
 	__u64 enabled_at;
 	__u8 syscall_classes[SYSCALL_NUMBERS];
 	__u8 process_filter[PROCESS_FILTER_SIZE]; /* by tgid: maybe traced */
@@ -549,6 +550,12 @@ struct state {
 	__u32 epochs[PROCESS_FILTER_SIZE];	  /* by tgid: changes when code is mapped */
 	__u32 held[MAX_PROCESSES], next_held;	  /* processes that we stopped, or 0 */
 	__u32 waits_seen[THREAD_FILTER_SIZE];
+	__u32 idle_audits[THREAD_FILTER_SIZE]; /* by tid: audited calls outside any callback */
+	__u32 idle_breakpoint_hits;
+	struct {
+		__u64 address;
+		__u32 site;
+	} breakpoints[BREAKPOINTS];
 	__u32 node_count, chunks_used[2], rows_used[2], next_ticket, next_serial;
 	__u32 thread_changes, quotas_used[QUOTAS];
 	__u64 lost[LOSS_KINDS], marks, events_withheld, early_unmatched_end;

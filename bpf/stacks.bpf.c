@@ -20,22 +20,19 @@ struct walk {
 };
 
 /* A uretprobe has replaced the return addresses of the open frames: put them back in the copy. */
-__noinline int restore_return_address(struct thread *thread, struct cursor *cursor, int index)
+static __always_inline void restore_return_address(struct thread *thread, struct cursor *cursor,
+						   int index)
 {
-	struct frame *frame;
+	struct frame *frame = &thread->frames[index];
 
-	if (!thread || !cursor)
-		return 0;
-	frame = &AT(thread->frames, index);
 	if (frame->kind == FRAME_FUNCTION && frame->sp - cursor->block_address < BLOCK_BYTES)
 		AT(cursor->block, frame->sp / 8) = frame->return_address;
-	return 0;
 }
 
 /* Nonzero if the page is absent. */
 __noinline int read_block(struct thread *thread, struct cursor *cursor, __u64 address)
 {
-	if (!cursor)
+	if (!thread || !cursor)
 		return -1;
 	address &= ~(BLOCK_BYTES - 1ULL);
 	if (cursor->block_address == address)
@@ -150,12 +147,10 @@ static long scan_loop(__u32 index, struct walk *walk)
 	return scan_block(walk->thread, walk->cursor) != 0;
 }
 
-__noinline int scan(struct thread *thread, struct cursor *cursor, __u32 ticket)
+static __always_inline void scan(struct thread *thread, struct cursor *cursor, __u32 ticket)
 {
 	struct walk walk = { thread, cursor };
 
-	if (!thread || !cursor)
-		return 0;
 	cursor->ticket = ticket;
 	cursor->address = cursor->sp;
 	cursor->blocks = 0;
@@ -165,7 +160,6 @@ __noinline int scan(struct thread *thread, struct cursor *cursor, __u32 ticket)
 	thread->call_copy_budget -= cursor->blocks < thread->call_copy_budget
 					    ? cursor->blocks
 					    : thread->call_copy_budget;
-	return 0;
 }
 
 static __always_inline bool has_budget(struct thread *thread)
@@ -183,15 +177,13 @@ static __always_inline bool has_budget(struct thread *thread)
 	       bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < RING_BYTES * 3 / 4;
 }
 
-__noinline __u32 copy_stack(struct thread *thread, struct cursor *cursor, __u32 epoch)
+static __always_inline __u32 copy_stack(struct thread *thread, struct cursor *cursor, __u32 epoch)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 ticket = ADD(state.next_ticket, 1) | STACK_TICKET;
 	struct pt_regs *regs = user_registers();
 	struct stack_end_record *record;
 
-	if (!cursor)
-		return 0;
 	scan(thread, cursor, ticket);
 	record = cursor->address < cursor->end ? NULL
 					       : bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
@@ -265,8 +257,8 @@ __noinline __u32 take_stack(struct thread *thread, int cursor_index)
 /* A thread that is only being watched has no entry: it borrows one, if that is free. */
 __noinline __u32 take_stack_aside(void)
 {
-	__u32 index = bpf_get_smp_processor_id() % SPARE_THREADS, stack;
-	struct thread *spare = bpf_map_lookup_elem(&spare_threads, &index);
+	__u32 index = bpf_get_smp_processor_id() % STAND_INS, stack;
+	struct thread *spare = bpf_map_lookup_elem(&stand_ins, &index);
 
 	if (!spare || __sync_val_compare_and_swap(&spare->serial, 0, 1))
 		return 0;

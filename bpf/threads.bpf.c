@@ -66,13 +66,14 @@ __noinline int add_current_thread(void)
 
 static __always_inline void forget_thread(__u32 tid)
 {
+	if (settings.audit_calls)
+		bpf_map_delete_elem(&spared_threads, &tid);
 	if (!AT(state.thread_filter, tid))
 		return;
 	if (!bpf_map_delete_elem(&threads, &tid))
 		ADD(AT(state.thread_filter, tid), -1);
 	if (!bpf_map_delete_elem(&choices, &tid))
 		ADD(AT(state.thread_filter, tid), -1);
-	bpf_map_delete_elem(&watched_threads, &tid);
 }
 
 __noinline int announce_code(struct process_entry *process)
@@ -98,6 +99,10 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	if (!traced_process(parent->tgid))
 		return 0;
 	if (tgid == parent->tgid) {
+		__u32 parent_tid = parent->pid, tid = child->pid;
+
+		if (settings.audit_calls && bpf_map_lookup_elem(&spared_threads, &parent_tid))
+			bpf_map_update_elem(&spared_threads, &tid, &tid, BPF_ANY);
 		ADD(state.thread_changes, 1);
 		return 0;
 	}

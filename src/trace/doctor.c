@@ -32,6 +32,11 @@ static int try_perf_events(const struct kernel *kernel, struct cbt_error *error)
 	return 0;
 }
 
+static void log_to_file(void *out, const char *text)
+{
+	fputs(text, out);
+}
+
 static bool check_programs(FILE *out)
 {
 	struct kernel_wishes wishes = {
@@ -46,6 +51,8 @@ static bool check_programs(FILE *out)
 		.probes = true,
 		.samples = true,
 		.batched_probes = can_batch_uprobes(),
+		.log = log_to_file,
+		.log_context = out,
 	};
 	struct cbt_error error;
 	struct kernel *kernel = kernel_load(&wishes, &error);

@@ -19,7 +19,7 @@
 struct kernel_wishes {
 	struct settings settings;
 	bool probes, samples, batched_probes;
-	void (*log)(void *context, const char *text); /* gets libbpf's warnings; may be NULL */
+	void (*log)(void *context, const char *text); /* libbpf's, if CBTRACE_DEBUG is set */
 	void *log_context;
 };
 
@@ -30,7 +30,7 @@ struct kernel {
 	struct node_stats *node_stats; /* both banks */
 	struct chunk *chunks;
 	struct {
-		int processes, threads, choices, watched_threads, sites, callers;
+		int processes, threads, choices, spared_threads, sites, callers;
 		int tallies[2], steps, branches, ring;
 	} maps;
 };

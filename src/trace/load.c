@@ -29,7 +29,7 @@ static int log_warning(enum libbpf_print_level level, const char *format, va_lis
 {
 	char *text;
 
-	if (level != LIBBPF_WARN || !log_wishes->log || vasprintf(&text, format, args) < 0)
+	if (level != LIBBPF_WARN || !getenv("CBTRACE_DEBUG") || vasprintf(&text, format, args) < 0)
 		return 0;
 	log_wishes->log(log_wishes->log_context, text);
 	free(text);
@@ -107,7 +107,7 @@ static int find_maps(struct kernel *kernel, struct cbt_error *error)
 	kernel->maps.processes = bpf_map__fd(skeleton->maps.processes);
 	kernel->maps.threads = bpf_map__fd(skeleton->maps.threads);
 	kernel->maps.choices = bpf_map__fd(skeleton->maps.choices);
-	kernel->maps.watched_threads = bpf_map__fd(skeleton->maps.watched_threads);
+	kernel->maps.spared_threads = bpf_map__fd(skeleton->maps.spared_threads);
 	kernel->maps.sites = bpf_map__fd(skeleton->maps.sites);
 	kernel->maps.callers = bpf_map__fd(skeleton->maps.callers);
 	kernel->maps.tallies[0] = bpf_map__fd(skeleton->maps.tallies0);

@@ -50,7 +50,7 @@ static struct kernel_wishes wishes_of(struct cbt_trace *trace)
 		.probes = needs->probes,
 		.samples = audits || options->sample_hz,
 		.batched_probes = needs->probes && process_live_tid(process) == process->pid && can_batch_uprobes(),
-		.log = getenv("CBTRACE_DEBUG") ? trace_log : NULL,
+		.log = trace_log,
 		.log_context = trace,
 	};
 }

@@ -34,7 +34,7 @@ def test_whole_stacks_without_frame_pointers(start, trace, cc):
     counts = {caller: total(report.findings(name="getppid", under=caller)) / CALLS
               for caller in ("descend", "with_big_buffer", "with_alloca", "left", "right")}
     assert counts == {"descend": 1, "with_big_buffer": 1, "with_alloca": 1, "left": 1, "right": 2}
-    assert len(report.findings(kind="syscall")) == 5
+    assert len(report.findings(kind="syscall")) == 6
     for finding in report.findings(kind="syscall"):
         assert {"process", "main", "_start"} <= set(functions(finding))
     [deep] = report.findings(kind="syscall", under="descend")
