@@ -65,7 +65,9 @@ const struct framework frameworks[] = {
 	{
 		.preset = "pipewire",
 		.title = "PipeWire",
-		.libraries = { "libpipewire-0.", "libpipewire-module-", "libspa-" },
+		/* Its other modules, such as filter-chain, use streams as applications do. */
+		.libraries = { "libpipewire-0.", "libspa-", "libpipewire-module-client-node",
+			       "libpipewire-module-protocol-native" },
 		.hooks = {
 			{ "pw_stream_new_simple", HOOK_LISTENS, 3, PW_STREAM_PROCESS },
 			{ "pw_stream_add_listener", HOOK_LISTENS, 2, PW_STREAM_PROCESS },

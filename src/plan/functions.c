@@ -152,6 +152,7 @@ char *function_title(struct code_address function, const char *prefix)
 void functions_add_found(struct plan *plan, const struct framework *framework,
 			 struct code_address function, struct callback settings)
 {
+	size_t known = plan->callbacks.count;
 	const struct symbol *symbol;
 	struct cbt_error error;
 	int index;
@@ -174,6 +175,9 @@ void functions_add_found(struct plan *plan, const struct framework *framework,
 			  settings.name, module_name(function.module), error.message);
 	else
 		plan->state->origins.items[index].framework = framework;
+	if (plan->state->started && plan->callbacks.count > known)
+		plan_note(plan, false, "following %s in %s, the %s callback", settings.name,
+			  module_name(function.module), framework->title);
 	plan->state->served |= framework_bit(framework);
 	free(settings.name);
 }

@@ -5,6 +5,7 @@
 # counts for echo_callback as OUTDIR/server.txt ("REASON r calls n len l nested k").
 # LWS_HOLD=1: stop the server before its first callback, print "HELD n", and wait
 # for a SIGCONT to n.
+# LWS_HEAP=1: the server builds its protocol table at run time.
 # LWS_VISITS=n: before the PID line, n more clients connect in turn, send 77 bytes and leave.
 set -euo pipefail
 
@@ -64,7 +65,8 @@ tmp=$(mktemp -d)
 trap cleanup EXIT
 trap 'quit=1' TERM INT
 
-gcc -O2 -g -Wall -Wextra -o "$tmp/lws_echo" "$(dirname -- "$(realpath -- "$0")")/lws_echo.c" \
+gcc -O2 -g -Wall -Wextra ${LWS_HEAP:+-DPROTOCOLS_ON_HEAP} \
+	-o "$tmp/lws_echo" "$(dirname -- "$(realpath -- "$0")")/lws_echo.c" \
 	-lwebsockets || die "cannot build lws_echo.c"
 
 limit=$((seconds + 120)) # the programs' own backstop; this script ends them earlier

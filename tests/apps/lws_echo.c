@@ -90,6 +90,20 @@ static int echo_callback(struct lws *wsi, enum lws_callback_reasons reason, void
 	return ret;
 }
 
+#ifdef PROTOCOLS_ON_HEAP
+static struct lws_protocols *server_protocols;
+
+__attribute__((constructor)) static void make_protocols(void)
+{
+	server_protocols = calloc(2, sizeof(*server_protocols));
+	if (!server_protocols)
+		abort();
+	server_protocols->name = "echo";
+	server_protocols->callback = echo_callback;
+	server_protocols->per_session_data_size = sizeof(struct peer);
+	server_protocols->rx_buffer_size = RX_CHUNK;
+}
+#else
 static const struct lws_protocols server_protocols[] = {
 	{ .name = "echo",
 	  .callback = echo_callback,
@@ -97,6 +111,7 @@ static const struct lws_protocols server_protocols[] = {
 	  .rx_buffer_size = RX_CHUNK },
 	{ 0 },
 };
+#endif
 
 static int write_stats(const char *path)
 {

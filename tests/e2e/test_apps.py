@@ -5,6 +5,8 @@ import json
 import os
 import re
 import signal
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -33,26 +35,41 @@ def assert_cycles(report, frames):
     return root
 
 
-@pytest.mark.parametrize("period", [64, 256, 2048])
-@pytest.mark.parametrize("name, env, framework", [
-    ("jack", {}, "JACK"),
-    ("portaudio", {"API": "jack"}, "JACK"),
-    ("portaudio", {"API": "alsa"}, "PortAudio"),
-    ("pipewire", {"CLIENT": "pw-play"}, "PipeWire"),
-    ("pipewire", {"CLIENT": "pw-loopback"}, "PipeWire"),
-])
+STREAMS = [
+    ("jack", {}, "JACK", [32, 256, 2048]),
+    ("portaudio", {"API": "jack"}, "JACK", [64, 256, 2048]),
+    ("portaudio", {"API": "alsa"}, "PortAudio", [256, 1024, 2048]),
+    ("pipewire", {"CLIENT": "pw-play"}, "PipeWire", [256, 512, 2048]),
+    ("pipewire", {"CLIENT": "pw-loopback"}, "PipeWire", [64, 256, 2048]),
+]
+
+
+@pytest.mark.parametrize("name, env, framework, period",
+                         [(*stream, period) for *stream, periods in STREAMS for period in periods])
 def test_no_options_find_the_audio_thread(app, attach, name, env, framework, period):
     pid = app(name, PERIOD=period, **env).pid_of("PID")
     report = attach(pid, "-d", "3s").report()
     # Over ALSA, PortAudio's own buffer sets the pace until JACK's is the longer.
     root = assert_cycles(report, max(period, 512) if framework == "PortAudio" else period)
-    assert re.search(rf"cbtrace: tracing[^(]*(\(\w+ \d+\)[^(]*)?\({framework}, ", report.messages)
+    assert f"cbtrace: tracing cycle of {root['name']} ({framework}, " in report.messages
     assert root["children"], "the application's callback runs in the first root"
     assert report["lost"] == 0
 
 
-def test_jacks_own_wake_up_is_labelled_apart(app, attach):
-    report = attach(app("jack").pid_of("PID"), "--preset", "jack", "-d", "2s").report()
+def test_a_changed_buffer_size_is_followed(app, attach):
+    pid = app("jack").pid_of("PID")
+    tracer = attach(pid)
+    subprocess.run(["jack_bufsize", "1024"], env=jack_environment(pid), check=True)
+    tracer.wait_for("changed from 5.3")
+    (root,) = tracer.finish()["roots"]
+    assert root["period_ns"] == approx(1024e9 / RATE, rel=TOLERANCE)
+
+
+def test_jacks_own_wake_up_is_labelled_apart(app, attach, cleanup, tmp_path):
+    pid = app("jack").pid_of("PID")
+    next_client = ["jack_rec", "-f", tmp_path / "out.wav", "-d", 60, "jack_simple_client:output1"]
+    cleanup.enter_context(Process(next_client, jack_environment(pid)))
+    report = attach(pid, "--preset", "jack", "-d", "2s").report()
     (root,) = report["roots"]
     assert [child["module"] for child in root["children"]] == ["jack_simple_client"]
     assert report.findings(kind="syscall", scope="callback") == []
@@ -144,6 +161,15 @@ def test_a_running_jack_clients_callback_is_found(app, attach, cleanup):
     assert report.node("jack_client", "on_process")["count"] > 100
 
 
+def test_a_jack_client_with_a_loop_of_its_own_has_only_cycles(app, attach, cleanup):
+    program = build("jack_client.c", flags=["-DOWN_LOOP"], libs=["-ljack"])
+    environment = jack_environment(app("jack").pid_of("PID"))
+    client = cleanup.enter_context(Process([program, 60], environment))
+    report = attach(client, "-d", "2s").report()
+    assert assert_cycles(report, 256)["children"] == []
+    assert len(report.nodes()) == 1
+
+
 def run_held(script, attach):
     """Traces a program from before its first callback until it has ended."""
     pid = script.pid_of("HELD")
@@ -202,6 +228,17 @@ def test_lws_counts_equal_the_servers_own(app, attach, tmp_path):
     assert root["bytes"] == received["bytes"] == next(int(row[2]) for row in truth if row[0] == "6")
     assert report.node("echo_callback", "lws_write")["bytes"] == approx(root["bytes"], abs=11032)
     assert [row["bytes"] for row in root["by_client"]].count(77) == 4
+
+
+@pytest.mark.parametrize("hold", [0, 1])
+def test_lws_protocols_on_the_heap_are_found(app, attach, hold):
+    script = app("lws", LWS_HEAP=1, LWS_HOLD=hold)
+    pid = script.pid_of("HELD" if hold else "PID")
+    tracer = attach(pid, "--preset", "lws")
+    os.kill(pid, signal.SIGCONT)
+    tracer.wait_for("following echo_callback")
+    time.sleep(1)
+    assert tracer.finish().node("echo_callback")["bytes"] > 0
 
 
 def test_a_running_lws_server_in_windows(app, attach):

@@ -19,13 +19,25 @@ PROBED int on_process(jack_nframes_t frames, void *allocates)
 	return 0;
 }
 
+PROBED void *own_loop(void *client)
+{
+	for (;;) {
+		on_process(jack_cycle_wait(client), NULL);
+		jack_cycle_signal(client, 0);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	jack_client_t *client = jack_client_open("test", JackNoStartServer, NULL);
 
 	CHECK(argc > 1 && client);
 	port = jack_port_register(client, "out", JACK_DEFAULT_AUDIO_TYPE, JackPortIsOutput, 0);
+#ifdef OWN_LOOP
+	CHECK(jack_set_process_thread(client, own_loop, client) == 0);
+#else
 	CHECK(jack_set_process_callback(client, on_process, argc > 2 ? argv : NULL) == 0);
+#endif
 	CHECK(jack_activate(client) == 0);
 	sleep_for(strtol(argv[1], NULL, 10) * SECOND);
 	CHECK(jack_client_close(client) == 0);
