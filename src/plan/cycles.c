@@ -172,16 +172,19 @@ static void consider_unsteady(struct look *look, struct goal *goal, struct follo
 {
 	bool is_named = goal_claim(goal, &thread->thread) >= CLAIM_GLOB;
 	bool is_worker = goal->implied && thread_is_real_time(&thread->thread) &&
-			 !thread->main->framework && followed->claim == CLAIM_NONE;
+			 followed->claim == CLAIM_NONE;
 
 	if ((!is_named && !is_worker) || thread->wakeups < 2)
 		return;
-	if (++followed->unsteady_watches < PATIENCE_WATCHES)
+	if (++followed->unsteady_watches < PATIENCE_WATCHES) {
 		look->plan->state->undecided = true;
-	else if (is_named)
+	} else if (is_named) {
 		follow_cycle(look, goal, followed, thread);
-	else if (thread->wakeups >= MIN_WORKER_WAKEUPS)
+	} else if (thread->wakeups >= MIN_WORKER_WAKEUPS) {
 		threads_follow_bursts(look->plan, goal, followed, &thread->thread, CLAIM_WORKER);
+		followed->framework = thread->main->framework;
+		followed->loop = framework_callee(&thread->main->stack);
+	}
 }
 
 static void consider(struct look *look, const struct thread_rhythms *thread)

@@ -9,7 +9,7 @@ enum hook_kind {
 	HOOK_LISTENS,	 /* the argument points to a structure that holds it, at offset */
 	HOOK_XRUNS,	 /* the argument is its xrun handler */
 	HOOK_CONFIGURES, /* the argument goes to the framework's read_argument */
-	HOOK_USES,	 /* likewise, but called often: a last resort, and retired soon */
+	HOOK_USES,	 /* likewise, but called often, so retired soon */
 	HOOK_SERVES,	 /* callbacks call it, so its stack shows one */
 };
 

@@ -62,7 +62,7 @@ static void add_hook(struct plan *plan, const struct framework *framework, const
 		*added = (struct hook_probe){ index, framework, hook, 0 };
 }
 
-/* BUSY selects those that fire in every callback, which are placed only if need be. */
+/* BUSY selects those that fire in every callback, which are retired soon. */
 static void add_hooks(struct plan *plan, const struct framework *framework,
 		      const struct process *process, bool busy)
 {
@@ -96,8 +96,7 @@ static void follow(struct plan *plan, const struct framework *framework, struct 
 	VEC_EACH(mapping, &process->mappings)
 		if (!mapping->gone && is_fresh(fresh, mapping->module))
 			framework->read_memory(plan, process, mapping);
-	if (!is_in(plan->state->served, framework))
-		add_hooks(plan, framework, process, true);
+	add_hooks(plan, framework, process, true);
 }
 
 void presets_add_modules(struct plan *plan, struct process *process, const struct modules *fresh)
@@ -192,8 +191,7 @@ void plan_saw_arguments(struct plan *plan, struct process *process, size_t probe
 				    (struct callback){ 0 });
 	else
 		placed->framework->read_argument(plan, process, value);
-	if (placed->hook->kind == HOOK_USES &&
-	    (is_in(plan->state->served, placed->framework) || ++placed->hits >= MAX_HOOK_HITS))
+	if (placed->hook->kind == HOOK_USES && ++placed->hits >= MAX_HOOK_HITS)
 		plan->probes.items[probe].retired = true;
 }
 

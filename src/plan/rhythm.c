@@ -84,10 +84,12 @@ static double count_near_median(const struct intervals *intervals, double band, 
 
 static void judge(struct rhythm *rhythm, const struct intervals *intervals)
 {
-	double count = (double)intervals->count, tight, loose;
+	double count = (double)intervals->count, tight, loose, mean = 0;
 
 	if (count < 4)
 		return;
+	for (size_t i = 0; i < intervals->count; i++)
+		mean += (double)intervals->ns[i] / count;
 	tight = count_near_median(intervals, TIGHT_BAND, &rhythm->period_ns);
 	loose = count_near_median(intervals, LOOSE_BAND, &rhythm->period_ns);
 	/* Random wake-ups put up to a third in the loose band: ask for 3.5 deviations more. */
@@ -96,6 +98,9 @@ static void judge(struct rhythm *rhythm, const struct intervals *intervals)
 	/* An audio framework's wait needs less proof, and a starved thread can give no more. */
 	if (rhythm->framework && rhythm->period_ns >= MIN_PERIOD_NS)
 		rhythm->steady |= loose >= (count >= 20 ? 0.25 : 0.6) * count;
+	/* A thread that wakes several times a period has intervals of two kinds, and no cycle. */
+	rhythm->steady &= tight >= 0.8 * count || (mean >= 0.7 * (double)rhythm->period_ns &&
+						   mean <= 3 * (double)rhythm->period_ns);
 	/* A call that hardly ever sleeps, such as a read of a file, is work and no wait. */
 	rhythm->steady &= (double)rhythm->wakeups >= 0.2 * count;
 }

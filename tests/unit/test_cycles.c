@@ -134,6 +134,17 @@ static void a_repeated_wait_counts_only_when_it_sleeps(void **state)
 	assert_in_range(plan->callbacks.items[0].period_ns, 9999000, 10001000);
 }
 
+static void two_wake_ups_a_period_are_no_cycle(void **state)
+{
+	(void)state;
+	for (int first = 0; first < 2; first++) {
+		for (int i = first; i < 200 + first; i++)
+			wake(&outer, 2.5 * (i - i % 2) + 0.5 * (i % 2), true);
+		show_watch();
+	}
+	assert_int_equal(plan->threads.count, 0);
+}
+
 static int set_up(void **state)
 {
 	(void)state;
@@ -166,6 +177,7 @@ int main(void)
 		PLAN_TEST(a_choice_outlasts_noise_and_a_stall),
 		PLAN_TEST(a_wait_that_moved_is_followed_in_the_same_callback),
 		PLAN_TEST(the_outer_wait_wins_though_the_inner_is_longer),
+		PLAN_TEST(two_wake_ups_a_period_are_no_cycle),
 		PLAN_TEST(a_repeated_wait_counts_only_when_it_sleeps),
 	};
 
