@@ -104,8 +104,26 @@ int on_soft_irq_end(const __u64 *args)
 	return mark_irq(SOFT, 0);
 }
 
+/* The kernel's struct bpf_perf_event_data. */
+struct fault_context {
+	__u8 registers[USER_REGISTER_BYTES];
+	__u64 sample_period, address;
+};
+
+/* Removing a page's last probe unmaps the page, so its next fault is our doing. */
+__noinline int is_our_fault(__u64 address)
+{
+	for (int i = 0; i < UNPROBED_PAGES; i++)
+		if (state.unprobed_pages[i] &&
+		    state.unprobed_pages[i] == (address & state.page_mask)) {
+			state.unprobed_pages[i] = 0;
+			return true;
+		}
+	return false;
+}
+
 SEC("perf_event")
-int on_fault(void *context)
+int on_fault(struct fault_context *context)
 {
 	struct thread *thread = traced_thread(bpf_get_current_pid_tgid());
 	struct measure measure = { .counted = true, .timed = true };
@@ -123,6 +141,8 @@ int on_fault(void *context)
 	if (!fault.start)
 		return 0;
 	thread->fault.start = 0;
+	if (is_our_fault(context->address))
+		return 0;
 	measure.ns = bpf_ktime_get_ns() - fault.start;
 	measure.blocked = thread->counters.sleeps != fault.sleeps_before;
 	measure.blocked_ns = measure.blocked ? thread->counters.offcpu - fault.offcpu_before : 0;

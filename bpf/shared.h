@@ -18,6 +18,7 @@
 #define RING_BYTES (4 << 20)
 #define THREAD_FILTER_SIZE 8192
 #define PROCESS_FILTER_SIZE 1024
+#define UNPROBED_PAGES 32
 #define WRITER_COUNTERS 256
 #define TICKET_WINDOW 65536
 
@@ -549,6 +550,7 @@ struct state {
 	__u32 thread_filter[THREAD_FILTER_SIZE];  /* by tid: how many traced threads share it */
 	__u32 epochs[PROCESS_FILTER_SIZE];	  /* by tgid: changes when code is mapped */
 	__u32 held[MAX_PROCESSES], next_held;	  /* processes that we stopped, or 0 */
+	__u64 unprobed_pages[UNPROBED_PAGES], page_mask, next_unprobed;
 	__u32 waits_seen[THREAD_FILTER_SIZE];
 	__u32 idle_audits[THREAD_FILTER_SIZE]; /* by tid: audited calls outside any callback */
 	__u32 idle_breakpoint_hits;

@@ -183,10 +183,30 @@ static void mark_stale_links(const struct cbt_trace *trace, struct target *targe
 	}
 }
 
+/* Tells BPF which page fault removing the probe at SITE may cause. */
+static void excuse_page(struct cbt_trace *trace, const struct target *target,
+			const struct placed_site *site)
+{
+	struct state *state = trace->kernel->state;
+
+	state->page_mask = -(uint64_t)getpagesize();
+	VEC_EACH(mapping, &target->process->mappings) {
+		uint64_t page = (site->address + mapping->bias) & state->page_mask;
+		bool wanted = mapping->module == site->module && !mapping->gone;
+
+		for (size_t i = 0; i < UNPROBED_PAGES; i++)
+			wanted &= state->unprobed_pages[i] != page;
+		if (wanted)
+			STORE(state->unprobed_pages[state->next_unprobed++ % UNPROBED_PAGES], page);
+	}
+}
+
 static void close_stale_links(struct cbt_trace *trace, struct target *target)
 {
 	VEC_EACH(link, &target->links) {
 		if (link->stale) {
+			for (size_t i = 0; !trace->stopped && i < link->count; i++)
+				excuse_page(trace, target, &trace->sites.items[link->sites[i]]);
 			closer_add(&trace->closer, link->link);
 			free(link->sites);
 		}

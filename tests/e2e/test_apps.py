@@ -159,6 +159,7 @@ def test_a_running_jack_clients_callback_is_found(app, attach, cleanup):
                                            environment))
     report = attach(client, "-d", "2s").report()
     assert report.node("jack_client", "on_process")["count"] > 100
+    assert report.findings(kind="fault", under="jack_port_get_buffer") == [], "our probe's doing"
 
 
 def test_a_jack_client_with_a_loop_of_its_own_has_only_cycles(app, attach, cleanup):
