@@ -1,5 +1,6 @@
 """Metrics: their text, and their way through a real node_exporter into a real Prometheus."""
 import json
+import os
 import re
 import urllib.error
 import urllib.parse
@@ -7,7 +8,7 @@ import urllib.request
 
 import pytest
 
-from helpers import ROOT, Process, wait_until
+from helpers import CBTRACE, ROOT, Process, wait_until
 from helpers.documents import MS, US, document, export, hist, node, synth
 from helpers.readers import check_metrics, metrics, output_of, prometheus_program
 
@@ -72,6 +73,19 @@ def test_promtool_accepts_the_metrics(tmp_path, source):
 def test_the_example_alerts():
     assert "SUCCESS" in output_of(prometheus_program("promtool"), "test", "rules",
                                   ROOT / "tests/data/alerts_test.yml")
+
+
+@pytest.mark.bpf
+def test_the_units_command_reports_a_missing_target(tmp_path):
+    name = f"absent{os.getpid()}"
+    unit = (ROOT / "packaging/prometheus/cbtrace@.service").read_text()
+    command = re.sub("%[iI]", name, re.search("^ExecStart=cbtrace (.*)", unit, re.M)[1])
+    path = tmp_path / f"cbtrace-{name}.prom"
+    with Process(["sh", "-c", f'exec "$0" {command}', CBTRACE], {"TEXTFILE_DIR": str(tmp_path)},
+                 umask=0o022):
+        wait_until(path.exists, "the file")
+    assert metrics(path)[f'cbtrace_up{{process="{name}"}}'] == 0
+    assert path.stat().st_mode & 0o777 == 0o644
 
 
 @pytest.fixture

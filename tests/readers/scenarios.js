@@ -52,7 +52,7 @@ const scenarios = {
     await first.getByLabel('Show the calls before it').check();
     assert.equal(await first.locator('.span.call').count(), 3);
 
-    await page.locator('#time .dot.preempted').click();
+    await page.locator('#time circle.preempted').click();
     await page.locator('#late details[open] .span.preempted').waitFor();
     assert.match(await page.evaluate(() => document.activeElement.textContent), /by hog/);
     assert.equal(await text(page, '#time .chart .mark title'), '0.520 s: xrun');
