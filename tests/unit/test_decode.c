@@ -95,7 +95,10 @@ static void compare(struct module *module)
 	FILE *listing;
 	pid_t pid;
 
-	assert_non_null(module);
+	if (!module) {
+		fail_msg("not an ELF file");
+		return;
+	}
 	listing = start_objdump(module_path(module), &pid);
 	while (getline(&line, &capacity, listing) > 0)
 		compare_line(&body, &end, line, &tally);
