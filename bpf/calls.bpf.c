@@ -1,6 +1,8 @@
 /* What a finished call adds to its node. */
 #include "common.h"
 
+#define MOST_ANNOUNCEMENTS 16
+
 static __always_inline struct node_stats *stats_of(__u32 bank, __u32 node)
 {
 	__u32 index = bank * MAX_NODES + node;
@@ -156,7 +158,8 @@ __noinline int count_root(struct thread *thread, struct frame *frame, struct nod
 	if (thread->counters.moves != thread->moves_at_last_call)
 		ADD(stats->migrations, 1);
 	thread->moves_at_last_call = thread->counters.moves;
-	if (!thread->announced)
+	/* Its first root may be a false one, under a scope that was open when we came. */
+	if (frame->node != thread->last_root && thread->announcements < MOST_ANNOUNCEMENTS)
 		announce_thread(thread, frame->node);
 	return 0;
 }

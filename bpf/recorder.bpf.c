@@ -78,6 +78,6 @@ __noinline int announce_thread(struct thread *thread, __u32 node)
 	record->node = node;
 	identify(&record->who, bpf_get_current_task_btf());
 	bpf_ringbuf_submit(record, wake_flags(WHEN_CONVENIENT));
-	thread->announced = true;
+	thread->announcements++;
 	return 0;
 }

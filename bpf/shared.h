@@ -410,7 +410,7 @@ struct thread {
 	__u32 last_root, cpu, moves_at_last_call, next_event;
 	__u32 ends_to_ignore, scopes_too_deep;
 	__u32 call_copy_budget, copy_budget;
-	__u8 woke, asleep, slept_willingly, announced, wait_interrupted, cycle_open;
+	__u8 woke, asleep, slept_willingly, announcements, wait_interrupted, cycle_open;
 	__u8 stall_wants_stack, woken_throttled;
 	__u32 cycle_frame, breakpoint_site;
 	__u64 budget_refilled_at, stack_low, stack_top, exited_at;

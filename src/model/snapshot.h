@@ -208,6 +208,9 @@ struct hot_spot {
 	double usual_share; /* 0 to 1; negative when there are no samples to compare with */
 };
 
+/* The detail of a gap in which the thread was ready, and its culprit held the core. */
+#define GAP_PREEMPTED "preempted"
+
 /* A late call, a gap, or one of the slowest calls. */
 struct call {
 	int node, tid, cpu;

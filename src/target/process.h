@@ -34,6 +34,7 @@ struct process_thread {
 	pid_t tid;
 	char comm[16];
 	int policy, priority; /* SCHED_*; the real-time priority, or 0 */
+	int cpu;	      /* where it last ran */
 	char affinity[64];
 };
 

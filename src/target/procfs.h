@@ -11,7 +11,7 @@ struct task_stat {
 	char state;
 	pid_t parent;
 	bool kernel_thread;
-	int policy, priority;
+	int policy, priority, cpu;
 };
 
 /* False if the task is gone. */

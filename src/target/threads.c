@@ -20,7 +20,8 @@ bool process_read_thread(const struct process *process, pid_t tid, struct proces
 	if (alive) {
 		*thread = (struct process_thread){ .tid = tid,
 						   .policy = stat.policy,
-						   .priority = stat.priority };
+						   .priority = stat.priority,
+						   .cpu = stat.cpu };
 		memcpy(thread->comm, stat.comm, sizeof(thread->comm));
 		procfs_read_status(fd, "Cpus_allowed_list:", thread->affinity,
 				   sizeof(thread->affinity));

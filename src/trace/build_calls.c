@@ -17,12 +17,20 @@ static int rank_of(const struct who *who)
 	return who->policy == SCHED_FIFO || who->policy == SCHED_RR ? who->priority : 0;
 }
 
+static bool episode_explains(const struct call_record *record)
+{
+	/* Otherwise it is the usual wait, and the thread spent the gap computing. */
+	if (record->verdict == CALL_GAP)
+		return record->episode.ns >= record->timing.gap_ns / 2;
+	/* A call under a root shares the root's episodes, and this one may be from before it. */
+	return record->episode.ns && record->episode.start >= record->timing.start;
+}
+
 static void explain(struct builder *builder, const struct call_record *record, struct call *call)
 {
 	const struct episode *episode = &record->episode;
 
-	/* A call under a root shares the root's episodes, and this one may be from before it. */
-	if (!episode->ns || (record->verdict != CALL_GAP && episode->start < record->timing.start))
+	if (!episode_explains(record))
 		return;
 	call->stack = name_stack(builder, episode->stack);
 	if (episode->part == PART_CPU)
@@ -32,6 +40,8 @@ static void explain(struct builder *builder, const struct call_record *record, s
 	call->throttled = episode->throttled;
 	if (episode->part == PART_BLOCKED && episode->what)
 		call->detail = name_syscall(builder, episode->what - 1, episode->detail);
+	else if (episode->part == PART_PREEMPTED && record->verdict == CALL_GAP)
+		call->detail = snapshot_text(builder->snapshot, GAP_PREEMPTED);
 	else if (episode->part == PART_FAULT)
 		call->detail = snapshot_text(builder->snapshot, episode->what ? "major" : "minor");
 	else if (episode->part == PART_IRQ)

@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 static bool show(FILE *out, const char *subject, int result, const char *good,
@@ -69,6 +70,20 @@ static bool check_programs(FILE *out)
 	return works;
 }
 
+static bool is_never_preempted(void)
+{
+	char options[4096] = "";
+	FILE *file = fopen("/proc/cmdline", "re");
+	struct utsname system;
+
+	if (file) {
+		options[fread(options, 1, sizeof(options) - 1, file)] = '\0';
+		fclose(file);
+	}
+	return strstr(options, "preempt=none") ||
+	       (!uname(&system) && !strstr(system.version, "PREEMPT"));
+}
+
 static void check_tuning(FILE *out)
 {
 	struct short_line runtime = machine_read("/proc/sys/kernel/sched_rt_runtime_us");
@@ -79,6 +94,10 @@ static void check_tuning(FILE *out)
 	advise(out, "RT throttling",
 	       !strcmp(runtime.text, "-1") || !strcmp(runtime.text, period.text), "off",
 	       "on: real-time threads that fill a core are paused (kernel.sched_rt_runtime_us)");
+	if (is_never_preempted())
+		advise(out, "preemption", false, NULL,
+		       "none: kernel work, our start-up included, can hold a core for "
+		       "milliseconds; boot with preempt=full");
 	if (*governor.text)
 		advise(out, "CPU governor", !strcmp(governor.text, "performance"), "performance",
 		       "not `performance`: a callback's time varies with the clock");

@@ -201,6 +201,15 @@ bool ledger_add_mark(struct ledger *ledger, uint64_t at, pid_t tid, const char *
 	return mark->text;
 }
 
+static bool count_late_in_series(const struct ledger *ledger, struct node *counts,
+				 const struct call_record *call)
+{
+	if (!counts->series.bin_ns)
+		counts->series.bin_ns = TICK_NS;
+	return series_add(&counts->series, call->timing.start + call->timing.ns - ledger->began_at,
+			  &(struct series_bin){ .late = 1 });
+}
+
 bool ledger_judge_again(struct ledger *ledger, uint32_t node, uint64_t deadline, size_t keep_late)
 {
 	struct ledger_node *counted = node_in(ledger, node);
@@ -215,6 +224,7 @@ bool ledger_judge_again(struct ledger *ledger, uint32_t node, uint64_t deadline,
 		if (call->timing.ns <= deadline)
 			continue;
 		call->verdict = CALL_LATE;
+		enough_memory &= count_late_in_series(ledger, &counted->counts, call);
 		counted->counts.late++;
 		counted->counts.late_by_cause[call->timing.cause]++;
 		enough_memory &= keep_if_among_worst(&ledger->late, call, keep_late);

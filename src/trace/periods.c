@@ -40,7 +40,7 @@ static void set_period(struct cbt_trace *trace, uint32_t id, uint64_t period)
 
 	STORE(node->period, period);
 	STORE(node->deadline, deadline);
-	if (!first)
+	if (!first || node->parent != NONE)
 		return;
 	LEDGER_EACH(ledger, trace)
 	trace->out_of_memory |=

@@ -5,6 +5,7 @@
 
 #include <bpf/bpf.h>
 #include <malloc.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -92,11 +93,35 @@ static int prepare(struct cbt_trace *trace, const struct cbt_options *options, p
 	return trace->exit_fd < 0 ? fail(error, "cannot follow process %d: %m", pid) : 0;
 }
 
+/*
+ * A kernel that is not fully preemptible keeps the core for milliseconds while it makes our maps.
+ * Returns false if we stay where we were; otherwise BEFORE has the cores to go back to.
+ */
+static bool leave_real_time_cores(const struct process *process, cpu_set_t *before)
+{
+	struct process_threads threads;
+	cpu_set_t others;
+
+	if (sched_getaffinity(0, sizeof(*before), before))
+		return false;
+	others = *before;
+	process_list_threads(process, &threads);
+	VEC_EACH(thread, &threads.list)
+		if (thread->priority)
+			CPU_CLR(thread->cpu, &others);
+	VEC_FREE(&threads.list);
+	return CPU_COUNT(&others) && !sched_setaffinity(0, sizeof(others), &others);
+}
+
 static int load(struct cbt_trace *trace, struct cbt_error *error)
 {
 	struct kernel_wishes wishes = wishes_of(trace);
+	cpu_set_t cores;
+	bool moved = leave_real_time_cores(trace->targets.items[0]->process, &cores);
 
 	trace->kernel = kernel_load(&wishes, error);
+	if (moved)
+		sched_setaffinity(0, sizeof(cores), &cores);
 	if (!trace->kernel || records_open(trace, error) || enter_first_target(trace, error))
 		return -1;
 	reset_ranking(&trace->kernel->state->late, trace->options->keep_late);

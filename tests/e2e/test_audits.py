@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from helpers import functions, total
+from helpers import functions, total, wait_until
 
 CALLS = 20
 PROCESS = ["-c", "synth::process"]
@@ -108,8 +108,8 @@ def test_events_are_streamed_while_tracing(start, attach):
     target = start("syscalls.c", "warm-up")
     tracer = attach(target, "-c", "process", "--events")
     target.run()
-    tracer.wait_for("innermost")
-    assert "getppid" in tracer.messages
+    wait_until(lambda: "innermost" in tracer.output, "an event")
+    assert "getppid" in tracer.output
     assert total(tracer.finish().findings(name="getppid")) == 3
 
 
@@ -119,4 +119,4 @@ def test_events_are_rate_limited_and_still_counted(start, attach):
     target.run()
     report = tracer.finish()
     assert total(report.findings(under="touch_pages")) == 50 * CALLS
-    assert 0 < report.messages.count("touch_pages") < 25 * CALLS
+    assert 0 < report.output.count("touch_pages") < 25 * CALLS

@@ -107,6 +107,13 @@ def test_a_stall_between_calls_is_a_gap(misses):
         assert "deliver_buffer" in functions(call["culprit"])
 
 
+def test_a_hog_between_calls_held_the_core_and_woke_nobody(misses):
+    target, _, calls = misses("hog-between", "gap")
+    for call in calls:
+        assert call["detail"] == "preempted"
+        assert_culprit(call, target, "hog", "SCHED_FIFO", 60)
+
+
 def test_an_inferred_period_is_a_deadline_too(start, attach):
     target = start("late.c", "sleep")
     tracer = attach(target, "-c", "process")

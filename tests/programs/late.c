@@ -178,6 +178,7 @@ static const struct injection injections[] = {
 	{ "hog", NULL, rouse_hog, hog_when_roused, "hog", 60 },
 	{ "hog-at-wakeup", NULL, NULL, hog_at_wakeup, "hog", 60 },
 	{ "stall", wait_for_buffer, NULL, deliver_buffer, "feeder", 10 },
+	{ "hog-between", rouse_hog, NULL, hog_when_roused, "hog", 60 },
 	{ .name = "slow", .in_call = think_a_little },
 	{ .name = "hang", .in_call = hang },
 };

@@ -66,6 +66,11 @@ static void add_wait(struct long_text *text, const struct cbt_snapshot *snapshot
 		long_text_add(text, ": priority inversion");
 }
 
+static bool is_preempted_gap(const struct call *call)
+{
+	return call->cause == CAUSE_GAP && !text_compare(call->detail, GAP_PREEMPTED);
+}
+
 static void add_holder(struct long_text *text, const struct cbt_snapshot *snapshot,
 		       const struct call *call)
 {
@@ -166,6 +171,12 @@ struct long_text call_explanation(const struct cbt_snapshot *snapshot, const str
 				 call->detail ? " by " : "", call->detail ?: "");
 		break;
 	case CAUSE_GAP:
+		if (is_preempted_gap(call)) {
+			text = long_text("Its thread was preempted %s between calls",
+					 text_time(call->episode_ns).text);
+			add_holder(&text, snapshot, call);
+			break;
+		}
 		if (!call->detail && !call->woken_by && !call->has_culprit)
 			return long_text(
 				"No long wait was seen: its thread was busy between calls, "
@@ -225,8 +236,6 @@ static bool ran_in_real_time(const struct cbt_snapshot *snapshot, const struct c
 
 static const char *advice_on_gap(const struct cbt_snapshot *snapshot, const struct call *call)
 {
-	if (call->throttled)
-		return THROTTLING_ADVICE;
 	if (!call->woken_by && culprit_is_thread(call) && call->culprit.pid != snapshot->pid)
 		return "Another process woke it late: trace that one, and any client that runs "
 		       "before this one.";
@@ -269,7 +278,8 @@ const char *call_advice(const struct cbt_snapshot *snapshot, const struct call *
 		return "Move that interrupt to another core (/proc/irq/N/smp_affinity), or boot "
 		       "with threadirqs.";
 	case CAUSE_GAP:
-		return advice_on_gap(snapshot, call);
+		return is_preempted_gap(call) ? advice_on_scheduling(snapshot, call)
+					      : advice_on_gap(snapshot, call);
 	default:
 		return call->hot_spots.count
 			       ? "Do less work in one call, or use a larger buffer."
