@@ -142,6 +142,12 @@ static __always_inline void identify(struct who *who, struct task_struct *task)
 	bpf_core_read(who->comm, sizeof(who->comm), &task->comm);
 }
 
+static __always_inline void forget_episodes(struct thread *thread)
+{
+	for (int part = 0; part < PARTS; part++)
+		thread->worst[part].ns = 0;
+}
+
 static __always_inline void log_event(struct thread *thread, enum event_kind kind, __u64 start,
 				      __u64 ns, __u32 what, __u16 detail)
 {

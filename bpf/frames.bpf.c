@@ -193,8 +193,9 @@ __noinline int begin_root(struct thread *thread, struct frame *frame)
 	frame->flags |= FRAME_ROOT;
 	if (node->calls_skipped < settings.skip && ADD(node->calls_skipped, 1) < settings.skip)
 		frame->flags |= FRAME_SKIPPED;
-	for (int part = 0; part < PARTS; part++)
-		thread->worst[part].ns = 0;
+	/* What happened since the wake-up counts against this call. */
+	if (!thread->woke || thread->depth)
+		forget_episodes(thread);
 	if (thread->woke) {
 		frame->flags |= FRAME_AFTER_WAKE;
 		thread->call_wake = thread->wake;

@@ -108,13 +108,14 @@ __noinline int keep_if_worst(struct thread *thread, __u64 part)
 	if (!thread || part >= PARTS)
 		return 0;
 	thread->off.part = part;
-	worst = thread->depth ? &thread->worst[part] : &thread->stall;
-	if (thread->off.ns <= worst->ns)
+	worst = &thread->worst[part];
+	if (thread->off.ns > worst->ns && (thread->depth || thread->woke))
+		*worst = thread->off;
+	if (thread->depth || thread->off.ns <= thread->stall.ns)
 		return 0;
-	*worst = thread->off;
-	if (!thread->depth && part == PART_BLOCKED && settings.sees_syscalls)
-		thread->stall_wants_stack =
-			thread->period && thread->off.ns > thread->period * 5 / 4;
+	thread->stall = thread->off;
+	thread->stall_wants_stack = part == PART_BLOCKED && settings.sees_syscalls &&
+				    thread->period && thread->off.ns > thread->period * 5 / 4;
 	return 0;
 }
 
@@ -195,6 +196,8 @@ __noinline int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 	if (woke) {
 		thread->wake.counters = thread->counters;
 		thread->wake.delay = thread->off;
+		if (!thread->depth)
+			forget_episodes(thread);
 		thread->woke = true;
 	}
 	return 0;

@@ -107,6 +107,12 @@ def test_a_stall_between_calls_is_a_gap(misses):
         assert "deliver_buffer" in functions(call["culprit"])
 
 
+def test_a_hog_between_the_wake_up_and_the_call_is_the_culprit(misses):
+    target, _, calls = misses("hog-before", "preempted")
+    for call in calls:
+        assert_culprit(call, target, "hog", "SCHED_FIFO", 60)
+
+
 def test_a_hog_between_calls_held_the_core_and_woke_nobody(misses):
     target, _, calls = misses("hog-between", "gap")
     for call in calls:

@@ -22,6 +22,7 @@ struct injection {
 	void (*accomplice)(int64_t due); /* on a thread of its own */
 	const char *accomplice_name;
 	int accomplice_priority;
+	void (*after_call)(void);
 };
 
 static const struct injection *injection;
@@ -145,6 +146,8 @@ static void *audio_thread(void *unused)
 		process(inject);
 		if (inject)
 			on_xrun();
+		if (inject && injection->after_call)
+			injection->after_call();
 		calls++;
 		injected += inject;
 		disturbed += now() - due > (inject ? DELAY : 0) + PERIOD * 2 / 5;
@@ -170,15 +173,16 @@ static void *accomplice_thread(void *unused)
 
 static const struct injection injections[] = {
 	{ .name = "none" },
-	{ "lock", NULL, find_voice, reload_bank, "loader", 0 },
-	{ "lock-by-rt", NULL, find_voice, reload_bank, "loader", 60 },
+	{ "lock", NULL, find_voice, reload_bank, "loader", 0, NULL },
+	{ "lock-by-rt", NULL, find_voice, reload_bank, "loader", 60, NULL },
 	{ .name = "sleep", .in_call = take_a_nap },
 	{ .name = "compute", .in_call = convolve },
 	{ .name = "faults", .in_call = touch_fresh_pages },
-	{ "hog", NULL, rouse_hog, hog_when_roused, "hog", 60 },
-	{ "hog-at-wakeup", NULL, NULL, hog_at_wakeup, "hog", 60 },
-	{ "stall", wait_for_buffer, NULL, deliver_buffer, "feeder", 10 },
-	{ "hog-between", rouse_hog, NULL, hog_when_roused, "hog", 60 },
+	{ "hog", NULL, rouse_hog, hog_when_roused, "hog", 60, NULL },
+	{ "hog-at-wakeup", NULL, NULL, hog_at_wakeup, "hog", 60, NULL },
+	{ "stall", wait_for_buffer, NULL, deliver_buffer, "feeder", 10, NULL },
+	{ "hog-before", rouse_hog, NULL, hog_when_roused, "hog", 60, NULL },
+	{ "hog-between", NULL, NULL, hog_when_roused, "hog", 60, rouse_hog },
 	{ .name = "slow", .in_call = think_a_little },
 	{ .name = "hang", .in_call = hang },
 };
