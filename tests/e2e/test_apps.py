@@ -29,6 +29,8 @@ def app(cleanup):
 
 def assert_cycles(report, frames):
     root, period = report["roots"][0], frames * 1e9 / RATE
+    print(f"{root['name']} at {frames}: period {root['period_ns'] / period - 1:+.2%}, "
+          f"count {root['count'] * period / report['elapsed_ns'] - 1:+.2%}")
     assert root["period_inferred"]
     assert root["period_ns"] == approx(period, rel=TOLERANCE)
     assert root["count"] == approx(report["elapsed_ns"] / period, rel=TOLERANCE, abs=1.5)
@@ -104,7 +106,8 @@ def test_mixxx_allocates_in_every_cycle(mixxx, attach):
 
 @pytest.mark.parametrize("period", [128, 1024])
 def test_mixxx_at_other_periods(app, attach, period):
-    assert_cycles(attach(app("mixxx", PERIOD=period).pid_of("PID"), "-d", "3s").report(), period)
+    report = attach(app("mixxx", PERIOD=period).pid_of("PID"), "-d", "3s").report()
+    assert assert_cycles(report, period)["children"]
 
 
 PLUG_INS = ["pitch_scale_1193.so", "pitch_scale_1194.so"]
@@ -151,6 +154,15 @@ def test_a_launched_jack_client_is_gated(app, tmp_path, sin, status):
     calls = int(re.search(r"calls=(\d+)", result.stdout)[1])
     assert total(report.nodes("on_process")) == calls > 100
     assert total(report.findings(name="malloc", under="on_process")) == len(sin) * calls
+
+
+def test_a_launched_jack_clients_xruns_are_marks(app, tmp_path):
+    client = build("jack_client.c", flags=["-DOVERRUNS"], libs=["-ljack"])
+    result = cbtrace("-o", tmp_path / "run.json", "--", client, 2,
+                     env=jack_environment(app("jack").pid_of("PID")))
+    marks = Report((tmp_path / "run.json").read_text())["marks"]
+    xruns = int(re.search(r"xruns=(\d+)", result.stdout)[1])
+    assert [mark["text"] for mark in marks] == ["xrun"] * xruns != []
 
 
 def test_a_running_jack_clients_callback_is_found(app, attach, cleanup):

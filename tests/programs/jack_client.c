@@ -1,10 +1,10 @@
-/* A JACK client that allocates in its callback if asked to, and runs for SECONDS. */
+/* jack_client SECONDS [allocate]: a JACK client. Built with -DOVERRUNS, it causes an xrun. */
 #include "harness.h"
 
 #include <jack/jack.h>
 
 static jack_port_t *port;
-static volatile int calls;
+static volatile int calls, xruns;
 
 PROBED int on_process(jack_nframes_t frames, void *allocates)
 {
@@ -15,7 +15,18 @@ PROBED int on_process(jack_nframes_t frames, void *allocates)
 		KEEP(memory);
 		free(memory);
 	}
+#ifdef OVERRUNS
+	if (calls == 100)
+		sleep_for(50 * MS);
+#endif
 	calls++;
+	return 0;
+}
+
+PROBED int on_xrun(void *unused)
+{
+	KEEP(unused);
+	xruns++;
 	return 0;
 }
 
@@ -38,9 +49,11 @@ int main(int argc, char **argv)
 #else
 	CHECK(jack_set_process_callback(client, on_process, argc > 2 ? argv : NULL) == 0);
 #endif
+	CHECK(jack_set_xrun_callback(client, on_xrun, NULL) == 0);
 	CHECK(jack_activate(client) == 0);
 	sleep_for(strtol(argv[1], NULL, 10) * SECOND);
 	CHECK(jack_client_close(client) == 0);
 	truth("calls", calls);
+	truth("xruns", xruns);
 	return 0;
 }
