@@ -53,7 +53,7 @@ def test_no_options_find_the_audio_thread(app, attach, name, env, framework, per
     report = attach(pid, "-d", "3s").report()
     # Over ALSA, PortAudio's own buffer sets the pace until JACK's is the longer.
     root = assert_cycles(report, max(period, 512) if framework == "PortAudio" else period)
-    assert f"cbtrace: tracing cycle of {root['name']} ({framework}, " in report.messages
+    assert f"tracing pid {pid}: cycle of {root['name']} ({framework}, " in report.messages
     assert root["children"], "the application's callback runs in the first root"
     assert report["lost"] == 0
 
