@@ -28,7 +28,7 @@ __noinline int count_finding(const struct tally_key *key, const struct measure *
 	if (add_to_tally(key, measure, begin_writing()))
 		count_loss(LOST_FINDINGS);
 	end_writing();
-	if (!settings.events || !measure->counted)
+	if (!settings.events || !measure->counted || key->node == OWN_NODE)
 		return 0;
 	note = (struct note){ .type = RECORD_FINDING, .key = *key, .values = { measure->ns } };
 	if (!take_quota(QUOTA_EVENTS, EVENTS_PER_SECOND) || send_note(&note, WHEN_CONVENIENT))

@@ -37,15 +37,17 @@ __noinline __u32 find_node(__u32 parent, __u32 callback, __u64 name, __u32 pid)
 	struct node_entry *node;
 	__u32 *known, id;
 
+	if (callback == OWN_CALLBACK_ID)
+		return OWN_NODE;
 	if (callback == SCOPE_CALLBACK_ID)
 		key.owner = pid;
 	known = bpf_map_lookup_elem(&node_ids, &key);
 	if (known)
 		return *known;
-	if (state.node_count >= MAX_NODES)
+	if (state.node_count >= OWN_NODE)
 		return NONE;
 	id = ADD(state.node_count, 1);
-	if (id >= MAX_NODES)
+	if (id >= OWN_NODE)
 		return NONE;
 	node = &AT(state.nodes, id);
 	node->name = name;

@@ -43,7 +43,7 @@ __noinline int offer_call(struct thread *thread, __u32 node, enum verdict verdic
 {
 	struct call_record *record;
 
-	if (!thread || !timing ||
+	if (!thread || !timing || node == OWN_NODE ||
 	    !rank_call(verdict, verdict == CALL_GAP ? timing->gap_ns : timing->ns))
 		return 0;
 	record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);

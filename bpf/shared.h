@@ -24,7 +24,11 @@
 
 #define NONE 0xffffffffU
 #define SCOPE_CALLBACK_ID 0xffff /* stands for all of OBS's scopes */
-#define REGISTER_WORDS 34	 /* enough for any architecture's user registers */
+/* While user space times the programs on a thread of its own. */
+#define OWN_CALLBACK_ID 0xfffe
+#define OWN_NODE (MAX_NODES - 1)
+#define OWN_SERIAL NONE
+#define REGISTER_WORDS 34 /* enough for any architecture's user registers */
 #define SITE_ARGS 3
 #define BREAKPOINTS 4
 #define WAITS_PER_WATCH 256

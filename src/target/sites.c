@@ -151,6 +151,13 @@ int sites_find_entry(struct module *module, uint64_t function, struct entry_site
 	return result;
 }
 
+bool sites_is_emulated(const struct module *module, uint64_t address)
+{
+	struct instruction instruction;
+
+	return decode_at(module, address, &instruction) && instruction.emulated;
+}
+
 struct arg_location sites_argument(const struct module *module, const struct entry_site *entry,
 				   unsigned index)
 {

@@ -43,6 +43,9 @@ struct landing_site {
 bool sites_find_landing(struct module *module, uint64_t return_address, bool shadow_stack,
 			struct landing_site *landing);
 
+/* Whether the kernel gets past a probe at ADDRESS without a single step. */
+bool sites_is_emulated(const struct module *module, uint64_t address);
+
 struct return_addresses {
 	VEC(uint64_t) list;
 };

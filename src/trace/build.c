@@ -200,6 +200,7 @@ struct cbt_snapshot *build_snapshot(struct cbt_trace *trace, const struct ledger
 	build_calls(&builder);
 	VEC_EACH(open, &trace->unfinished)
 		add_unfinished(&builder, open, is_window);
+	build_overhead(&builder);
 	add_marks(&builder);
 	add_threads(&builder);
 	add_losses(&builder);

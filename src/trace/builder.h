@@ -34,10 +34,11 @@ const char *name_syscall(struct builder *builder, uint32_t number, uint16_t deta
 const char *name_irq(struct builder *builder, uint32_t irq);
 struct thread_info name_thread(struct builder *builder, const struct who *who);
 
-/* ---- build_tree.c, build_calls.c ---- */
+/* ---- build_tree.c, build_calls.c, overhead.c ---- */
 
 void build_tree(struct builder *builder);
 void build_calls(struct builder *builder);
+void build_overhead(struct builder *builder);
 
 /* ---- events.c ---- */
 

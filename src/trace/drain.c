@@ -97,12 +97,21 @@ static bool read_counts(struct cbt_trace *trace, uint32_t bank, const struct nod
 	return true;
 }
 
+static void count_exits(struct cbt_trace *trace, uint32_t id, struct exit_state *exit,
+			uint64_t calls)
+{
+	exit->calls += calls;
+	LEDGER_EACH(ledger, trace)
+	if (exit->stage == EXIT_FAST && ledger->nodes[id])
+		ledger->nodes[id]->fast_exits += calls;
+}
+
 static void drain_nodes(struct cbt_trace *trace, uint32_t bank)
 {
 	struct kernel *kernel = trace->kernel;
 	uint32_t chunks = kernel->state->chunks_used[bank];
 
-	for (uint32_t id = 0; id < MAX_NODES && id < LOAD(kernel->state->node_count); id++) {
+	for (uint32_t id = 0; id < OWN_NODE && id < LOAD(kernel->state->node_count); id++) {
 		struct node_stats *stats = &kernel->node_stats[bank * MAX_NODES + id];
 		const struct node_entry *entry = &kernel->state->nodes[id];
 		struct node counts = { .parent = entry->parent == NONE ? NO_NODE
@@ -115,7 +124,8 @@ static void drain_nodes(struct cbt_trace *trace, uint32_t bank)
 		LEDGER_EACH(ledger, trace)
 		trace->out_of_memory |= !ledger_add_node(ledger, id, &counts);
 		if (entry->callback < MAX_CALLBACKS)
-			trace->exits[entry->callback].calls += counts.duration.count;
+			count_exits(trace, id, &trace->exits[entry->callback],
+				    counts.duration.count);
 		periods_follow(trace, id, &counts);
 		node_free(&counts);
 	}
@@ -147,7 +157,7 @@ static void add_tally(struct cbt_trace *trace, struct tally_key key, const struc
 		.bytes = tally->bytes,
 	};
 
-	if (key.node >= MAX_NODES)
+	if (key.node >= OWN_NODE)
 		return;
 	key.stack = stacks_resolve(trace, key.stack);
 	if (key.type == TALLY_LEAF) {

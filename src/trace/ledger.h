@@ -16,6 +16,7 @@ struct total {
 
 struct ledger_node {
 	struct node counts;
+	uint64_t fast_exits;	    /* calls that ended while its ret probes were off */
 	struct table keys, clients; /* struct total by struct tally_key */
 };
 

@@ -42,6 +42,7 @@ static void *pump(void *argument)
 		} else {
 			records_consume(trace);
 		}
+		calibrate(trace);
 		pthread_mutex_unlock(&trace->lock);
 	}
 	return NULL;

@@ -126,6 +126,7 @@ static int load(struct cbt_trace *trace, struct cbt_error *error)
 		return -1;
 	reset_ranking(&trace->kernel->state->late, trace->options->keep_late);
 	reset_ranking(&trace->kernel->state->slow, SLOWEST_CALLS);
+	calibrate_before_hooks(trace);
 	return hooks_attach(trace, error);
 }
 

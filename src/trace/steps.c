@@ -34,7 +34,7 @@ static void add_branch(struct steps *steps, const struct kernel *kernel,
 {
 	uint32_t indexes[UNWIND_MAX_INPUTS + 1], start = steps->list.count, *branch;
 
-	if (start + count > MAX_STEPS) {
+	if (start + count > MAX_STEPS - OWN_STEPS) {
 		clear(steps, kernel);
 		return;
 	}

@@ -43,6 +43,20 @@ struct exit_state {
 	uint64_t calls, idle_hits; /* calls: since the last tick */
 };
 
+/* What our programs add to each thing, in nanoseconds: see calibrate.c. */
+struct costs {
+	uint64_t call, uretprobe_call, audited_call; /* with probes that the kernel emulates */
+	uint64_t step;				     /* more for each that it does not */
+	uint64_t cycle, syscall, fault;
+	uint64_t stack; /* more for a finding with TYPICAL_FRAMES */
+	uint64_t bare_syscall, bare_fault;
+	bool calibrated;
+};
+
+#define TYPICAL_FRAMES 16
+#define OWN_STEPS (TYPICAL_FRAMES + 1) /* the last of BPF's steps, and of its sites */
+#define OWN_SITES 2
+
 struct cbt_trace {
 	struct cbt_options *options;
 	unsigned flags;
@@ -77,6 +91,7 @@ struct cbt_trace {
 	struct handover *handover;
 	struct watcher *watcher;
 	struct stacks *stacks;
+	struct costs costs;
 
 	struct node_state *nodes[MAX_NODES];
 	struct table scope_names, thread_infos;
@@ -113,6 +128,12 @@ void machine_describe(struct cbt_snapshot *snapshot);
 
 int hooks_attach(struct cbt_trace *trace, struct cbt_error *error);
 void hooks_detach(struct cbt_trace *trace);
+
+/* ---- calibrate.c ---- */
+
+void calibrate_before_hooks(struct cbt_trace *trace);
+/* Fills in trace->costs, once, if the trace is running. For the pump, with the lock. */
+void calibrate(struct cbt_trace *trace);
 
 /* ---- targets.c ---- */
 
@@ -155,7 +176,7 @@ struct placed_site {
 	uint64_t address, semaphore_offset;
 	enum role role;
 	int callback, probe; /* in the plan, or -1 */
-	bool wanted, on_return;
+	bool wanted, on_return, stepped;
 	uint64_t audited_calls; /* since the last tick */
 };
 

@@ -20,8 +20,9 @@ int uprobes_add(struct cbt_trace *trace, const struct placed_site *place, const 
 	uint32_t index = trace->sites.count;
 	struct placed_site *slot;
 
-	if (index == MAX_SITES)
-		return fail(error, "more than %d places to probe: name fewer functions", MAX_SITES);
+	if (index == MAX_SITES - OWN_SITES)
+		return fail(error, "more than %d places to probe: name fewer functions",
+			    MAX_SITES - OWN_SITES);
 	if (bpf_map_update_elem(trace->kernel->maps.sites, &index, site, BPF_ANY))
 		return fail(error, "cannot describe a probe to the kernel: %m");
 	slot = VEC_ADD(&trace->sites);
@@ -30,6 +31,7 @@ int uprobes_add(struct cbt_trace *trace, const struct placed_site *place, const 
 	*slot = *place;
 	slot->role = site->role;
 	slot->wanted = true;
+	slot->stepped = !sites_is_emulated(place->module, place->address);
 	trace->sites_changed = true;
 	return (int)index;
 }
