@@ -23,7 +23,7 @@ struct walk {
 static __always_inline void restore_return_address(struct thread *thread, struct cursor *cursor,
 						   int index)
 {
-	struct frame *frame = &thread->frames[index];
+	struct frame *frame = &AT(thread->frames, index);
 
 	if (frame->kind == FRAME_FUNCTION && frame->sp - cursor->block_address < BLOCK_BYTES)
 		AT(cursor->block, frame->sp / 8) = frame->return_address;
