@@ -69,7 +69,7 @@ __noinline int announce_thread(struct thread *thread, __u32 node)
 {
 	struct thread_record *record;
 
-	if (!thread)
+	if (!thread || node == OWN_NODE)
 		return 0;
 	record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
 	if (!record)

@@ -172,7 +172,6 @@ static void time_hooks(struct trial *trial, struct costs *costs)
 	thread->tgid = kernel_global_id(kernel, getpid());
 	thread->serial = OWN_SERIAL;
 	thread->session = state->session;
-	thread->announced = true;
 	if (!thread->tid || !pose(trial))
 		return;
 	state->process_filter[thread->tgid % PROCESS_FILTER_SIZE] = true;
