@@ -27,7 +27,7 @@ void cbt_trace_pause(struct cbt_trace *trace)
 	if (is_running(trace)) {
 		STORE(trace->kernel->state->enabled, false);
 		LEDGER_EACH(ledger, trace)
-		ledger_set_running(ledger, false);
+			ledger_set_running(ledger, false);
 		drain(trace);
 		open_frames_collect(trace, 0);
 		/* From here on those frames are ours, and BPF's are void. */
@@ -47,7 +47,7 @@ void cbt_trace_resume(struct cbt_trace *trace)
 			if (open->fate == STILL_OPEN)
 				open->fate = WAS_UNTIMED;
 		LEDGER_EACH(ledger, trace)
-		ledger_set_running(ledger, true);
+			ledger_set_running(ledger, true);
 		INCREASE(state->session, 1);
 		STORE(state->enabled_at, now_ns());
 		STORE(state->enabled, true);
@@ -60,8 +60,7 @@ void cbt_trace_mark(struct cbt_trace *trace, const char *text)
 	uint64_t now = now_ns();
 
 	pthread_mutex_lock(&trace->lock);
-	LEDGER_EACH(ledger, trace)
-	{
+	LEDGER_EACH(ledger, trace) {
 		trace->out_of_memory |= !ledger_add_mark(ledger, now, 0, text);
 		ledger->mark_count++;
 	}

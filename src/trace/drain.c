@@ -102,8 +102,8 @@ static void count_exits(struct cbt_trace *trace, uint32_t id, struct exit_state 
 {
 	exit->calls += calls;
 	LEDGER_EACH(ledger, trace)
-	if (exit->stage == EXIT_FAST && ledger->nodes[id])
-		ledger->nodes[id]->fast_exits += calls;
+		if (exit->stage == EXIT_FAST && ledger->nodes[id])
+			ledger->nodes[id]->fast_exits += calls;
 }
 
 static void drain_nodes(struct cbt_trace *trace, uint32_t bank)
@@ -122,7 +122,7 @@ static void drain_nodes(struct cbt_trace *trace, uint32_t bank)
 		trace->out_of_memory |= !read_counts(trace, bank, stats, &counts);
 		memset(stats, 0, sizeof(*stats));
 		LEDGER_EACH(ledger, trace)
-		trace->out_of_memory |= !ledger_add_node(ledger, id, &counts);
+			trace->out_of_memory |= !ledger_add_node(ledger, id, &counts);
 		if (entry->callback < MAX_CALLBACKS)
 			count_exits(trace, id, &trace->exits[entry->callback],
 				    counts.duration.count);
@@ -172,7 +172,7 @@ static void add_tally(struct cbt_trace *trace, struct tally_key key, const struc
 	}
 	trace->out_of_memory |= !read_log2_hist(tally, &total.duration);
 	LEDGER_EACH(ledger, trace)
-	trace->out_of_memory |= !ledger_add_total(ledger, &key, &total);
+		trace->out_of_memory |= !ledger_add_total(ledger, &key, &total);
 	hist_free(&total.duration);
 }
 
@@ -217,10 +217,10 @@ static void drain_counters(struct cbt_trace *trace)
 
 		trace->lost[kind] = 0;
 		LEDGER_EACH(ledger, trace)
-		ledger->lost[kind] += lost;
+			ledger->lost[kind] += lost;
 	}
 	LEDGER_EACH(ledger, trace)
-	ledger->mark_count += marks;
+		ledger->mark_count += marks;
 }
 
 void drain(struct cbt_trace *trace)

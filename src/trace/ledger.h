@@ -40,10 +40,11 @@ struct ledger {
 };
 
 /* The run's ledger, and the window's if there is one. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot have them */
 #define LEDGER_EACH(ledger, trace)                                                                 \
-	for (struct ledger *ledger = (trace)->total;                                               \
-	     ledger; /* NOLINT(bugprone-macro-parentheses) */                                      \
-	     (ledger) = (ledger) == (trace)->total ? (trace)->window : NULL)
+	for (struct ledger *ledger = (trace)->total; ledger;                                       \
+	     ledger = ledger == (trace)->total ? (trace)->window : NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct ledger *ledger_new(bool running);
 void ledger_free(struct ledger *ledger);

@@ -43,8 +43,8 @@ static void set_period(struct cbt_trace *trace, uint32_t id, uint64_t period)
 	if (!first || node->parent != NONE)
 		return;
 	LEDGER_EACH(ledger, trace)
-	trace->out_of_memory |=
-		!ledger_judge_again(ledger, id, deadline, trace->options->keep_late);
+		trace->out_of_memory |=
+			!ledger_judge_again(ledger, id, deadline, trace->options->keep_late);
 	reset_ranking(&trace->kernel->state->slow, SLOWEST_CALLS);
 }
 
@@ -113,7 +113,7 @@ static void judge_stretch(struct cbt_trace *trace, uint32_t id)
 static void take_back_gaps(struct cbt_trace *trace, uint32_t id, uint64_t count, uint64_t since)
 {
 	LEDGER_EACH(ledger, trace)
-	ledger_take_back_gaps(ledger, id, count, since);
+		ledger_take_back_gaps(ledger, id, count, since);
 }
 
 void periods_follow(struct cbt_trace *trace, uint32_t id, const struct node *counts)

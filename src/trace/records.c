@@ -23,8 +23,7 @@ static void on_call(struct cbt_trace *trace, const struct call_record *record)
 			event->ns = stacks_leaf(trace, (pid_t)call.self.pid, event->ns);
 		}
 	}
-	LEDGER_EACH(ledger, trace)
-	{
+	LEDGER_EACH(ledger, trace) {
 		trace->out_of_memory |= !ledger_add_call(ledger, &call, trace->options->keep_late);
 		/* It was on its way while the period was being inferred. */
 		if (deadline && !call.timing.deadline)
@@ -75,8 +74,8 @@ static void on_note(struct cbt_trace *trace, const struct note *note)
 		break;
 	case RECORD_MARK:
 		LEDGER_EACH(ledger, trace)
-		trace->out_of_memory |= !ledger_add_mark(ledger, note->at, (pid_t)note->tid,
-							 probe_of(trace, note)->name);
+			trace->out_of_memory |= !ledger_add_mark(ledger, note->at, (pid_t)note->tid,
+								 probe_of(trace, note)->name);
 		break;
 	case RECORD_CODE:
 		targets_on_code(trace, note);
