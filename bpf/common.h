@@ -167,6 +167,8 @@ enum outcome {
 int find_frame(struct thread *thread, __u64 sp);
 /* The same, after closing the frames that were left by a throw or a jump. */
 int current_frame(struct thread *thread, __u64 sp);
+/* With no frame around SP: true if another fiber cannot be told from a large frame on this one. */
+int may_be_in_a_call(struct thread *thread, __u64 sp);
 /* Returns the new frame, or -1. */
 int open_frame(struct thread *thread, int parent, __u32 callback, __u64 name, enum frame_kind kind);
 int close_frame(struct thread *thread, int index);

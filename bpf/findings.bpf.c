@@ -10,6 +10,8 @@ __noinline int place_finding(struct thread *thread, struct tally_key *key, __u64
 	if (!thread || !key)
 		return false;
 	index = thread->depth ? current_frame(thread, sp) : -1;
+	if (settings.has_functions && index < 0 && thread->depth && may_be_in_a_call(thread, sp))
+		count_loss(LOST_UNAUDITED_CALLS);
 	if (index >= 0 ? AT(thread->frames, index).flags & FRAME_SKIPPED
 		       : !settings.whole_thread || thread->last_root == NONE)
 		return false;

@@ -32,6 +32,9 @@ __noinline __u64 stack_top(struct thread *thread, __u64 sp)
 
 	if (!thread || !top || top != THREAD_POINTER(task))
 		return top;
+	/* The main thread's control block lies among the heap's mappings, not above a stack. */
+	if (task->pid == task->tgid)
+		return 0;
 	if (thread->stack_top == top)
 		return sp >= thread->stack_low ? top : 0;
 	if (bpf_find_vma(task, top - 1, note_stack_start, &low, 0))
@@ -144,6 +147,18 @@ __noinline int current_frame(struct thread *thread, __u64 sp)
 			drop_frame(thread, top - i, ABANDONED);
 	}
 	return -1;
+}
+
+__noinline int may_be_in_a_call(struct thread *thread, __u64 sp)
+{
+	bool below_a_frame = false;
+
+	for (int i = 0; thread && i < MAX_FRAMES; i++)
+		if (thread->frames[i].kind == FRAME_FUNCTION &&
+		    thread->frames[i].sp - sp < STACK_LIMIT)
+			below_a_frame = true;
+	return below_a_frame && !on_signal_stack(sp) && !stack_top(thread, sp) &&
+	       !in_one_guarded_mapping(sp, sp);
 }
 
 __noinline int find_frame_of(struct thread *thread, enum frame_kind kind, __u32 callback)

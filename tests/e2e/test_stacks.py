@@ -73,6 +73,13 @@ def test_a_fiber_has_a_stack_of_its_own(start, trace):
     assert len(from_leaf(finding)) == 5  # and the C library's stub that starts it
 
 
+def test_a_large_frame_on_an_unguarded_fiber_is_a_loss_and_not_silence(start, trace):
+    target = start("stacks.c", "large", "unguarded")
+    report = trace(target, "-c", "process", "--audit", "syscalls")
+    assert report.node("process")["duration_ns"]["count"] == target.truth["calls"]
+    assert report["lost_by_reason"] == {"unaudited_calls": target.truth["calls"]}
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86 code")
 def test_generated_code_is_crossed_and_has_no_name(start, trace):
     target = start("stacks.c", "generated")

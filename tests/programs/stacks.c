@@ -150,13 +150,13 @@ PROBED void run(void)
 	}
 }
 
-static void run_on_fiber(void)
+static void run_on_fiber(bool guarded)
 {
 	const size_t size = 1 << 20, guard = getpagesize();
 	char *stack = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	static ucontext_t fiber, home;
 
-	CHECK(stack != MAP_FAILED && mprotect(stack, guard, PROT_NONE) == 0);
+	CHECK(stack != MAP_FAILED && mprotect(stack, guard, guarded ? PROT_NONE : PROT_READ) == 0);
 	getcontext(&fiber);
 	fiber.uc_stack = (stack_t){ .ss_sp = stack + guard, .ss_size = size - guard };
 	fiber.uc_link = &home;
@@ -185,7 +185,7 @@ int main(int argc, char **argv)
 	signal(SIGUSR1, on_signal);
 	for (wait_for_go();; done()) {
 		if (argc > 2)
-			run_on_fiber();
+			run_on_fiber(strcmp(argv[2], "unguarded") != 0);
 		else
 			run();
 		truth("calls", CALLS);
