@@ -177,6 +177,13 @@ int drop_all_frames(struct thread *thread);
 /* The innermost open frame of this kind and callback (any, if NONE), or -1. */
 int find_frame_of(struct thread *thread, enum frame_kind kind, __u32 callback);
 __u64 stack_top(struct thread *thread, __u64 sp);
+int learn_mapping(struct thread *thread, __u64 sp);
+
+static __always_inline bool in_known_mapping(const struct thread *thread, __u64 address)
+{
+	return address - thread->mapping_start < thread->mapping_size;
+}
+
 __u64 goroutine_position(__u64 sp);
 __u64 read_counters(struct thread *thread, struct counters *counters);
 

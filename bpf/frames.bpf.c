@@ -54,17 +54,32 @@ static long note_area(struct task_struct *task, struct vm_area_struct *found, st
 	return 0;
 }
 
-/* A mapping with a guard page right below it is one stack, however large the frames in it. */
-__noinline int in_one_guarded_mapping(__u64 one, __u64 other)
+/* Mappings cannot always be looked up, in a page fault least of all: a function's entry does it. */
+__noinline int learn_mapping(struct thread *thread, __u64 sp)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct area area = { 0 };
+	struct area area = { 0 }, below = { 0 };
+	long missing;
 
-	if (one - other + USUAL_STACK_SIZE >= 2ULL * USUAL_STACK_SIZE ||
-	    bpf_find_vma(task, one, note_area, &area, 0) || other < area.start ||
-	    other >= area.end || bpf_find_vma(task, area.start - 1, note_area, &area, 0))
-		return false;
-	return !(area.flags & VM_ACCESS_FLAGS) && area.end - area.start <= LARGEST_GUARD;
+	if (!thread || bpf_find_vma(task, sp, note_area, &area, 0))
+		return 0;
+	missing = bpf_find_vma(task, area.start - 1, note_area, &below, 0);
+	if (missing == -EBUSY)
+		return 0;
+	thread->mapping_start = area.start;
+	thread->mapping_size = area.end - area.start;
+	thread->mapping_is_guarded = !missing && !(below.flags & VM_ACCESS_FLAGS) &&
+				     below.end - below.start <= LARGEST_GUARD;
+	return 0;
+}
+
+/* A mapping with a guard page right below it is one stack, however large the frames in it. */
+static __always_inline bool in_one_guarded_mapping(struct thread *thread, __u64 one, __u64 other)
+{
+	if (!in_known_mapping(thread, other))
+		learn_mapping(thread, other);
+	return thread->mapping_is_guarded && in_known_mapping(thread, one) &&
+	       in_known_mapping(thread, other);
 }
 
 static __always_inline bool on_same_stack(struct thread *thread, __u64 one, __u64 other)
@@ -74,7 +89,7 @@ static __always_inline bool on_same_stack(struct thread *thread, __u64 one, __u6
 	if (one - other + SAME_STACK_DISTANCE < 2ULL * SAME_STACK_DISTANCE)
 		return true;
 	top = stack_top(thread, one);
-	return top ? top == stack_top(thread, other) : in_one_guarded_mapping(one, other);
+	return top ? top == stack_top(thread, other) : in_one_guarded_mapping(thread, one, other);
 }
 
 /* A handler's stack may be carved out of the thread's own, above the frames that it interrupts. */
@@ -157,8 +172,8 @@ __noinline int may_be_in_a_call(struct thread *thread, __u64 sp)
 		if (thread->frames[i].kind == FRAME_FUNCTION &&
 		    thread->frames[i].sp - sp < STACK_LIMIT)
 			below_a_frame = true;
-	return below_a_frame && !on_signal_stack(sp) && !stack_top(thread, sp) &&
-	       !in_one_guarded_mapping(sp, sp);
+	return thread && below_a_frame && !on_signal_stack(sp) && !stack_top(thread, sp) &&
+	       !in_one_guarded_mapping(thread, sp, sp);
 }
 
 __noinline int find_frame_of(struct thread *thread, enum frame_kind kind, __u32 callback)

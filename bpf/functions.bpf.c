@@ -108,6 +108,8 @@ __noinline int enter_function(struct thread *thread, const struct site *site, co
 
 	if (!thread || !site || !hit)
 		return 0;
+	if (!in_known_mapping(thread, hit->sp))
+		learn_mapping(thread, hit->sp);
 	position = position_of(site, hit);
 	address = return_address(user_registers(), hit->sp);
 	parent = thread->depth ? current_frame(thread, hit->sp) : -1;

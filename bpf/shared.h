@@ -416,6 +416,8 @@ struct thread {
 	__u32 call_copy_budget, copy_budget;
 	__u8 woke, asleep, slept_willingly, announcements, wait_interrupted, cycle_open;
 	__u8 stall_wants_stack, woken_throttled;
+	__u8 mapping_is_guarded;
+	__u64 mapping_start, mapping_size; /* that of the latest function's frame */
 	__u32 cycle_frame, breakpoint_site;
 	__u64 budget_refilled_at, stack_low, stack_top, exited_at;
 	__u64 off_since, woken_at, call_start, call_deadline, period;

@@ -36,6 +36,7 @@ enum {
 
 #define SIGSTOP 19
 #define EINTR 4
+#define EBUSY 16
 #define ERESTARTSYS 512
 #define ERESTART_RESTARTBLOCK 516
 #define MAX_ERRNO 4095
