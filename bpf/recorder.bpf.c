@@ -29,10 +29,14 @@ static __always_inline int rank_call(enum verdict verdict, __u64 ns)
 }
 
 static __always_inline struct episode *episode_of(struct thread *thread, enum verdict verdict,
-						  __u64 cause)
+						  const struct timing *timing)
 {
+	__u64 cause = timing->cause;
+
+	/* A thread that was woken on time, and then kept waiting, is not its waker's fault. */
 	if (verdict == CALL_GAP)
-		return &thread->stall;
+		return timing->parts[PART_WAKEUP] > timing->gap_ns / 2 ? &thread->call_wake.delay
+								       : &thread->stall;
 	asm volatile("" : "+r"(cause));
 	return cause == PART_WAKEUP || cause >= PARTS ? &thread->call_wake.delay
 						      : &thread->worst[cause];
@@ -59,7 +63,7 @@ __noinline int offer_call(struct thread *thread, __u32 node, enum verdict verdic
 	record->timing = *timing;
 	identify(&record->self, bpf_get_current_task_btf());
 	bpf_probe_read_kernel(&record->episode, sizeof(record->episode),
-			      episode_of(thread, verdict, timing->cause));
+			      episode_of(thread, verdict, timing));
 	bpf_probe_read_kernel(record->events, sizeof(record->events), thread->events);
 	bpf_ringbuf_submit(record, wake_flags(WHEN_CONVENIENT));
 	return 0;

@@ -113,8 +113,9 @@ def test_a_hog_between_the_wake_up_and_the_call_is_the_culprit(misses):
         assert_culprit(call, target, "hog", "SCHED_FIFO", 60)
 
 
-def test_a_hog_between_calls_held_the_core_and_woke_nobody(misses):
-    target, _, calls = misses("hog-between", "gap")
+@pytest.mark.parametrize("injection", ["hog-between", "hog-at-wakeup"])
+def test_a_gap_blames_who_held_the_core_and_not_the_waker(misses, injection):
+    target, _, calls = misses(injection, "gap", [*FUNCTION, "--deadline", "1s"])
     for call in calls:
         assert call["detail"] == "preempted"
         assert_culprit(call, target, "hog", "SCHED_FIFO", 60)

@@ -172,7 +172,7 @@ struct long_text call_explanation(const struct cbt_snapshot *snapshot, const str
 		break;
 	case CAUSE_GAP:
 		if (is_preempted_gap(call)) {
-			text = long_text("Its thread was preempted %s between calls",
+			text = long_text("Its thread waited %s for a core",
 					 text_time(call->episode_ns).text);
 			add_holder(&text, snapshot, call);
 			break;
