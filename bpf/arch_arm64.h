@@ -29,10 +29,13 @@ struct pt_regs {
 
 #define IS_PROBE_SYSCALL(number) 0
 
-/* At a function's entry, or its ret; without a pointer authentication code. */
+/* Without a pointer authentication code. */
+#define CODE_ADDRESS(pointer) ((pointer) & ((1ULL << 48) - 1))
+
+/* At a function's entry, or its ret. */
 static __always_inline __u64 return_address(const struct pt_regs *regs, __u64 sp)
 {
-	return regs->regs[30] & ((1ULL << 48) - 1);
+	return CODE_ADDRESS(regs->regs[30]);
 }
 
 /* A breakpoint leaves the registers as they were, so such a sample is sound. */

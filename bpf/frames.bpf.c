@@ -9,6 +9,7 @@
 #define LARGEST_GUARD (64 << 10)
 #define VM_ACCESS_FLAGS 7
 #define USUAL_STACK_SIZE (8 << 20)
+#define MOST_BYTES_SEARCHED 4096
 #define GO_STACK_TOP_OFFSET 8 /* of runtime.g.stack.hi */
 #define CALL_COPY_BUDGET 4096 /* stack blocks: about half a millisecond */
 
@@ -110,10 +111,36 @@ __noinline __u64 goroutine_position(__u64 sp)
 	return sp - top;
 }
 
+#if HAS_RETURN_SLOT
+static __always_inline bool return_address_is_gone(const struct frame *frame, bool near, __u64 sp)
+{
+	__u64 slot;
+
+	return !bpf_probe_read_user(&slot, sizeof(slot), (void *)frame->sp) &&
+	       slot != frame->return_address;
+}
+#else
+/* A running call has it in the link register, or has saved it somewhere in its part of the stack.
+ */
+static __always_inline bool return_address_is_gone(const struct frame *frame, bool near, __u64 sp)
+{
+	__u64 used = frame->sp - sp, pair[2];
+
+	if (!near || used > MOST_BYTES_SEARCHED ||
+	    return_address(user_registers(), sp) == frame->return_address)
+		return false;
+	for (__u64 depth = sizeof(pair); depth <= used; depth += sizeof(pair))
+		if (bpf_probe_read_user(pair, sizeof(pair), (void *)(frame->sp - depth)) ||
+		    CODE_ADDRESS(pair[0]) == frame->return_address ||
+		    CODE_ADDRESS(pair[1]) == frame->return_address)
+			return false;
+	return true;
+}
+#endif
+
 __noinline int judge_frame(struct thread *thread, int index, __u64 sp)
 {
 	struct frame *frame;
-	__u64 slot;
 	bool near;
 
 	if (!thread)
@@ -129,9 +156,7 @@ __noinline int judge_frame(struct thread *thread, int index, __u64 sp)
 	near = on_same_stack(thread, frame->sp, sp);
 	if (near && frame->sp < sp)
 		return on_signal_stack(sp) && !on_signal_stack(frame->sp) ? ELSEWHERE : DEAD;
-	if (HAS_RETURN_SLOT && !settings.uretprobe &&
-	    !bpf_probe_read_user(&slot, sizeof(slot), (void *)frame->sp) &&
-	    slot != frame->return_address)
+	if (!settings.uretprobe && return_address_is_gone(frame, near, sp))
 		return DEAD;
 	return near ? ENCLOSING : ELSEWHERE;
 }
