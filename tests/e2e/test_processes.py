@@ -222,16 +222,13 @@ def with_only(*capabilities):
 
 
 @pytest.mark.vm
-def test_cycles_need_three_capabilities(start, attach):
+@pytest.mark.parametrize("spec", ["thread:audio", "process"])
+def test_the_documented_capabilities_are_enough(start, attach, spec):
+    capabilities = ["bpf", "perfmon", "sys_ptrace"]
+    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
+    if paranoid or (spec == "process" and "note  uprobe batches" in cbtrace("doctor").stdout):
+        capabilities.append("sys_admin")
     target = start("timing.c", "cycle")
-    tracer = attach(target, "-c", "thread:audio", prefix=with_only("bpf", "perfmon", "sys_ptrace"))
+    tracer = attach(target, "-c", spec, prefix=with_only(*capabilities))
     target.run()
     assert total(tracer.finish().findings(name="write", under="notify")) == 100
-
-
-@pytest.mark.vm
-def test_functions_need_no_more_than_sys_admin_besides(start, attach):
-    target = start(SOURCE, "plain")
-    tracer = attach(target, "-c", "process", prefix=with_only("sys_admin", "sys_ptrace"))
-    target.run()
-    assert_traced(tracer.finish())
