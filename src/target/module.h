@@ -16,6 +16,7 @@ struct module_set;
 /* DEBUG_DIRS, which is copied, is searched by build id and debuglink before the usual places. */
 struct module_set *module_set_new(const char *const *debug_dirs, size_t count, bool debuginfod);
 void module_set_free(struct module_set *modules);
+size_t module_set_count(const struct module_set *modules);
 
 /* A module known only by build id, to name a capture's frames afterwards; NULL if not found. */
 struct module *module_set_find_debug(struct module_set *modules, const char *name,

@@ -43,6 +43,11 @@ void module_set_free(struct module_set *modules)
 	free(modules);
 }
 
+size_t module_set_count(const struct module_set *modules)
+{
+	return modules->modules.count;
+}
+
 /* A library that was unloaded, rewritten in place and loaded again keeps its inode. */
 static bool same_module(const struct module *old, const struct module *new)
 {

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #define MOST_STACKS 65536
+/* Modules stay open to the end, and other processes could bring new ones all night. */
+#define MOST_MODULES_FOR_STRANGERS 1024
 #define MOST_COPIES 256 /* on their way at once; more than that were cut short by a full ring */
 #define STRANGERS 8
 #define STRANGER_LIFETIME_NS (10 * SECOND) /* its id may be another process's by then */
@@ -129,6 +131,8 @@ static struct process *open_stranger(struct cbt_trace *trace, pid_t pid)
 		if (strangers[i].opened_at < chosen->opened_at)
 			chosen = &strangers[i];
 	}
+	if (module_set_count(trace->modules) > MOST_MODULES_FOR_STRANGERS)
+		return NULL;
 	if (chosen->process)
 		process_close(chosen->process);
 	*chosen = (struct stranger){ pid ? process_open(pid, trace->modules, NULL) : NULL, now };

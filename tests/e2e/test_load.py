@@ -1,6 +1,7 @@
 """Within the limits everything is exact; past them the loss is counted."""
 import os
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -61,9 +62,11 @@ def test_stacks_that_come_too_fast_are_counted_as_unknown(start, trace):
 
 
 def footprint(pid):
-    """Private memory in KiB, and open descriptors. The maps are allocated once, at the start."""
+    """Private memory in KiB, and probes. The maps are allocated once, at the start."""
     status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.search(r"RssAnon:\s*(\d+)", status)[1]), len(os.listdir(f"/proc/{pid}/fd"))
+    links = subprocess.run(["find", f"/proc/{pid}/fd", "-lname", "anon_inode:*"],
+                           capture_output=True).stdout.splitlines()
+    return int(re.search(r"RssAnon:\s*(\d+)", status)[1]), len(links)
 
 
 def test_memory_stays_flat(start, attach):
@@ -82,6 +85,6 @@ def test_memory_stays_flat(start, attach):
     third = len(footprints) // 3
     warm, last = (list(map(min, zip(*part)))
                   for part in (footprints[third:-third], footprints[-third:]))
-    print(f"KiB and descriptors: {warm} when warm, {last} at the end")
+    print(f"KiB and probes: {warm} when warm, {last} at the end")
     assert last[0] <= warm[0] + 1024
-    assert last[1] <= warm[1]
+    assert 0 < last[1] <= warm[1]
