@@ -51,7 +51,9 @@ $(BUILD)/generated/cbtrace.skel.h: $(BPF_OBJECTS)
 	$(call say,SKEL)
 	@mkdir -p $(@D)
 	$(Q)$(BPFTOOL) gen object $(@D)/cbtrace.o $^
-	$(Q)$(BPFTOOL) gen skeleton $(@D)/cbtrace.o name cbtrace_bpf >$@
+	$(Q)echo '/* NOLINTBEGIN */' >$@
+	$(Q)$(BPFTOOL) gen skeleton $(@D)/cbtrace.o name cbtrace_bpf >>$@
+	$(Q)echo '/* NOLINTEND */' >>$@
 
 $(call objects,$(wildcard src/trace/load.c)): $(SKELETON)
 

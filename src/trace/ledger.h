@@ -84,7 +84,7 @@ struct node_state {
 
 /* The callback of a node; NULL for one of OBS's scopes. */
 const struct callback *callback_of(const struct cbt_trace *trace, const struct node_entry *node);
-void periods_follow(struct cbt_trace *trace, uint32_t node, const struct node *counts);
+void periods_follow(struct cbt_trace *trace, uint32_t id, const struct node *counts);
 void periods_on_registered(struct cbt_trace *trace, const struct note *note);
 bool periods_cycle_fell_silent(struct cbt_trace *trace);
 void periods_free(struct cbt_trace *trace);
@@ -96,7 +96,7 @@ void scopes_on_name(struct cbt_trace *trace, const struct scope_record *record);
 uint64_t scope_identity(const struct node_entry *node);
 const char *scope_name(const struct cbt_trace *trace, const struct node_entry *node);
 /* True for a false root: a child of a scope that was half open when we came. */
-bool scope_is_leftover(const struct cbt_trace *trace, uint32_t node);
+bool scope_is_leftover(const struct cbt_trace *trace, uint32_t id);
 void scopes_free(struct cbt_trace *trace);
 
 #endif

@@ -97,7 +97,8 @@ static void judge_stretch(struct cbt_trace *trace, uint32_t id)
 	uint64_t median = hist_percentile(&recent->intervals, 50), count, sum;
 
 	sum = sum_near(&recent->intervals, median, &count);
-	if (median < SHORTEST_PERIOD_NS || count * 100 < recent->intervals.count * STEADY_PERCENT)
+	if (!count || median < SHORTEST_PERIOD_NS ||
+	    count * 100 < recent->intervals.count * STEADY_PERCENT)
 		return;
 	if (!is_near(median, period)) {
 		/* Calls that are back to back, or mostly late, set their own pace. */

@@ -207,7 +207,7 @@ struct cover {
 	bool published;
 };
 
-void landings_cover_known_callers(struct cbt_trace *trace, int callback);
+void landings_cover_known_callers(struct cbt_trace *trace, int index);
 void landings_uncover(struct cbt_trace *trace, int callback);
 void landings_on_caller(struct cbt_trace *trace, const struct note *note);
 /* Tells BPF of the covers whose probes are attached. */
