@@ -271,7 +271,7 @@ enum urgency {
 
 /* Sends NOTE from the current thread. Nonzero if the ring is full. */
 int send_note(struct note *note, enum urgency urgency);
-/* The same at once; in a launch it also holds the process until user space has acted. */
+/* At once, counting a failure as a loss. A launched process is held until user space has acted. */
 int send_note_and_hold(struct note *note);
 
 static __always_inline __u64 wake_flags(enum urgency urgency)

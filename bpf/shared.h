@@ -466,7 +466,7 @@ enum record_type {
 
 struct note {
 	__u32 type, pid, tid;
-	__u16 id, held;
+	__u16 id, held; /* held: its slot in state.held, plus one */
 	__u64 at;
 	struct tally_key key;
 	__u64 values[5];

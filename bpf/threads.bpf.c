@@ -85,9 +85,7 @@ __noinline int announce_code(struct process_entry *process)
 		return 0;
 	note.values[1] = process->generation;
 	ADD(AT(state.epochs, tgid), 1);
-	if (send_note_and_hold(&note))
-		count_loss(LOST_PROCESSES);
-	return 0;
+	return send_note_and_hold(&note);
 }
 
 SEC("tp_btf/sched_process_fork")

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define STOP_WAIT_NS (100 * MILLISECOND)
+#define STOP_PATIENCE_NS (5 * SECOND) /* after that, another SIGCONT has cancelled it */
 #define HOOK_GRACE_US 50000
 
 static void resume_all(struct state *state)
@@ -62,14 +63,26 @@ int hold_begin(struct cbt_trace *trace, struct cbt_error *error)
 	return 0;
 }
 
+static void free_slot(struct state *state, const struct held_thread *held)
+{
+	if (LOAD(state->held[held->slot]) == (uint32_t)held->pid)
+		STORE(state->held[held->slot], 0);
+}
+
 void hold_remember(struct cbt_trace *trace, const struct note *note)
 {
-	struct held_thread *held = VEC_ADD(&trace->held);
+	struct held_thread held = { .pid = (pid_t)note->pid,
+				    .tid = (pid_t)note->tid,
+				    .slot = note->held - 1,
+				    .since = note->at };
+	struct held_thread *kept = VEC_ADD(&trace->held);
 
-	if (held)
-		*held = (struct held_thread){ (pid_t)note->pid, (pid_t)note->tid };
-	else
-		kill((pid_t)note->pid, SIGCONT);
+	if (kept) {
+		*kept = held;
+	} else {
+		kill(held.pid, SIGCONT);
+		free_slot(trace->kernel->state, &held);
+	}
 }
 
 /* A SIGCONT cancels a stop that is pending, but not one that the kernel has yet to send. */
@@ -93,29 +106,48 @@ static bool stop_was_sent(const struct held_thread *held)
 	return sent;
 }
 
+/* On PREEMPT_RT a thread of low priority sends the stop; a slow one is looked for again later. */
+static void await_stop(struct held_thread *held)
+{
+	uint64_t deadline = held->awaited ? 0 : now_ns() + STOP_WAIT_NS;
+
+	while (!(held->ready = stop_was_sent(held)) && now_ns() < deadline)
+		usleep(100);
+	held->ready |= now_ns() - held->since > STOP_PATIENCE_NS;
+	held->awaited = true;
+}
+
+/* Another of its threads has mapped code too, and one SIGCONT would end both holds. */
+static bool has_unread_hold(const struct cbt_trace *trace, pid_t pid)
+{
+	int unread = 0;
+
+	for (size_t i = 0; i < MAX_PROCESSES; i++)
+		unread += LOAD(trace->kernel->state->held[i]) == (uint32_t)pid;
+	VEC_EACH(held, &trace->held)
+		unread -= held->pid == pid;
+	return unread > 0;
+}
+
+static void release_process(struct cbt_trace *trace, pid_t pid)
+{
+	kill(pid, SIGCONT);
+	VEC_EACH(held, &trace->held) {
+		if (held->pid == pid && held->ready) {
+			free_slot(trace->kernel->state, held);
+			held->released = true;
+		}
+	}
+}
+
 void hold_release(struct cbt_trace *trace)
 {
-	struct state *state = trace->kernel->state;
-
-	VEC_EACH(held, &trace->held) {
-		uint64_t deadline = now_ns() + STOP_WAIT_NS;
-
-		while (!stop_was_sent(held) && now_ns() < deadline)
-			usleep(100);
-	}
-	VEC_EACH(held, &trace->held) {
-		size_t slots[MAX_PROCESSES], count = 0;
-
-		/* Noted before the SIGCONT, so that the process's next hold stays on the list. */
-		for (size_t i = 0; i < MAX_PROCESSES; i++)
-			if (state->held[i] == (uint32_t)held->pid)
-				slots[count++] = i;
-		if (count)
-			kill(held->pid, SIGCONT);
-		while (count)
-			state->held[slots[--count]] = 0;
-	}
-	trace->held.count = 0;
+	VEC_EACH(held, &trace->held)
+		await_stop(held);
+	VEC_EACH(held, &trace->held)
+		if (held->ready && !held->released && !has_unread_hold(trace, held->pid))
+			release_process(trace, held->pid);
+	VEC_KEEP(held, &trace->held, !held->released);
 }
 
 void hold_end(struct cbt_trace *trace)

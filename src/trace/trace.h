@@ -153,6 +153,9 @@ void targets_free(struct cbt_trace *trace);
 
 struct held_thread {
 	pid_t pid, tid;
+	uint32_t slot; /* in state->held */
+	uint64_t since;
+	bool awaited, ready, released;
 };
 
 int hold_begin(struct cbt_trace *trace, struct cbt_error *error);

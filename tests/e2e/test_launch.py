@@ -97,6 +97,10 @@ def test_children_are_followed_through_fork_and_exec(launch, program):
     assert count(launch("--", "sh", "-c", script, program)) == 100
 
 
+def test_threads_that_map_code_at_once_are_all_resumed(launch, program):
+    assert count(launch("--", program, "map", 200, "call", 10)) == 10
+
+
 def test_a_name_that_was_never_found_is_told_from_one_that_never_ran(launch, program):
     messages = launch("-c", "procss", "--", program).messages
     assert "procss was not found" in messages and "process was not found" not in messages

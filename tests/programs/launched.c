@@ -3,6 +3,7 @@
  *   call N     call process() N times, back to back
  *   tick N     the same, a millisecond apart
  *   plug LIB N dlopen LIB and call its plugin_process() N times
+ *   map N      map code N times on each of four threads
  *   fork       go on in a child, and wait for it
  *   say TEXT   print a line, leaving any flush to stdio
  *   wait       read a byte
@@ -11,6 +12,8 @@
 #include "harness.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 PROBED void process(void)
@@ -40,6 +43,32 @@ static void call_plugin(const char *path, const char *count)
 	repeat((void (*)(void))dlsym(library, "plugin_process"), count, 0);
 }
 
+static void map_code(void)
+{
+	int file = open("/proc/thread-self/exe", O_RDONLY);
+	void *code = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
+
+	CHECK(code != MAP_FAILED);
+	munmap(code, 1);
+	close(file);
+}
+
+static void *keep_mapping(void *count)
+{
+	repeat(map_code, count, 0);
+	return NULL;
+}
+
+static void map_on_threads(char *count)
+{
+	pthread_t threads[4];
+
+	for (size_t i = 0; i < COUNT_OF(threads); i++)
+		threads[i] = start_thread("mapper", keep_mapping, count);
+	for (size_t i = 0; i < COUNT_OF(threads); i++)
+		join_thread(threads[i]);
+}
+
 static void go_on_in_child(void)
 {
 	pid_t child = fork();
@@ -64,6 +93,8 @@ int main(int argc, char **argv)
 		} else if (!strcmp(step, "plug")) {
 			call_plugin(argv[i + 1], argv[i + 2]);
 			i += 2;
+		} else if (!strcmp(step, "map")) {
+			map_on_threads(argv[++i]);
 		} else if (!strcmp(step, "fork")) {
 			go_on_in_child();
 		} else if (!strcmp(step, "say")) {
