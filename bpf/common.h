@@ -27,6 +27,8 @@ extern struct thread blank_thread; /* zeros, for new map entries of any type */
 
 #define ONCE(variable) (*(volatile __typeof__(variable) *)&(variable))
 #define ADD(variable, amount) __sync_fetch_and_add(&(variable), amount)
+/* arm64 orders an addition with the accesses around it only if its result is used. */
+#define ADD_IN_ORDER(variable, amount) asm volatile("" : : "r"(ADD(variable, amount)) : "memory")
 
 /* An element of an array whose length is a power of two, in a way that the verifier can follow. */
 #define AT(array, index)                                                                           \
@@ -229,13 +231,13 @@ static __always_inline bool was_interrupted(__s64 result)
 /* Between these two, user space leaves the returned bank alone. */
 static __always_inline __u32 begin_writing(void)
 {
-	ADD(AT(state.writers, bpf_get_smp_processor_id()).count, 1);
+	ADD_IN_ORDER(AT(state.writers, bpf_get_smp_processor_id()).count, 1);
 	return ONCE(state.bank) & 1;
 }
 
 static __always_inline void end_writing(void)
 {
-	ADD(AT(state.writers, bpf_get_smp_processor_id()).count, -1);
+	ADD_IN_ORDER(AT(state.writers, bpf_get_smp_processor_id()).count, -1);
 }
 
 struct measure {
