@@ -27,7 +27,7 @@ static __always_inline void begin_session(struct thread *thread)
 		thread->frames[i].kind = FRAME_FREE;
 	thread->depth = 0;
 	thread->woke = thread->cycle_open = false;
-	thread->off_since = 0;
+	thread->off_since = thread->exited_at = 0;
 	thread->syscall.active = false;
 	thread->fault.start = 0;
 	thread->irqs[0].start = thread->irqs[1].start = 0;
@@ -141,7 +141,7 @@ static __always_inline bool keep_open_calls(struct thread *thread, struct task_s
 	    current_frame(thread, REGISTER_SP(user_registers())) < 0)
 		return false;
 	thread->exited_at = bpf_ktime_get_ns();
-	thread->session = 0;
+	thread->session = ~thread->session; /* no longer traced, but still of this session */
 	return true;
 }
 

@@ -72,7 +72,8 @@ static void collect(void *context, uint32_t tid, const struct thread *thread)
 
 	(void)tid;
 	if ((collection->tgid && thread->tgid != collection->tgid) ||
-	    (!thread->exited_at && thread->session != trace->kernel->state->session))
+	    (thread->exited_at ? ~thread->session : thread->session) !=
+		    trace->kernel->state->session)
 		return;
 	for (const struct frame *frame = thread->frames; frame < thread->frames + MAX_FRAMES;
 	     frame++) {
