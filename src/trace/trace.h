@@ -176,7 +176,7 @@ uint64_t deadline_for(const struct callback *callback, uint64_t period);
 /* A place to probe, in every target that maps the module. Its index is that in BPF's sites. */
 struct placed_site {
 	struct module *module;
-	uint64_t address, semaphore_offset;
+	uint64_t address, offset, semaphore_offset;
 	enum role role;
 	int callback, probe; /* in the plan, or -1 */
 	bool wanted, on_return, stepped;

@@ -19,10 +19,14 @@ int uprobes_add(struct cbt_trace *trace, const struct placed_site *place, const 
 {
 	uint32_t index = trace->sites.count;
 	struct placed_site *slot;
+	uint64_t offset;
 
 	if (index == MAX_SITES - OWN_SITES)
 		return fail(error, "more than %d places to probe: name fewer functions",
 			    MAX_SITES - OWN_SITES);
+	if (!module_file_offset(place->module, place->address, &offset))
+		return fail(error, "cannot place a probe in %s: 0x%" PRIx64 " is not in its file",
+			    module_name(place->module), place->address);
 	if (bpf_map_update_elem(trace->kernel->maps.sites, &index, site, BPF_ANY))
 		return fail(error, "cannot describe a probe to the kernel: %m");
 	slot = VEC_ADD(&trace->sites);
@@ -30,6 +34,7 @@ int uprobes_add(struct cbt_trace *trace, const struct placed_site *place, const 
 		return fail_memory(error);
 	*slot = *place;
 	slot->role = site->role;
+	slot->offset = offset;
 	slot->wanted = true;
 	slot->stepped = !sites_is_emulated(place->module, place->address);
 	trace->sites_changed = true;
@@ -107,9 +112,7 @@ static void gather(const struct cbt_trace *trace, const struct target *target, s
 		if (!is_missing(trace, target, i) ||
 		    (i != first && !may_share_link(trace, &sites[first], &sites[i])))
 			continue;
-		group->offsets[group->count] = 0;
-		module_file_offset(sites[i].module, sites[i].address,
-				   &group->offsets[group->count]);
+		group->offsets[group->count] = sites[i].offset;
 		group->semaphores[group->count] = sites[i].semaphore_offset;
 		group->cookies[group->count] = (uint64_t)target->generation << 32 | i;
 		group->sites[group->count++] = i;
