@@ -148,11 +148,9 @@ __noinline int judge_call(struct thread *thread, struct frame *frame, const stru
 	return offer_call(thread, frame->node, late ? CALL_LATE : CALL_SLOW, &timing);
 }
 
-__noinline int count_root(struct thread *thread, struct frame *frame, struct node_stats *stats,
-			  __u32 bank)
+static __always_inline void count_root(struct thread *thread, struct frame *frame,
+				       struct node_stats *stats, __u32 bank)
 {
-	if (!thread || !frame || !stats)
-		return 0;
 	if (counts_from_wake(thread, frame))
 		add_to_hist(&stats->hists[HIST_WAKEUP], bank, thread->call_wake.delay.ns);
 	if (thread->counters.moves != thread->moves_at_last_call)
@@ -161,41 +159,58 @@ __noinline int count_root(struct thread *thread, struct frame *frame, struct nod
 	/* Its first root may be a false one, under a scope that was open when we came. */
 	if (frame->node != thread->last_root && thread->announcements < MOST_ANNOUNCEMENTS)
 		announce_thread(thread, frame->node);
-	return 0;
 }
 
-__noinline int count_call(struct thread *thread, struct frame *frame)
+static __always_inline void count_times(struct node_stats *stats, __u32 bank, __u64 ns, __u64 oncpu,
+					__u32 switches)
 {
-	struct counters after;
+	if (!switches && oncpu == ns) {
+		add_to_hist(&stats->hists[HIST_UNBROKEN], bank, ns);
+		return;
+	}
+	add_to_hist(&stats->hists[HIST_DURATION], bank, ns);
+	add_to_hist(&stats->hists[HIST_ONCPU], bank, oncpu);
+	add_to_hist(&stats->hists[HIST_OFFCPU], bank, switches);
+}
+
+static __always_inline void count_call(struct thread *thread, struct frame *frame)
+{
+	struct counters *after = &thread->at_close;
 	__u64 now, ns, oncpu, bytes;
 	struct node_stats *stats;
 	__u32 bank;
 
-	if (!thread || !frame)
-		return 0;
-	after = (struct counters){ 0 };
-	now = read_counters(thread, &after);
+	now = read_counters(thread, after);
 	oncpu = ns = now - frame->start;
-	take(&oncpu, after.offcpu - frame->counters.offcpu);
+	take(&oncpu, after->offcpu - frame->counters.offcpu);
 	log_event(thread, EVENT_CALL, frame->start, ns, frame->node, 0);
 	bank = begin_writing();
 	stats = stats_of(bank, frame->node);
 	if (stats) {
-		add_to_hist(&stats->hists[HIST_DURATION], bank, ns);
-		add_to_hist(&stats->hists[HIST_ONCPU], bank, oncpu);
-		add_to_hist(&stats->hists[HIST_OFFCPU], bank,
-			    after.switches - frame->counters.switches);
+		count_times(stats, bank, ns, oncpu, after->switches - frame->counters.switches);
 		if (frame->interval)
 			add_to_hist(&stats->hists[HIST_INTERVAL], bank, frame->interval);
-		if (after.blocked != frame->counters.blocked)
-			ADD(stats->blocked_ns, after.blocked - frame->counters.blocked);
+		if (after->blocked != frame->counters.blocked)
+			ADD(stats->blocked_ns, after->blocked - frame->counters.blocked);
 		if (frame->flags & FRAME_ROOT)
 			count_root(thread, frame, stats, bank);
 		bytes = frame->flags & FRAME_HAS_VALUES ? count_rows(thread, frame, bank, ns) : 0;
 		if (bytes)
 			ADD(stats->bytes, bytes);
-		judge_call(thread, frame, &after, now, stats);
+		judge_call(thread, frame, after, now, stats);
 	}
 	end_writing();
+}
+
+__noinline int close_frame(struct thread *thread, int index)
+{
+	struct frame *frame;
+
+	if (!thread)
+		return 0;
+	frame = &AT(thread->frames, index);
+	if (!(frame->flags & FRAME_SKIPPED))
+		count_call(thread, frame);
+	release_frame(thread, frame, index);
 	return 0;
 }

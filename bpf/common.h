@@ -2,6 +2,7 @@
  * What every BPF file uses. Most work is done in global functions, which the verifier checks once
  * each; it takes their pointers for possibly NULL, hence the checks at their starts. Older kernels
  * allow a chain of only eight calls, with 512 bytes of stack in all, and several are that long.
+ * A call costs some 10 ns where returns are mitigated, so what every callback passes is inlined.
  */
 #ifndef BPF_COMMON_H
 #define BPF_COMMON_H
@@ -41,6 +42,17 @@ extern struct thread blank_thread; /* zeros, for new map entries of any type */
 static __always_inline struct pt_regs *user_registers(void)
 {
 	return (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+}
+
+/* Newer kernels inline this helper, and not the one that returns the ids. */
+static __always_inline __u32 current_tid(void)
+{
+	return bpf_get_current_task_btf()->pid;
+}
+
+static __always_inline __u32 current_tgid(void)
+{
+	return bpf_get_current_task_btf()->tgid;
 }
 
 static __always_inline void count_loss(enum loss_kind kind)
@@ -113,7 +125,7 @@ static __always_inline struct process_entry *traced_process(__u32 tgid)
 /* The current thread, which is traced from now on. */
 static __always_inline struct thread *adopt_thread(void)
 {
-	__u32 tid = bpf_get_current_pid_tgid();
+	__u32 tid = current_tid();
 	struct thread *thread = traced_thread(tid);
 
 	return thread || !state.enabled || add_current_thread() ? thread : traced_thread(tid);
@@ -187,17 +199,49 @@ static __always_inline bool in_known_mapping(const struct thread *thread, __u64 
 }
 
 __u64 goroutine_position(__u64 sp);
-__u64 read_counters(struct thread *thread, struct counters *counters);
+
+int sink_past_holes(struct thread *thread);
+
+static __always_inline void release_frame(struct thread *thread, struct frame *frame, int index)
+{
+	if (frame->flags & FRAME_ROOT) {
+		thread->woke = false;
+		thread->stall.ns = 0;
+		thread->call_copy_budget = NONE;
+		if (!(frame->flags & FRAME_SKIPPED))
+			thread->last_root = frame->node;
+	}
+	frame->kind = FRAME_FREE;
+	if (index + 1 != (int)thread->depth)
+		return;
+	ONCE(thread->depth) = index;
+	if (index && AT(thread->frames, index - 1).kind == FRAME_FREE)
+		sink_past_holes(thread);
+}
+
+/* The totals as of the returned time; read again if the thread lost the CPU in between. */
+static __always_inline __u64 read_counters(struct thread *thread, struct counters *counters)
+{
+	__u64 now;
+
+	*counters = thread->counters;
+	now = bpf_ktime_get_ns();
+	if (counters->switches == ONCE(thread->counters.switches) &&
+	    counters->irq == ONCE(thread->counters.irq))
+		return now;
+	*counters = thread->counters;
+	return bpf_ktime_get_ns();
+}
 
 __u32 find_node(__u32 parent, __u32 callback, __u64 name, __u32 pid);
 int count_unfinished(__u32 node, enum outcome outcome);
-int count_call(struct thread *thread, struct frame *frame);
 
 /* ---- functions.bpf.c, scopes.bpf.c, audits.bpf.c: what a probe does ---- */
 
 struct hit {
 	__u64 args[SITE_ARGS];
 	__u64 sp; /* as it was at the function's entry */
+	__u64 ip;
 	__u32 site;
 };
 

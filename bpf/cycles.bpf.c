@@ -67,7 +67,7 @@ static __always_inline int end_cycle(struct thread *thread)
 
 __noinline int follow_choice(struct thread *thread)
 {
-	__u32 tid = bpf_get_current_pid_tgid();
+	__u32 tid = current_tid();
 	struct choice *choice;
 
 	if (!thread)

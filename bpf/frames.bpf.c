@@ -212,39 +212,16 @@ __noinline int find_frame_of(struct thread *thread, enum frame_kind kind, __u32 
 
 __noinline int free_slot_above(struct thread *thread, int parent)
 {
-	if (!thread)
-		return -1;
-	if (parent + 1 >= (int)thread->depth)
-		return parent + 1 < MAX_FRAMES ? parent + 1 : -1;
-	for (int i = 0; i < MAX_FRAMES; i++)
+	for (int i = 0; thread && i < MAX_FRAMES; i++)
 		if (i > parent && thread->frames[i].kind == FRAME_FREE)
 			return i;
 	return -1;
 }
 
-/* The totals as of the returned time; read again if the thread lost the CPU in between. */
-__noinline __u64 read_counters(struct thread *thread, struct counters *counters)
+static __always_inline void begin_root(struct thread *thread, struct frame *frame)
 {
-	__u64 now;
+	struct node_entry *node = &AT(state.nodes, frame->node);
 
-	if (!thread || !counters)
-		return 0;
-	*counters = thread->counters;
-	now = bpf_ktime_get_ns();
-	if (counters->switches == ONCE(thread->counters.switches) &&
-	    counters->irq == ONCE(thread->counters.irq))
-		return now;
-	*counters = thread->counters;
-	return bpf_ktime_get_ns();
-}
-
-__noinline int begin_root(struct thread *thread, struct frame *frame)
-{
-	struct node_entry *node;
-
-	if (!thread || !frame)
-		return 0;
-	node = &AT(state.nodes, frame->node);
 	frame->flags |= FRAME_ROOT;
 	if (node->calls_skipped < settings.skip && ADD(node->calls_skipped, 1) < settings.skip)
 		frame->flags |= FRAME_SKIPPED;
@@ -261,7 +238,6 @@ __noinline int begin_root(struct thread *thread, struct frame *frame)
 	thread->period = node->period;
 	thread->call_deadline = node->deadline;
 	thread->call_copy_budget = node->deadline ? CALL_COPY_BUDGET : NONE;
-	return 0;
 }
 
 static __always_inline struct node_path *find_path(struct thread *thread, __u32 parent,
@@ -270,13 +246,24 @@ static __always_inline struct node_path *find_path(struct thread *thread, __u32 
 	struct node_key key = {
 		.name = name, .parent = parent, .owner = thread->serial, .callback = callback
 	};
-	struct node_path *path = bpf_map_lookup_elem(&paths, &key), fresh = { 0 };
+	struct near_path *near = &AT(thread->paths, callback + parent * 11 + name / 8);
+	bool taken = near->key.taken && near->key.owner == key.owner;
+	struct node_path *path, fresh = { 0 };
 
+	if (taken && near->key.name == name && near->key.parent == parent &&
+	    near->key.callback == callback)
+		return &near->path;
+	path = taken ? bpf_map_lookup_elem(&paths, &key) : NULL;
 	if (path)
 		return path;
 	fresh.node = find_node(parent, callback, name, thread->pid);
 	if (fresh.node == NONE)
 		return NULL;
+	if (!taken) {
+		*near = (struct near_path){ key, fresh };
+		near->key.taken = true;
+		return &near->path;
+	}
 	bpf_map_update_elem(&paths, &key, &fresh, BPF_ANY);
 	return bpf_map_lookup_elem(&paths, &key);
 }
@@ -284,13 +271,15 @@ static __always_inline struct node_path *find_path(struct thread *thread, __u32 
 __noinline int open_frame(struct thread *thread, int parent, __u32 callback, __u64 name,
 			  enum frame_kind kind)
 {
-	int index = free_slot_above(thread, parent);
+	int index = parent + 1;
 	struct node_path *path = NULL;
 	struct frame *frame, *above;
 	bool skipped;
 
 	if (!thread)
 		return -1;
+	if (index < (int)thread->depth || index >= MAX_FRAMES)
+		index = free_slot_above(thread, parent);
 	above = &AT(thread->frames, parent);
 	skipped = parent >= 0 && above->flags & FRAME_SKIPPED;
 	if (!skipped) {
@@ -330,36 +319,14 @@ __noinline int open_frame(struct thread *thread, int parent, __u32 callback, __u
 	return index;
 }
 
-__noinline int release_frame(struct thread *thread, struct frame *frame)
+__noinline int sink_past_holes(struct thread *thread)
 {
-	if (!thread || !frame)
-		return 0;
-	if (frame->flags & FRAME_ROOT) {
-		thread->woke = false;
-		thread->stall.ns = 0;
-		thread->call_copy_budget = NONE;
-		if (!(frame->flags & FRAME_SKIPPED))
-			thread->last_root = frame->node;
-	}
-	frame->kind = FRAME_FREE;
-	for (int i = 0; i < MAX_FRAMES; i++) {
+	for (int i = 0; thread && i < MAX_FRAMES; i++) {
 		if (!thread->depth || AT(thread->frames, thread->depth - 1).kind != FRAME_FREE)
 			break;
 		ONCE(thread->depth) = ONCE(thread->depth) - 1;
 	}
 	return 0;
-}
-
-__noinline int close_frame(struct thread *thread, int index)
-{
-	struct frame *frame;
-
-	if (!thread)
-		return 0;
-	frame = &AT(thread->frames, index);
-	if (!(frame->flags & FRAME_SKIPPED))
-		count_call(thread, frame);
-	return release_frame(thread, frame);
 }
 
 /* A cycle never throws; a fiber or goroutine may have returned on another thread. */
@@ -383,7 +350,7 @@ __noinline int drop_frame(struct thread *thread, int index, enum outcome outcome
 		count_unfinished(frame->node, may_have_returned(thread, frame) ? UNTIMED : outcome);
 	/* It ended some time ago, so a wake-up since then belongs to the next call. */
 	woke = thread->woke;
-	release_frame(thread, frame);
+	release_frame(thread, frame, index);
 	thread->woke = woke;
 	return 0;
 }

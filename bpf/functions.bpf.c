@@ -13,7 +13,7 @@ __noinline int keep_values(struct frame *frame, const struct hit *hit)
 	if (!frame || !hit)
 		return 0;
 	setup = &AT(state.callbacks, frame->callback);
-	if (!(setup->flags & (CALLS_HAVE_KEY | CALLS_HAVE_CLIENT | CALLS_HAVE_BYTES)))
+	if (!(setup->flags & CALLS_HAVE_VALUES))
 		return 0;
 	frame->flags |= FRAME_HAS_VALUES;
 	for (int i = 0; i < SITE_ARGS; i++)
@@ -111,7 +111,7 @@ __noinline int enter_function(struct thread *thread, const struct site *site, co
 	if (!in_known_mapping(thread, hit->sp))
 		learn_mapping(thread, hit->sp);
 	position = position_of(site, hit);
-	address = return_address(user_registers(), hit->sp);
+	address = return_address(HAS_RETURN_SLOT ? NULL : user_registers(), hit->sp);
 	parent = thread->depth ? current_frame(thread, hit->sp) : -1;
 	frame = &AT(thread->frames, parent);
 	if (parent >= 0 && is_at(frame, position)) {
@@ -135,7 +135,13 @@ __noinline int enter_function(struct thread *thread, const struct site *site, co
 		frame->flags |= FRAME_COVERED;
 	else if (flags & CALLS_LEAVE_UNSEEN)
 		frame->flags |= FRAME_MAY_LEAVE_UNSEEN;
-	return keep_values(frame, hit);
+	return flags & CALLS_HAVE_VALUES ? keep_values(frame, hit) : 0;
+}
+
+static __always_inline bool lands_here(const struct frame *frame, const struct site *site,
+				       const struct hit *hit)
+{
+	return frame->flags & FRAME_COVERED && frame->return_address + site->distance == hit->ip;
 }
 
 /* Closes the innermost frame if this exit is its own. */
@@ -152,9 +158,7 @@ __noinline int leave_frame(struct thread *thread, const struct site *site, const
 	frame = &AT(thread->frames, index);
 	if (index < 0 || !is_at(frame, position_of(site, hit)))
 		return false;
-	if (site->role == ROLE_LANDING && !settings.uretprobe &&
-	    (!(frame->flags & FRAME_COVERED) ||
-	     frame->return_address + site->distance != REGISTER_IP(regs)))
+	if (site->role == ROLE_LANDING && !settings.uretprobe && !lands_here(frame, site, hit))
 		return false;
 	if (!HAS_RETURN_SLOT && site->role != ROLE_LANDING &&
 	    frame->return_address != return_address(regs, hit->sp))
@@ -168,12 +172,29 @@ __noinline int leave_frame(struct thread *thread, const struct site *site, const
 	return true;
 }
 
+/* Nothing branches to a fast exit, so its call has just returned: the stack need not be read. */
+static __always_inline bool is_fast_exit(const struct frame *frame, const struct site *site,
+					 const struct hit *hit)
+{
+	__u32 flags = AT(state.callbacks, frame->callback).flags;
+
+	return site->role == ROLE_LANDING && is_at(frame, hit->sp) &&
+	       lands_here(frame, site, hit) &&
+	       (flags & (CALLS_NEED_LANDING | CALLS_RETURN_BYTES)) == CALLS_NEED_LANDING;
+}
+
 /* One exit ends a function and all those that jumped to it. */
 __noinline int leave_function(struct thread *thread, const struct site *site, const struct hit *hit)
 {
 	int closed = 0;
 
-	while (closed < MAX_FRAMES && leave_frame(thread, site, hit))
+	if (!thread || !site || !hit || !thread->depth)
+		return 0;
+	if (is_fast_exit(&AT(thread->frames, thread->depth - 1), site, hit)) {
+		close_frame(thread, (int)thread->depth - 1);
+		closed++;
+	}
+	while (closed < MAX_FRAMES && thread->depth && leave_frame(thread, site, hit))
 		closed++;
 	return closed;
 }

@@ -43,7 +43,7 @@ static __always_inline void keep_if_longest(struct thread *thread, enum part par
 
 static __always_inline int mark_irq(int level, __u32 what)
 {
-	__u32 tid = bpf_get_current_pid_tgid();
+	__u32 tid = current_tid();
 	struct thread *thread = traced_thread(tid);
 	struct cpu *cpu = this_cpu();
 	struct interruption *span;
@@ -125,7 +125,7 @@ __noinline int is_our_fault(__u64 address)
 SEC("perf_event")
 int on_fault(struct fault_context *context)
 {
-	struct thread *thread = traced_thread(bpf_get_current_pid_tgid());
+	struct thread *thread = traced_thread(current_tid());
 	struct measure measure = { .counted = true, .timed = true };
 	struct tally_key key = { .type = TALLY_FAULT };
 	__u64 moment = bpf_get_attach_cookie(context), own;

@@ -13,18 +13,6 @@
 		__uint(map_flags, flags);                                                          \
 	} name __weak SEC(".maps")
 
-struct node_key {
-	__u64 name;
-	__u32 parent, owner; /* the process of a scope; in paths, the thread's serial */
-	__u32 callback, unused;
-};
-
-/* A node as one thread reaches it. */
-struct node_path {
-	__u64 last_start;
-	__u32 node;
-};
-
 struct pointer_key {
 	__u64 pointer;
 	__u32 pid, unused;

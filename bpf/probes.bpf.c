@@ -26,7 +26,7 @@ __noinline __u64 read_argument(const struct site_arg *arg)
 /* The roles that need no frame. */
 __noinline int report_hit(const struct site *site, const struct hit *hit, __u32 generation)
 {
-	struct process_entry *process = traced_process(bpf_get_current_pid_tgid() >> 32);
+	struct process_entry *process = traced_process(current_tgid());
 	struct note note = { 0 };
 	struct pointer_key key = { 0 };
 
@@ -106,6 +106,7 @@ int on_probe(struct pt_regs *regs)
 	if (!site || site->role == ROLE_NONE)
 		return 0;
 	hit.sp = REGISTER_SP(regs) + site->sp_delta;
+	hit.ip = REGISTER_IP(regs);
 	if (site->flags & SITE_HAS_ARGS)
 		for (int i = 0; i < SITE_ARGS; i++)
 			hit.args[i] = read_argument(&site->args[i]);
@@ -113,13 +114,13 @@ int on_probe(struct pt_regs *regs)
 		report_hit(site, &hit, generation);
 		return 0;
 	}
-	thread = opens_frame(site) ? adopt_thread() : traced_thread(bpf_get_current_pid_tgid());
+	thread = opens_frame(site) ? adopt_thread() : traced_thread(current_tid());
 	if (thread && thread->generation != generation)
 		return 0;
 	if (thread && act(thread, site, &hit))
 		return 0;
 	site->idle_hits++;
 	if (settings.audit_calls && site->role >= ROLE_ALLOC)
-		AT(state.idle_audits, bpf_get_current_pid_tgid())++;
+		AT(state.idle_audits, current_tid())++;
 	return 0;
 }

@@ -6,7 +6,7 @@
 SEC("perf_event")
 int on_sample(void *context)
 {
-	struct thread *thread = traced_thread(bpf_get_current_pid_tgid());
+	struct thread *thread = traced_thread(current_tid());
 	struct measure measure = { .counted = true };
 	struct tally_key key = { .type = TALLY_SAMPLE };
 	struct pt_regs *regs;

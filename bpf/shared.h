@@ -6,6 +6,7 @@
 #define MAX_PROCESSES 1024
 #define MAX_THREADS 512
 #define MAX_FRAMES 32
+#define NEAR_PATHS 64
 #define MAX_CALLBACKS 1024
 #define MAX_SCHEMES 4
 #define MAX_NODES 2048
@@ -62,6 +63,7 @@ enum node_hist {
 	HIST_OFFCPU,
 	HIST_INTERVAL,
 	HIST_WAKEUP,
+	HIST_UNBROKEN, /* calls that never left the CPU: they are in none of the first three */
 	NODE_HISTS
 };
 
@@ -210,6 +212,7 @@ enum callback_flag {
 	CALLS_HAVE_KEY = 16,
 	CALLS_HAVE_CLIENT = 32,
 	CALLS_HAVE_BYTES = 64,
+	CALLS_HAVE_VALUES = CALLS_HAVE_KEY | CALLS_HAVE_CLIENT | CALLS_HAVE_BYTES,
 	CALLS_RETURN_BYTES = 128,
 };
 
@@ -407,6 +410,24 @@ struct interruption {
 	__u32 what, sleeps_before;
 };
 
+struct node_key {
+	__u64 name;
+	__u32 parent, owner;   /* the process of a scope; in paths, the thread's serial */
+	__u32 callback, taken; /* taken: only in a near_path */
+};
+
+/* A node as one thread reaches it. */
+struct node_path {
+	__u64 last_start;
+	__u32 node;
+};
+
+/* The first path to want one of a thread's slots keeps it, and spares each call a hash look-up. */
+struct near_path {
+	struct node_key key;
+	struct node_path path;
+};
+
 struct thread {
 	__u32 pid, tid; /* as user space sees them */
 	__u32 tgid, generation, serial, session, choice_serial;
@@ -423,6 +444,7 @@ struct thread {
 	__u64 off_since, woken_at, call_start, call_deadline, period;
 	__u64 last_late_end, last_late_ns, mismatch_sp;
 	struct counters counters;
+	struct counters at_close; /* here for want of BPF stack */
 	struct choice choice;
 	struct open_syscall syscall;
 	struct interruption fault, irqs[2];
@@ -432,6 +454,7 @@ struct thread {
 	struct wake wake, call_wake;
 	struct episode worst[PARTS]; /* of the present call */
 	struct frame frames[MAX_FRAMES];
+	struct near_path paths[NEAR_PATHS];
 	struct cursor cursors[2]; /* the second is for interrupts and wakers */
 	struct event events[MAX_EVENTS];
 };

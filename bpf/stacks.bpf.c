@@ -6,6 +6,7 @@
 #include "common.h"
 
 #define MOST_STEPS 800
+#define STEPS_AT_ONCE 12
 #define PAGE_BYTES 4096
 #define FOREIGN_STACK_LIMIT (128 << 10) /* a fiber's, whose top we do not know */
 #define USER_ADDRESS_BITS 48
@@ -87,9 +88,32 @@ __noinline int take_step(struct thread *thread, struct cursor *cursor)
 	return !other;
 }
 
+/* Most steps find what they expect in the block at hand: those need no call each. */
+__noinline int take_plain_steps(struct cursor *cursor)
+{
+	for (int i = 0; cursor && i < STEPS_AT_ONCE; i++) {
+		__u32 index = cursor->step;
+		struct step *step = bpf_map_lookup_elem(&steps, &index);
+		__u64 address;
+
+		if (!step || step->flags & ~STEP_RELATIVE)
+			break;
+		address = cursor->sp + step->offset;
+		if (address - cursor->block_address >= BLOCK_BYTES ||
+		    AT(cursor->block, address / 8) !=
+			    step->expected + cursor->sp * (step->flags / STEP_RELATIVE))
+			break;
+		cursor->step++;
+	}
+	return 0;
+}
+
 static long step_loop(__u32 index, struct walk *walk)
 {
-	return take_step(walk->thread, walk->cursor) != 0;
+	if (take_step(walk->thread, walk->cursor))
+		return 1;
+	take_plain_steps(walk->cursor);
+	return 0;
 }
 
 __noinline int mix_word(struct cursor *cursor, __u32 index)
@@ -241,7 +265,7 @@ __noinline __u32 take_stack(struct thread *thread, int cursor_index)
 	if (!thread)
 		return 0;
 	walk.cursor = cursor = &AT(thread->cursors, cursor_index);
-	first.tgid = bpf_get_current_pid_tgid() >> 32;
+	first.tgid = current_tgid();
 	first.step = AT(state.epochs, first.tgid) | STACK_TICKET;
 	cursor->sp = REGISTER_SP(regs);
 	cursor->block_address = NONE;

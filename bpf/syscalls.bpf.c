@@ -14,7 +14,7 @@ static __always_inline __u32 number_of(int number)
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 {
-	struct thread *thread = traced_thread(bpf_get_current_pid_tgid());
+	struct thread *thread = traced_thread(current_tid());
 	struct open_syscall *syscall;
 	__u32 number;
 
@@ -106,8 +106,8 @@ static __always_inline bool mapped_code(struct pt_regs *regs, __u32 number, long
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 {
-	__u64 ids = bpf_get_current_pid_tgid();
-	__u32 tid = ids, tgid = ids >> 32, number;
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 tid = task->pid, tgid = task->tgid, number;
 	struct process_entry *process;
 	struct thread *thread;
 

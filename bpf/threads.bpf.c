@@ -78,7 +78,7 @@ static __always_inline void forget_thread(__u32 tid)
 
 __noinline int announce_code(struct process_entry *process)
 {
-	__u32 tgid = bpf_get_current_pid_tgid() >> 32;
+	__u32 tgid = current_tgid();
 	struct note note = { .type = RECORD_CODE, .values = { tgid } };
 
 	if (!process)

@@ -74,10 +74,12 @@ static bool read_fine_hist(struct cbt_trace *trace, const struct chunk *chunks,
 static bool read_counts(struct cbt_trace *trace, uint32_t bank, const struct node_stats *stats,
 			struct node *counts)
 {
-	struct cbt_hist *hists[NODE_HISTS] = { &counts->duration, &counts->oncpu,
+	struct cbt_hist unbroken = { 0 };
+	struct cbt_hist *hists[NODE_HISTS] = { &counts->duration,     &counts->oncpu,
 					       &counts->offcpu_count, &counts->interval,
-					       &counts->wakeup };
+					       &counts->wakeup,	      &unbroken };
 	const struct chunk *chunks = trace->kernel->chunks + (size_t)bank * MAX_CHUNKS;
+	bool enough_memory = true;
 
 	counts->abandoned = stats->abandoned;
 	counts->untimed = stats->untimed;
@@ -92,9 +94,13 @@ static bool read_counts(struct cbt_trace *trace, uint32_t bank, const struct nod
 		counts->late += stats->late[part];
 	}
 	for (int i = 0; i < NODE_HISTS; i++)
-		if (!read_fine_hist(trace, chunks, &stats->hists[i], hists[i]))
-			return false;
-	return true;
+		enough_memory &= read_fine_hist(trace, chunks, &stats->hists[i], hists[i]);
+	if (unbroken.count)
+		enough_memory &= hist_merge(&counts->duration, &unbroken) &&
+				 hist_merge(&counts->oncpu, &unbroken) &&
+				 hist_record(&counts->offcpu_count, 0, unbroken.count);
+	hist_free(&unbroken);
+	return enough_memory;
 }
 
 static void count_exits(struct cbt_trace *trace, uint32_t id, struct exit_state *exit,

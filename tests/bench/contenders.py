@@ -24,12 +24,21 @@ class Contender:
     def tracing(self, target):
         yield
 
+    def forget(self):
+        """Drops what it has counted so far, if it can."""
+        return False
+
 
 class Cbtrace(Contender):
     def __init__(self, *options):
         self.options = options
         self.process = self.report = None
-        self.probes = set()
+        self.probes, self.estimates = set(), []
+
+    def forget(self):
+        self.process.send_signal(signal.SIGUSR2)
+        time.sleep(0.3)
+        return True
 
     @contextlib.contextmanager
     def tracing(self, target):
@@ -48,6 +57,7 @@ class Cbtrace(Contender):
                 with contextlib.redirect_stdout(None):
                     self.report = self.process.report()
         self.calls = sum(root["duration_ns"]["count"] for root in self.report["roots"])
+        self.estimates.append(self.report["roots"][0]["overhead_ns"])
 
 
 class Bpftrace(Contender):

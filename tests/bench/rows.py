@@ -38,13 +38,15 @@ def time_once(contender, args, flags=(), traced=None):
     """Nanoseconds per operation of a fresh workload. The tracer is on TRACED, if that is given."""
     with workload(*args, flags=flags) as target:
         with contender.tracing(traced or target):
-            for _ in range(WARM_UP_ROUNDS + TIMED_ROUNDS):
+            for _ in range(WARM_UP_ROUNDS):
                 target.run()
-        made = 0 if traced else target.truth["operations"]
+            before = target.truth["operations"] if contender.forget() else 0
+            for _ in range(TIMED_ROUNDS):
+                target.run()
+        made = 0 if traced else target.truth["operations"] - before
     if contender.calls is not None:
-        # A bell rings between rounds too; a few calls are untimed while an exit moves.
-        low, high = (made, made + 5000) if args[0] == "cycles" else (made * 0.999, made)
-        assert low <= contender.calls <= high, f"{contender.calls} of {made} calls counted"
+        extra = 2000 if args[0] == "cycles" else 0  # its bell also rings between rounds
+        assert 0 <= contender.calls - made <= extra, f"{contender.calls} of {made} calls counted"
     return min(target.history["ns"][WARM_UP_ROUNDS:])
 
 
@@ -66,8 +68,7 @@ def versus(what, ours, name, theirs, limit):
 
 
 def estimate(what, cbtrace, measured):
-    estimated = cbtrace.report["roots"][0]["overhead_ns"]
-    return versus(f"{what}: own estimate", estimated, "measured", measured, None)
+    return versus(f"{what}: own estimate", min(cbtrace.estimates), "measured", measured, None)
 
 
 def time_empty(repeats, what, flags, limit):
