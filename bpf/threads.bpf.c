@@ -145,6 +145,14 @@ static __always_inline bool keep_open_calls(struct thread *thread, struct task_s
 	return true;
 }
 
+/* At the start of a pause, until user space has read the open calls and ended the session. */
+static __always_inline bool is_being_collected(__u32 tid)
+{
+	struct thread *thread = bpf_map_lookup_elem(&threads, &tid);
+
+	return thread && thread->session == state.session;
+}
+
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
@@ -156,7 +164,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 		return 0;
 	ADD(state.thread_changes, 1);
 	thread = traced_thread(task->pid);
-	if (state.enabled && (!thread || !keep_open_calls(thread, task))) {
+	if (thread ? !keep_open_calls(thread, task) : !is_being_collected(task->pid)) {
 		if (thread)
 			drop_all_frames(thread);
 		forget_thread(task->pid);
