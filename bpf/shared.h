@@ -553,6 +553,7 @@ enum loss_kind {
 	LOST_STACKS, /* this and the rest are counted by user space */
 	LOST_PRECISION,
 	LOST_PROBES,
+	LOST_SYSCALLS,
 	LOSS_KINDS,
 };
 
@@ -590,6 +591,7 @@ struct state {
 	__u32 node_count, chunks_used[2], rows_used[2], next_ticket, next_serial;
 	__u32 thread_changes, quotas_used[QUOTAS];
 	__u64 lost[LOSS_KINDS], marks, events_withheld, early_unmatched_end;
+	__u64 unpaired_syscalls; /* of which a traced thread showed only the entry or the exit */
 	struct ranking late, slow;
 	struct scheme schemes[MAX_SCHEMES];
 	struct callback_setup callbacks[MAX_CALLBACKS];

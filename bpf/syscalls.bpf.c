@@ -22,6 +22,8 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 		return 0;
 	number = number_of((int)raw_number);
 	syscall = &thread->syscall;
+	if (syscall->active)
+		ADD(state.unpaired_syscalls, 1);
 	*syscall = (struct open_syscall){ .key = { .type = TALLY_SYSCALL, .what = number } };
 	thread->fault.start = 0;
 	if (!(settings.has_cycles && cycle_enter_syscall(thread, number))) {
@@ -117,6 +119,8 @@ int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 	if (settings.has_watch && state.watching)
 		watch_wait(number, result);
 	thread = traced_thread(tid);
+	if (thread && !thread->syscall.active && (int)number >= 0 && thread->serial != OWN_SERIAL)
+		ADD(state.unpaired_syscalls, 1);
 	if (settings.has_cycles && !thread && AT(state.thread_filter, tid) &&
 	    bpf_map_lookup_elem(&choices, &tid))
 		thread = adopt_thread();

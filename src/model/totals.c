@@ -70,6 +70,7 @@ static const struct loss_kind {
 	{ "depth", EVERYTHING, "calls nested too deeply" },
 	{ "probes", EVERYTHING, "probes that could not be placed" },
 	{ "processes", EVERYTHING, "processes that could not be followed" },
+	{ "syscalls", EVERYTHING, "syscalls for which the kernel skipped the tracer" },
 	{ "findings", EVIDENCE_FINDINGS, "findings that found their table full" },
 	{ "unaudited_calls", EVIDENCE_FINDINGS, "calls that ran without the whole audit" },
 	{ "stacks", EVIDENCE_STACKS, "events counted without their stack" },

@@ -149,6 +149,7 @@ static void add_losses(struct builder *builder)
 		[LOST_STACKS] = "stacks",
 		[LOST_PRECISION] = "histogram_precision",
 		[LOST_PROBES] = "probes",
+		[LOST_SYSCALLS] = "syscalls",
 	};
 
 	for (int kind = 0; kind < LOSS_KINDS; kind++)

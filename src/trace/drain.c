@@ -212,6 +212,25 @@ static uint64_t growth(uint64_t counter, uint64_t *seen)
 	return counter - before;
 }
 
+/*
+ * The newest kernels can preempt a syscall's program, and skip it on that CPU until it goes on.
+ * Most skips concern strangers, and seccomp too makes an exit without an entry: a loss takes both.
+ */
+static void count_skipped_syscalls(struct cbt_trace *trace)
+{
+	uint64_t lost =
+		growth(LOAD(trace->kernel->state->unpaired_syscalls), &trace->unpaired_syscalls);
+
+	trace->skipped_syscalls = kernel_skipped_runs(trace->kernel, "on_syscall_enter") +
+				  kernel_skipped_runs(trace->kernel, "on_syscall_exit");
+	if (trace->skips_explained + lost > trace->skipped_syscalls)
+		lost = trace->skipped_syscalls > trace->skips_explained
+			       ? trace->skipped_syscalls - trace->skips_explained
+			       : 0;
+	trace->skips_explained += lost;
+	trace->lost[LOST_SYSCALLS] += lost;
+}
+
 static void drain_counters(struct cbt_trace *trace)
 {
 	struct state *state = trace->kernel->state;
@@ -237,5 +256,6 @@ void drain(struct cbt_trace *trace)
 	records_consume(trace);
 	drain_nodes(trace, bank);
 	drain_tallies(trace, bank);
+	count_skipped_syscalls(trace);
 	drain_counters(trace);
 }

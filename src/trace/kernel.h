@@ -41,6 +41,9 @@ void kernel_free(struct kernel *kernel);
 /* The descriptor of the program with this name; negative if it was not loaded. */
 int kernel_program(const struct kernel *kernel, const char *name);
 
+/* How often the kernel has skipped that program, because it was already running on the CPU. */
+uint64_t kernel_skipped_runs(const struct kernel *kernel, const char *name);
+
 /* The kernel's own id of a thread that we know as VISIBLE; 0 if there is none. */
 uint32_t kernel_global_id(const struct kernel *kernel, pid_t visible);
 

@@ -182,6 +182,16 @@ int kernel_program(const struct kernel *kernel, const char *name)
 	return program && bpf_program__autoload(program) ? bpf_program__fd(program) : -1;
 }
 
+uint64_t kernel_skipped_runs(const struct kernel *kernel, const char *name)
+{
+	int program = kernel_program(kernel, name);
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	return program < 0 || bpf_obj_get_info_by_fd(program, &info, &size) ? 0
+									    : info.recursion_misses;
+}
+
 uint32_t kernel_global_id(const struct kernel *kernel, pid_t visible)
 {
 	struct id_pair pair = { 0 };

@@ -184,7 +184,8 @@ void targets_tick(struct cbt_trace *trace)
 		} else if (!target->exited) {
 			if (threads_changed || trace->ticks % TICKS_PER_SECOND == 0)
 				follow_main_thread(trace, target);
-			if (!trace->kernel->wishes.settings.sees_syscalls &&
+			if ((!trace->kernel->wishes.settings.sees_syscalls ||
+			     trace->skipped_syscalls) &&
 			    target->code_size != process_code_size(target->process)) {
 				INCREASE(trace->kernel->state
 						 ->epochs[target->tgid % PROCESS_FILTER_SIZE],

@@ -99,6 +99,7 @@ struct cbt_trace {
 	VEC(char *) warnings;
 	uint64_t lost[LOSS_KINDS]; /* counted here since the last drain */
 	uint64_t kernel_lost[LOSS_KINDS], kernel_marks, events_withheld;
+	uint64_t unpaired_syscalls, skipped_syscalls, skips_explained;
 	struct ledger *total, *window; /* no window until one is asked for */
 };
 
