@@ -18,37 +18,6 @@ static const char abbreviated[] =
 	"thunk to TLS init wrapper function for transaction clone closure impl shim dyn mut as fn "
 	"str usize isize u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f32 f64";
 
-/* Also gives the length of the name without the compiler's suffixes. */
-static enum symbol_part split_suffix(const char *name, size_t *length)
-{
-	static const struct {
-		const char *suffix;
-		enum symbol_part part;
-	} suffixes[] = {
-		{ ".cold", PART_COLD },		{ ".part", PART_BODY },
-		{ ".constprop", PART_CLONE },	{ ".isra", PART_CLONE },
-		{ ".specialized", PART_CLONE }, { ".lto_priv", PART_WHOLE },
-		{ ".llvm", PART_WHOLE },	{ ".localalias", PART_WHOLE },
-		{ ".__uniq", PART_WHOLE },
-	};
-	enum symbol_part part = PART_WHOLE;
-
-	*length = strlen(name);
-	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
-		for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++) {
-			size_t size = strlen(suffixes[i].suffix);
-
-			if (strncmp(dot, suffixes[i].suffix, size) != 0 ||
-			    (dot[size] && dot[size] != '.'))
-				continue;
-			if (suffixes[i].part > part)
-				part = suffixes[i].part;
-			if ((size_t)(dot - name) < *length)
-				*length = (size_t)(dot - name);
-		}
-	return part;
-}
-
 enum symbol_part symbol_part(const struct symbol *symbol)
 {
 	size_t length;

@@ -5,14 +5,6 @@
 #include "target/module.h"
 #include "target/process.h"
 
-/* What a suffix such as .isra.0 says of a symbol. */
-enum symbol_part {
-	PART_WHOLE,
-	PART_CLONE, /* a specialised copy, whose arguments may differ */
-	PART_BODY,  /* what is left of a function whose start was inlined */
-	PART_COLD,  /* no function: it is jumped to */
-};
-
 enum symbol_part symbol_part(const struct symbol *symbol);
 
 /* Demangled, without a clone's suffix. Free it; NULL when out of memory. */

@@ -35,29 +35,45 @@ static bool expand(const char *name, int options, struct output *output)
 	return cplus_demangle_v3_callback(name, options, append, output);
 }
 
-static size_t length_without_suffix(const char *name)
+enum symbol_part split_suffix(const char *name, size_t *length)
 {
-	static const char *const suffixes[] = { "cold",	      "part",	  "constprop",
-						"isra",	      "lto_priv", "llvm",
-						"localalias", "__uniq",	  "specialized" };
+	static const struct {
+		const char *suffix;
+		enum symbol_part part;
+	} suffixes[] = {
+		{ ".cold", PART_COLD },		{ ".part", PART_BODY },
+		{ ".constprop", PART_CLONE },	{ ".isra", PART_CLONE },
+		{ ".specialized", PART_CLONE }, { ".lto_priv", PART_WHOLE },
+		{ ".llvm", PART_WHOLE },	{ ".localalias", PART_WHOLE },
+		{ ".__uniq", PART_WHOLE },
+	};
+	enum symbol_part part = PART_WHOLE;
 
-	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+	*length = strlen(name);
+	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
 		for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++) {
-			size_t length = strlen(suffixes[i]);
+			size_t size = strlen(suffixes[i].suffix);
 
-			if (dot > name && !strncmp(dot + 1, suffixes[i], length) &&
-			    (!dot[length + 1] || dot[length + 1] == '.'))
-				return dot - name;
+			if (dot == name || strncmp(dot, suffixes[i].suffix, size) != 0 ||
+			    (dot[size] && dot[size] != '.'))
+				continue;
+			if (suffixes[i].part > part)
+				part = suffixes[i].part;
+			if ((size_t)(dot - name) < *length)
+				*length = (size_t)(dot - name);
 		}
-	}
-	return strlen(name);
+	return part;
 }
 
 char *demangle(const char *name, bool parameters)
 {
-	char *bare = parameters ? strdup(name) : strndup(name, length_without_suffix(name));
+	size_t length = strlen(name);
 	struct output output;
+	char *bare;
 
+	if (!parameters)
+		split_suffix(name, &length);
+	bare = strndup(name, length);
 	if (!bare || bare[0] != '_' || (bare[1] != 'Z' && bare[1] != 'R') ||
 	    !expand(bare, DMGL_ANSI | (parameters ? DMGL_PARAMS | DMGL_RET_DROP : 0), &output))
 		return bare;
