@@ -2,12 +2,15 @@
 
 #include "format/utf8.h"
 
+#include <endian.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #define MAX_SIZE (1ULL << 30)
+#define MAX_DEFLATE_RATIO 1032
+#define RATIO_SAMPLE_SIZE (16 << 20)
 
 static void fail_size(struct input *input)
 {
@@ -94,6 +97,37 @@ static void read_head(struct input *input)
 	input->head_size = size;
 }
 
+/* The size at the end of a gzip file: of its last member, modulo 4 GiB, and noise if it was cut. */
+static uint32_t stated_size(int fd, off_t file_size)
+{
+	uint32_t size;
+
+	return pread(fd, &size, sizeof(size), file_size - 4) == sizeof(size) ? le32toh(size) : 0;
+}
+
+/*
+ * Inflating is several times faster than parsing, so a file that could pass the limit is measured
+ * first. Its stated size is believed once the ratio of its start bears that out.
+ */
+static bool inflates_past_limit(gzFile source, int fd, off_t file_size)
+{
+	bool says_so = stated_size(fd, file_size) > MAX_SIZE, past = false;
+	char scratch[1 << 16];
+	uint64_t size = 0;
+	int got;
+
+	if ((uint64_t)file_size <= MAX_SIZE / MAX_DEFLATE_RATIO || gzdirect(source))
+		return false;
+	while (!past && (got = gzread(source, scratch, sizeof(scratch))) > 0) {
+		size += got;
+		past = size > MAX_SIZE || (says_so && size >= RATIO_SAMPLE_SIZE &&
+					   size * file_size > MAX_SIZE * gzoffset(source));
+	}
+	/* This fails on damaged data, which the next read then reports. */
+	gzrewind(source);
+	return past;
+}
+
 struct input *input_open(int fd)
 {
 	struct input *input = calloc(1, sizeof(*input));
@@ -111,7 +145,9 @@ struct input *input_open(int fd)
 		input_close(input);
 		return NULL;
 	}
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && (uint64_t)status.st_size > MAX_SIZE)
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode) &&
+	    ((uint64_t)status.st_size > MAX_SIZE ||
+	     inflates_past_limit(input->source, fd, status.st_size)))
 		fail_size(input);
 	read_head(input);
 	return input;

@@ -188,6 +188,24 @@ def test_the_size_limit_counts_decompressed_bytes(tmp_path):
     assert "1 GiB" in cbtrace("report", path, status=1).stderr
 
 
+def test_the_size_is_measured_before_anything_is_parsed(tmp_path):
+    path, zeros = tmp_path / "large.cbt", gzip.compress(bytes(1 << 20))
+    path.write_bytes(zeros * 1100)
+    assert "1 GiB" in cbtrace("report", path, status=1).stderr
+    # Only a stated size is seen here: inflating it all would end at damaged data.
+    stated = (2 << 30).to_bytes(4, "little")
+    path.write_bytes(zeros * 100 + zeros[:10] + b"\xff" * (2 << 20) + stated)
+    assert "1 GiB" in cbtrace("report", path, status=1).stderr
+
+
+def test_a_measured_file_is_read_whole_or_found_cut(tmp_path):
+    path, text = tmp_path / "stored.folded.gz", b"main;work 1\n" * 100000
+    path.write_bytes(gzip.compress(text, compresslevel=0))
+    assert cbtrace("report", path, "-f", "folded").stdout == "main;work 100000\n"
+    os.truncate(path, len(text) - 1)
+    assert "cut short" in cbtrace("report", path, status=1).stderr
+
+
 def test_memory_is_in_proportion_to_the_stacks(tmp_path):
     stacks, path = 20000, tmp_path / "many.json"
     frames = [{"function": f"level{depth}", "module": "m", "address": depth} for depth in range(19)]
