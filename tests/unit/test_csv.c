@@ -137,6 +137,19 @@ static void bad_rows_are_refused_with_their_line(void **state)
 	assert_refused(CLEAN "0xc,0xc,0x2,0x1,loop,0,7,1", "circle");
 }
 
+static void a_cut_inside_the_last_number_is_warned_of(void **state)
+{
+	struct cbt_snapshot *whole = load_text(CLEAN),
+			    *cut = load_bytes(CLEAN, strlen(CLEAN) - 2, NULL);
+
+	(void)state;
+	assert_int_equal(whole->warnings.count, 0);
+	assert_int_equal(cut->warnings.count, 1);
+	assert_contains(cut->warnings.items[0], "cut short");
+	cbt_snapshot_free(cut);
+	cbt_snapshot_free(whole);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -146,6 +159,7 @@ int main(void)
 		cmocka_unit_test(names_are_never_formulas_and_come_back_exactly),
 		cmocka_unit_test(bucketed_times_keep_their_exact_ends),
 		cmocka_unit_test(bad_rows_are_refused_with_their_line),
+		cmocka_unit_test(a_cut_inside_the_last_number_is_warned_of),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -48,6 +48,7 @@ struct reader {
 	struct table scopes, names;
 	struct cells cells;
 	unsigned long line_number;
+	bool saw_carriage_return, line_unended;
 	char line[CSV_MAX_LINE], name[CSV_MAX_LINE], no_cell[1];
 };
 
@@ -125,6 +126,8 @@ static int read_line(struct reader *reader, FILE *in)
 		reader->line[length++] = (char)next;
 	}
 	reader->line[length] = '\0';
+	reader->saw_carriage_return |= next == '\r';
+	reader->line_unended = next == EOF;
 	if (next == '\r' && (next = getc_unlocked(in)) != '\n')
 		ungetc(next, in);
 	return length || next != EOF;
@@ -224,6 +227,18 @@ static bool holds_data(struct reader *reader)
 	       !names_column(cell_of(reader, COLUMN_COUNT), "count");
 }
 
+/*
+ * A cut inside the last number leaves a valid row. OBS ends every line, with a line feed alone;
+ * spreadsheets that leave the last line open write CRLF.
+ */
+static void warn_if_cut(struct reader *reader)
+{
+	if (reader->line_unended && !reader->saw_carriage_return)
+		snapshot_add_warning(reader->snapshot,
+				     "the CSV's last row has no line end, so the file may be cut "
+				     "short: copy it again, or end that line if it is whole");
+}
+
 static int read_row(struct reader *reader)
 {
 	uint64_t period = 0, time = 0, count = 0;
@@ -242,6 +257,7 @@ static int read_row(struct reader *reader)
 	scope = scope_of_row(reader);
 	if (!scope)
 		return -1;
+	warn_if_cut(reader);
 	hist = period ? &scope->interval : &scope->duration;
 	time *= 1000;
 	if (count > FIGURE_MAX - hist->count || (time && count > (FIGURE_MAX - hist->sum) / time))
