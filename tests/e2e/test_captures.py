@@ -7,13 +7,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import jsonschema
 import pytest
 
-from helpers import CBTRACE, ROOT, Report, build, cbtrace, functions, total
+from helpers import CBTRACE, ROOT, SCHEMA, Report, build, cbtrace, functions, total
 
 DATA = ROOT / "tests/data"
-SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/schema.json").read_text()))
 EXTENSIONS = "txt json cbt csv csv.gz pb.gz folded svg trace.json prom html".split()
 CALLS = 200
 

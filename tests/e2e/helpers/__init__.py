@@ -3,10 +3,10 @@ from .code import probed_addresses, symbols
 from .machine import CBTRACE, PATIENCE, ROOT, can_trace, wait_until
 from .processes import Process, Target, Tracer, cbtrace
 from .programs import PROGRAMS, build, build_library
-from .report import Report, functions, total
+from .report import SCHEMA, Report, functions, total
 
 __all__ = [
-    "CBTRACE", "PATIENCE", "PROGRAMS", "ROOT", "Process", "Report", "Target", "Tracer", "build",
-    "build_library", "can_trace", "cbtrace", "functions", "probed_addresses", "symbols", "total",
-    "wait_until",
+    "CBTRACE", "PATIENCE", "PROGRAMS", "ROOT", "SCHEMA", "Process", "Report", "Target", "Tracer",
+    "build", "build_library", "can_trace", "cbtrace", "functions", "probed_addresses", "symbols",
+    "total", "wait_until",
 ]

@@ -1,5 +1,12 @@
-"""A JSON report, checked against the invariants that every report must keep."""
+"""A JSON report, checked against the schema and the invariants that every report must keep."""
 import json
+
+import jsonschema
+
+from .machine import ROOT
+
+SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/schema.json").read_text()))
+MAX_VALIDATED_ITEMS = 50
 
 
 def functions(holder):
@@ -67,7 +74,17 @@ def check_call(call):
     assert breakdown[call["cause"]] == max(breakdown.values())
 
 
+def thinned(value):
+    """VALUE with its long lists sampled evenly, since jsonschema takes minutes over the largest."""
+    if isinstance(value, dict):
+        return {name: thinned(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [thinned(item) for item in value[::1 + len(value) // MAX_VALIDATED_ITEMS]]
+    return value
+
+
 def check_report(report):
+    SCHEMA.validate(thinned(report))
     assert report["lost"] == sum(report["lost_by_reason"].values())
     ids = {node["id"] for node in report.nodes()}
     assert len(ids) == len(report.nodes())
