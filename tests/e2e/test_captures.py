@@ -204,6 +204,16 @@ def test_a_measured_file_is_read_whole_or_found_cut(tmp_path):
     assert "cut short" in cbtrace("report", path, status=1).stderr
 
 
+@pytest.mark.parametrize("format", ["summary", "html"])
+def test_every_report_for_people_warns_of_distortion(format, tmp_path):
+    path, report = tmp_path / "short.json", report_of(DATA / "synthetic.cbt")
+    warning = "audio is so short that the probes distort it"
+    for overhead_ns, warned in (1, False), (5000000, True):
+        report.node("audio")["overhead_ns"] = overhead_ns
+        path.write_text(json.dumps(report))
+        assert (warning in cbtrace("report", path, "-f", format).stdout) == warned
+
+
 def test_memory_is_in_proportion_to_the_stacks(tmp_path):
     stacks, path = 20000, tmp_path / "many.json"
     frames = [{"function": f"level{depth}", "module": "m", "address": depth} for depth in range(19)]

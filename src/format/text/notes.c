@@ -1,13 +1,10 @@
 /* What stands around the measurements: their limits, their cost, and the command's own words. */
+#include "format/text/distortion.h"
 #include "format/text/page.h"
 #include "model/totals.h"
 
 #define MAX_OPEN_CALLS 16
 #define MAX_MARKS 5
-#define MAX_NAMED_NODES 3
-/* Tracing distorts a callback from this share of its mean duration, or of a core. */
-#define DISTORTS_CALL 0.25
-#define DISTORTS_CORE 0.05
 
 /* Starts the paragraph at its first line. */
 static void open_paragraph(struct page *page, bool *opened)
@@ -124,28 +121,13 @@ static void write_stages(struct page *page, bool *opened)
 
 static void write_distortion(struct page *page, bool *opened)
 {
-	const struct cbt_snapshot *snapshot = page->snapshot;
-	size_t distorted = 0;
+	struct long_text sentences[DISTORTION_MAX_SENTENCES];
+	size_t count = distortion_sentences(page->snapshot, sentences);
 
-	VEC_EACH(node, &snapshot->nodes) {
-		double cost = (double)node->overhead_ns * (double)node->duration.count;
-		bool is_short = cost > DISTORTS_CALL * (double)node->duration.sum;
-		bool is_hot = ratio(cost, snapshot->elapsed_ns) > DISTORTS_CORE;
-
-		if ((!is_short && !is_hot) || distorted++ >= MAX_NAMED_NODES)
-			continue;
+	for (size_t i = 0; i < count; i++) {
 		open_paragraph(page, opened);
-		page_line(page, TONE_WARNING,
-			  "Warning: %s is so %s that the probes distort it: they add about %s to "
-			  "calls of %s, %s of a core.",
-			  node_text(snapshot, node).text, is_short ? "short" : "hot",
-			  text_time(node->overhead_ns).text,
-			  text_time(node->duration.sum / node->duration.count).text,
-			  share(cost, snapshot->elapsed_ns).text);
+		page_line(page, TONE_WARNING, "Warning: %s", sentences[i].text);
 	}
-	if (distorted > MAX_NAMED_NODES)
-		page_line(page, TONE_WARNING, "Warning: they also distort %s.",
-			  counted(distorted - MAX_NAMED_NODES, "other callback").text);
 }
 
 void write_notes(struct page *page)

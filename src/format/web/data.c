@@ -1,5 +1,6 @@
 #include "format/web/data.h"
 
+#include "format/text/distortion.h"
 #include "format/text/verdict.h"
 #include "format/web/web.h"
 #include "model/totals.h"
@@ -128,9 +129,23 @@ static json_t *settings_json(const struct cbt_snapshot *snapshot)
 			 threads, "modules", modules, "stages", stages);
 }
 
+static json_t *warnings_json(const struct cbt_snapshot *snapshot)
+{
+	struct long_text sentences[DISTORTION_MAX_SENTENCES];
+	size_t count = distortion_sentences(snapshot, sentences);
+	json_t *warnings = json_array();
+
+	VEC_EACH(warning, &snapshot->warnings)
+		if (*warning)
+			warnings = data_append(warnings, json_string(*warning));
+	for (size_t i = 0; i < count; i++)
+		warnings = data_append(warnings, json_string(sentences[i].text));
+	return warnings;
+}
+
 static json_t *run_json(const struct cbt_snapshot *snapshot)
 {
-	json_t *audit = json_array(), *losses = json_array(), *warnings = json_array();
+	json_t *audit = json_array(), *losses = json_array();
 	uint64_t samples = 0;
 
 	for (int kind = 0; kind < FINDING_KINDS; kind++)
@@ -140,9 +155,6 @@ static json_t *run_json(const struct cbt_snapshot *snapshot)
 		losses = data_append(losses,
 				     json_pack("[s? o s?]", loss->reason, data_number(loss->count),
 					       loss_meaning(loss->reason)));
-	VEC_EACH(warning, &snapshot->warnings)
-		if (*warning)
-			warnings = data_append(warnings, json_string(*warning));
 	VEC_EACH(sample, &snapshot->samples)
 		samples += sample->count;
 	return json_pack(
@@ -151,7 +163,7 @@ static json_t *run_json(const struct cbt_snapshot *snapshot)
 		snapshot->target_exited, "startedMs", (json_int_t)(snapshot->started_at / 1000000),
 		"utcOffset", snapshot->utc_offset_seconds, "elapsed",
 		data_number(snapshot->elapsed_ns), "audit", audit, "losses", losses, "warnings",
-		warnings, "samples", data_number(samples), "sampledStacks",
+		warnings_json(snapshot), "samples", data_number(samples), "sampledStacks",
 		data_number(snapshot->samples.count));
 }
 
