@@ -79,8 +79,8 @@ static void doubt_nodes(const struct cbt_gate *gate, const struct cbt_snapshot *
 			struct judgement *judgement)
 {
 	VEC_EACH(node, &snapshot->nodes) {
-		bool idle =
-			node->parent == NO_NODE && node->kind != NODE_SCOPE && !node_count(node);
+		bool idle = node->parent == NO_NODE && node->kind != NODE_SCOPE && !node->spare &&
+			    !node_count(node);
 
 		if ((!idle && !node->untimed) || !is_of_concern(gate, snapshot, node))
 			continue;
@@ -90,7 +90,9 @@ static void doubt_nodes(const struct cbt_gate *gate, const struct cbt_snapshot *
 			      node_text(snapshot, node).text);
 		else
 			DOUBT(judgement,
-			      "%" PRIu64 " of the calls of %s could not be followed to their end",
+			      "%" PRIu64 " of the calls of %s could not be followed to their "
+			      "end. If it ends in a tail call, give --skip or build it with "
+			      "-fno-optimize-sibling-calls",
 			      node->untimed, node_text(snapshot, node).text);
 	}
 }

@@ -137,6 +137,7 @@ struct node {
 	int first_child, last_child, next_sibling; /* or NO_NODE; kept by snapshot_add_node */
 	enum node_kind kind;
 	const char *name, *module;
+	bool spare; /* it never ran, but each spec that names it has another match that did */
 	uint64_t abandoned, untimed, in_flight;
 	struct cbt_hist duration, oncpu, offcpu_count, interval, wakeup;
 	uint64_t period_ns, deadline_ns; /* 0 for none */

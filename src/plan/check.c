@@ -26,6 +26,25 @@ const struct spec *plan_unmatched_spec(const struct plan *plan, size_t index)
 	return NULL;
 }
 
+static bool has_match_that_ran(const struct goal *goal, const bool *ran)
+{
+	VEC_EACH(match, &goal->matches)
+		if (ran[*match])
+			return true;
+	return false;
+}
+
+void plan_find_spare(const struct plan *plan, const bool *ran, bool *spare)
+{
+	VEC_EACH(goal, &plan->state->goals)
+		VEC_EACH(match, &goal->matches)
+			spare[*match] = true;
+	VEC_EACH(goal, &plan->state->goals)
+		if (!has_match_that_ran(goal, ran))
+			VEC_EACH(match, &goal->matches)
+				spare[*match] = false;
+}
+
 /* Reading debug data is slow, so only where the user is likely to mean. */
 static bool is_inlined_away(const struct process *process, const struct spec *spec,
 			    const char *name)

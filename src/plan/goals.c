@@ -69,6 +69,20 @@ static int check_hit(const struct hit *hit, struct cbt_error *error)
 	return 0;
 }
 
+static int add_match(struct plan *plan, struct goal *goal, const struct callback *callback,
+		     struct cbt_error *error)
+{
+	int index = functions_add(plan, callback, error), *match;
+
+	if (index < 0)
+		return -1;
+	match = plan_allocated(plan, VEC_ADD(&goal->matches));
+	if (!match)
+		return fail_memory(error);
+	*match = index;
+	return 0;
+}
+
 /* HIT's symbol may be NULL. */
 static int add_function(struct plan *plan, struct goal *goal, bool is_end, const struct hit *hit,
 			struct cbt_error *error)
@@ -89,7 +103,7 @@ static int add_function(struct plan *plan, struct goal *goal, bool is_end, const
 	if (result == 0 && (goal->is_mark || goal->spec->kind == SPEC_SPAN))
 		result = add_point(plan, goal, is_end, &callback, &cause);
 	else if (result == 0)
-		result = functions_add(plan, &callback, &cause);
+		result = add_match(plan, goal, &callback, &cause);
 	if (result < 0)
 		fail(error, "cannot probe %.300s in %s: %s", callback.name,
 		     module_name(hit->module), cause.message);

@@ -157,6 +157,8 @@ void plan_free(struct plan *plan)
 	if (!plan)
 		return;
 	state = plan->state;
+	VEC_EACH(goal, &state->goals)
+		VEC_FREE(&goal->matches);
 	VEC_FREE(&state->goals);
 	VEC_FREE(&state->origins);
 	VEC_FREE(&state->hooks);

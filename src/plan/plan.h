@@ -167,6 +167,9 @@ int plan_check(struct plan *plan, struct process *process, struct cbt_error *err
 /* The INDEXth spec that has matched nothing so far, or NULL. */
 const struct spec *plan_unmatched_spec(const struct plan *plan, size_t index);
 
+/* Marks the callbacks that need not run, since each spec that names them has a match that RAN. */
+void plan_find_spare(const struct plan *plan, const bool *ran, bool *spare);
+
 /* One line that says what was chosen, such as "cycle of mixxx (tid 7, every 5.33 ms, inferred)". */
 void plan_describe(const struct plan *plan, char *text, size_t size);
 

@@ -19,7 +19,8 @@ struct goal {
 	bool found, found_end; /* the second for spans */
 	bool literal[2];       /* a function has this very name, so it is no glob; by end */
 	bool library_seen, thread_seen;
-	int callback; /* of a span */
+	int callback;	  /* of a span */
+	VEC(int) matches; /* the callbacks of a function spec */
 };
 
 /* What the plan remembers of a callback; same index. */

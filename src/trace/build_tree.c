@@ -158,15 +158,21 @@ void build_tree(struct builder *builder)
 {
 	const struct plan *plan = builder->trace->plan;
 	bool shown[MAX_NODES] = { 0 }, callback_ran[MAX_CALLBACKS] = { 0 };
+	bool spare[MAX_CALLBACKS] = { 0 };
 	uint32_t limit = node_limit(builder);
 	const struct spec *unmatched;
 
 	find_shown(builder, limit, shown, callback_ran);
+	plan_find_spare(plan, callback_ran, spare);
 	for (uint32_t i = 0; i < plan->callbacks.count; i++) {
+		struct node *idle = NULL;
+
 		if (callback_ran[i])
 			add_roots_of(builder, i, limit, shown);
 		else if (!plan->callbacks.items[i].optional)
-			add_node(builder, NO_NODE, &plan->callbacks.items[i], NULL);
+			idle = add_node(builder, NO_NODE, &plan->callbacks.items[i], NULL);
+		if (idle)
+			idle->spare = spare[i];
 	}
 	for (size_t i = 0; (unmatched = plan_unmatched_spec(plan, i)); i++) {
 		struct callback never = { .name = unmatched->text,

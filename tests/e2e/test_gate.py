@@ -56,6 +56,17 @@ def test_no_evidence_fails(tmp_path):
 
 
 @pytest.mark.bpf
+def test_one_match_of_a_glob_is_evidence_enough(tmp_path):
+    options = "--fail-on", "lock", "-c", "libgated_plugin:[lm]*_*"
+    output = gate(*options, "-o", tmp_path / "run.cbt", status=0)
+    assert "log_level" in output and "never ran." in output
+    cbtrace("merge", tmp_path / "run.cbt", tmp_path / "run.cbt", "-o", tmp_path / "both.cbt")
+    cbtrace("check", tmp_path / "both.cbt", "--fail-on", "lock")
+    for spec in "log_level", "log_lev*":
+        assert "No evidence: log_level never ran." in gate(*options, "-c", spec, status=3)
+
+
+@pytest.mark.bpf
 def test_the_recipe_in_the_manual(tmp_path):
     section = (ROOT / "docs/gate.md").read_text().split("## In CI")[1]
     recipe = re.search(r"```sh\n(.*?)```", section, re.S)[1].replace("sudo ", "")

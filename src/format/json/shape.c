@@ -113,6 +113,7 @@ static const struct field node_fields[] = {
 	{ MEMBER(name, NAME) },
 	{ MEMBER(module, TEXT) },
 	{ MEMBER(kind, ENUM), SPELT(node_kind_names) },
+	{ MEMBER(spare, BOOL) },
 	{ WHOLE("count", NODE_COUNT) },
 	{ MEMBER(abandoned, FIGURE) },
 	{ MEMBER(untimed, FIGURE) },
