@@ -9,13 +9,41 @@
 #include <zlib.h>
 
 #define MAX_SIZE (1ULL << 30)
-#define MAX_DEFLATE_RATIO 1032
-#define RATIO_SAMPLE_SIZE (16 << 20)
+#define MEASURE_AT_SIZE (16 << 20)
 
 static void fail_size(struct input *input)
 {
 	fail(&input->fault,
 	     "it is larger than the limit of 1 GiB, uncompressed; record a shorter run");
+}
+
+/* The size at the end of a gzip file: of its last member, modulo 4 GiB, and noise if it was cut. */
+static uint32_t read_stated_size(int fd, off_t file_size)
+{
+	uint32_t size;
+
+	return pread(fd, &size, sizeof(size), file_size - 4) == sizeof(size) ? le32toh(size) : 0;
+}
+
+/*
+ * Whether the file will pass the limit. Its stated size is believed if the ratio so far bears it
+ * out; otherwise the rest is inflated, which is several times faster than parsing it.
+ */
+static bool inflates_past_limit(struct input *input)
+{
+	uint64_t size = input->size;
+	char scratch[16384];
+	int got;
+
+	if (size * input->file_size <= MAX_SIZE * gzoffset(input->source))
+		return false;
+	if (input->stated_size > MAX_SIZE)
+		return true;
+	while (size <= MAX_SIZE && (got = gzread(input->source, scratch, sizeof(scratch))) > 0)
+		size += got;
+	/* This fails on damaged data, which the next read then reports. */
+	gzseek(input->source, (z_off_t)input->size, SEEK_SET);
+	return size > MAX_SIZE;
 }
 
 static size_t read_bytes(struct input *input, void *bytes, size_t size)
@@ -36,6 +64,11 @@ static size_t read_bytes(struct input *input, void *bytes, size_t size)
 	input->size += got > 0 ? got : 0;
 	if (input->size > MAX_SIZE)
 		fail_size(input);
+	if (input->size >= MEASURE_AT_SIZE && !input->measured && !input->fault.status) {
+		input->measured = true;
+		if (inflates_past_limit(input))
+			fail_size(input);
+	}
 	return input->fault.status ? 0 : (size_t)got;
 }
 
@@ -97,37 +130,6 @@ static void read_head(struct input *input)
 	input->head_size = size;
 }
 
-/* The size at the end of a gzip file: of its last member, modulo 4 GiB, and noise if it was cut. */
-static uint32_t stated_size(int fd, off_t file_size)
-{
-	uint32_t size;
-
-	return pread(fd, &size, sizeof(size), file_size - 4) == sizeof(size) ? le32toh(size) : 0;
-}
-
-/*
- * Inflating is several times faster than parsing, so a file that could pass the limit is measured
- * first. Its stated size is believed once the ratio of its start bears that out.
- */
-static bool inflates_past_limit(gzFile source, int fd, off_t file_size)
-{
-	bool says_so = stated_size(fd, file_size) > MAX_SIZE, past = false;
-	char scratch[1 << 16];
-	uint64_t size = 0;
-	int got;
-
-	if ((uint64_t)file_size <= MAX_SIZE / MAX_DEFLATE_RATIO || gzdirect(source))
-		return false;
-	while (!past && (got = gzread(source, scratch, sizeof(scratch))) > 0) {
-		size += got;
-		past = size > MAX_SIZE || (says_so && size >= RATIO_SAMPLE_SIZE &&
-					   size * file_size > MAX_SIZE * gzoffset(source));
-	}
-	/* This fails on damaged data, which the next read then reports. */
-	gzrewind(source);
-	return past;
-}
-
 struct input *input_open(int fd)
 {
 	struct input *input = calloc(1, sizeof(*input));
@@ -145,9 +147,11 @@ struct input *input_open(int fd)
 		input_close(input);
 		return NULL;
 	}
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode) &&
-	    ((uint64_t)status.st_size > MAX_SIZE ||
-	     inflates_past_limit(input->source, fd, status.st_size)))
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode)) {
+		input->file_size = status.st_size;
+		input->stated_size = read_stated_size(fd, status.st_size);
+	}
+	if (input->file_size > MAX_SIZE)
 		fail_size(input);
 	read_head(input);
 	return input;

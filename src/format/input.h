@@ -11,9 +11,10 @@ struct input {
 	struct cbt_error fault; /* why the file ended early, if its status is set */
 
 	struct gzFile_s *source;
-	bool is_utf16, big_endian;
+	bool is_utf16, big_endian, measured;
 	size_t head_used;
-	uint64_t size;
+	uint64_t size;			 /* read so far, decompressed */
+	uint64_t file_size, stated_size; /* 0 for a pipe */
 };
 
 /* Takes over FD. Check input->fault afterwards; NULL only when out of memory. */

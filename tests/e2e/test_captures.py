@@ -186,22 +186,25 @@ def test_the_size_limit_counts_decompressed_bytes(tmp_path):
     assert "1 GiB" in cbtrace("report", path, status=1).stderr
 
 
-def test_the_size_is_measured_before_anything_is_parsed(tmp_path):
-    path, zeros = tmp_path / "large.cbt", gzip.compress(bytes(1 << 20))
-    path.write_bytes(zeros * 1100)
+JSON_START = gzip.compress(b'{"format_version": 1, "roots": [], "new": [')
+JSON_MEBIBYTE = gzip.compress(b" " * ((1 << 20) - 2) + b"0,")
+
+
+def test_too_large_a_file_is_refused_before_it_is_parsed(tmp_path):
+    """Parsing would meet the fault at 20 MiB, and inflating the one at 100."""
+    path, start = tmp_path / "large.cbt", JSON_START + JSON_MEBIBYTE * 20 + gzip.compress(b"?")
+    path.write_bytes(start + JSON_MEBIBYTE * 1100)
     assert "1 GiB" in cbtrace("report", path, status=1).stderr
-    # Only a stated size is seen here: inflating it all would end at damaged data.
-    stated = (2 << 30).to_bytes(4, "little")
-    path.write_bytes(zeros * 100 + zeros[:10] + b"\xff" * (2 << 20) + stated)
+    damaged = JSON_MEBIBYTE[:10] + b"\xff" * (2 << 20) + (2 << 30).to_bytes(4, "little")
+    path.write_bytes(start + JSON_MEBIBYTE * 80 + damaged)
     assert "1 GiB" in cbtrace("report", path, status=1).stderr
 
 
-def test_a_measured_file_is_read_whole_or_found_cut(tmp_path):
-    path, text = tmp_path / "stored.folded.gz", b"main;work 1\n" * 100000
-    path.write_bytes(gzip.compress(text, compresslevel=0))
-    assert cbtrace("report", path, "-f", "folded").stdout == "main;work 100000\n"
-    os.truncate(path, len(text) - 1)
-    assert "cut short" in cbtrace("report", path, status=1).stderr
+def test_a_file_that_only_starts_like_a_large_one_is_read_whole(tmp_path):
+    path = tmp_path / "dense.cbt"
+    loose = gzip.compress(b"0," * (1 << 20) + b'0], "elapsed_ns": 42}', compresslevel=0)
+    path.write_bytes(JSON_START + JSON_MEBIBYTE * 20 + loose)
+    assert report_of(path)["elapsed_ns"] == 42
 
 
 @pytest.mark.parametrize("format", ["summary", "html"])
