@@ -20,7 +20,7 @@ def pytest_addoption(parser):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("apps") and not item.config.getoption("apps"):
+    if item.get_closest_marker("apps") and not item.config.getoption("apps", False):
         pytest.skip("needs real programs: scripts/test --apps")
     needs_bpf = item.get_closest_marker("bpf") or "attach" in item.fixturenames
     if needs_bpf and not helpers.can_trace():
