@@ -171,6 +171,7 @@ static void time_hooks(struct trial *trial, struct costs *costs)
 	thread->tid = kernel_global_id(kernel, gettid());
 	thread->tgid = kernel_global_id(kernel, getpid());
 	thread->serial = OWN_SERIAL;
+	thread->last_root = OWN_NODE;
 	thread->session = state->session;
 	if (!thread->tid || !pose(trial))
 		return;

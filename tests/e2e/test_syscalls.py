@@ -77,6 +77,7 @@ def test_whole_thread_labels_what_happens_between_calls(start, trace):
     assert total(report.findings(name="getuid", scope="between", under="between_calls")) == CALLS
     assert report.findings(name="getuid", scope="callback") == []
     assert report.findings(name="getgid") == []
+    assert report.findings(name="bpf") == report.findings(name="getpid") == []
 
 
 def test_audit_none_only_times(start, trace):
