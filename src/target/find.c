@@ -142,9 +142,14 @@ static pid_t find_by_name(const char *name, struct cbt_error *error)
 
 pid_t process_find(const char *pid_or_name, struct cbt_error *error)
 {
+	char path[PATH_MAX];
+
 	if (!pid_or_name[0])
 		return fail_usage(error, "the process is empty; give its id or its name");
 	if (!pid_or_name[strspn(pid_or_name, "0123456789")])
 		return find_by_id(pid_or_name, error);
+	/* The kernel knows a program by its absolute path, with links followed. */
+	if (strchr(pid_or_name, '/') && realpath(pid_or_name, path))
+		return find_by_name(path, error);
 	return find_by_name(pid_or_name, error);
 }

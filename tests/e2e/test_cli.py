@@ -88,6 +88,12 @@ def test_an_error_comes_before_tracing(line, cause):
     assert_one_line(cbtrace(*line.split(), status=1), cause)
 
 
+def test_a_relative_path_or_a_link_names_the_process(start, tmp_path):
+    target = start("launched.c", "serve", 1, name=f"linked{ME}")
+    (tmp_path / "link").symlink_to(target.args[0])
+    assert f"list -p {target.pid} " in cbtrace("list", "-p", "./link", cwd=tmp_path).stdout
+
+
 def test_a_name_that_matches_several_lists_them(start):
     twins = [start("launched.c", "serve", 1, name=f"twin{ME}") for _ in range(2)]
     assert_one_line(cbtrace("-p", f"twin{ME}", status=1), *(str(twin.pid) for twin in twins))
