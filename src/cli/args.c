@@ -7,6 +7,7 @@
 #include "cli/options.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #define MAX_TYPO 2
 
@@ -60,6 +61,13 @@ static int refuse_unknown_option(const char *word, struct cbt_error *error)
 	return fail_usage(error, "unknown option %s; see cbtrace --help", word);
 }
 
+static bool is_data_file(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode) && !(status.st_mode & S_IXUSR);
+}
+
 static int refuse_stray_word(const char *word, struct cbt_error *error)
 {
 	size_t distance = MAX_TYPO + 1;
@@ -68,6 +76,9 @@ static int refuse_stray_word(const char *word, struct cbt_error *error)
 	if (command_named(word))
 		return fail_usage(error, "the subcommand comes first: cbtrace %s",
 				  command_named(word)->usage);
+	if (is_data_file(word))
+		return fail_usage(error, "unexpected '%s'; to read it: cbtrace report %s", word,
+				  word);
 	for (size_t i = 0; i < command_count; i++)
 		consider(word, commands[i].name, &best, &distance);
 	if (best)

@@ -1,6 +1,8 @@
 /* Rendering to a stream and saving to a path. */
 #include "format/output.h"
 
+#include <string.h>
+
 static const struct cbt_render_options defaults;
 
 static const struct format *chosen_format(const struct cbt_render_options *options)
@@ -32,6 +34,9 @@ static int fail_extension(const char *path, struct cbt_error *error)
 {
 	char known[256] = "";
 
+	if (!strcmp(path, "-"))
+		return fail_usage(error,
+				  "'-' is no file name; -f FORMAT writes to standard output");
 	for (size_t i = 0, used = 0; i < format_count && used < sizeof(known); i++)
 		used += snprintf(known + used, sizeof(known) - used, " %s", formats[i].extension);
 	return fail_usage(error, "cannot tell a format from the name '%s'; end it in one of%s",

@@ -57,6 +57,19 @@ static bool is_inlined_away(const struct process *process, const struct spec *sp
 	return false;
 }
 
+static void warn_of_missing_library(struct plan *plan, const struct process *process,
+				    const char *library)
+{
+	const char *similar = NULL;
+
+	VEC_EACH(mapping, &process->mappings)
+		if (!similar && !mapping->gone && strcasestr(module_name(mapping->module), library))
+			similar = module_name(mapping->module);
+	plan_note(plan, true, "%s has no library %s so far: waiting for it to be loaded%s%s%s",
+		  process->comm, library, similar ? "; did you mean " : "", similar ?: "",
+		  similar ? "?" : "");
+}
+
 static int check_code(struct plan *plan, const struct goal *goal, const struct process *process,
 		      struct cbt_error *error)
 {
@@ -67,8 +80,7 @@ static int check_code(struct plan *plan, const struct goal *goal, const struct p
 	char nearest[500];
 
 	if (spec->library && !goal->library_seen) {
-		plan_note(plan, true, "%s has no library %s so far: waiting for it to be loaded",
-			  process->comm, spec->library);
+		warn_of_missing_library(plan, process, spec->library);
 		return 0;
 	}
 	if (!is_usdt && is_inlined_away(process, spec, name))

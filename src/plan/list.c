@@ -158,8 +158,8 @@ static size_t print_probes(const struct listing *listing, struct module *module)
 	return listed;
 }
 
-static void print_section(const struct listing *listing, const char *title,
-			  size_t (*print)(const struct listing *, struct module *))
+static size_t print_section(const struct listing *listing, const char *title,
+			    size_t (*print)(const struct listing *, struct module *))
 {
 	const struct process *process = listing->process;
 	const struct module *previous = NULL;
@@ -175,6 +175,7 @@ static void print_section(const struct listing *listing, const char *title,
 	}
 	if (!listed)
 		fputs(listing->has_glob ? "  none match\n" : "  none\n", listing->out);
+	return listed;
 }
 
 int plan_list(struct process *process, const struct watch *watch, const char *glob, FILE *out,
@@ -182,6 +183,7 @@ int plan_list(struct process *process, const struct watch *watch, const char *gl
 {
 	struct listing listing = { .process = process, .has_glob = glob != NULL, .out = out };
 	struct spec spec = { 0 };
+	size_t listed = 0;
 	int result;
 
 	if (glob) {
@@ -193,12 +195,15 @@ int plan_list(struct process *process, const struct watch *watch, const char *gl
 	}
 	result = print_threads(out, process, watch, error);
 	if (result == 0) {
-		print_section(&listing, "Functions", print_functions);
-		print_section(&listing, "USDT probes", print_probes);
+		listed = print_section(&listing, "Functions", print_functions);
+		listed += print_section(&listing, "USDT probes", print_probes);
 	}
 	if (result == 0 && !glob)
 		fprintf(out, "\nTo see a library's functions: cbtrace list -p %d 'LIB:*'\n",
 			process->pid);
+	else if (result == 0 && !listed && !listing.pattern.has_wildcards)
+		print_line(out, "Names are matched whole; for a part of one, give '*%s*'",
+			   listing.pattern.text);
 	spec_free(&spec);
 	return result;
 }

@@ -73,6 +73,9 @@ int cbt_parse_time(const char *text, uint64_t *ns, struct cbt_error *error)
 	double value;
 	bool is_number = read_decimal(&suffix, &value);
 
+	if (is_number && !*suffix && value == 0)
+		return fail_usage(error,
+				  "a time cannot be 0: give one such as 10ms, or leave it out");
 	if (is_number && !*suffix)
 		return fail_usage(error, "the time '%s' has no unit: write %ss or %sms", text, text,
 				  text);

@@ -37,6 +37,9 @@ def assert_one_line(result, *words):
     ("", "-p PID|NAME"),
     ("reprot x", "did you mean 'report'"),
     ("./program --its-option", "-- CMD"),
+    (str(CAPTURE), "cbtrace report"),
+    ("-p 1 -o -", "-f FORMAT"),
+    ("-p 1 -d 0", "cannot be 0"),
     ("-p 1 list", "comes first"),
     ("--calback f", "did you mean --callback"),
     ("-follow", "did you mean --follow"),
@@ -97,6 +100,12 @@ def test_a_relative_path_or_a_link_names_the_process(start, tmp_path):
 def test_a_name_that_matches_several_lists_them(start):
     twins = [start("launched.c", "serve", 1, name=f"twin{ME}") for _ in range(2)]
     assert_one_line(cbtrace("-p", f"twin{ME}", status=1), *(str(twin.pid) for twin in twins))
+
+
+@pytest.mark.bpf
+def test_a_library_without_its_prefix_gets_the_whole_name(target):
+    result = cbtrace("-p", target.pid, "-c", "c.so:getppid", "-d", "10ms")
+    assert "did you mean libc.so.6?" in result.stderr
 
 
 @pytest.mark.bpf

@@ -113,3 +113,4 @@ def test_list_filters_by_glob_and_shows_usdt_probes(start):
     assert "  specs:synth::Voice::play(float*, int)\n" in listing
     assert "  usdt:specs:synth:block__begin  (2 arguments)\n" in listing
     assert "frame_begin" not in listing
+    assert "give '*Voice*'" in cbtrace("list", "-p", target.pid, "Voice").stdout
