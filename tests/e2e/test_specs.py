@@ -60,7 +60,8 @@ def test_keys_past_the_limit_are_counted_in_one_row(start, trace):
     (other,) = [row for row in node["by_key"] if row["count"] > 1]
     assert other["label"] == "other"
     assert total(node["by_key"]) == node["count"] == 20000
-    assert 5 << 33 in rows(node)
+    keys = {row["key"] for row in node["by_key"] if row is not other}
+    assert len(keys) >= 1023 and keys <= {i << 33 for i in range(20000)}
 
 
 @pytest.mark.parametrize("specs, expected", [
