@@ -129,7 +129,9 @@ static __always_inline bool return_address_is_gone(const struct frame *frame, bo
 	if (!near || used > MOST_BYTES_SEARCHED ||
 	    return_address(user_registers(), sp) == frame->return_address)
 		return false;
-	for (__u64 depth = sizeof(pair); depth <= used; depth += sizeof(pair))
+	barrier_var(used); /* or the compiler drops the bound that the verifier needs */
+	for (__u64 depth = sizeof(pair); depth <= MOST_BYTES_SEARCHED && depth <= used;
+	     depth += sizeof(pair))
 		if (bpf_probe_read_user(pair, sizeof(pair), (void *)(frame->sp - depth)) ||
 		    CODE_ADDRESS(pair[0]) == frame->return_address ||
 		    CODE_ADDRESS(pair[1]) == frame->return_address)
