@@ -20,6 +20,13 @@ struct walk {
 	struct cursor *cursor;
 };
 
+/* Hides from clang that a result is 0 or 1: the verifier wants to see that a loop's callback is. */
+static __always_inline bool is_nonzero(long result)
+{
+	asm volatile("" : "+r"(result));
+	return (int)result != 0;
+}
+
 /* A uretprobe has replaced the return addresses of the open frames: put them back in the copy. */
 static __always_inline void restore_return_address(struct thread *thread, struct cursor *cursor,
 						   int index)
@@ -110,7 +117,7 @@ __noinline int take_plain_steps(struct cursor *cursor)
 
 static long step_loop(__u32 index, struct walk *walk)
 {
-	if (take_step(walk->thread, walk->cursor))
+	if (is_nonzero(take_step(walk->thread, walk->cursor)))
 		return 1;
 	take_plain_steps(walk->cursor);
 	return 0;
@@ -168,7 +175,7 @@ __noinline int scan_block(struct thread *thread, struct cursor *cursor)
 
 static long scan_loop(__u32 index, struct walk *walk)
 {
-	return scan_block(walk->thread, walk->cursor) != 0;
+	return is_nonzero(scan_block(walk->thread, walk->cursor));
 }
 
 static __always_inline void scan(struct thread *thread, struct cursor *cursor, __u32 ticket)
