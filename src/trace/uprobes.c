@@ -109,8 +109,8 @@ static void gather(const struct cbt_trace *trace, const struct target *target, s
 
 	group->count = 0;
 	for (size_t i = first; i < trace->sites.count; i++) {
-		if (!is_missing(trace, target, i) ||
-		    (i != first && !may_share_link(trace, &sites[first], &sites[i])))
+		if (i != first && (!is_missing(trace, target, i) ||
+				   !may_share_link(trace, &sites[first], &sites[i])))
 			continue;
 		group->offsets[group->count] = sites[i].offset;
 		group->semaphores[group->count] = sites[i].semaphore_offset;
