@@ -93,11 +93,13 @@ def test_a_forked_child_is_unharmed_and_not_counted(start, trace):
 
 @pytest.mark.vm
 def test_exec_is_followed(start, attach):
-    target = start(SOURCE, "exec")
+    # In the same file, the probes from before the exec would pass for the new ones.
+    successor = build(SOURCE, name="successor")
+    target = start(SOURCE, "exec", successor)
     tracer = attach(target, "-c", "process")
     target.go()
     target.read_until("ready")
-    wait_for_probes(target, build(SOURCE))
+    wait_for_probes(target, successor)
     target.run()
     assert_traced(tracer.finish(), 2 * CALLS)
     target.finish()

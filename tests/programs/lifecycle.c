@@ -45,7 +45,7 @@ static void forks(void)
 static void execs(void)
 {
 	plain();
-	execl(arguments[0], arguments[0], "plain", NULL);
+	execl(arguments[2], arguments[2], "plain", NULL);
 	CHECK(!"exec");
 }
 
