@@ -171,6 +171,9 @@ static struct stage_end see_through(struct running *running)
 		stage_say(child->launch, child->stage, error.message);
 		return (struct stage_end){ .status = LAUNCH_CANNOT_RUN };
 	}
+	/* Nothing may be held once the sentinel leaves the command's group. */
+	if (session->trace)
+		cbt_trace_stop(session->trace);
 	cancelled = signals_take(stop) || wake == WAKE_STOP || child->interrupted;
 	status = child->launch->stages.items[child->stage].status;
 	warn_of_leftovers(running);

@@ -89,7 +89,7 @@ static bool has_exited(const struct child *child)
 	return wait_readable(&child->exit_fd, 1, 0) == 0;
 }
 
-/* Once the command has gone, neither it nor the sentinel must count as part of its group. */
+/* The sentinel stays: orphaning the group would hang up a process that the tracer still holds. */
 void child_reap(struct child *child)
 {
 	int *status = &child->launch->stages.items[child->stage].status, raw;
@@ -99,7 +99,7 @@ void child_reap(struct child *child)
 	child->signal = WIFSIGNALED(raw) ? WTERMSIG(raw) : 0;
 	*status = child->signal ? LAUNCH_SIGNALLED + child->signal : WEXITSTATUS(raw);
 	terminal_close(&child->terminal);
-	child->interrupted |= keeper_dismiss_sentinel(&child->keeper);
+	child->interrupted |= keeper_saw_interrupt(&child->keeper);
 }
 
 /* False at the deadline, at a second Ctrl-C or when HURRY_FD is readable. */
@@ -120,7 +120,9 @@ static bool wait_for_group(struct child *child, uint64_t deadline, int hurry_fd)
 {
 	if (!wait_for_exit(child, deadline, hurry_fd))
 		return false;
+	/* Neither the command nor the sentinel must count as part of the group. */
 	child_reap(child);
+	child->interrupted |= keeper_dismiss_sentinel(&child->keeper);
 	while (!kill(-child->spawn.pid, 0) || errno != ESRCH)
 		if (wait_now() >= deadline ||
 		    !wait_readable(&hurry_fd, 1, wait_after(GROUP_POLL_NS)))

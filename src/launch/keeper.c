@@ -10,6 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum request {
+	ASK_TO_LEAVE,
+	ASK_FOR_ECHO, /* a SIGCONT, which follows every signal that it has had so far */
+};
+
 static void tell(int link, unsigned char byte)
 {
 	send(link, &byte, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -30,6 +35,7 @@ _Noreturn static void run_sentinel(int link, pid_t group)
 	static const int watched[] = { SIGINT, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH };
 	sigset_t set;
 	int signals;
+	bool asked;
 	char byte;
 
 	fd_close_others(0, &link, 1);
@@ -40,9 +46,14 @@ _Noreturn static void run_sentinel(int link, pid_t group)
 	if (signals < 0 || setpgid(0, group))
 		_exit(1);
 	tell(link, SIGCONT);
-	while (wait_readable((int[]){ signals, link }, 2, NEVER) == 0)
-		tell_signal(link, signals);
-	if (read(link, &byte, 1) != 1) {
+	do {
+		while (wait_readable((int[]){ signals, link }, 2, NEVER) == 0)
+			tell_signal(link, signals);
+		asked = read(link, &byte, 1) == 1;
+		if (asked && byte == ASK_FOR_ECHO)
+			tell(link, SIGCONT);
+	} while (asked && byte == ASK_FOR_ECHO);
+	if (!asked) {
 		/* cbtrace died. Its probes take a moment to go, and may hold the command again. */
 		wait_readable(NULL, 0, wait_after(SECOND / 2));
 		kill(0, SIGCONT);
@@ -107,14 +118,31 @@ int keeper_read_signal(struct keeper *keeper)
 	return 0;
 }
 
-bool keeper_dismiss_sentinel(struct keeper *keeper)
+/* Reads its signals up to the echo or its exit. True if SIGINT was among them. */
+static bool ask_sentinel(struct keeper *keeper, enum request request)
 {
 	uint64_t deadline = wait_after(SECOND);
 	bool interrupted = false;
+	int number = 0;
 
-	tell(keeper->sentinel, 0);
-	while (keeper->sentinel >= 0 && wait_readable(&keeper->sentinel, 1, deadline) == 0)
-		interrupted |= keeper_read_signal(keeper) == SIGINT;
+	tell(keeper->sentinel, request);
+	while (keeper->sentinel >= 0 && (number != SIGCONT || request == ASK_TO_LEAVE) &&
+	       wait_readable(&keeper->sentinel, 1, deadline) == 0) {
+		number = keeper_read_signal(keeper);
+		interrupted |= number == SIGINT;
+	}
+	return interrupted;
+}
+
+bool keeper_saw_interrupt(struct keeper *keeper)
+{
+	return ask_sentinel(keeper, ASK_FOR_ECHO);
+}
+
+bool keeper_dismiss_sentinel(struct keeper *keeper)
+{
+	bool interrupted = ask_sentinel(keeper, ASK_TO_LEAVE);
+
 	fd_close(&keeper->sentinel);
 	return interrupted;
 }

@@ -25,6 +25,9 @@ int keeper_start(struct keeper *keeper, pid_t group, struct relay *relay, const 
 /* The next signal that the sentinel saw, or 0 once it has gone. */
 int keeper_read_signal(struct keeper *keeper);
 
+/* Whether a Ctrl-C is among the signals not yet read. The sentinel stays. */
+bool keeper_saw_interrupt(struct keeper *keeper);
+
 /* Takes the sentinel out of the group. True if it had an interrupt still to tell of. */
 bool keeper_dismiss_sentinel(struct keeper *keeper);
 

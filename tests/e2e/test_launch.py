@@ -321,6 +321,14 @@ def test_a_daemon_that_keeps_the_output_open_does_not_hold_up_the_report(begin, 
     wait_until(lambda: "daemon" in tracer.output, "its output")
 
 
+def test_programs_that_a_wrapper_leaves_behind_are_not_hung_up():
+    """Some are being held as it exits, and the kernel hangs up an orphaned group that has one."""
+    script = "for i in 1 2 3 4 5 6 7 8; do /bin/echo survived & done"
+    for _ in range(3):
+        result = cbtrace("-c", "process", "-f", "tree", "--", "sh", "-c", script)
+        assert result.stdout.count("survived") == 8
+
+
 def test_a_machine_format_has_stdout_to_itself():
     result = cbtrace("-c", "process", "-f", "json", "--then", "echo two", "--", "echo", "one")
     assert statuses(json.loads(result.stdout)) == [0, 0]
