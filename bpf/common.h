@@ -91,7 +91,8 @@ static __always_inline __u64 rough_stack_top(struct task_struct *task, __u64 sp)
 
 	if (first - sp < MAIN_STACK_ROOM)
 		return first;
-	return other - sp < MAIN_STACK_ROOM ? other : 0;
+	/* Not so for the thread that ran exec: below its block is any memory, such as fibers'. */
+	return task->flags & PF_FORKNOEXEC && other - sp < MAIN_STACK_ROOM ? other : 0;
 }
 
 /* True while the kernel steps over a probed instruction: what happens then is our doing. */

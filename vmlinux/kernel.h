@@ -5,6 +5,7 @@
 #include "uapi.h"
 
 #define TASK_INTERRUPTIBLE 1
+#define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 #define SIGNAL_GROUP_EXIT 4
 #define MAX_RT_PRIO 100
