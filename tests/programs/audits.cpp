@@ -60,7 +60,7 @@ DEED(light_filter, spin(3 * MS))
 
 PROBED void use_condition()
 {
-	int64_t at = read_clock(CLOCK_REALTIME) + 10 * MS;
+	int64_t at = read_clock(CLOCK_REALTIME) + 50 * MS;
 	timespec until = { at / SECOND, at % SECOND };
 
 	KEEP(pthread_cond_timedwait(&condition, &mutex, &until));
@@ -124,7 +124,7 @@ static void *lock_holder(void *)
 	set_priority(60);
 	while (sem_wait(&hold_lock) == 0) {
 		pthread_mutex_lock(&mutex);
-		sleep_for(20 * MS);
+		sleep_for(50 * MS);
 		pthread_mutex_unlock(&mutex);
 	}
 	return nullptr;
