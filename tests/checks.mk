@@ -2,7 +2,8 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 
-.PHONY: unit-tests fuzzers
+.PHONY: unit-tests fuzzers bench-programs
+bench-programs: $(BUILD)/tests/bench/floor $(BUILD)/$(SHARED_LIBRARY)
 unit-tests: $(UNIT_TESTS)
 fuzzers: $(FUZZERS)
 

@@ -1,28 +1,16 @@
 """The benchmark's rows. Each yields Results."""
 import contextlib
-import re
-import time
-from pathlib import Path
 from statistics import median
-from types import SimpleNamespace
-from typing import NamedTuple
 
 from contenders import HERE, Bpftrace, Cbtrace, Contender, Floor
 from helpers import Target, build, functions, total
-from helpers.apps import App
+from mixxx import mixxx
+from results import Result, estimate, versus
 
 WARM_UP_ROUNDS, TIMED_ROUNDS = 8, 10  # of a tenth of a second
 SYSCALL_HOOKS = ("sys_enter", "sys_exit", "sched_switch", "sched_waking")
 FRAME_POINTERS = ["-fno-omit-frame-pointer"]
 SAME = 1.1
-
-
-class Result(NamedTuple):
-    what: str
-    figures: str
-    value: float
-    unit: str
-    limit: float = None
 
 
 @contextlib.contextmanager
@@ -60,15 +48,6 @@ def added(repeats, contenders, args, flags=()):
     """What each contender adds to an operation."""
     bare, *times = race(repeats, *((one, args, flags) for one in [Contender(), *contenders]))
     return [ns - bare for ns in times]
-
-
-def versus(what, ours, name, theirs, limit):
-    return Result(what, f"{ours / 1000:.2f} µs; {name} {theirs / 1000:.2f} µs", ours / theirs,
-                  f"× {name}", limit)
-
-
-def estimate(what, cbtrace, measured):
-    return versus(f"{what}: own estimate", min(cbtrace.estimates), "measured", measured, None)
 
 
 def time_empty(repeats, what, flags, limit):
@@ -162,60 +141,6 @@ def stop(repeats):
     seconds, = time_of("exit", repeats, cbtrace)
     yield Result("Ctrl-C to exit", f"200 functions, {len(cbtrace.probes)} probes", seconds, "s",
                  0.5)
-
-
-def cpu_ns(*tasks):
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks)
-
-
-def share_of_core(*tasks):
-    """The median over twenty stretches of a fifth of a second, and the mean."""
-    marks = []
-    for _ in range(21):
-        marks.append((cpu_ns(*tasks), time.monotonic_ns()))
-        time.sleep(0.2)
-    shares = [(b[0] - a[0]) / (b[1] - a[1]) for a, b in zip(marks, marks[1:])]
-    return median(shares), sum(shares) / len(shares)
-
-
-def megabytes(pid):
-    """Resident memory plus BPF maps; those that are mapped count once."""
-    areas = re.findall(r"^\w+-\w+ (.*)\n(?:.*\n)*?Rss: +(\d+)",
-                       Path(f"/proc/{pid}/smaps").read_text(), re.MULTILINE)
-    size, maps = sum(int(kb) << 10 for name, kb in areas if "bpf-map" not in name), {}
-    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
-        with contextlib.suppress(OSError):
-            fields = dict(re.findall(r"(\w+):\s*(\d+)", path.read_text()))
-            if "map_id" in fields:
-                maps[fields["map_id"]] = int(fields["memlock"])
-    return (size + sum(maps.values())) / 1e6
-
-
-def mixxx(repeats):
-    cbtrace, costs, own, sizes = Cbtrace("-c", "cycle"), [], [], []
-    with App("mixxx") as script:
-        player = SimpleNamespace(pid=script.pid_of("PID"))
-        with cbtrace.tracing(player):
-            for _ in range(2):
-                time.sleep(10)
-                sizes.append(megabytes(cbtrace.process.pid))
-        audio = Path(f"/proc/{player.pid}/task/{cbtrace.report['threads'][0]['tid']}")
-        for _ in range(repeats):
-            bare = share_of_core(audio)[0]
-            with cbtrace.tracing(player):
-                time.sleep(2)
-                costs.append(share_of_core(audio)[0] - bare)
-                own.append(share_of_core(*Path(f"/proc/{cbtrace.process.pid}/task").iterdir())[1])
-    root = cbtrace.report["roots"][0]
-    assert cbtrace.calls > 0.9 * cbtrace.report["elapsed_ns"] / root["period_ns"]
-    microseconds = [cost * root["period_ns"] / 1000 for cost in sorted(costs)]
-    yield Result("Mixxx: audio thread", f"{median(microseconds):.0f} µs a cycle "
-                 f"({microseconds[0]:.0f} to {microseconds[-1]:.0f})", 100 * median(costs),
-                 "% of the period", 0.5)
-    yield estimate("Mixxx", cbtrace, median(microseconds) * 1000)
-    yield Result("Mixxx: cbtrace itself", "", 100 * median(own), "% of a core", 1)
-    yield Result("Mixxx: memory", "process and maps", sizes[1], "MB", 64)
-    yield Result("Mixxx: memory growth", "from 10 s to 20 s", sizes[1] - sizes[0], "MB", 1)
 
 
 ROWS = {row.__name__: row for row in (timing, endbr, audit, cycle, strangers, scale, start, stop,
