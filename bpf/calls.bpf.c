@@ -194,7 +194,9 @@ static __always_inline void count_call(struct thread *thread, struct frame *fram
 			ADD(stats->blocked_ns, after->blocked - frame->counters.blocked);
 		if (frame->flags & FRAME_ROOT)
 			count_root(thread, frame, stats, bank);
-		bytes = frame->flags & FRAME_HAS_VALUES ? count_rows(thread, frame, bank, ns) : 0;
+		bytes = settings.has_extras && frame->flags & FRAME_HAS_VALUES
+				? count_rows(thread, frame, bank, ns)
+				: 0;
 		if (bytes)
 			ADD(stats->bytes, bytes);
 		judge_call(thread, frame, after, now, stats);

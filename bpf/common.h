@@ -154,7 +154,9 @@ static __always_inline void identify(struct who *who, struct task_struct *task)
 	who->priority = task->rt_priority;
 	who->in_kernel = !!(task->flags & PF_KTHREAD);
 	who->known = true;
-	bpf_core_read(who->comm, sizeof(who->comm), &task->comm);
+#pragma unroll
+	for (int i = 0; i < 4; i++) /* in words, which needs no helper */
+		((__u32 *)who->comm)[i] = ((const volatile __u32 *)task->comm)[i];
 }
 
 static __always_inline void forget_episodes(struct thread *thread)
@@ -247,7 +249,7 @@ struct hit {
 };
 
 int enter_function(struct thread *thread, const struct site *site, const struct hit *hit);
-/* Returns how many frames it closed. */
+/* False if it closed no frame. */
 int leave_function(struct thread *thread, const struct site *site, const struct hit *hit);
 int begin_span(struct thread *thread, const struct site *site, const struct hit *hit);
 int end_span(struct thread *thread, const struct site *site);

@@ -2,12 +2,12 @@
 #include "common.h"
 
 /* False if the current syscall is not one that a thread would wait in. */
-__noinline int identify_wait(__u32 number, struct wait_key *wait)
+static __always_inline bool identify_wait(__u32 number, struct wait_key *wait)
 {
 	__u32 classes = number < SYSCALL_NUMBERS ? AT(state.syscall_classes, number) : 0;
 	struct pt_regs *regs = user_registers();
 
-	if (!wait || !(classes & SYSCALL_WAITS))
+	if (!(classes & SYSCALL_WAITS))
 		return false;
 	*wait = (struct wait_key){ .syscall = number, .sp = REGISTER_SP(regs) };
 	if (classes & SYSCALL_HAS_DESCRIPTOR)
@@ -43,12 +43,10 @@ __noinline int watch_wait(__u32 number, __s64 result)
 	return 0;
 }
 
-__noinline int is_own_wait(struct thread *thread, __u32 number)
+static __always_inline bool is_own_wait(struct thread *thread, __u32 number)
 {
 	struct wait_key wait = { 0 };
 
-	if (!thread)
-		return false;
 	if (number == NR_RESTART_SYSCALL)
 		return thread->wait_interrupted;
 	return number == thread->choice.wait.syscall && identify_wait(number, &wait) &&
@@ -60,7 +58,8 @@ static __always_inline int end_cycle(struct thread *thread)
 {
 	if (!thread->cycle_open)
 		return 0;
-	current_frame(thread, REGISTER_SP(user_registers()));
+	if (thread->depth != thread->cycle_frame + 1)
+		current_frame(thread, REGISTER_SP(user_registers()));
 	thread->cycle_open = false;
 	return close_frame(thread, (int)thread->cycle_frame);
 }

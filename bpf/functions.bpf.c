@@ -27,21 +27,33 @@ __noinline int is_covered(struct thread *thread, __u32 callback, __u64 address, 
 {
 	struct caller_key key = { .return_address = address, .callback = callback };
 	struct note note;
-	__u32 *covered, no = 0;
+	__u32 *covered, no = 0, serial = ONCE(state.cover_serial);
 
 	if (!thread)
 		return false;
 	key.tgid = thread->tgid;
 	key.generation = thread->generation;
 	covered = bpf_map_lookup_elem(&callers, &key);
+	if (covered && *covered) {
+		AT(thread->covers, callback) = (struct near_cover){ address, callback, serial };
+		return true;
+	}
 	if (covered)
-		return *covered != 0;
+		return false;
 	if (bpf_map_update_elem(&callers, &key, &no, BPF_NOEXIST) && !(flags & CALLS_NEED_LANDING))
 		return false;
 	note = (struct note){ .type = RECORD_CALLER, .id = callback, .values = { address } };
 	if (send_note(&note, AT_ONCE))
 		bpf_map_delete_elem(&callers, &key);
 	return false;
+}
+
+static __always_inline bool was_covered(struct thread *thread, __u32 callback, __u64 address)
+{
+	struct near_cover *near = &AT(thread->covers, callback);
+
+	return near->return_address == address && near->callback == callback &&
+	       near->serial == ONCE(state.cover_serial);
 }
 
 static __always_inline bool is_at(const struct frame *frame, __u64 position)
@@ -121,7 +133,8 @@ __noinline int enter_function(struct thread *thread, const struct site *site, co
 	}
 	flags = ONCE(AT(state.callbacks, site->callback).flags);
 	if (flags & (CALLS_REPORT_CALLERS | CALLS_LEAVE_UNSEEN))
-		covered = is_covered(thread, site->callback, address, flags);
+		covered = was_covered(thread, site->callback, address) ||
+			  is_covered(thread, site->callback, address, flags);
 	if (!covered && flags & CALLS_NEED_LANDING)
 		return count_unframed(thread, parent, site->callback);
 	index = open_frame(thread, parent, site->callback, 0, FRAME_FUNCTION);
@@ -135,7 +148,7 @@ __noinline int enter_function(struct thread *thread, const struct site *site, co
 		frame->flags |= FRAME_COVERED;
 	else if (flags & CALLS_LEAVE_UNSEEN)
 		frame->flags |= FRAME_MAY_LEAVE_UNSEEN;
-	return flags & CALLS_HAVE_VALUES ? keep_values(frame, hit) : 0;
+	return settings.has_extras && flags & CALLS_HAVE_VALUES ? keep_values(frame, hit) : 0;
 }
 
 static __always_inline bool lands_here(const struct frame *frame, const struct site *site,
@@ -186,17 +199,15 @@ static __always_inline bool is_fast_exit(const struct frame *frame, const struct
 /* One exit ends a function and all those that jumped to it. */
 __noinline int leave_function(struct thread *thread, const struct site *site, const struct hit *hit)
 {
-	int closed = 0;
-
 	if (!thread || !site || !hit || !thread->depth)
-		return 0;
-	if (is_fast_exit(&AT(thread->frames, thread->depth - 1), site, hit)) {
+		return false;
+	if (is_fast_exit(&AT(thread->frames, thread->depth - 1), site, hit))
 		close_frame(thread, (int)thread->depth - 1);
-		closed++;
-	}
-	while (closed < MAX_FRAMES && thread->depth && leave_frame(thread, site, hit))
-		closed++;
-	return closed;
+	else if (!leave_frame(thread, site, hit))
+		return false;
+	for (int i = 1; i < MAX_FRAMES && thread->depth && leave_frame(thread, site, hit); i++)
+		continue;
+	return true;
 }
 
 __noinline int begin_span(struct thread *thread, const struct site *site, const struct hit *hit)

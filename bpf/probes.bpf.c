@@ -79,9 +79,9 @@ static __always_inline bool act(struct thread *thread, struct site *site, struct
 		start_scope(thread, hit);
 	else if (settings.has_scopes && site->role == ROLE_SCOPE_END)
 		end_scope(thread, hit);
-	else if (site->role == ROLE_BEGIN)
+	else if (settings.has_extras && site->role == ROLE_BEGIN)
 		begin_span(thread, site, hit);
-	else if (site->role == ROLE_END)
+	else if (settings.has_extras && site->role == ROLE_END)
 		end_span(thread, site);
 	else if (site->role == ROLE_ENTER)
 		enter_function(thread, site, hit);
@@ -107,10 +107,10 @@ int on_probe(struct pt_regs *regs)
 		return 0;
 	hit.sp = REGISTER_SP(regs) + site->sp_delta;
 	hit.ip = REGISTER_IP(regs);
-	if (site->flags & SITE_HAS_ARGS)
+	if (settings.has_extras && site->flags & SITE_HAS_ARGS)
 		for (int i = 0; i < SITE_ARGS; i++)
 			hit.args[i] = read_argument(&site->args[i]);
-	if (site->role >= ROLE_SCOPE_PERIOD) {
+	if (settings.has_extras && site->role >= ROLE_SCOPE_PERIOD) {
 		report_hit(site, &hit, generation);
 		return 0;
 	}

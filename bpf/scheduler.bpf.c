@@ -65,7 +65,7 @@ static __always_inline void fall_asleep(struct thread *thread, bool willingly)
 	struct pt_regs *regs = user_registers();
 	int number = SYSCALL_NUMBER(regs);
 
-	if (settings.has_cycles && willingly)
+	if (settings.has_cycles && willingly && thread->syscall.ends_call_if_it_sleeps)
 		cycle_sleep(thread);
 	if (!settings.sees_syscalls && thread->depth && !thread->fault.start)
 		current_frame(thread, REGISTER_SP(regs));
@@ -138,14 +138,10 @@ __noinline int find_holder(struct thread *thread, struct cpu *cpu)
 	return 0;
 }
 
-__noinline __u64 end_sleep(struct thread *thread, __u64 now)
+static __always_inline __u64 end_sleep(struct thread *thread, __u64 now)
 {
-	__u64 since, woken;
+	__u64 since = thread->off_since, woken = thread->woken_at;
 
-	if (!thread)
-		return 0;
-	since = thread->off_since;
-	woken = thread->woken_at;
 	thread->off.culprit = thread->waker;
 	if (woken + WAKE_RACE_NS < since || woken > now) {
 		woken = now;

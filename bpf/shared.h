@@ -139,6 +139,7 @@ struct settings {
 	__u8 audit_syscalls, audit_faults, audit_calls, whole_thread, events, full_samples;
 	__u8 uretprobe, follow_children, sees_syscalls;
 	__u8 has_cycles, has_watch, has_functions, has_scopes;
+	__u8 has_extras; /* spans, marks, watches or values: all that is not a bare function */
 };
 
 #define SYSCALL_NUMBERS 512
@@ -428,6 +429,12 @@ struct near_path {
 	struct node_path path;
 };
 
+/* A return site that was probed as of state.cover_serial, which counts from 1. */
+struct near_cover {
+	__u64 return_address;
+	__u32 callback, serial;
+};
+
 struct thread {
 	__u32 pid, tid; /* as user space sees them */
 	__u32 tgid, generation, serial, session, choice_serial;
@@ -455,6 +462,7 @@ struct thread {
 	struct episode worst[PARTS]; /* of the present call */
 	struct frame frames[MAX_FRAMES];
 	struct near_path paths[NEAR_PATHS];
+	struct near_cover covers[NEAR_PATHS];
 	struct cursor cursors[2]; /* the second is for interrupts and wakers */
 	struct event events[MAX_EVENTS];
 };
@@ -574,6 +582,7 @@ struct ranking {
 
 struct state {
 	__u32 enabled, session, bank, choice_serial, watching, holding, handed_over;
+	__u32 cover_serial; /* changes once a caller may no longer be probed */
 	__u64 enabled_at;
 	__u8 syscall_classes[SYSCALL_NUMBERS];
 	__u8 process_filter[PROCESS_FILTER_SIZE]; /* by tgid: maybe traced */

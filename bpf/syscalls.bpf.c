@@ -81,10 +81,8 @@ __noinline int finish_syscall(struct thread *thread, __s64 result)
 	return 0;
 }
 
-__noinline int leave_syscall(struct thread *thread, __u32 number, __s64 result)
+static __always_inline void leave_syscall(struct thread *thread, __u32 number, __s64 result)
 {
-	if (!thread)
-		return 0;
 	if (thread->syscall.active && thread->syscall.start && !thread->syscall.ended_call)
 		finish_syscall(thread, result);
 	/* Only now is it known that this wait was long, and can its stack be read. */
@@ -96,7 +94,6 @@ __noinline int leave_syscall(struct thread *thread, __u32 number, __s64 result)
 	if (settings.has_cycles)
 		cycle_leave_syscall(thread, number, result);
 	thread->syscall.active = false;
-	return 0;
 }
 
 static __always_inline bool mapped_code(struct pt_regs *regs, __u32 number, long result)

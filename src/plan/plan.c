@@ -177,6 +177,12 @@ void plan_free(struct plan *plan)
 	free(plan);
 }
 
+static bool is_bare_function(const struct spec *spec)
+{
+	return (spec->kind == SPEC_FUNCTION || spec->kind == SPEC_ADDRESS) && !spec->key.wanted &&
+	       !spec->client.wanted && !spec->bytes.wanted;
+}
+
 struct plan_needs plan_needs(const struct plan *plan)
 {
 	const struct plan_state *state = plan->state;
@@ -186,12 +192,14 @@ struct plan_needs plan_needs(const struct plan *plan)
 			  options->audit_locks,
 		.scopes = state->automatic ||
 			  (options->presets & framework_bit(framework_of_preset("obs"))),
+		.extras = state->automatic || options->presets || options->marks.count,
 	};
 
 	VEC_EACH(goal, &state->goals) {
 		needs.probes |= !spec_names_threads(goal->spec);
 		needs.waits |= goal->spec->kind == SPEC_CYCLE;
 		needs.threads |= goal->spec->kind == SPEC_THREAD || goal->implied;
+		needs.extras |= !is_bare_function(goal->spec);
 	}
 	return needs;
 }

@@ -113,6 +113,7 @@ void plan_free(struct plan *plan);
 /* What the plan may ever ask for, known from the options alone; it decides what is loaded. */
 struct plan_needs {
 	bool probes, waits, threads, scopes;
+	bool extras; /* probes on more than a function's two ends, or that read its arguments */
 };
 struct plan_needs plan_needs(const struct plan *plan);
 

@@ -128,6 +128,7 @@ void landings_uncover(struct cbt_trace *trace, int callback)
 			uprobes_want(trace, cover->site, false);
 		}
 	}
+	INCREASE(trace->kernel->state->cover_serial, 1);
 	VEC_KEEP(cover, &trace->covers, cover->callback != callback);
 	VEC_EACH(cover, &trace->covers)
 		uprobes_want(trace, cover->site, true);
@@ -155,6 +156,7 @@ void landings_forget(struct cbt_trace *trace, const struct target *target)
 		if (key.tgid == target->tgid && !still_holds(trace, target, &key))
 			bpf_map_delete_elem(map, &key);
 	}
+	INCREASE(trace->kernel->state->cover_serial, 1);
 	VEC_EACH(cover, &trace->covers)
 		cover->published = false;
 }

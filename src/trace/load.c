@@ -119,6 +119,7 @@ static int find_maps(struct kernel *kernel, struct cbt_error *error)
 	kernel->chunks = map_array(skeleton->maps.chunks, CHUNKS_BYTES);
 	if (!kernel->node_stats || !kernel->chunks)
 		return fail(error, "cannot map the BPF histograms: %m");
+	kernel->state->cover_serial = 1;
 	classify_syscalls(kernel->state);
 	return 0;
 }

@@ -70,12 +70,12 @@ static double calls_cost(const struct cbt_trace *trace, uint32_t id,
 	const struct node_entry *node = &trace->kernel->state->nodes[id];
 	const struct callback *callback = callback_of(trace, node);
 	double calls = (double)node_count(&counted->counts);
-	/* Only a second thread could time the scheduler's hooks; they do about as much as these. */
+	/* The scheduler's hooks are not timed: out and in each do about as much as a syscall's. */
 	double switches =
 		node->parent != NONE
 			? 0
 			: (double)(counted->counts.wakeup.count + counted->counts.offcpu_count.sum);
-	double cost = switches * (double)trace->costs.syscall;
+	double cost = switches * 2 * (double)trace->costs.syscall;
 
 	if (callback && (callback->kind == CALLBACK_CYCLE || callback->kind == CALLBACK_THREAD))
 		return cost + calls * (double)trace->costs.cycle;

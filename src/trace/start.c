@@ -47,6 +47,7 @@ static struct kernel_wishes wishes_of(struct cbt_trace *trace)
 			.has_watch = needs->waits,
 			.has_functions = needs->probes,
 			.has_scopes = needs->scopes,
+			.has_extras = needs->extras,
 		},
 		.probes = needs->probes,
 		.samples = audits || options->sample_hz,
