@@ -26,5 +26,5 @@ TIDY_FLAGS = $(ALL_CFLAGS)
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_CFLAGS)
 tidy/%.cpp: TIDY_FLAGS = -std=c++17 -Wall -Wextra
 tidy/tests/%: WARNINGS_OFF = -Wno-missing-prototypes
-tidy/%: $(SKELETON)
+tidy/%: $(SKELETON) $(WEB_INCLUDES)
 	$(Q)clang-tidy --quiet $* -- $(TIDY_FLAGS) $(WARNINGS_OFF) -fno-caret-diagnostics
