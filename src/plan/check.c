@@ -15,15 +15,40 @@ static bool is_met(const struct goal *goal)
 	return goal->found && (!goal->spec->end || goal->found_end);
 }
 
-const struct spec *plan_unmatched_spec(const struct plan *plan, size_t index)
+static const struct goal *unmatched_goal(const struct plan *plan, size_t index)
 {
 	VEC_EACH(goal, &plan->state->goals) {
 		bool is_spare = goal->implied && (plan->callbacks.count || plan->state->served);
 
 		if (!is_met(goal) && !is_spare && !goal->is_mark && index-- == 0)
-			return goal->spec;
+			return goal;
 	}
 	return NULL;
+}
+
+const struct spec *plan_unmatched_spec(const struct plan *plan, size_t index)
+{
+	const struct goal *goal = unmatched_goal(plan, index);
+
+	return goal ? goal->spec : NULL;
+}
+
+void plan_note_unmatched(struct plan *plan, const struct process *process)
+{
+	const struct goal *goal;
+	char nearest[500];
+
+	for (size_t i = 0; (goal = unmatched_goal(plan, i)); i++) {
+		const struct spec *spec = goal->spec;
+
+		if (spec_names_threads(spec))
+			continue;
+		nearest_names(plan, process, spec, goal->found ? spec->end : spec->name, nearest,
+			      sizeof(nearest));
+		plan_note(plan, true,
+			  "%s was not found in any program or library that was loaded%s",
+			  spec->text, *nearest ? nearest : "; `cbtrace list` shows the names");
+	}
 }
 
 static bool has_match_that_ran(const struct goal *goal, const bool *ran)
@@ -89,14 +114,13 @@ static int check_code(struct plan *plan, const struct goal *goal, const struct p
 			"%.200s is inlined into all its callers, so it has no code of its own to "
 			"probe: name a caller, or build it with __attribute__((noinline))",
 			name);
-	nearest_names(process, spec, name, nearest, sizeof(nearest));
+	nearest_names(plan, process, spec, name, nearest, sizeof(nearest));
 	return fail(
 		error,
-		"no %s '%.100s%s%.200s' that can be probed in %.100s%s%s: see `cbtrace "
+		"no %s '%.100s%s%.200s' that can be probed in %.100s%s: see `cbtrace "
 		"list -p %d`%s",
 		is_usdt ? "USDT probe" : "function", is_usdt ? spec->provider : "",
-		is_usdt ? ":" : "", name, place, *nearest ? "; the nearest are " : "", nearest,
-		process->pid,
+		is_usdt ? ":" : "", name, place, nearest, process->pid,
 		*nearest || spec->library || is_usdt
 			? ""
 			: "; write LIB:FUNC if it is loaded later, or -c cycle if it is stripped");

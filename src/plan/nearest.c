@@ -118,26 +118,32 @@ static void find_last_word(struct ranking *ranking)
 	ranking->tolerance = end - start < 4 ? 1 : 2 + (end - start) / 12;
 }
 
-void nearest_names(const struct process *process, const struct spec *spec, const char *name,
-		   char *text, size_t size)
+static bool is_installed_library(const struct module *module)
+{
+	return !strncmp(module_path(module), "/usr/lib", 8) ||
+	       !strncmp(module_path(module), "/lib", 4);
+}
+
+void nearest_names(const struct plan *plan, const struct process *process, const struct spec *spec,
+		   const char *name, char *text, size_t size)
 {
 	struct ranking ranking = { .typed = name };
 	size_t used = 0;
 
 	find_last_word(&ranking);
-	VEC_EACH(mapping, &process->mappings) {
-		bool is_own = spec->library || mapping->module == process->executable;
+	TABLE_EACH(struct module *, module, &plan->state->modules) {
+		bool is_own = spec->library || *module == process->executable ||
+			      !is_installed_library(*module);
 
-		if (mapping->gone || module_fd(mapping->module) < 0 ||
-		    !library_matches(spec->library, process, mapping->module))
+		if (!library_matches(spec->library, process, *module))
 			continue;
 		if (spec->kind == SPEC_USDT)
-			offer_probes(&ranking, mapping->module, is_own);
+			offer_probes(&ranking, *module, is_own);
 		else
-			offer_functions(&ranking, mapping->module, is_own);
+			offer_functions(&ranking, *module, is_own);
 	}
 	text[0] = '\0';
 	for (size_t i = 0; i < ranking.count && used < size; i++)
-		used += (size_t)snprintf(text + used, size - used, "%s%s", i ? ", " : "",
-					 ranking.best[i].name);
+		used += (size_t)snprintf(text + used, size - used, "%s%s",
+					 i ? ", " : "; the nearest are ", ranking.best[i].name);
 }

@@ -2,11 +2,10 @@
 #ifndef PLAN_NEAREST_H
 #define PLAN_NEAREST_H
 
-#include "plan/options.h"
-#include "target/process.h"
+#include "plan/state.h"
 
-/* Writes "a, b, c": the functions or USDT probes of SPEC's modules most like NAME; maybe "". */
-void nearest_names(const struct process *process, const struct spec *spec, const char *name,
-		   char *text, size_t size);
+/* Writes "; the nearest are a, b, c", or "": the functions or USDT probes most like NAME. */
+void nearest_names(const struct plan *plan, const struct process *process, const struct spec *spec,
+		   const char *name, char *text, size_t size);
 
 #endif

@@ -207,13 +207,16 @@ struct plan_needs plan_needs(const struct plan *plan)
 static void add_if_new(struct plan *plan, struct module *module, struct modules *fresh)
 {
 	const uintptr_t key = (uintptr_t)module;
-	struct module **added;
+	struct module **seen, **added;
 
 	if (!module || module_fd(module) < 0 ||
 	    table_find(&plan->state->modules, &key, sizeof(key)))
 		return;
-	plan_allocated(plan, table_get(&plan->state->modules, &key, sizeof(key), 1));
+	seen = plan_allocated(plan,
+			      table_get(&plan->state->modules, &key, sizeof(key), sizeof(key)));
 	added = plan_allocated(plan, VEC_ADD(&fresh->list));
+	if (seen)
+		*seen = module;
 	if (added)
 		*added = module;
 }

@@ -203,17 +203,24 @@ static void apply_thread(struct cbt_trace *trace, const struct thread_choice *wa
 	INCREASE(kernel->state->choice_serial, 1);
 }
 
-int apply_plan(struct cbt_trace *trace, struct cbt_error *error)
+void apply_notes(struct cbt_trace *trace)
 {
 	const struct plan *plan = trace->plan;
-	int result = 0;
 
-	while (trace->notes_applied < plan->notes.count) {
+	while (plan && trace->notes_applied < plan->notes.count) {
 		const struct plan_note *note = &plan->notes.items[trace->notes_applied++];
 
 		trace_notice(trace, note->warning ? CBT_NOTICE_WARNING : CBT_NOTICE_INFO, "%s",
 			     note->text);
 	}
+}
+
+int apply_plan(struct cbt_trace *trace, struct cbt_error *error)
+{
+	const struct plan *plan = trace->plan;
+	int result = 0;
+
+	apply_notes(trace);
 	while (trace->callbacks_applied < plan->callbacks.count)
 		apply_callback(trace, (int)trace->callbacks_applied++);
 	while (trace->probes_applied < plan->probes.count)

@@ -193,19 +193,6 @@ failed:
 	return NULL;
 }
 
-/* A spec that may have been misspelt must not look like a function that was never called. */
-static void warn_of_unmatched_specs(struct cbt_trace *trace)
-{
-	const struct spec *spec;
-
-	for (size_t i = 0; (spec = plan_unmatched_spec(trace->plan, i)); i++)
-		if (!spec_names_threads(spec))
-			trace_notice(trace, CBT_NOTICE_WARNING,
-				     "%s was not found in any program or library that was loaded; "
-				     "`cbtrace list` shows the names",
-				     spec->text);
-}
-
 void cbt_trace_stop(struct cbt_trace *trace)
 {
 	cbt_trace_pause(trace);
@@ -218,7 +205,8 @@ void cbt_trace_stop(struct cbt_trace *trace)
 		drain(trace);
 		events_show_withheld(trace);
 		if (*trace->description)
-			warn_of_unmatched_specs(trace);
+			plan_note_unmatched(trace->plan, trace->targets.items[0]->process);
+		apply_notes(trace);
 		VEC_EACH(target, &trace->targets)
 			uprobes_detach(trace, *target);
 		handover_free(trace);

@@ -166,6 +166,7 @@ void hold_end(struct cbt_trace *trace);
 
 /* ---- apply.c ---- */
 
+void apply_notes(struct cbt_trace *trace);
 /* Puts into effect whatever the plan has gained. */
 int apply_plan(struct cbt_trace *trace, struct cbt_error *error);
 /* The same during a run, where a failure is a warning and a loss. */

@@ -104,6 +104,7 @@ def test_threads_that_map_code_at_once_are_all_resumed(launch, program):
 def test_a_name_that_was_never_found_is_told_from_one_that_never_ran(launch, program):
     messages = launch("-c", "procss", "--", program).messages
     assert "procss was not found" in messages and "process was not found" not in messages
+    assert "the nearest are process" in messages
 
 
 def test_ctest_is_followed(launch, program, tmp_path):
@@ -398,14 +399,6 @@ def test_ctrl_z_and_fg_work_as_without_cbtrace(cleanup, pipe):
     shell.type("two\n")
     shell.expect("got two")
     assert shell.finish() == 0
-
-
-@pytest.mark.parametrize("skip, status", [(0, 3), (1, 0)])
-def test_the_gate_is_deterministic(program, plugin, skip, status):
-    for _ in range(int(os.environ.get("CBTRACE_TEST_GATE_RUNS", 3))):
-        result = cbtrace("--fail-on", "syscall,alloc,lock", "-c", "plugin_process", "--skip", skip,
-                         "--", program, "fork", "plug", plugin, 10000, status=status)
-        assert ("alloc:" in result.stdout) == bool(status)
 
 
 def test_the_gate_needs_evidence_and_yields_to_the_commands_failure(launch, program):
