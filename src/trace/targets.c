@@ -62,6 +62,7 @@ void targets_on_code(struct cbt_trace *trace, const struct note *note)
 		uprobes_detach(trace, target);
 	}
 	target->code_changed = true;
+	target->ran_unprobed |= !note->held;
 }
 
 void targets_on_exit(struct cbt_trace *trace, const struct note *note)
@@ -190,7 +191,7 @@ void targets_tick(struct cbt_trace *trace)
 				INCREASE(trace->kernel->state
 						 ->epochs[target->tgid % PROCESS_FILTER_SIZE],
 					 1);
-				target->code_changed = true;
+				target->code_changed = target->ran_unprobed = true;
 			}
 		}
 	}

@@ -23,6 +23,7 @@ struct target {
 	struct process *process;
 	uint32_t tgid, generation; /* the kernel's id, and the count of its execs */
 	bool code_changed, exited, has_failed_probes;
+	bool ran_unprobed; /* it has new code, and was not held for us to probe that */
 	bool tied_to_main_thread, main_thread_left;
 	unsigned ticks_since_exit;
 	uint64_t code_size;

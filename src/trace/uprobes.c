@@ -165,7 +165,7 @@ static int attach_group(struct cbt_trace *trace, struct target *target, const st
 					      : strerror(cause));
 	}
 	kept = VEC_ADD(&target->links);
-	if (kept)
+	if (kept && group->count)
 		kept->sites = calloc(group->count, sizeof(uint32_t));
 	if (!kept || !kept->sites) {
 		target->links.count -= kept != NULL;
@@ -219,6 +219,23 @@ static void close_stale_links(struct cbt_trace *trace, struct target *target)
 	VEC_KEEP(link, &target->links, !link->stale);
 }
 
+static void admit_missed_calls(struct cbt_trace *trace, const struct target *target,
+			       const struct group *group)
+{
+	for (size_t i = 0; target->ran_unprobed && i < group->count; i++) {
+		const struct placed_site *site = &trace->sites.items[group->sites[i]];
+
+		if (site->role != ROLE_ENTER && site->role != ROLE_BEGIN &&
+		    site->role != ROLE_SCOPE_START)
+			continue;
+		trace_notice(trace, CBT_NOTICE_WARNING,
+			     "%s ran for a moment before its probes were in place, so its first "
+			     "calls may be missing; launching it under cbtrace counts them all",
+			     module_name(site->module));
+		return;
+	}
+}
+
 static int sync_target(struct cbt_trace *trace, struct target *target, struct group *group,
 		       struct cbt_error *error)
 {
@@ -235,8 +252,10 @@ static int sync_target(struct cbt_trace *trace, struct target *target, struct gr
 				continue;
 			gather(trace, target, i, group);
 			result |= attach_group(trace, target, group, error);
+			admit_missed_calls(trace, target, group);
 		}
 	}
+	target->ran_unprobed &= target->code_changed;
 	close_stale_links(trace, target);
 	return result;
 }

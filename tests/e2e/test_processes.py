@@ -48,6 +48,7 @@ def test_a_library_loaded_after_attaching_and_loaded_again(start, attach):
     report = tracer.finish()
     assert report.node("effect_run")["duration_ns"]["count"] == 2 * CALLS
     assert total(report.findings(name="getppid", under="effect_helper")) == 2 * CALLS
+    assert any("libeffect.so ran for a moment" in text for text in report["warnings"])
     target.finish()
 
 
@@ -100,6 +101,17 @@ def test_exec_is_followed(start, attach):
     target.go()
     target.read_until("ready")
     wait_for_probes(target, successor)
+    target.run()
+    assert_traced(tracer.finish(), 2 * CALLS)
+    target.finish()
+
+
+def test_calls_that_an_exec_may_have_hidden_are_warned_of(start, attach):
+    target = start(SOURCE, "exec", build(SOURCE))
+    tracer = attach(target, "-c", "process")
+    target.go()
+    target.read_until("ready")
+    tracer.wait_for("its first calls may be missing")
     target.run()
     assert_traced(tracer.finish(), 2 * CALLS)
     target.finish()
