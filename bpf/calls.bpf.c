@@ -21,6 +21,8 @@ __noinline int count_unfinished(__u32 node, enum outcome outcome)
 		ADD(stats->abandoned, 1);
 	else if (stats)
 		ADD(stats->untimed, 1);
+	if (stats && outcome == UNTIMED_AUDITED)
+		ADD(stats->untimed_audited, 1);
 	end_writing();
 	return 0;
 }

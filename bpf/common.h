@@ -173,26 +173,18 @@ static __always_inline void log_event(struct thread *thread, enum event_kind kin
 	};
 }
 
-/* ---- frames.bpf.c, nodes.bpf.c, calls.bpf.c ---- */
+/* ---- standing.bpf.c ---- */
 
-enum outcome {
-	ABANDONED,
-	UNTIMED
+enum standing {
+	ENCLOSING,
+	ELSEWHERE,
+	DEAD
 };
 
-/* The innermost open frame around the code at SP, or -1. */
-int find_frame(struct thread *thread, __u64 sp);
-/* The same, after closing the frames that were left by a throw or a jump. */
-int current_frame(struct thread *thread, __u64 sp);
+/* Returns an enum standing. */
+int judge_frame(struct thread *thread, int index, __u64 sp);
 /* With no frame around SP: true if another fiber cannot be told from a large frame on this one. */
 int may_be_in_a_call(struct thread *thread, __u64 sp);
-/* Returns the new frame, or -1. */
-int open_frame(struct thread *thread, int parent, __u32 callback, __u64 name, enum frame_kind kind);
-int close_frame(struct thread *thread, int index);
-int drop_frame(struct thread *thread, int index, enum outcome outcome);
-int drop_all_frames(struct thread *thread);
-/* The innermost open frame of this kind and callback (any, if NONE), or -1. */
-int find_frame_of(struct thread *thread, enum frame_kind kind, __u32 callback);
 __u64 stack_top(struct thread *thread, __u64 sp);
 int learn_mapping(struct thread *thread, __u64 sp);
 
@@ -203,6 +195,25 @@ static __always_inline bool in_known_mapping(const struct thread *thread, __u64 
 
 __u64 goroutine_position(__u64 sp);
 
+/* ---- frames.bpf.c, nodes.bpf.c, calls.bpf.c ---- */
+
+enum outcome {
+	ABANDONED,
+	UNTIMED,
+	UNTIMED_AUDITED
+};
+
+/* The innermost open frame around the code at SP, or -1. */
+int find_frame(struct thread *thread, __u64 sp);
+/* The same, after closing the frames that were left by a throw or a jump. */
+int current_frame(struct thread *thread, __u64 sp);
+/* Returns the new frame, or -1. */
+int open_frame(struct thread *thread, int parent, __u32 callback, __u64 name, enum frame_kind kind);
+int close_frame(struct thread *thread, int index);
+int drop_frame(struct thread *thread, int index, enum outcome outcome);
+int drop_all_frames(struct thread *thread);
+/* The innermost open frame of this kind and callback (any, if NONE), or -1. */
+int find_frame_of(struct thread *thread, enum frame_kind kind, __u32 callback);
 int sink_past_holes(struct thread *thread);
 
 static __always_inline void release_frame(struct thread *thread, struct frame *frame, int index)

@@ -82,7 +82,7 @@ enum part {
 struct node_stats {
 	struct fine_hist hists[NODE_HISTS];
 	__u64 blocked_ns, bytes;
-	__u32 abandoned, untimed, gaps, migrations, late[PARTS];
+	__u32 abandoned, untimed, untimed_audited, gaps, migrations, late[PARTS];
 	__u32 below_period, under_band, over_band, touched;
 };
 

@@ -48,7 +48,8 @@ static bool matches_violation(const char *glob, const struct violation *violatio
 
 	if (!finding)
 		return matches_node(glob, violation->node);
-	if (matches(glob, finding->name) || matches(glob, finding_text(finding).text))
+	if (matches(glob, finding->name) || matches(glob, finding_text(finding).text) ||
+	    (strstr(glob, " from ") && matches(glob, finding_from_caller(finding).text)))
 		return true;
 	for (size_t i = 0; finding->stack && i < finding->stack->count; i++)
 		if (matches_frame(glob, &finding->stack->frames[i]))

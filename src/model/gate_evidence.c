@@ -66,35 +66,44 @@ static void doubt_rule(const struct rule *rule, const struct cbt_snapshot *snaps
 		DOUBT(judgement, "what '%s' is about was measured in no call", rule->text);
 }
 
-static bool is_of_concern(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
-			  const struct node *node)
+enum concern {
+	CONCERN_FINDINGS = 1,
+	CONCERN_TIMES = 2
+};
+
+static unsigned concerns(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
+			 const struct node *node)
 {
+	unsigned all = 0;
+
 	VEC_EACH(rule, &gate->rules)
 		if (rule_covers(rule, snapshot, node))
-			return true;
-	return false;
+			all |= rule_audit(rule) ? CONCERN_FINDINGS : CONCERN_TIMES;
+	return all;
 }
 
-static void doubt_nodes(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
-			struct judgement *judgement)
+static void doubt_node(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
+		       const struct node *node, struct judgement *judgement)
 {
-	VEC_EACH(node, &snapshot->nodes) {
-		bool idle = node->parent == NO_NODE && node->kind != NODE_SCOPE && !node->spare &&
-			    !node_count(node);
+	bool idle = node->parent == NO_NODE && node->kind != NODE_SCOPE && !node->spare &&
+		    !node_count(node);
+	unsigned concern = idle || node->untimed ? concerns(gate, snapshot, node) : 0;
 
-		if ((!idle && !node->untimed) || !is_of_concern(gate, snapshot, node))
-			continue;
-		if (idle)
-			DOUBT(judgement,
-			      "%s never ran. Leave it out of -c, or put CALLBACK: before each rule",
-			      node_text(snapshot, node).text);
-		else
-			DOUBT(judgement,
-			      "%" PRIu64 " of the calls of %s could not be followed to their "
-			      "end. If it ends in a tail call, give --skip or build it with "
-			      "-fno-optimize-sibling-calls",
-			      node->untimed, node_text(snapshot, node).text);
-	}
+	if (!concern)
+		return;
+	if (idle)
+		DOUBT(judgement,
+		      "%s never ran. Leave it out of -c, or put CALLBACK: before each rule",
+		      node_text(snapshot, node).text);
+	else if (node->untimed > node->untimed_audited)
+		DOUBT(judgement,
+		      "%" PRIu64 " of the calls of %s could not be followed to their end",
+		      node->untimed - node->untimed_audited, node_text(snapshot, node).text);
+	else if (concern & CONCERN_TIMES)
+		DOUBT(judgement,
+		      "%" PRIu64 " of the calls of %s left by a tail call and were not timed. Give "
+		      "--skip, or build it with -fno-optimize-sibling-calls",
+		      node->untimed, node_text(snapshot, node).text);
 }
 
 void gate_find_doubts(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
@@ -107,7 +116,8 @@ void gate_find_doubts(const struct cbt_gate *gate, const struct cbt_snapshot *sn
 		ran |= node_count(node) > 0;
 	if (!ran)
 		DOUBT(judgement, "no calls were seen");
-	doubt_nodes(gate, snapshot, judgement);
+	VEC_EACH(node, &snapshot->nodes)
+		doubt_node(gate, snapshot, node, judgement);
 	VEC_EACH(rule, &gate->rules) {
 		if (ran)
 			doubt_rule(rule, snapshot, judgement);

@@ -80,6 +80,15 @@ struct long_text finding_text(const struct finding *finding)
 	return finding->detail ? long_text("%s(%s)", name, finding->detail) : long_text("%s", name);
 }
 
+struct long_text finding_from_caller(const struct finding *finding)
+{
+	const struct stack_frame *caller = stack_caller(finding->stack);
+
+	if (!caller)
+		return finding_text(finding);
+	return long_text("%s from %s", finding_text(finding).text, frame_name(caller).text);
+}
+
 static bool has_namesake(const struct cbt_snapshot *snapshot, const struct node *node)
 {
 	if (snapshot->nodes.count > MAX_SEARCHED_NODES)

@@ -21,6 +21,8 @@ struct long_text frame_text_with_source(const struct stack_frame *frame);
 
 /* "futex(WAIT)", "malloc". */
 struct long_text finding_text(const struct finding *finding);
+/* "malloc from Voice::render", or only the former if the caller is unknown. */
+struct long_text finding_from_caller(const struct finding *finding);
 
 /* Its name; module`name if a callback in another module has that name too. */
 struct long_text node_text(const struct cbt_snapshot *snapshot, const struct node *node);

@@ -41,6 +41,7 @@ bool node_add_counts(struct node *into, const struct node *from)
 	add_shares(into, from);
 	into->abandoned += from->abandoned;
 	into->untimed += from->untimed;
+	into->untimed_audited += from->untimed_audited;
 	into->in_flight += from->in_flight;
 	into->late += from->late;
 	for (int cause = 0; cause < CAUSE_COUNT; cause++)

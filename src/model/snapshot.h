@@ -139,6 +139,7 @@ struct node {
 	const char *name, *module;
 	bool spare; /* it never ran, but each spec that names it has another match that did */
 	uint64_t abandoned, untimed, in_flight;
+	uint64_t untimed_audited; /* of the untimed: only the moment of their end is missing */
 	struct cbt_hist duration, oncpu, offcpu_count, interval, wakeup;
 	uint64_t period_ns, deadline_ns; /* 0 for none */
 	bool period_inferred;

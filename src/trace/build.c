@@ -81,6 +81,7 @@ static void add_unfinished(struct builder *builder, const struct open_frame *ope
 	node = &builder->snapshot->nodes.items[id];
 	node->abandoned += open->fate == WAS_ABANDONED;
 	node->untimed += open->fate == WAS_UNTIMED;
+	node->untimed_audited += open->fate == WAS_UNTIMED;
 	call = open->fate == STILL_OPEN ? BUILDER_ADD(builder, &builder->snapshot->open_calls)
 					: NULL;
 	if (!call)

@@ -83,6 +83,7 @@ static bool read_counts(struct cbt_trace *trace, uint32_t bank, const struct nod
 
 	counts->abandoned = stats->abandoned;
 	counts->untimed = stats->untimed;
+	counts->untimed_audited = stats->untimed_audited;
 	counts->gaps = stats->gaps;
 	counts->migrations = stats->migrations;
 	counts->blocked_ns = stats->blocked_ns;

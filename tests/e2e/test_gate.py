@@ -1,4 +1,5 @@
 """The gate, live and on captures. CBTRACE_GATE_RUNS sets how often its verdict must repeat."""
+import json
 import os
 import re
 import subprocess
@@ -31,6 +32,30 @@ def test_skipping_the_first_call_always_passes():
     for _ in range(RUNS):
         output = gate("--fail-on", "syscall,alloc,lock", "--skip", 1, "-c", "process", status=0)
         assert "Gate passed: no violation in 9999 calls." in output
+
+
+@pytest.mark.bpf
+def test_calls_that_leave_by_a_tail_call_are_audited_from_the_first(tmp_path):
+    rules = "--fail-on", "syscall,lock", "-c", "process"
+    output = gate(*rules, "-o", tmp_path / "run.json", flags=["-DTAIL=sched_getcpu()"], status=0)
+    assert "Gate passed: no violation in 10000 calls." in output
+    node, = json.loads((tmp_path / "run.json").read_text())["roots"]
+    assert node["untimed_audited"] == node["untimed"] > 0
+    result = cbtrace("check", tmp_path / "run.json", "--fail-on", "max>10s", status=3)
+    assert "left by a tail call and were not timed" in result.stdout
+    output = gate(*rules, "--skip", 1, flags=["-DTAIL=getppid()"], status=3)
+    assert "getppid in process, 9999 times" in output
+
+
+@pytest.mark.bpf
+def test_accepting_the_callbacks_own_syscall_accepts_no_other(tmp_path):
+    rules, accepted = ("--fail-on", "syscall", "--skip", 1, "-c", "process"), tmp_path / "rt.supp"
+    line, = re.findall(r"^    (syscall:.*)$", gate(*rules, flags=["-DASKS"], status=3), re.M)
+    assert line.endswith(" from process")
+    accepted.write_text(line)
+    gate(*rules, "--suppress", accepted, flags=["-DASKS"], status=0)
+    output = gate(*rules, "--suppress", accepted, flags=["-DASKS", "-DLOGS"], status=3)
+    assert re.findall(r"^    (syscall:.*)$", output, re.M) == ["syscall:log_level"]
 
 
 @pytest.mark.bpf

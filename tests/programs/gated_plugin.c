@@ -1,4 +1,7 @@
-/* A plug-in that allocates in its first call only. With -DLOGS, it also writes in every call. */
+/*
+ * A plug-in that allocates in its first call only. With -DLOGS, it also writes in every call; with
+ * -DASKS, it makes a syscall itself; and with -DTAIL=CALL, it ends in that call.
+ */
 #include "harness.h"
 
 static float *buffer;
@@ -21,5 +24,11 @@ PROBED void process(void)
 #ifdef LOGS
 	log_level();
 #endif
+#ifdef ASKS
+	KEEP(write(STDERR_FILENO, "", 0));
+#endif
 	KEEP(buffer);
+#ifdef TAIL
+	TAIL;
+#endif
 }

@@ -87,6 +87,7 @@ static inline void rich_socket_calls(struct cbt_snapshot *snapshot, struct node 
 		rich_record(node, 40 * US, 0);
 	node->abandoned = 2;
 	node->untimed = 3;
+	node->untimed_audited = 2;
 	node->in_flight = 1;
 	node->has_bytes = node->keys_signed = true;
 	node->bytes = 6000;

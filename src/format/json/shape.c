@@ -117,6 +117,7 @@ static const struct field node_fields[] = {
 	{ WHOLE("count", NODE_COUNT) },
 	{ MEMBER(abandoned, FIGURE) },
 	{ MEMBER(untimed, FIGURE) },
+	{ MEMBER(untimed_audited, FIGURE) },
 	{ MEMBER(in_flight, FIGURE) },
 	{ AS("duration_ns", duration, HIST) },
 	{ AS("oncpu_ns", oncpu, HIST) },

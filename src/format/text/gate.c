@@ -20,7 +20,7 @@ static struct long_text name_to_suppress(const struct cbt_snapshot *snapshot,
 		return node_text(snapshot, violation->node);
 	/* The root's own name is in every stack beneath it. */
 	if (!caller || (root && caller->function == root->name))
-		return finding_text(finding);
+		return finding_from_caller(finding);
 	return frame_name(caller);
 }
 
