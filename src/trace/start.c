@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define LINKS_WORTH_A_NOTICE 30 /* about three seconds */
+
 /* Each module, and on an old kernel each probe, is a descriptor. */
 static void allow_many_descriptors(void)
 {
@@ -193,6 +195,20 @@ failed:
 	return NULL;
 }
 
+static void remove_probes(struct cbt_trace *trace)
+{
+	size_t links = 0;
+
+	VEC_EACH(target, &trace->targets) {
+		links += (*target)->links.count;
+		uprobes_detach(trace, *target);
+	}
+	if (links > LINKS_WORTH_A_NOTICE && !trace->kernel->wishes.batched_probes)
+		trace_notice(trace, CBT_NOTICE_INFO,
+			     "removing %zu probes, which this kernel does slowly, one by one",
+			     links);
+}
+
 void cbt_trace_stop(struct cbt_trace *trace)
 {
 	cbt_trace_pause(trace);
@@ -207,8 +223,7 @@ void cbt_trace_stop(struct cbt_trace *trace)
 		if (*trace->description)
 			plan_note_unmatched(trace->plan, trace->targets.items[0]->process);
 		apply_notes(trace);
-		VEC_EACH(target, &trace->targets)
-			uprobes_detach(trace, *target);
+		remove_probes(trace);
 		handover_free(trace);
 		hooks_detach(trace);
 	}

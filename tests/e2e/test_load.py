@@ -37,11 +37,13 @@ def test_calls_of_threads_past_the_limit_are_counted_as_lost(start, trace):
     assert "lost" in report.messages
 
 
-@pytest.mark.vm
-def test_500_callbacks(start, trace):
-    report = trace(start(SOURCE, "callbacks", 10), "-c", "unit_*")
+# A kernel without uprobe batches takes minutes to remove a thousand probes.
+@pytest.mark.parametrize("glob, count", [("unit_*", 500),
+                                         pytest.param("unit_0[01]*", 20, marks=pytest.mark.vm)])
+def test_many_callbacks(start, trace, glob, count):
+    report = trace(start(SOURCE, "callbacks", 10), "-c", glob)
     assert {root["name"]: root["duration_ns"]["count"] for root in report["roots"]} == {
-        f"unit_{i:03}": 10 for i in range(500)}
+        f"unit_{i:03}": 10 for i in range(count)}
     assert report["lost"] == 0
 
 
