@@ -447,7 +447,7 @@ struct thread {
 	__u8 mapping_is_guarded;
 	__u64 mapping_start, mapping_size; /* that of the latest function's frame */
 	__u32 cycle_frame, breakpoint_site;
-	__u64 budget_refilled_at, stack_low, stack_top, exited_at;
+	__u64 budget_refilled_at, stack_low, stack_top, first_stack_top, exited_at;
 	__u64 off_since, woken_at, call_start, call_deadline, period;
 	__u64 last_late_end, last_late_ns, mismatch_sp;
 	struct counters counters;
@@ -487,6 +487,7 @@ enum record_type {
 	RECORD_MARK,	     /* id: the site */
 	RECORD_CODE,	     /* values: the tgid, the generation */
 	RECORD_PROCESS_EXIT, /* values: the tgid */
+	RECORD_MAIN_EXIT,    /* of the main thread alone */
 	RECORD_WAIT,	     /* values: the object, sp, syscall and operation, sleeps, CPU time */
 	RECORD_ARGUMENTS,    /* id: the site; values: the arguments */
 	RECORD_STACK_SEEN,   /* id: the site */

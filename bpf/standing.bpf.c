@@ -21,6 +21,10 @@ __noinline __u64 stack_top(struct thread *thread, __u64 sp)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 top = rough_stack_top(task, sp), low = 0;
 
+	/* An exiting thread has lost its memory and may have lost its thread pointer. */
+	if (thread && task->flags & PF_EXITING)
+		return thread->first_stack_top - sp < USUAL_STACK_SIZE ? thread->first_stack_top
+								       : 0;
 	if (!thread || !top || top != THREAD_POINTER(task))
 		return top;
 	/* The main thread's control block lies among the heap's mappings, not above a stack. */

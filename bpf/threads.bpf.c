@@ -60,6 +60,7 @@ __noinline int add_current_thread(void)
 	thread->tgid = task->tgid;
 	thread->generation = process->generation;
 	thread->serial = ADD(state.next_serial, 1);
+	thread->first_stack_top = rough_stack_top(task, REGISTER_SP(user_registers()));
 	begin_session(thread);
 	return 0;
 }
@@ -170,7 +171,13 @@ int BPF_PROG(on_exit, struct task_struct *task)
 		forget_thread(task->pid);
 	}
 	/* User space removes the process: other threads may still be on their way here. */
-	if (!task->signal->live.counter)
+	if (!task->signal->live.counter) {
+		send_note(&note, AT_ONCE);
+		return 0;
+	}
+	note.type = RECORD_MAIN_EXIT;
+	if ((__u32)task->pid == tgid && !(task->flags & PF_SIGNALED) &&
+	    !(task->signal->flags & SIGNAL_GROUP_EXIT))
 		send_note(&note, AT_ONCE);
 	return 0;
 }

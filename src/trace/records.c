@@ -83,6 +83,9 @@ static void on_note(struct cbt_trace *trace, const struct note *note)
 	case RECORD_PROCESS_EXIT:
 		targets_on_exit(trace, note);
 		break;
+	case RECORD_MAIN_EXIT:
+		targets_on_main_exit(trace, note);
+		break;
 	case RECORD_WAIT:
 		watcher_on_wait(trace, note);
 		break;

@@ -58,7 +58,7 @@ void targets_on_code(struct cbt_trace *trace, const struct note *note)
 	}
 	if (target->generation != note->values[1]) {
 		target->generation = note->values[1];
-		target->main_thread_left = false;
+		target->main_thread_left = target->dropped_probes = false;
 		uprobes_detach(trace, target);
 	}
 	target->code_changed = true;
@@ -144,6 +144,27 @@ static void free_target(struct cbt_trace *trace, struct target *target)
 }
 
 /* The kernel ties a process's probes to one thread: the main one, while that lives. */
+static void admit_dropped_probes(struct cbt_trace *trace, struct target *target)
+{
+	if (trace->kernel->wishes.batched_probes || !target->tied_to_main_thread ||
+	    target->dropped_probes)
+		return;
+	target->dropped_probes = true;
+	trace_notice(trace, CBT_NOTICE_WARNING,
+		     "the main thread of %s exited, and this kernel dropped the probes with it: "
+		     "calls were missed until they were back",
+		     target->process->comm);
+	trace->lost[LOST_PROBES]++;
+}
+
+void targets_on_main_exit(struct cbt_trace *trace, const struct note *note)
+{
+	struct target *target = targets_find(trace, (pid_t)note->pid);
+
+	if (target && target->links.count)
+		admit_dropped_probes(trace, target);
+}
+
 static void follow_main_thread(struct cbt_trace *trace, struct target *target)
 {
 	pid_t live;
@@ -154,13 +175,9 @@ static void follow_main_thread(struct cbt_trace *trace, struct target *target)
 	if (live < 0 || live == target->process->pid)
 		return;
 	target->main_thread_left = true;
-	if (trace->kernel->wishes.batched_probes || !target->tied_to_main_thread)
+	admit_dropped_probes(trace, target);
+	if (!target->dropped_probes)
 		return;
-	trace_notice(trace, CBT_NOTICE_WARNING,
-		     "the main thread of %s exited, and this kernel dropped the probes with it: "
-		     "calls were missed until they were back",
-		     target->process->comm);
-	trace->lost[LOST_PROBES]++;
 	uprobes_detach(trace, target);
 	trace->sites_changed = true;
 }
@@ -183,7 +200,8 @@ void targets_tick(struct cbt_trace *trace)
 					trace->targets.items[--trace->targets.count];
 			}
 		} else if (!target->exited) {
-			if (threads_changed || trace->ticks % TICKS_PER_SECOND == 0)
+			if (threads_changed || target->dropped_probes ||
+			    trace->ticks % TICKS_PER_SECOND == 0)
 				follow_main_thread(trace, target);
 			if ((!trace->kernel->wishes.settings.sees_syscalls ||
 			     trace->skipped_syscalls) &&

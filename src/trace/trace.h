@@ -24,7 +24,7 @@ struct target {
 	uint32_t tgid, generation; /* the kernel's id, and the count of its execs */
 	bool code_changed, exited, has_failed_probes;
 	bool ran_unprobed; /* it has new code, and was not held for us to probe that */
-	bool tied_to_main_thread, main_thread_left;
+	bool tied_to_main_thread, main_thread_left, dropped_probes;
 	unsigned ticks_since_exit;
 	uint64_t code_size;
 	VEC(struct probe_link) links;
@@ -146,6 +146,7 @@ bool targets_accept_probes(const struct cbt_trace *trace);
 struct target *targets_find(const struct cbt_trace *trace, pid_t pid);
 void targets_on_code(struct cbt_trace *trace, const struct note *note);
 void targets_on_exit(struct cbt_trace *trace, const struct note *note);
+void targets_on_main_exit(struct cbt_trace *trace, const struct note *note);
 /* Rereads the mappings if they have changed. */
 void target_catch_up(struct cbt_trace *trace, struct target *target);
 void targets_tick(struct cbt_trace *trace);

@@ -31,6 +31,10 @@ def wait_for_probes(target, program):
     wait_until(lambda: len(probed_addresses(target.pid, program)) >= 2, f"probes in {program.name}")
 
 
+def wait_for_main_thread(target):
+    wait_until(lambda: "zombie" in Path(f"/proc/{target.pid}/status").read_text(), "its exit")
+
+
 def run_plug_ins(target, libraries):
     """An attached process is never stopped, so each library gets time to be probed."""
     target.run()
@@ -122,6 +126,9 @@ def test_the_main_thread_exits_while_traced(start, attach):
     target = start(SOURCE, "main-exits")
     tracer = attach(target, "-c", "process")
     target.run()
+    wait_for_main_thread(target)
+    worker = max(int(task.name) for task in Path(f"/proc/{target.pid}/task").iterdir())
+    wait_until(lambda: probed_addresses(worker, build(SOURCE)), "the probes to be back")
     time.sleep(0.5)
     target.run()
     target.finish()
@@ -131,10 +138,22 @@ def test_the_main_thread_exits_while_traced(start, attach):
 
 
 @pytest.mark.vm
+def test_calls_right_after_the_main_threads_exit_are_counted_or_admitted(start, attach):
+    target = start(SOURCE, "main-exits")
+    tracer = attach(target, "-c", "process")
+    target.run()
+    target.run()
+    target.finish()
+    report = tracer.report()
+    assert report["lost"] == int("dropped the probes" in report.messages)
+    assert report["lost"] or total(report.nodes()) == 2 * CALLS
+
+
+@pytest.mark.vm
 def test_the_main_thread_has_exited_before(start, trace):
     target = start(SOURCE, "main-exits")
     target.run()
-    wait_until(lambda: "zombie" in Path(f"/proc/{target.pid}/status").read_text(), "its exit")
+    wait_for_main_thread(target)
     assert_traced(trace(target, "-c", "process"))
 
 
