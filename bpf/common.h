@@ -98,7 +98,7 @@ static __always_inline __u64 rough_stack_top(struct task_struct *task, __u64 sp)
 /* True while the kernel steps over a probed instruction: what happens then is our doing. */
 static __always_inline bool in_probe_step(void)
 {
-	return bpf_get_current_task_btf()->utask->active_uprobe;
+	return bpf_get_current_task_btf()->utask->xol_vaddr;
 }
 
 /* ---- threads.bpf.c ---- */

@@ -86,7 +86,7 @@ struct signal_struct {
 };
 
 struct uprobe_task {
-	struct uprobe *active_uprobe;
+	unsigned long xol_vaddr;
 };
 
 struct rt_rq {

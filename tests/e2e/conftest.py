@@ -7,6 +7,7 @@
 """
 import contextlib
 import os
+import signal
 
 import pytest
 
@@ -17,6 +18,13 @@ import helpers  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--apps", action="store_true", help="also test against real programs")
+
+
+def pytest_configure():
+    """Under nohup or in the background these are ignored, which children would inherit."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_runtest_setup(item):

@@ -20,9 +20,9 @@ fn say_and_wait(word: &str) {
 fn main() {
     panic::set_hook(Box::new(|_| {}));
     say_and_wait("ready");
-    let rendered = (0..100)
+    let level: u32 = (0..100)
         .filter_map(|call| panic::catch_unwind(|| synth::render(call)).ok())
-        .count();
-    println!("rendered={}", rendered);
+        .sum();
+    println!("level={}", level);
     say_and_wait("done");
 }
