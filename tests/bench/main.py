@@ -2,6 +2,7 @@
 import argparse
 import os
 
+from profiles import PROFILES
 from rows import ROWS
 
 
@@ -9,10 +10,17 @@ def main():
     parser = argparse.ArgumentParser(prog="scripts/bench")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of: {' '.join(ROWS)}")
     parser.add_argument("-n", "--repeats", type=int, default=5, help="turns for each tracer")
+    parser.add_argument("--profile", action="store_true",
+                        help=f"show where the time goes, for: {' '.join(PROFILES)}")
     options = parser.parse_args()
-    if set(options.rows) - set(ROWS) or options.repeats < 1:
-        parser.error(f"the rows are {', '.join(ROWS)}, and -n is at least 1")
+    known = PROFILES if options.profile else ROWS
+    if set(options.rows) - set(known) or options.repeats < 1:
+        parser.error(f"the rows are {', '.join(known)}, and -n is at least 1")
     os.nice(-15)  # so that other work on the machine delays the tracers less
+    if options.profile:
+        for name in options.rows or PROFILES:
+            PROFILES[name]()
+        return
     print("| Case | Measured | Result | Goal |\n|---|---|---|---|")
     for name in options.rows or ROWS:
         for what, figures, value, unit, limit in ROWS[name](options.repeats):
