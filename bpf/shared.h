@@ -292,7 +292,9 @@ enum step_flag {
 /* Read a word; on the expected value go to the next step, on any other look for a branch. */
 struct step {
 	__u64 expected; /* STEP_LAST: the stack's id */
-	__u32 offset, flags;
+	__u64 other;	/* the value of its first branch, which so needs no look-up */
+	__u32 offset;
+	__u32 flags : 8, other_step : 24; /* 0 for no branch: nothing leads to the first step */
 };
 
 /* A first step has STACK_TICKET and the epoch as its step, the tgid, and the instruction. */

@@ -101,16 +101,20 @@ __noinline int take_plain_steps(struct cursor *cursor)
 	for (int i = 0; cursor && i < STEPS_AT_ONCE; i++) {
 		__u32 index = cursor->step;
 		struct step *step = bpf_map_lookup_elem(&steps, &index);
-		__u64 address;
+		__u64 address, value;
 
 		if (!step || step->flags & ~STEP_RELATIVE)
 			break;
 		address = cursor->sp + step->offset;
-		if (address - cursor->block_address >= BLOCK_BYTES ||
-		    AT(cursor->block, address / 8) !=
-			    step->expected + cursor->sp * (step->flags / STEP_RELATIVE))
+		if (address - cursor->block_address >= BLOCK_BYTES)
 			break;
-		cursor->step++;
+		value = AT(cursor->block, address / 8) - cursor->sp * (step->flags / STEP_RELATIVE);
+		if (value == step->expected)
+			cursor->step++;
+		else if (step->other_step && value == step->other)
+			cursor->step = step->other_step;
+		else
+			break;
 	}
 	return 0;
 }

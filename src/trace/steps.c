@@ -28,6 +28,21 @@ static void clear(struct steps *steps, const struct kernel *kernel)
 	steps->cleared_at = now_ns();
 }
 
+/* In two writes, so that no program sees the branch without its value. */
+static void add_short_cut(struct steps *steps, const struct kernel *kernel,
+			  const struct branch_key *key, uint32_t start)
+{
+	struct step *fork = &steps->list.items[key->step];
+
+	if (fork->other_step)
+		return;
+	fork->other = key->value;
+	if (bpf_map_update_elem(kernel->maps.steps, &key->step, fork, BPF_ANY))
+		return;
+	fork->other_step = start;
+	bpf_map_update_elem(kernel->maps.steps, &key->step, fork, BPF_ANY);
+}
+
 /* Adds the steps of PATH, and only then the branch that leads to them. */
 static void add_branch(struct steps *steps, const struct kernel *kernel,
 		       const struct branch_key *key, const struct step *path, uint32_t count)
@@ -54,6 +69,8 @@ static void add_branch(struct steps *steps, const struct kernel *kernel,
 	*branch = start;
 	if (bpf_map_update_elem(kernel->maps.branches, key, branch, BPF_ANY))
 		clear(steps, kernel);
+	else if (!(key->step & STACK_TICKET))
+		add_short_cut(steps, kernel, key, start);
 }
 
 void steps_teach(struct steps *steps, const struct kernel *kernel,
