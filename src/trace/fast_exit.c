@@ -5,6 +5,9 @@
 #include "trace/trace.h"
 
 #define HOT_CALLS_PER_TICK 100
+/* Many functions that are each less than hot can cost as much together. */
+#define CROWD_CALLS_PER_TICK 1000
+#define HOT_CALLS_IN_A_CROWD 10
 #define QUIET_TICKS 2 /* with no new caller, before the move */
 #define MOST_MOVES 3
 
@@ -83,10 +86,10 @@ static void give_up(struct cbt_trace *trace, int callback)
 		landings_uncover(trace, callback);
 }
 
-static void advance(struct cbt_trace *trace, int callback)
+static void advance(struct cbt_trace *trace, int callback, bool crowded)
 {
 	struct exit_state *exit = &trace->exits[callback];
-	bool hot = exit->calls >= HOT_CALLS_PER_TICK;
+	bool hot = exit->calls >= (crowded ? HOT_CALLS_IN_A_CROWD : HOT_CALLS_PER_TICK);
 
 	if (exit->stage != EXIT_SLOW && is_passed_too_often(trace, callback)) {
 		fast_exit_undo(trace, callback);
@@ -105,18 +108,24 @@ static void advance(struct cbt_trace *trace, int callback)
 
 void fast_exit_tick(struct cbt_trace *trace)
 {
+	uint64_t all_calls = 0;
+
 	if (trace->options->exit_method != EXIT_AUTO || trace->flags & CBT_START_STRICT ||
 	    !targets_accept_probes(trace))
 		return;
+	for (size_t i = 0; i < trace->callbacks_applied; i++)
+		all_calls += trace->exits[i].calls;
 	for (int i = 0; i < (int)trace->callbacks_applied; i++) {
 		const struct callback *callback = &trace->plan->callbacks.items[i];
 
 		/* One that can leave unseen has probes on return sites of every quality already. */
 		if (callback->kind != CALLBACK_FUNCTION || callback->leaves_unseen ||
-		    module_is_go(callback->module))
+		    module_is_go(callback->module)) {
+			trace->exits[i].calls = 0;
 			continue;
+		}
 		if (trace->exits[i].stage != EXIT_STAYS_SLOW)
-			advance(trace, i);
+			advance(trace, i, all_calls >= CROWD_CALLS_PER_TICK);
 		if (trace->exits[i].stage == EXIT_STAYS_SLOW &&
 		    trace->kernel->state->callbacks[i].flags & CALLS_REPORT_CALLERS)
 			give_up(trace, i);

@@ -117,8 +117,10 @@ def scale(repeats):
     for what, mode, spec, few in [("callbacks", "many", "many_a*", 5),
                                   ("threads", "threads", "empty", 25),
                                   ("stacks", "audited", "audited", 100)]:
-        small, large = race(repeats, *((Cbtrace("-c", spec), [mode, n]) for n in (few, 10 * few)))
-        yield versus(f"{10 * few} {what}", large, f"with {few}", small, SAME)
+        small, large, bare_small, bare_large = race(repeats, *(
+            (one, [mode, n]) for one in (Cbtrace("-c", spec), Contender()) for n in (few, 10 * few)))
+        yield versus(f"{10 * few} {what}", large - bare_large, f"with {few}", small - bare_small,
+                     SAME)
 
 
 def time_of(phase, repeats, *contenders):
