@@ -9,42 +9,9 @@
 # LWS_VISITS=n: before the PID line, n more clients connect in turn, send 77 bytes and leave.
 set -euo pipefail
 
-# A shell's background job inherits SIGINT ignored, and bash cannot trap it then.
-[[ -z $(trap -p INT) ]] || exec env --default-signal=INT bash "$0" "$@"
-
-die() { echo "lws.sh: $*" >&2; exit 1; }
-
-[[ $# -le 2 && ${1:-} =~ ^(0|[1-9][0-9]{0,5})$ ]] || die "usage: lws.sh SECONDS [OUTDIR]"
-seconds=$1 outdir=${2:-} hold=${LWS_HOLD:-0}
-exec 3>&1 >&2 </dev/null # only the HELD and PID lines reach stdout, through fd 3
-[[ -z $outdir ]] || mkdir -p -- "$outdir" || die "cannot create $outdir"
-
-missing=()
-for p in gcc libc6-dev libwebsockets-dev; do
-	[[ $(dpkg-query -W -f '${db:Status-Status}' "$p" 2>/dev/null) == installed ]] || missing+=("$p")
-done
-if ((${#missing[@]})); then
-	apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
-	"${apt[@]}" update || true
-	"${apt[@]}" install -y --no-install-recommends "${missing[@]}" || die "cannot install ${missing[*]}"
-fi
-
-alive() { kill -0 "$1" 2>/dev/null; }
-gone() { ! alive "$1"; }
-stopped() { grep -qs '^State:.T' "/proc/$1/status"; }
-
-# await SECONDS COMMAND...: poll until COMMAND succeeds; fail when the time is up.
-await() {
-	local end=$((${EPOCHREALTIME/[.,]/} + $1 * 1000000))
-	until "${@:2}"; do
-		((${EPOCHREALTIME/[.,]/} < end)) || return 1
-		sleep 0.05 || true
-	done
-}
-
-# spawn COMMAND...: run in the background, out of reach of the terminal's Ctrl-C
-# (the order of shutdown matters), and never for longer than this script.
-spawn() { setsid setpriv --pdeathsig KILL "$@" 3>&- & }
+# shellcheck source=tests/apps/held_common.sh
+source "$(dirname -- "$0")/held_common.sh" "$@"
+hold=${LWS_HOLD:-0}
 
 # finish PID: ask it to end, and return its exit status.
 finish() {

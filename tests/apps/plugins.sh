@@ -8,7 +8,6 @@ set -euo pipefail
 . "$(dirname "${BASH_SOURCE[0]}")/audio_common.sh"
 
 setup "$@"
-need jackd2 sox ecasound swh-plugins
 isolate
 
 start_jackd

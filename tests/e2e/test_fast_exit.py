@@ -49,6 +49,15 @@ def test_no_call_is_lost_while_the_exit_moves_to_the_caller(start, attach, scena
     finish_exact(tracer, target)
 
 
+def test_functions_that_are_hot_only_together_move_too(start, attach):
+    target, program = start("load.c", "crowd"), build("load.c")
+    tracer = attach(target, "-c", "unit_0*")
+    at_first, rounds = probed_addresses(target.pid, program), []
+    wait_until(lambda: rounds.append(target.run())
+               or len(at_first - probed_addresses(target.pid, program)) >= 90, "the exits to move")
+    assert {root["duration_ns"]["count"] for root in tracer.finish()["roots"]} == {50 * len(rounds)}
+
+
 @pytest.mark.parametrize("option", ["--exit=ret", "--fail-on=syscall"])
 def test_the_exit_stays_when_asked(start, attach, option):
     target = start(SOURCE, "plain")

@@ -21,6 +21,7 @@
 		KEEP(#name);                                                                       \
 	}
 #define LIST_UNIT(name) name,
+#define CALL_UNIT(name) name();
 
 UNITS(DEFINE_UNIT)
 
@@ -90,6 +91,15 @@ static void callbacks(void)
 			units[i]();
 }
 
+/* Each of a hundred functions 500 times a second at most. */
+PROBED void crowd(void)
+{
+	for (int round = 0; round < 50; round++) {
+		HUNDRED(CALL_UNIT, unit_0)
+		sleep_for(2 * MS);
+	}
+}
+
 static void stack_burst(void)
 {
 	for (long path = 0; path < amount; path++)
@@ -127,7 +137,7 @@ int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
 		{ "threads", threads },		{ "callbacks", callbacks }, { "stacks", stacks },
-		{ "stack-burst", stack_burst }, { "soak", soak },
+		{ "stack-burst", stack_burst }, { "soak", soak },	    { "crowd", crowd },
 	};
 
 	CHECK(argc > 1);
