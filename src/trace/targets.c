@@ -180,6 +180,10 @@ static void follow_main_thread(struct cbt_trace *trace, struct target *target)
 		return;
 	uprobes_detach(trace, target);
 	trace->sites_changed = true;
+	apply_plan_or_warn(trace);
+	if (!target->has_failed_probes)
+		trace_notice(trace, CBT_NOTICE_INFO, "the probes in %s are back",
+			     target->process->comm);
 }
 
 void targets_tick(struct cbt_trace *trace)

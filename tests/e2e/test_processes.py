@@ -23,6 +23,10 @@ def assert_traced(report, calls=CALLS, lost=0):
     assert report["lost"] == lost
 
 
+def lacks_batches():
+    return "note  uprobe batches" in cbtrace("doctor").stdout
+
+
 def only_child(process):
     return int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
 
@@ -127,14 +131,13 @@ def test_the_main_thread_exits_while_traced(start, attach):
     tracer = attach(target, "-c", "process")
     target.run()
     wait_for_main_thread(target)
-    worker = max(int(task.name) for task in Path(f"/proc/{target.pid}/task").iterdir())
-    wait_until(lambda: probed_addresses(worker, build(SOURCE)), "the probes to be back")
-    time.sleep(0.5)
+    # Without batches the probes go with the main thread, and cbtrace puts them back.
+    dropped = lacks_batches()
+    if dropped:
+        tracer.wait_for("are back")
     target.run()
     target.finish()
-    report = tracer.report()
-    # Before Linux 6.10 the probes go with the main thread, and cbtrace puts them back.
-    assert_traced(report, 2 * CALLS, lost=int("dropped the probes" in report.messages))
+    assert_traced(tracer.report(), 2 * CALLS, lost=int(dropped))
 
 
 @pytest.mark.vm
@@ -259,7 +262,7 @@ def with_only(*capabilities):
 def test_the_documented_capabilities_are_enough(start, attach, spec):
     capabilities = ["bpf", "perfmon", "sys_ptrace"]
     paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
-    if paranoid or (spec == "process" and "note  uprobe batches" in cbtrace("doctor").stdout):
+    if paranoid or (spec == "process" and lacks_batches()):
         capabilities.append("sys_admin")
     target = start("timing.c", "cycle")
     tracer = attach(target, "-c", spec, prefix=with_only(*capabilities))
