@@ -175,7 +175,7 @@ def test_a_target_in_a_container_with_files_of_its_own(start, attach, tmp_path):
 @pytest.mark.vm
 def test_cbtrace_inside_the_container(start, attach):
     target = start(SOURCE, "plain", prefix=CONTAINER)
-    inside = ["nsenter", "--target", only_child(target), "--pid", "--mount", "--wd"]
+    inside = ["nsenter", "--target", only_child(target), "--pid", "--mount", "--root", "--wd"]
     tracer = attach(1, "-c", "process", prefix=inside)
     target.run()
     os.kill(only_child(tracer), signal.SIGINT)
