@@ -50,14 +50,16 @@ static const struct instruction *past_go_stack_check(const struct part *part)
 /*
  * The first emulated instruction that every call reaches with its arguments, else the first that
  * can be probed at all. An access to memory is passed only out of need: its page fault belongs to
- * the call.
+ * the call. Neither loads nor arguments matter to a call that is only counted.
  */
-static const struct instruction *slide_entry(const struct body *body, uint32_t *sp_delta)
+static const struct instruction *slide_entry(const struct body *body, enum entry_use use,
+					     uint32_t *sp_delta)
 {
 	const struct part *part = &body->parts[0];
 	const struct instruction *first = part->code.items, *best = NULL;
 	const struct instruction *end = first + part->code.count;
 	bool go = is_go_function(body->module, part->start);
+	bool whole = use == ENTRY_OF_WHOLE_CALL;
 	int64_t depth = 0;
 
 	if (go)
@@ -74,9 +76,9 @@ static const struct instruction *slide_entry(const struct body *body, uint32_t *
 			*sp_delta = depth;
 		}
 		depth -= at->sp_change;
-		if (!at->plain || at->writes_argument || depth < 0 || depth > INT32_MAX)
+		if (!at->plain || (whole && at->writes_argument) || depth < 0 || depth > INT32_MAX)
 			break;
-		if (best && (go || best->emulated || at->loads || at->stores ||
+		if (best && (go || best->emulated || (whole && at->loads) || at->stores ||
 			     (body->hidden_bare_targets && !at->landing_mark) ||
 			     (body->hidden_targets && depth)))
 			break;
@@ -120,8 +122,8 @@ static int check_function_start(struct module *module, uint64_t function, struct
 	return 0;
 }
 
-int sites_find_entry(struct module *module, uint64_t function, struct entry_site *entry,
-		     struct cbt_error *error)
+int sites_find_entry(struct module *module, uint64_t function, enum entry_use use,
+		     struct entry_site *entry, struct cbt_error *error)
 {
 	struct instruction first;
 	const struct instruction *site = NULL;
@@ -132,7 +134,7 @@ int sites_find_entry(struct module *module, uint64_t function, struct entry_site
 	*entry = (struct entry_site){ .address = function };
 	if (!result && decoded && body.parts[0].start == function) {
 		body_follow(&body);
-		site = slide_entry(&body, &entry->sp_delta);
+		site = slide_entry(&body, use, &entry->sp_delta);
 		entry->function_size = body.parts[0].size;
 		entry->reentered = site && jumps_back_to(&body, site->address);
 	} else if (!result && decode_at(module, function, &first) && first.probeable) {

@@ -11,9 +11,14 @@ struct entry_site {
 	bool reentered; /* a jump inside the function comes back here, with no new call */
 };
 
-/* Reached exactly once per call (but see reentered), with the arguments intact. */
-int sites_find_entry(struct module *module, uint64_t function, struct entry_site *entry,
-		     struct cbt_error *error);
+enum entry_use {
+	ENTRY_OF_WHOLE_CALL, /* before any access to memory, with the arguments intact */
+	ENTRY_TO_COUNT
+};
+
+/* Reached exactly once per call (but see reentered). */
+int sites_find_entry(struct module *module, uint64_t function, enum entry_use use,
+		     struct entry_site *entry, struct cbt_error *error);
 
 /* Where integer argument INDEX is at ENTRY, as an unsigned 8-byte value. */
 struct arg_location sites_argument(const struct module *module, const struct entry_site *entry,

@@ -54,7 +54,7 @@ static void explore(struct module *module, uint64_t function)
 	struct exit_sites exits;
 	uint64_t offset;
 
-	if (!sites_find_entry(module, function, &entry, NULL) &&
+	if (!sites_find_entry(module, function, ENTRY_OF_WHOLE_CALL, &entry, NULL) &&
 	    !module_file_offset(module, entry.address, &offset))
 		abort();
 	sites_find_exits(module, function, &exits, NULL);

@@ -13,6 +13,7 @@ FUNCTION(marked, "endbr64; sub $24, %rsp; test %edi, %edi;" MARK(marked_x)
 	 "je 1f; nop; 1: add $24, %rsp; ret");
 FUNCTION(clobbers, "endbr64; xor %esi, %esi;" PUSH POP "ret");
 FUNCTION(touches, "endbr64; movb $1, (%rdi);" PUSH POP "ret");
+FUNCTION(peeks, "endbr64; mov (%rdi), %eax;" PUSH POP "ret");
 FUNCTION(loops, "endbr64; 1: dec %eax; jne 1b; ret");
 FUNCTION(restarts, "1: dec %edi; jne 1b; ret");
 FUNCTION(shares, "jmp .Lshared");

@@ -13,7 +13,9 @@ static struct entry_site check_entry(const char *function, const char *expected)
 {
 	struct entry_site entry;
 
-	assert_int_equal(sites_find_entry(self->executable, at(function), &entry, NULL), 0);
+	assert_int_equal(
+		sites_find_entry(self->executable, at(function), ENTRY_OF_WHOLE_CALL, &entry, NULL),
+		0);
 	assert_int_equal(entry.address, at(expected));
 	return entry;
 }
@@ -36,10 +38,25 @@ static void entry_stays_where_sliding_would_lie(void **state)
 	check_entry("leaf", "leaf");
 	check_entry("clobbers", "clobbers");
 	check_entry("touches", "touches");
+	check_entry("peeks", "peeks");
 	check_entry("shared", "shared");
 	check_entry("derails", "derails");
 	assert_false(check_entry("loops", "loops").reentered);
 	assert_true(check_entry("restarts", "restarts").reentered);
+}
+
+static void a_counted_entry_slides_past_loads_and_arguments(void **state)
+{
+	static const char *const names[] = { "clobbers", "peeks" };
+	struct entry_site entry;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+		assert_int_equal(sites_find_entry(self->executable, at(names[i]), ENTRY_TO_COUNT,
+						  &entry, NULL),
+				 0);
+		assert_true(sites_is_emulated(self->executable, entry.address));
+	}
 }
 
 static void entry_avoids_what_kernels_mishandle(void **state)
@@ -50,9 +67,13 @@ static void entry_avoids_what_kernels_mishandle(void **state)
 	(void)state;
 	check_entry("long_nop", "long_nop_x");
 	check_entry("vector", "vector_x");
-	assert_int_equal(sites_find_entry(self->executable, at("locked"), &entry, &error), -1);
+	assert_int_equal(sites_find_entry(self->executable, at("locked"), ENTRY_OF_WHOLE_CALL,
+					  &entry, &error),
+			 -1);
 	assert_non_null(strstr(error.message, "cannot probe safely"));
-	assert_int_equal(sites_find_entry(self->executable, at("leaf") + 1, &entry, &error), -1);
+	assert_int_equal(sites_find_entry(self->executable, at("leaf") + 1, ENTRY_OF_WHOLE_CALL,
+					  &entry, &error),
+			 -1);
 	assert_non_null(strstr(error.message, "not the start"));
 }
 
@@ -167,7 +188,8 @@ static void the_audited_functions_can_be_probed(void **state)
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
 		uint64_t address = symbol_named(libc, names[i])->address;
 
-		assert_int_equal(sites_find_entry(libc, address, &entry, NULL), 0);
+		assert_int_equal(sites_find_entry(libc, address, ENTRY_OF_WHOLE_CALL, &entry, NULL),
+				 0);
 		assert_int_equal(sites_find_exits(libc, address, &exits, NULL), 0);
 		assert_true(exits.returns.count > 0);
 		VEC_FREE(&exits.returns);
@@ -180,6 +202,7 @@ int main(void)
 #ifdef __x86_64__
 		cmocka_unit_test(entry_slides_to_an_emulated_instruction),
 		cmocka_unit_test(entry_stays_where_sliding_would_lie),
+		cmocka_unit_test(a_counted_entry_slides_past_loads_and_arguments),
 		cmocka_unit_test(entry_avoids_what_kernels_mishandle),
 		cmocka_unit_test(exits_are_all_found),
 		cmocka_unit_test(unseen_exits_are_owned_up_to),
