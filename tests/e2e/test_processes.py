@@ -100,22 +100,9 @@ def test_a_forked_child_is_unharmed_and_not_counted(start, trace):
     assert_traced(trace(start(SOURCE, "fork"), "-c", "process"), 2 * CALLS)
 
 
-@pytest.mark.vm
-def test_exec_is_followed(start, attach):
-    # In the same file, the probes from before the exec would pass for the new ones.
-    successor = build(SOURCE, name="successor")
-    target = start(SOURCE, "exec", successor)
-    tracer = attach(target, "-c", "process")
-    target.go()
-    target.read_until("ready")
-    wait_for_probes(target, successor)
-    target.run()
-    assert_traced(tracer.finish(), 2 * CALLS)
-    target.finish()
-
-
-def test_calls_that_an_exec_may_have_hidden_are_warned_of(start, attach):
-    target = start(SOURCE, "exec", build(SOURCE))
+@pytest.mark.parametrize("name", [None, pytest.param("successor", marks=pytest.mark.vm)])
+def test_exec_is_followed_with_a_warning(start, attach, name):
+    target = start(SOURCE, "exec", build(SOURCE, name=name))
     tracer = attach(target, "-c", "process")
     target.go()
     target.read_until("ready")

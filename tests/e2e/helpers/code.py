@@ -1,10 +1,13 @@
 """Where a process's code differs from its files, which is where the probes are."""
+import platform
 import subprocess
 from pathlib import Path
 
+BREAKPOINT_BYTES = 4 if platform.machine() == "aarch64" else 1
+
 
 def probed_addresses(pid, program):
-    """The changed bytes of PROGRAM, a position-independent file, as addresses that nm prints."""
+    """The changed places of PROGRAM, a position-independent file, as addresses that nm prints."""
     lines = Path(f"/proc/{pid}/maps").read_text().splitlines()
     mappings = [line.split() for line in lines if line.endswith(str(program))]
     base = int(mappings[0][0].split("-")[0], 16)
@@ -16,7 +19,7 @@ def probed_addresses(pid, program):
                 memory.seek(low)
                 pairs = zip(memory.read(high - low), original[int(offset, 16):])
                 changed |= {low - base + i for i, (now, was) in enumerate(pairs) if now != was}
-    return changed
+    return {address - address % BREAKPOINT_BYTES for address in changed}
 
 
 def symbols(program):
