@@ -277,7 +277,7 @@ int cycle_enter_syscall(struct thread *thread, __u32 number);
 int cycle_leave_syscall(struct thread *thread, __u32 number, __s64 result);
 int cycle_sleep(struct thread *thread);
 int watch_wait(__u32 number, __s64 result);
-__u32 syscall_detail(__u32 number);
+__u32 syscall_detail(struct thread *thread, __u32 number);
 
 static __always_inline bool was_interrupted(__s64 result)
 {

@@ -38,17 +38,10 @@ static __always_inline enum detail device_kind(__u32 major)
 	return DETAIL_DEVICE;
 }
 
-static __always_inline enum detail descriptor_kind(__u32 descriptor)
+static __always_inline enum detail file_kind(struct file *file)
 {
-	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
-	struct file *file = NULL;
-	struct inode *inode;
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
 
-	if (descriptor < table->max_fds)
-		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
-	if (!file)
-		return DETAIL_NONE;
-	inode = BPF_CORE_READ(file, f_inode);
 	if (BPF_CORE_READ(inode, i_sb, s_magic) == ANON_INODE_FS_MAGIC)
 		return anonymous_kind(file);
 	switch (BPF_CORE_READ(inode, i_mode) & S_IFMT) {
@@ -69,13 +62,35 @@ static __always_inline enum detail descriptor_kind(__u32 descriptor)
 	}
 }
 
-__noinline __u32 syscall_detail(__u32 number)
+/* A closed file's memory is soon another's, but one of another kind has other operations. */
+static __always_inline enum detail descriptor_kind(struct known_file *last, __u32 descriptor)
+{
+	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+	struct file *file = NULL;
+	__u64 operations;
+
+	if (descriptor < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
+	if (!file)
+		return DETAIL_NONE;
+	operations = (__u64)BPF_CORE_READ(file, f_op);
+	if (last->file != (__u64)file || last->operations != operations) {
+		last->file = (__u64)file;
+		last->operations = operations;
+		last->kind = file_kind(file);
+	}
+	return last->kind;
+}
+
+__noinline __u32 syscall_detail(struct thread *thread, __u32 number)
 {
 	struct pt_regs *regs = user_registers();
 
+	if (!thread)
+		return DETAIL_NONE;
 	if (number == NR_FUTEX)
 		return DETAIL_FUTEX + (SYSCALL_ARG1(regs) & FUTEX_OPERATION_MASK);
 	if (AT(state.syscall_classes, number) & SYSCALL_HAS_DESCRIPTOR && number < SYSCALL_NUMBERS)
-		return descriptor_kind(SYSCALL_ARG0(regs));
+		return descriptor_kind(&thread->last_file, SYSCALL_ARG0(regs));
 	return DETAIL_NONE;
 }

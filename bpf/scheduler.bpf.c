@@ -74,7 +74,7 @@ static __always_inline void fall_asleep(struct thread *thread, bool willingly)
 		thread->off.detail = thread->syscall.key.detail;
 		thread->off.stack = thread->syscall.key.stack;
 	} else if (thread->depth && !thread->fault.start) {
-		thread->off.detail = number < 0 ? 0 : syscall_detail(number);
+		thread->off.detail = number < 0 ? 0 : syscall_detail(thread, number);
 		thread->off.stack = take_stack(thread, 0);
 	}
 	thread->counters.sleeps++;

@@ -399,6 +399,11 @@ struct open_syscall {
 	__u8 active, audited, ends_call_if_it_sleeps, ended_call;
 };
 
+struct known_file {
+	__u64 file, operations;
+	__u32 kind;
+};
+
 /* The latest allocation or lock call. */
 struct audited_call {
 	struct tally_key key;
@@ -456,6 +461,7 @@ struct thread {
 	struct counters at_close; /* here for want of BPF stack */
 	struct choice choice;
 	struct open_syscall syscall;
+	struct known_file last_file;
 	struct interruption fault, irqs[2];
 	struct audited_call allocation, lock;
 	struct episode off, stall; /* the present wait; the longest between calls */

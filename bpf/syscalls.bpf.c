@@ -32,7 +32,7 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 		else if (thread->depth)
 			current_frame(thread, REGISTER_SP(regs));
 		if (thread->depth || syscall->audited) {
-			syscall->key.detail = syscall_detail(number);
+			syscall->key.detail = syscall_detail(thread, number);
 			syscall->start = bpf_ktime_get_ns();
 		}
 	}
@@ -89,7 +89,7 @@ static __always_inline void leave_syscall(struct thread *thread, __u32 number, _
 	if (thread->stall_wants_stack) {
 		thread->stall_wants_stack = false;
 		thread->stall.stack = take_stack(thread, 0);
-		thread->stall.detail = syscall_detail(number);
+		thread->stall.detail = syscall_detail(thread, number);
 	}
 	if (settings.has_cycles)
 		cycle_leave_syscall(thread, number, result);

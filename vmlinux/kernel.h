@@ -67,6 +67,7 @@ struct path {
 };
 
 struct file {
+	const struct file_operations *f_op;
 	struct inode *f_inode;
 	struct path f_path;
 };

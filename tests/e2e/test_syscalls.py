@@ -80,6 +80,12 @@ def test_whole_thread_labels_what_happens_between_calls(start, trace):
     assert report.findings(name="bpf") == report.findings(name="getpid") == []
 
 
+def test_a_reused_descriptor_shows_its_present_kind(start, trace):
+    report = trace(start("syscalls.c", "reuse"), "-c", "process")
+    for kind in "eventfd", "directory", "device":
+        assert total(report.findings(name="close", detail=kind)) == CALLS
+
+
 def test_audit_none_only_times(start, trace):
     report = trace(start("syscalls.c", "stacks"), "-c", "process", "--audit", "none")
     assert report.node("process")["duration_ns"]["count"] == CALLS

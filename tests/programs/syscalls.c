@@ -65,6 +65,19 @@ static void details(void)
 	run(make_all_kinds);
 }
 
+/* Each takes the number, and soon the kernel's memory, of the one before. */
+static void open_and_close(void)
+{
+	CHECK(close(eventfd(0, 0)) == 0);
+	CHECK(close(open("/", O_RDONLY)) == 0);
+	CHECK(close(open("/dev/null", O_RDONLY)) == 0);
+}
+
+static void reuse(void)
+{
+	run(open_and_close);
+}
+
 static inline __attribute__((always_inline)) void inlined_helper(void)
 {
 	KEEP(getppid()); /* the line that a stack must name */
@@ -155,6 +168,7 @@ int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
 		{ "details", details },
+		{ "reuse", reuse },
 		{ "stacks", stacks },
 		{ "warm-up", warming },
 	};
