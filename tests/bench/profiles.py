@@ -6,10 +6,13 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 from contenders import Cbtrace
 from helpers import CBTRACE, Process
-from rows import WARM_UP_ROUNDS, workload
+from helpers.apps import App
+from mixxx import usage
+from rows import SCALES, WARM_UP_ROUNDS, workload
 
 ROUNDS = 20
 BPF_STATISTICS = Path("/proc/sys/kernel/bpf_stats_enabled")
@@ -41,26 +44,39 @@ def run(target, rounds):
 
 def part_of(place, symbol):
     if place != "[k]":
-        return "The workload, and the return to it"
+        return "The target, and the return to it"
     if symbol.startswith("bpf_prog_") and not symbol.startswith("bpf_prog_run"):
         return "cbtrace's programs"
-    return "The kernel helpers that they call" if HELPERS.search(symbol) else "The rest of the kernel"
+    return "The helpers that they call" if HELPERS.search(symbol) else "The rest of the kernel"
+
+
+@contextlib.contextmanager
+def sampling(option, task, seconds):
+    """Gives a Counter that is filled afterwards with each part's share of perf's samples."""
+    shares = collections.Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        data = f"{folder}/perf.data"
+        with Process(["perf", "record", "-q", "-e", "cpu-clock", "-F", 10000, "-o", data, option,
+                      task, "--", "sleep", seconds]) as perf:
+            yield shares
+            perf.wait()
+        lines = subprocess.check_output(["perf", "report", "-q", "-i", data, "--sort", "sym", "-n"],
+                                        text=True, stderr=subprocess.DEVNULL)
+    rows = re.findall(r"% +(\d+) +(\[.\]) (\S+)", lines)
+    samples = sum(int(row[0]) for row in rows)
+    for count, place, symbol in rows:
+        shares[part_of(place, symbol)] += int(count) / samples
+
+
+def scaled(shares, whole):
+    return {part: share * whole for part, share in sorted(shares.items())}
 
 
 def sampled(args, spec):
-    """Nanoseconds of an operation, shared out by perf's samples."""
-    with warmed_up(args, spec) as target, tempfile.TemporaryDirectory() as folder:
-        data = f"{folder}/perf.data"
-        with Process(["perf", "record", "-q", "-e", "cpu-clock", "-F", 10000, "-o", data, "-p",
-                      target.pid, "--", "sleep", ROUNDS / 10]) as perf:
-            _, ns = run(target, ROUNDS)
-            perf.wait()
-        lines = subprocess.check_output(["perf", "report", "-q", "-i", data, "--sort", "sym"],
-                                        text=True, stderr=subprocess.DEVNULL)
-    parts = collections.Counter()
-    for share, place, symbol in re.findall(r"([\d.]+)% +(\[.\]) (\S+)", lines):
-        parts[part_of(place, symbol)] += float(share) * ns / 100
-    return dict(sorted(parts.items()))
+    """The parts of an operation, in nanoseconds."""
+    with warmed_up(args, spec) as target, sampling("-p", target.pid, ROUNDS / 10) as shares:
+        _, ns = run(target, ROUNDS)
+    return scaled(shares, ns)
 
 
 def program_times():
@@ -92,8 +108,7 @@ def cycle():
 
 
 def scale():
-    for what, mode, spec, few in [("threads", "threads", "empty", 25),
-                                  ("stacks", "audited", "audited", 100)]:
+    for what, mode, spec, few in SCALES:
         for count in few, 10 * few:
             table(f"{count} {what}", "ns a call", sampled([mode, count], spec))
 
@@ -111,4 +126,15 @@ def start():
     table("Start-up", "ms", dict(parts.most_common()))
 
 
-PROFILES = {profile.__name__: profile for profile in (timing, cycle, scale, start)}
+def mixxx():
+    cbtrace = Cbtrace("-c", "cycle")
+    with App("mixxx") as script:
+        player = SimpleNamespace(pid=script.pid_of("PID"))
+        with cbtrace.tracing(player):
+            tid = re.search(r"tid (\d+)", cbtrace.process.messages)[1]
+            with sampling("-t", tid, 20) as shares:
+                ns, wake_ups = usage(20, Path(f"/proc/{player.pid}/task/{tid}"))
+    table("Mixxx's audio thread", "µs a cycle", scaled(shares, ns / wake_ups / 1000))
+
+
+PROFILES = {profile.__name__: profile for profile in (timing, cycle, scale, start, mixxx)}

@@ -11,6 +11,8 @@ WARM_UP_ROUNDS, TIMED_ROUNDS = 8, 10  # of a tenth of a second
 SYSCALL_HOOKS = ("sys_enter", "sys_exit", "sched_switch", "sched_waking")
 FRAME_POINTERS = ["-fno-omit-frame-pointer"]
 SAME = 1.1
+SCALES = [("callbacks", "many", "many_a*", 5), ("threads", "threads", "empty", 25),
+          ("stacks", "audited", "audited", 100)]
 
 
 @contextlib.contextmanager
@@ -114,11 +116,10 @@ def estimates(repeats):
 
 
 def scale(repeats):
-    for what, mode, spec, few in [("callbacks", "many", "many_a*", 5),
-                                  ("threads", "threads", "empty", 25),
-                                  ("stacks", "audited", "audited", 100)]:
-        small, large, bare_small, bare_large = race(repeats, *(
-            (one, [mode, n]) for one in (Cbtrace("-c", spec), Contender()) for n in (few, 10 * few)))
+    for what, mode, spec, few in SCALES:
+        contenders = Cbtrace("-c", spec), Contender()
+        small, large, bare_small, bare_large = race(
+            repeats, *((one, [mode, n]) for one in contenders for n in (few, 10 * few)))
         yield versus(f"{10 * few} {what}", large - bare_large, f"with {few}", small - bare_small,
                      SAME)
 

@@ -147,7 +147,7 @@ static void write_overhead(struct page *page, const struct node *root)
 		cost += (double)node->overhead_ns * ratio(node_count(node), node_count(root));
 	if (cost < 1 || cost > 1e18)
 		return;
-	fprintf(page->out, "  Tracing  about %s of overhead a call",
+	fprintf(page->out, "  Tracing  about %s of overhead a call with warm caches",
 		text_time((uint64_t)cost).text);
 	if (root->period_ns)
 		fprintf(page->out, ", %s of the period", share(cost, root->period_ns).text);
