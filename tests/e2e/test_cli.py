@@ -346,7 +346,7 @@ def test_follow_covers_every_life_and_says_when_the_target_is_down(start, tmp_pa
 
     def wait_until_up(value):
         wait_until(lambda: metrics.exists() and re.search(
-            rf"^cbtrace_\w*up\S* {value}$", metrics.read_text(), re.M), f"up to be {value}")
+            rf"^cbtrace_up\S* {value}$", metrics.read_text(), re.M), f"up to be {value}")
 
     with Process([CBTRACE, "-p", name, "--follow", "-c", "process", "-i", "50ms", "-o", metrics,
                   "-o", tmp_path / "out.json"]) as tracer:
