@@ -7,6 +7,7 @@
 #define VM_ACCESS_FLAGS 7
 #define USUAL_STACK_SIZE (8 << 20)
 #define MOST_BYTES_SEARCHED 4096
+#define MOST_LANDING_DISTANCE 256
 #define GO_STACK_TOP_OFFSET 8 /* of runtime.g.stack.hi */
 
 static long note_stack_start(struct task_struct *task, struct vm_area_struct *area, __u64 *start)
@@ -134,6 +135,13 @@ static __always_inline bool return_address_is_gone(const struct frame *frame, bo
 }
 #endif
 
+/* It has returned, and a fault or a wait came before its caller's probe, which will close it. */
+static __always_inline bool is_about_to_land(const struct frame *frame)
+{
+	return frame->flags & FRAME_COVERED &&
+	       REGISTER_IP(user_registers()) - frame->return_address <= MOST_LANDING_DISTANCE;
+}
+
 __noinline int judge_frame(struct thread *thread, int index, __u64 sp)
 {
 	struct frame *frame;
@@ -150,6 +158,8 @@ __noinline int judge_frame(struct thread *thread, int index, __u64 sp)
 		return frame->sp < goroutine_position(sp) ? DEAD : ENCLOSING;
 	}
 	near = on_same_stack(thread, frame->sp, sp);
+	if (near && frame->sp < sp && is_about_to_land(frame))
+		return ELSEWHERE;
 	if (near && frame->sp < sp)
 		return on_signal_stack(sp) && !on_signal_stack(frame->sp) ? ELSEWHERE : DEAD;
 	if (!settings.uretprobe && return_address_is_gone(frame, near, sp))

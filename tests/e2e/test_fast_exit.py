@@ -49,6 +49,14 @@ def test_no_call_is_lost_while_the_exit_moves_to_the_caller(start, attach, scena
     finish_exact(tracer, target)
 
 
+def test_a_fault_between_the_return_and_the_probe_loses_no_call(start, attach):
+    target = start(SOURCE, "fault")
+    tracer = attach(target, "-c", "hot")
+    run_until_moved(target)
+    assert probes(target) == {"then_load_branch"}
+    assert finish_exact(tracer, target).findings(kind="fault", under="then_load") == []
+
+
 def test_functions_that_are_hot_only_together_move_too(start, attach):
     target, program = start("load.c", "crowd"), build("load.c")
     tracer = attach(target, "-c", "unit_0*")

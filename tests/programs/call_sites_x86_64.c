@@ -4,6 +4,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 #define BATCH 1000
 
@@ -28,8 +29,10 @@ LOOP(second, "call hot");
 LOOP(joined, "test $1, %bl; je 2f; call hot; xor %eax, %eax\n 2: xor %ecx, %ecx");
 LOOP(long_nop, "call hot\n long_nop_site: .byte 0x0f, 0x1f, 0x44, 0, 0");
 LOOP(then_syscall, "call hot; mov $110, %eax; syscall"); /* getppid */
+LOOP(then_load, "call hot; mov cold_page(%rip), %eax");
 LOOP(entries, "call clobbering; call looping");
 
+_Alignas(4096) char cold_page[4096];
 static atomic_long calls;
 static volatile sig_atomic_t use_second;
 static jmp_buf escape;
@@ -63,6 +66,17 @@ static void at_long_nop(void)
 static void at_syscall(void)
 {
 	repeat(then_syscall, BATCH);
+}
+
+static void load_cold_page(long count)
+{
+	CHECK(madvise(cold_page, sizeof(cold_page), MADV_DONTNEED) == 0);
+	then_load(count);
+}
+
+static void at_fault(void)
+{
+	repeat(load_cold_page, BATCH);
 }
 
 static void at_entries(void)
@@ -113,7 +127,7 @@ int main(int argc, char **argv)
 	static const struct scenario scenarios[] = {
 		{ "plain", two_callers },  { "joined", at_joined },   { "long-nop", at_long_nop },
 		{ "syscall", at_syscall }, { "entries", at_entries }, { "threads", threads },
-		{ "leaps", leaps },
+		{ "leaps", leaps },	   { "fault", at_fault },
 	};
 	const struct scenario *scenario = FIND_SCENARIO(scenarios, argv[argc - 1]);
 
