@@ -1,6 +1,6 @@
 /* Naming a capture's frames afterwards, from debug files that the traced machine lacked. */
+#include "binary/module.h"
 #include "model/rewrite.h"
-#include "target/module.h"
 
 #include <cbtrace/report.h>
 #include <string.h>

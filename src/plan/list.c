@@ -4,7 +4,7 @@
 #include "plan/rhythm.h"
 #include "plan/spec.h"
 #include "plan/threads.h"
-#include "target/syscalls.h"
+#include "process/syscalls.h"
 
 #include <fnmatch.h>
 #include <stdarg.h>

@@ -2,8 +2,8 @@
 #ifndef PLAN_NAMES_H
 #define PLAN_NAMES_H
 
-#include "target/module.h"
-#include "target/process.h"
+#include "binary/module.h"
+#include "process/process.h"
 
 enum symbol_part symbol_part(const struct symbol *symbol);
 

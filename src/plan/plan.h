@@ -6,9 +6,9 @@
 #ifndef PLAN_PLAN_H
 #define PLAN_PLAN_H
 
+#include "binary/sites.h"
+#include "binary/unwind.h"
 #include "plan/options.h"
-#include "target/sites.h"
-#include "target/unwind.h"
 
 #define PLAN_MAX_CALLBACKS 1024
 #define PLAN_MAX_PROBES 16384

@@ -1,7 +1,7 @@
 #include "plan/rhythm.h"
 
 #include "plan/threads.h"
-#include "target/syscalls.h"
+#include "process/syscalls.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "trace/kernel.h"
 
 #include "base/vec.h"
-#include "target/syscalls.h"
+#include "process/syscalls.h"
 #include "trace/links.h"
 
 #include <bpf/bpf.h>

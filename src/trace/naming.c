@@ -1,6 +1,6 @@
 #include "trace/builder.h"
 
-#include "target/syscalls.h"
+#include "process/syscalls.h"
 #include "trace/stacks.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "trace/own_code.h"
 
-#include "target/module.h"
+#include "binary/module.h"
 #include "trace/links.h"
 
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #ifndef TRACE_OWN_CODE_H
 #define TRACE_OWN_CODE_H
 
-#include "target/process.h"
+#include "process/process.h"
 #include "trace/kernel.h"
 
 struct own_caller {

@@ -1,7 +1,7 @@
 /* Everything that we read from a target's file. */
-#include "target/module_private.h"
-#include "target/sites.h"
-#include "target/unwind.h"
+#include "binary/module_private.h"
+#include "binary/sites.h"
+#include "binary/unwind.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
 #ifndef OWN_PROCESS_H
 #define OWN_PROCESS_H
 
-#include "target/module.h"
-#include "target/process.h"
+#include "binary/module.h"
+#include "process/process.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 /* Our decoder against objdump. With arguments, on those files in place of the C library's. */
+#include "binary/body.h"
 #include "own_process.h"
-#include "target/body.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

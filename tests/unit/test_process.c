@@ -1,5 +1,5 @@
 #include "own_process.h"
-#include "target/syscalls.h"
+#include "process/syscalls.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
+#include "binary/sites.h"
 #include "own_process.h"
-#include "target/sites.h"
 
 #ifdef __x86_64__
 #include "site_cases_x86_64.h"

@@ -1,6 +1,6 @@
 /* Unwinds this program's own stack, and compares the result with libgcc's. */
+#include "binary/unwind.h"
 #include "own_process.h"
-#include "target/unwind.h"
 
 #include <alloca.h>
 #include <execinfo.h>

@@ -1,0 +1,288 @@
+#include "binary/source.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <string.h>
+
+#define MAX_DEPTH 256
+
+/* libdw reads past a section whose last string has no end. The data is our own copy. */
+static Dwarf *open_dwarf(Elf *elf)
+{
+	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	if (!dwarf || elf_getshdrstrndx(elf, &names))
+		return dwarf;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+		Elf_Data *data;
+
+		if (!name || strstr(name, "_offsets") ||
+		    (!strstr(name, "debug_str") && !strstr(name, "debug_line_str") &&
+		     !strstr(name, "debug_info")))
+			continue;
+		data = elf_getdata(section, NULL);
+		if (data && data->d_buf && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+	}
+	return dwarf;
+}
+
+/* Unless it is given the shared file, libdw opens whatever path the target's file names. */
+static bool attach_shared_file(struct module *module)
+{
+	char build_id[2 * BUILD_ID_MAX + 1];
+	const char *path;
+	const void *bytes;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(module->dwarf, &path, &bytes);
+	Elf *elf;
+
+	if (size <= 0)
+		return !size;
+	format_build_id(bytes, size, build_id);
+	elf = module_shared_debug_elf(module, path, build_id);
+	module->shared_dwarf = open_dwarf(elf);
+	if (!module->shared_dwarf ||
+	    dwelf_dwarf_gnu_debugaltlink(module->shared_dwarf, &path, &bytes))
+		return false;
+	dwarf_setalt(module->dwarf, module->shared_dwarf);
+	return true;
+}
+
+Dwarf *module_dwarf(struct module *module)
+{
+	Elf *elf;
+
+	if (module->tried.dwarf)
+		return module->dwarf;
+	module->tried.dwarf = true;
+	elf = module_debug_elf(module);
+	module->dwarf = open_dwarf(elf);
+	if (!module->dwarf)
+		module->dwarf = open_dwarf(module_elf(module));
+	if (module->dwarf && !attach_shared_file(module)) {
+		dwarf_end(module->dwarf);
+		module->dwarf = NULL;
+	}
+	return module->dwarf;
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct die_range *a = left, *b = right;
+
+	return COMPARE(a->start, b->start);
+}
+
+static int holds_address(const void *key, const void *element)
+{
+	const struct die_range *range = element;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < range->start ? -1 : address >= range->end;
+}
+
+static struct die_range *find_range(const struct die_ranges *ranges, uint64_t address)
+{
+	if (!ranges->list.count)
+		return NULL;
+	return bsearch(&address, ranges->list.items, ranges->list.count, sizeof(struct die_range),
+		       holds_address);
+}
+
+static void add_ranges(struct die_ranges *ranges, Dwarf_Die *die)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		/* Linkers leave the code that they discard at address 0 or 1. */
+		struct die_range *range = start > 1 && start < end ? VEC_ADD(&ranges->list) : NULL;
+
+		if (range)
+			*range = (struct die_range){ start, end, *die };
+	}
+}
+
+/* .debug_aranges would do, but clang writes none. */
+static void index_units(struct module *module)
+{
+	Dwarf *dwarf = module_dwarf(module);
+	Dwarf_Die unit;
+
+	module->tried.units = true;
+	for (Dwarf_CU *at = NULL;
+	     dwarf && !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL);)
+		if (unit.addr)
+			add_ranges(&module->units, &unit);
+	VEC_SORT(&module->units.list, by_start);
+}
+
+/* Visits all that is under PARENT. A damaged sibling link cannot make it go over a part twice. */
+static void walk(Dwarf_Die *parent, void (*visit)(Dwarf_Die *, void *), void *context)
+{
+	Dwarf_Die path[MAX_DEPTH];
+	const char *last = parent->addr;
+	int depth = dwarf_child(parent, &path[0]) ? -1 : 0;
+
+	while (depth >= 0 && (const char *)path[depth].addr > last) {
+		last = path[depth].addr;
+		visit(&path[depth], context);
+		if (depth + 1 < MAX_DEPTH && !dwarf_child(&path[depth], &path[depth + 1])) {
+			depth++;
+			continue;
+		}
+		while (depth >= 0 && dwarf_siblingof(&path[depth], &path[depth]))
+			depth--;
+	}
+}
+
+static void index_function(Dwarf_Die *die, void *functions)
+{
+	if (dwarf_tag(die) == DW_TAG_subprogram)
+		add_ranges(functions, die);
+}
+
+static struct die_range *find_function(struct module *module, Dwarf_Die *unit, uint64_t address)
+{
+	struct die_ranges *functions =
+		table_find(&module->unit_functions, &unit->addr, sizeof(unit->addr));
+
+	if (!functions) {
+		functions = table_get(&module->unit_functions, &unit->addr, sizeof(unit->addr),
+				      sizeof(*functions));
+		if (!functions)
+			return NULL;
+		walk(unit, index_function, functions);
+		VEC_SORT(&functions->list, by_start);
+	}
+	return find_range(functions, address);
+}
+
+/* gcc splits a function and inlines the rest back in, "called" from the line of its own name. */
+static bool is_own_remainder(Dwarf_Die *inlined, Dwarf_Die *outer)
+{
+	const char *name = die_name(inlined), *outer_name = die_name(outer);
+	Dwarf_Attribute attribute;
+	Dwarf_Word line, call_line;
+
+	return name && outer_name && !strcmp(name, outer_name) &&
+	       !dwarf_formudata(dwarf_attr_integrate(outer, DW_AT_decl_line, &attribute), &line) &&
+	       !dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &call_line) &&
+	       call_line == line;
+}
+
+static void add_inlined(struct scopes *scopes, uint64_t address)
+{
+	Dwarf_Die die;
+	int end = dwarf_child(&scopes->functions[0], &die);
+
+	while (!end && scopes->count < MAX_SCOPES) {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram || dwarf_haspc(&die, address) <= 0) {
+			end = dwarf_siblingof(&die, &die);
+			continue;
+		}
+		if (tag == DW_TAG_inlined_subroutine &&
+		    !is_own_remainder(&die, &scopes->functions[scopes->count - 1]))
+			scopes->functions[scopes->count++] = die;
+		end = dwarf_child(&die, &die);
+	}
+}
+
+bool module_scopes_at(struct module *module, uint64_t address, struct scopes *scopes)
+{
+	struct die_range *unit, *function;
+
+	scopes->count = 0;
+	if (!module->tried.units)
+		index_units(module);
+	unit = find_range(&module->units, address);
+	if (!unit)
+		return false;
+	scopes->unit = unit->die;
+	function = find_function(module, &unit->die, address);
+	if (function) {
+		scopes->functions[scopes->count++] = function->die;
+		add_inlined(scopes, address);
+	}
+	return true;
+}
+
+const char *die_string(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+}
+
+const char *die_name(Dwarf_Die *die)
+{
+	const char *name = die_string(die, DW_AT_linkage_name);
+
+	if (!name)
+		name = die_string(die, DW_AT_MIPS_linkage_name);
+	/* In C, a linkage name is an internal alias such as __GI_write. */
+	if (!name || name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+		return die_string(die, DW_AT_name);
+	return name;
+}
+
+struct inline_search {
+	const char *name;
+	bool as_written; /* and not mangled */
+	size_t count;
+};
+
+static void count_inlined(Dwarf_Die *die, void *context)
+{
+	struct inline_search *search = context;
+	const char *name, *last_part;
+	char *plain;
+
+	if (dwarf_tag(die) != DW_TAG_inlined_subroutine)
+		return;
+	name = die_name(die);
+	if (name && !strcmp(name, search->name)) {
+		search->count += !is_own_remainder(die, die); /* that one is in no caller */
+		return;
+	}
+	last_part = search->as_written ? die_string(die, DW_AT_name) : NULL;
+	if (!name || !last_part || !strstr(search->name, last_part))
+		return;
+	plain = demangle(name, false);
+	search->count += plain && !strcmp(plain, search->name);
+	free(plain);
+}
+
+size_t module_count_inlined(struct module *module, uint64_t address)
+{
+	struct inline_search search = { 0 };
+	struct scopes scopes;
+
+	/* A function that was never inlined has no abstract instance to refer to. */
+	if (!module_scopes_at(module, address, &scopes) || !scopes.count ||
+	    !dwarf_hasattr(&scopes.functions[0], DW_AT_abstract_origin))
+		return 0;
+	search.name = die_name(&scopes.functions[0]);
+	if (search.name)
+		walk(&scopes.unit, count_inlined, &search);
+	return search.count;
+}
+
+bool module_inlines(struct module *module, const char *name)
+{
+	struct inline_search search = { .name = name, .as_written = true };
+	Dwarf *dwarf = module_dwarf(module);
+	Dwarf_Die unit;
+
+	for (Dwarf_CU *at = NULL;
+	     dwarf && !search.count && !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL);)
+		if (unit.addr)
+			walk(&unit, count_inlined, &search);
+	return search.count;
+}

@@ -1,0 +1,65 @@
+/* Where probes may go. Every address returned is certain to start an instruction. */
+#ifndef BINARY_SITES_H
+#define BINARY_SITES_H
+
+#include "binary/module.h"
+
+struct entry_site {
+	uint64_t address;  /* the function's own, or a later instruction that is cheaper to probe */
+	uint32_t sp_delta; /* add to the stack pointer there to get the one at entry */
+	uint32_t function_size;
+	bool reentered; /* a jump inside the function comes back here, with no new call */
+};
+
+enum entry_use {
+	ENTRY_OF_WHOLE_CALL, /* before any access to memory, with the arguments intact */
+	ENTRY_TO_COUNT
+};
+
+/* Reached exactly once per call (but see reentered). */
+int sites_find_entry(struct module *module, uint64_t function, enum entry_use use,
+		     struct entry_site *entry, struct cbt_error *error);
+
+/* Where integer argument INDEX is at ENTRY, as an unsigned 8-byte value. */
+struct arg_location sites_argument(const struct module *module, const struct entry_site *entry,
+				   unsigned index);
+
+struct exit_sites {
+	/* Each ret of the function, its .cold part, and what it reaches by direct tail jumps. */
+	VEC(uint64_t) returns;
+	bool tail_jumps;    /* it may jump to another function, directly or not */
+	bool leaves_unseen; /* it may leave past those returns: by the PLT, or an indirect jump */
+};
+
+/* Fails if the code cannot be decoded with certainty. Free with VEC_FREE(&exits->returns). */
+int sites_find_exits(struct module *module, uint64_t function, struct exit_sites *exits,
+		     struct cbt_error *error);
+
+/* Where a caller can be seen to have got a call back, with the result still in its register. */
+struct landing_site {
+	uint64_t address; /* the return address, or a later instruction if that is emulated */
+	int32_t sp_delta; /* add to the stack pointer there to get the one at the callee's entry */
+	bool emulated;	  /* so it is cheap */
+	bool joined;	  /* other code may branch to the return address */
+	bool result_intact;
+};
+
+/* RETURN_ADDRESS comes from the target's stack: false unless it provably follows a call. */
+bool sites_find_landing(struct module *module, uint64_t return_address, bool shadow_stack,
+			struct landing_site *landing);
+
+/* Whether the kernel gets past a probe at ADDRESS without a single step. */
+bool sites_is_emulated(const struct module *module, uint64_t address);
+
+struct return_addresses {
+	VEC(uint64_t) list;
+};
+
+/* The return addresses of MODULE's direct calls of FUNCTION; best effort. */
+void sites_find_callers(struct module *module, uint64_t function, struct return_addresses *found);
+
+/* The functions among which an IFUNC's RESOLVER chooses, from its code; best effort. */
+void sites_find_implementations(struct module *module, uint64_t resolver,
+				struct return_addresses *found);
+
+#endif

@@ -1,0 +1,49 @@
+/* Unwinds a copy of a thread's stack from .eh_frame or .debug_frame. */
+#ifndef BINARY_UNWIND_H
+#define BINARY_UNWIND_H
+
+#include "process/process.h"
+
+#define UNWIND_MAX_FRAMES 256
+#define UNWIND_MAX_INPUTS 768
+
+struct stack_copy {
+	const uint64_t *registers; /* the kernel's struct pt_regs */
+	/* The word at ADDRESS; false if it was not copied. */
+	bool (*read)(void *context, uint64_t address, uint64_t *word);
+	void *context;
+};
+
+struct code_address {
+	struct module *module; /* NULL outside any module, where address is the one in memory */
+	uint64_t address;      /* as in the ELF file */
+	uint64_t returned; /* 1 if it follows a call; a whole word, so that these hash as bytes */
+};
+
+/* A value that the unwinder's result depends on. */
+struct unwind_input {
+	bool in_register;
+	bool points_to_stack; /* a frame pointer or saved CFA, and not a code address */
+	uint32_t offset;      /* in struct pt_regs, or above the stack pointer */
+	uint64_t value;
+};
+
+/*
+ * Two stacks of one process with the same instruction pointer and the same inputs (those that
+ * point to the stack taken relative to the stack pointer) have the same frames. Inputs are in the
+ * order of need: where the next one is follows from those before it. Saved registers that no
+ * frame's position depends on are not inputs.
+ */
+struct unwound_stack {
+	struct code_address frames[UNWIND_MAX_FRAMES]; /* innermost first; at least one */
+	struct unwind_input inputs[UNWIND_MAX_INPUTS];
+	size_t frame_count, input_count;
+	bool complete; /* it reached the start of the thread or fiber */
+	/* It ended at an address that no known module holds; a process_refresh may get further. */
+	bool unknown_code;
+};
+
+void unwind(const struct process *process, const struct stack_copy *copy,
+	    struct unwound_stack *stack);
+
+#endif
