@@ -15,7 +15,7 @@ static __always_inline bool is_part_of(const struct audited_call *outer,
 	       call->return_address - outer->function < outer->function_size;
 }
 
-__noinline int audit_call(struct thread *thread, const struct site *site, const struct hit *hit)
+GLOBAL int audit_call(struct thread *thread, const struct site *site, const struct hit *hit)
 {
 	struct measure measure = { .counted = true };
 	struct pt_regs *regs = user_registers();
@@ -68,7 +68,7 @@ int on_breakpoint(void *context)
 }
 
 /* A thread that was spared the breakpoints goes unaudited until the uprobes are back. */
-__noinline int check_watched(void)
+GLOBAL int check_watched(void)
 {
 	__u32 tid = bpf_get_current_pid_tgid();
 	struct note note = { .type = RECORD_UNWATCHED };

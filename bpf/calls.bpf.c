@@ -13,7 +13,7 @@ static __always_inline struct node_stats *stats_of(__u32 bank, __u32 node)
 	return stats;
 }
 
-__noinline int count_unfinished(__u32 node, enum outcome outcome)
+GLOBAL int count_unfinished(__u32 node, enum outcome outcome)
 {
 	struct node_stats *stats = stats_of(begin_writing(), node);
 
@@ -41,8 +41,8 @@ static __always_inline bool counts_from_wake(struct thread *thread, struct frame
 	return frame->flags & FRAME_AFTER_WAKE && thread->call_wake.delay.start <= frame->start;
 }
 
-__noinline int break_down(struct timing *timing, const struct counters *before,
-			  const struct counters *after)
+GLOBAL int break_down(struct timing *timing, const struct counters *before,
+		      const struct counters *after)
 {
 	__u64 left;
 
@@ -60,7 +60,7 @@ __noinline int break_down(struct timing *timing, const struct counters *before,
 	return 0;
 }
 
-__noinline __u32 largest_part(const struct timing *timing)
+GLOBAL __u32 largest_part(const struct timing *timing)
 {
 	__u32 largest = 0;
 	__u64 ns = 0;
@@ -75,7 +75,7 @@ __noinline __u32 largest_part(const struct timing *timing)
 }
 
 /* The same rounding as OBS, which compares whole microseconds. */
-__noinline int count_shares(struct node_stats *stats, __u64 period, __u64 ns, __u64 interval)
+GLOBAL int count_shares(struct node_stats *stats, __u64 period, __u64 ns, __u64 interval)
 {
 	__u64 period_us = (period + 500) / 1000, interval_us = (interval + 500) / 1000;
 
@@ -113,8 +113,8 @@ static __always_inline int count_gap(struct thread *thread, struct frame *frame,
 	return offer_call(thread, frame->node, CALL_GAP, timing);
 }
 
-__noinline int judge_call(struct thread *thread, struct frame *frame, const struct counters *after,
-			  __u64 now, struct node_stats *stats)
+GLOBAL int judge_call(struct thread *thread, struct frame *frame, const struct counters *after,
+		      __u64 now, struct node_stats *stats)
 {
 	struct timing timing = { 0 };
 	struct node_entry *node;
@@ -206,7 +206,7 @@ static __always_inline void count_call(struct thread *thread, struct frame *fram
 	end_writing();
 }
 
-__noinline int close_frame(struct thread *thread, int index)
+GLOBAL int close_frame(struct thread *thread, int index)
 {
 	struct frame *frame;
 

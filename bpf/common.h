@@ -26,6 +26,12 @@ extern const volatile struct settings settings;
 extern struct state state;
 extern struct thread blank_thread; /* zeros, for new map entries of any type */
 
+/*
+ * The verifier checks a global function apart from its callers, and knows nothing of its result.
+ * Weak linkage puts the compiler in the same position, so that it keeps every check of that result.
+ */
+#define GLOBAL __weak __noinline
+
 #define ONCE(variable) (*(volatile __typeof__(variable) *)&(variable))
 #define ADD(variable, amount) __sync_fetch_and_add(&(variable), amount)
 /* arm64 orders an addition with the accesses around it only if its result is used. */

@@ -23,7 +23,7 @@ static __always_inline bool identify_wait(__u32 number, struct wait_key *wait)
 	       wait->operation == FUTEX_WAIT_REQUEUE_PI;
 }
 
-__noinline int watch_wait(__u32 number, __s64 result)
+GLOBAL int watch_wait(__u32 number, __s64 result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct note note = { .type = RECORD_WAIT };
@@ -64,7 +64,7 @@ static __always_inline int end_cycle(struct thread *thread)
 	return close_frame(thread, (int)thread->cycle_frame);
 }
 
-__noinline int follow_choice(struct thread *thread)
+GLOBAL int follow_choice(struct thread *thread)
 {
 	__u32 tid = current_tid();
 	struct choice *choice;
@@ -85,7 +85,7 @@ __noinline int follow_choice(struct thread *thread)
 	return 0;
 }
 
-__noinline int cycle_enter_syscall(struct thread *thread, __u32 number)
+GLOBAL int cycle_enter_syscall(struct thread *thread, __u32 number)
 {
 	if (!thread)
 		return false;
@@ -103,7 +103,7 @@ __noinline int cycle_enter_syscall(struct thread *thread, __u32 number)
 	return true;
 }
 
-__noinline int cycle_sleep(struct thread *thread)
+GLOBAL int cycle_sleep(struct thread *thread)
 {
 	if (!thread || !thread->syscall.active || !thread->syscall.ends_call_if_it_sleeps)
 		return 0;
@@ -116,7 +116,7 @@ __noinline int cycle_sleep(struct thread *thread)
 	return end_cycle(thread);
 }
 
-__noinline int cycle_leave_syscall(struct thread *thread, __u32 number, __s64 result)
+GLOBAL int cycle_leave_syscall(struct thread *thread, __u32 number, __s64 result)
 {
 	int index;
 

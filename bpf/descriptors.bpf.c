@@ -82,7 +82,7 @@ static __always_inline enum detail descriptor_kind(struct known_file *last, __u3
 	return last->kind;
 }
 
-__noinline __u32 syscall_detail(struct thread *thread, __u32 number)
+GLOBAL __u32 syscall_detail(struct thread *thread, __u32 number)
 {
 	struct pt_regs *regs = user_registers();
 

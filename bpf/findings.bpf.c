@@ -3,7 +3,7 @@
 
 #define EVENTS_PER_SECOND 100
 
-__noinline int place_finding(struct thread *thread, struct tally_key *key, __u64 sp)
+GLOBAL int place_finding(struct thread *thread, struct tally_key *key, __u64 sp)
 {
 	int index;
 
@@ -21,7 +21,7 @@ __noinline int place_finding(struct thread *thread, struct tally_key *key, __u64
 	return true;
 }
 
-__noinline int count_finding(const struct tally_key *key, const struct measure *measure)
+GLOBAL int count_finding(const struct tally_key *key, const struct measure *measure)
 {
 	struct note note;
 

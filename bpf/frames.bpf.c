@@ -6,7 +6,7 @@
 
 #define CALL_COPY_BUDGET 4096 /* stack blocks: about half a millisecond */
 
-__noinline int find_frame(struct thread *thread, __u64 sp)
+GLOBAL int find_frame(struct thread *thread, __u64 sp)
 {
 	for (int i = 0; thread && i < MAX_FRAMES; i++) {
 		int index = (int)thread->depth - 1 - i;
@@ -19,7 +19,7 @@ __noinline int find_frame(struct thread *thread, __u64 sp)
 	return -1;
 }
 
-__noinline int current_frame(struct thread *thread, __u64 sp)
+GLOBAL int current_frame(struct thread *thread, __u64 sp)
 {
 	int top = thread ? (int)thread->depth - 1 : -1;
 
@@ -34,7 +34,7 @@ __noinline int current_frame(struct thread *thread, __u64 sp)
 	return -1;
 }
 
-__noinline int find_frame_of(struct thread *thread, enum frame_kind kind, __u32 callback)
+GLOBAL int find_frame_of(struct thread *thread, enum frame_kind kind, __u32 callback)
 {
 	for (int i = MAX_FRAMES - 1; thread && i >= 0; i--)
 		if (i < (int)thread->depth && thread->frames[i].kind == kind &&
@@ -43,7 +43,7 @@ __noinline int find_frame_of(struct thread *thread, enum frame_kind kind, __u32 
 	return -1;
 }
 
-__noinline int free_slot_above(struct thread *thread, int parent)
+GLOBAL int free_slot_above(struct thread *thread, int parent)
 {
 	for (int i = 0; thread && i < MAX_FRAMES; i++)
 		if (i > parent && thread->frames[i].kind == FRAME_FREE)
@@ -101,8 +101,8 @@ static __always_inline struct node_path *find_path(struct thread *thread, __u32 
 	return bpf_map_lookup_elem(&paths, &key);
 }
 
-__noinline int open_frame(struct thread *thread, int parent, __u32 callback, __u64 name,
-			  enum frame_kind kind)
+GLOBAL int open_frame(struct thread *thread, int parent, __u32 callback, __u64 name,
+		      enum frame_kind kind)
 {
 	int index = parent + 1;
 	struct node_path *path = NULL;
@@ -152,7 +152,7 @@ __noinline int open_frame(struct thread *thread, int parent, __u32 callback, __u
 	return index;
 }
 
-__noinline int sink_past_holes(struct thread *thread)
+GLOBAL int sink_past_holes(struct thread *thread)
 {
 	for (int i = 0; thread && i < MAX_FRAMES; i++) {
 		if (!thread->depth || AT(thread->frames, thread->depth - 1).kind != FRAME_FREE)
@@ -172,7 +172,7 @@ static __always_inline enum outcome fate_of(struct thread *thread, struct frame 
 	return frame->flags & FRAME_MAY_LEAVE_UNSEEN ? UNTIMED_AUDITED : otherwise;
 }
 
-__noinline int drop_frame(struct thread *thread, int index, enum outcome outcome)
+GLOBAL int drop_frame(struct thread *thread, int index, enum outcome outcome)
 {
 	struct frame *frame;
 	bool woke;
@@ -191,7 +191,7 @@ __noinline int drop_frame(struct thread *thread, int index, enum outcome outcome
 	return 0;
 }
 
-__noinline int drop_all_frames(struct thread *thread)
+GLOBAL int drop_all_frames(struct thread *thread)
 {
 	for (int i = MAX_FRAMES - 1; i >= 0; i--)
 		drop_frame(thread, i, ABANDONED);

@@ -6,7 +6,7 @@ static __always_inline __u64 position_of(const struct site *site, const struct h
 	return site->flags & SITE_GO ? goroutine_position(hit->sp) : hit->sp;
 }
 
-__noinline int keep_values(struct frame *frame, const struct hit *hit)
+GLOBAL int keep_values(struct frame *frame, const struct hit *hit)
 {
 	struct callback_setup *setup;
 
@@ -23,7 +23,7 @@ __noinline int keep_values(struct frame *frame, const struct hit *hit)
 }
 
 /* Whether the caller's return site is probed. A new one is reported to user space, once. */
-__noinline int is_covered(struct thread *thread, __u32 callback, __u64 address, __u32 flags)
+GLOBAL int is_covered(struct thread *thread, __u32 callback, __u64 address, __u32 flags)
 {
 	struct caller_key key = { .return_address = address, .callback = callback };
 	struct note note;
@@ -61,7 +61,7 @@ static __always_inline bool is_at(const struct frame *frame, __u64 position)
 	return frame->kind == FRAME_FUNCTION && frame->sp == position;
 }
 
-__noinline int drop_frames_at(struct thread *thread, __u64 position, enum outcome outcome)
+GLOBAL int drop_frames_at(struct thread *thread, __u64 position, enum outcome outcome)
 {
 	for (int i = MAX_FRAMES - 1; thread && i >= 0; i--)
 		if (is_at(&thread->frames[i], position))
@@ -73,7 +73,7 @@ __noinline int drop_frames_at(struct thread *thread, __u64 position, enum outcom
  * An open frame has the very stack pointer and return address of a new call. Either it jumped here,
  * or it is over and the same place calls again. Returns the new call's parent.
  */
-__noinline int settle_same_place(struct thread *thread, int top, __u32 callback, __u64 sp)
+GLOBAL int settle_same_place(struct thread *thread, int top, __u32 callback, __u64 sp)
 {
 	struct frame *frame;
 	__u64 position;
@@ -93,7 +93,7 @@ __noinline int settle_same_place(struct thread *thread, int top, __u32 callback,
 	return current_frame(thread, sp);
 }
 
-__noinline int count_unframed(struct thread *thread, int parent, __u32 callback)
+GLOBAL int count_unframed(struct thread *thread, int parent, __u32 callback)
 {
 	struct frame *above;
 	__u32 node;
@@ -111,7 +111,7 @@ __noinline int count_unframed(struct thread *thread, int parent, __u32 callback)
 	return count_unfinished(node, UNTIMED);
 }
 
-__noinline int enter_function(struct thread *thread, const struct site *site, const struct hit *hit)
+GLOBAL int enter_function(struct thread *thread, const struct site *site, const struct hit *hit)
 {
 	__u64 position, address;
 	struct frame *frame;
@@ -158,7 +158,7 @@ static __always_inline bool lands_here(const struct frame *frame, const struct s
 }
 
 /* Closes the innermost frame if this exit is its own. */
-__noinline int leave_frame(struct thread *thread, const struct site *site, const struct hit *hit)
+GLOBAL int leave_frame(struct thread *thread, const struct site *site, const struct hit *hit)
 {
 	struct pt_regs *regs = user_registers();
 	struct callback_setup *setup;
@@ -197,7 +197,7 @@ static __always_inline bool is_fast_exit(const struct frame *frame, const struct
 }
 
 /* One exit ends a function and all those that jumped to it. */
-__noinline int leave_function(struct thread *thread, const struct site *site, const struct hit *hit)
+GLOBAL int leave_function(struct thread *thread, const struct site *site, const struct hit *hit)
 {
 	if (!thread || !site || !hit || !thread->depth)
 		return false;
@@ -210,7 +210,7 @@ __noinline int leave_function(struct thread *thread, const struct site *site, co
 	return true;
 }
 
-__noinline int begin_span(struct thread *thread, const struct site *site, const struct hit *hit)
+GLOBAL int begin_span(struct thread *thread, const struct site *site, const struct hit *hit)
 {
 	int index;
 
@@ -225,7 +225,7 @@ __noinline int begin_span(struct thread *thread, const struct site *site, const 
 	return index < 0 ? 0 : keep_values(&AT(thread->frames, index), hit);
 }
 
-__noinline int end_span(struct thread *thread, const struct site *site)
+GLOBAL int end_span(struct thread *thread, const struct site *site)
 {
 	int index = site ? find_frame_of(thread, FRAME_SPAN, site->callback) : -1;
 

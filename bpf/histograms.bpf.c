@@ -28,7 +28,7 @@ static __always_inline __u64 clamp_value(__u64 value)
 	return value >> (LARGEST_BIT + 1) ? (1ULL << (LARGEST_BIT + 1)) - 1 : value;
 }
 
-__noinline int raise_to(__u64 *limit, __u64 value)
+GLOBAL int raise_to(__u64 *limit, __u64 value)
 {
 	for (int i = 0; limit && i < RAISE_ATTEMPTS; i++) {
 		__u64 seen = ONCE(*limit);
@@ -49,7 +49,7 @@ static __always_inline void add_to_extremes(struct extremes *extremes, __u64 val
 		raise_to(&extremes->inverted_min, ~value);
 }
 
-__noinline int add_to_hist(struct fine_hist *hist, __u32 bank, __u64 value)
+GLOBAL int add_to_hist(struct fine_hist *hist, __u32 bank, __u64 value)
 {
 	__u64 bucket = clamp_value(value), octave = 0;
 	struct chunk *chunk;
@@ -121,7 +121,7 @@ static __always_inline int add_measure(struct tally *tally, const struct measure
 	return 0;
 }
 
-__noinline int add_to_tally(const struct tally_key *key, const struct measure *measure, __u32 bank)
+GLOBAL int add_to_tally(const struct tally_key *key, const struct measure *measure, __u32 bank)
 {
 	struct tally_key copy; /* 6.1 takes a map's key only from the stack or from a map */
 	struct tally *tally;

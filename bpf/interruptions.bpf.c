@@ -111,7 +111,7 @@ struct fault_context {
 };
 
 /* Removing a page's last probe unmaps the page, so its next fault is our doing. */
-__noinline int is_our_fault(__u64 address)
+GLOBAL int is_our_fault(__u64 address)
 {
 	for (int i = 0; i < UNPROBED_PAGES; i++)
 		if (state.unprobed_pages[i] &&

@@ -1,7 +1,7 @@
 /* A node is a callback under a parent node. */
 #include "common.h"
 
-__noinline int announce_scope(__u64 name, __u32 pid)
+GLOBAL int announce_scope(__u64 name, __u32 pid)
 {
 	struct scope_record *record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
 
@@ -31,7 +31,7 @@ static __always_inline void set_expectations(struct node_entry *node)
 		node->period = node->deadline = *period;
 }
 
-__noinline __u32 find_node(__u32 parent, __u32 callback, __u64 name, __u32 pid)
+GLOBAL __u32 find_node(__u32 parent, __u32 callback, __u64 name, __u32 pid)
 {
 	struct node_key key = { .name = name, .parent = parent, .callback = callback };
 	struct node_entry *node;

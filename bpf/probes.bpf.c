@@ -4,7 +4,7 @@
 #define MARKS_PER_SECOND 1000
 #define SIGHTINGS_PER_SECOND 64
 
-__noinline __u64 read_argument(const struct site_arg *arg)
+GLOBAL __u64 read_argument(const struct site_arg *arg)
 {
 	__u64 value = 0;
 
@@ -24,7 +24,7 @@ __noinline __u64 read_argument(const struct site_arg *arg)
 }
 
 /* The roles that need no frame. */
-__noinline int report_hit(const struct site *site, const struct hit *hit, __u32 generation)
+GLOBAL int report_hit(const struct site *site, const struct hit *hit, __u32 generation)
 {
 	struct process_entry *process = traced_process(current_tgid());
 	struct note note = { 0 };

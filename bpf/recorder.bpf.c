@@ -42,8 +42,8 @@ static __always_inline struct episode *episode_of(struct thread *thread, enum ve
 						      : &thread->worst[cause];
 }
 
-__noinline int offer_call(struct thread *thread, __u32 node, enum verdict verdict,
-			  const struct timing *timing)
+GLOBAL int offer_call(struct thread *thread, __u32 node, enum verdict verdict,
+		      const struct timing *timing)
 {
 	struct call_record *record;
 
@@ -69,7 +69,7 @@ __noinline int offer_call(struct thread *thread, __u32 node, enum verdict verdic
 	return 0;
 }
 
-__noinline int announce_thread(struct thread *thread, __u32 node)
+GLOBAL int announce_thread(struct thread *thread, __u32 node)
 {
 	struct thread_record *record;
 

@@ -10,7 +10,7 @@ static __always_inline void sign(struct note *note)
 	note->at = bpf_ktime_get_ns();
 }
 
-__noinline int send_note(struct note *note, enum urgency urgency)
+GLOBAL int send_note(struct note *note, enum urgency urgency)
 {
 	if (!note)
 		return -1;
@@ -31,7 +31,7 @@ static __always_inline void hold(struct note *note)
 	count_loss(LOST_PROCESSES);
 }
 
-__noinline int send_note_and_hold(struct note *note)
+GLOBAL int send_note_and_hold(struct note *note)
 {
 	struct note *sent;
 

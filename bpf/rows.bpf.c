@@ -10,7 +10,7 @@ static __always_inline bool lists(const struct scheme *scheme, int list, __u64 k
 }
 
 /* A bit for each of the scheme's lists that has KEY. */
-__noinline __u32 classify_key(__u32 scheme_number, __u64 key)
+GLOBAL __u32 classify_key(__u32 scheme_number, __u64 key)
 {
 	const struct scheme *scheme = &AT(state.schemes, scheme_number - 1);
 
@@ -20,7 +20,7 @@ __noinline __u32 classify_key(__u32 scheme_number, __u64 key)
 }
 
 /* A closed client's address is used again: the serial is what tells the two apart. */
-__noinline __u32 client_serial(__u32 pid, __u64 address, __u32 classes)
+GLOBAL __u32 client_serial(__u32 pid, __u64 address, __u32 classes)
 {
 	struct pointer_key key = { .pointer = address, .pid = pid };
 	struct client *client = bpf_map_lookup_elem(&clients, &key), fresh = { 0 };
@@ -50,7 +50,7 @@ static __always_inline int count_row(struct tally_key *key, const struct measure
 	return 0;
 }
 
-__noinline __u64 count_rows(struct thread *thread, struct frame *frame, __u32 bank, __u64 ns)
+GLOBAL __u64 count_rows(struct thread *thread, struct frame *frame, __u32 bank, __u64 ns)
 {
 	struct measure measure = { .ns = ns, .counted = true, .timed = true };
 	struct callback_setup *setup;

@@ -101,7 +101,7 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 }
 
 /* Keeps the present wait if it is the longest of its kind, in the call or between calls. */
-__noinline int keep_if_worst(struct thread *thread, __u64 part)
+GLOBAL int keep_if_worst(struct thread *thread, __u64 part)
 {
 	struct episode *worst;
 
@@ -120,7 +120,7 @@ __noinline int keep_if_worst(struct thread *thread, __u64 part)
 }
 
 /* Whoever ran longest on this CPU while the thread waited for it. */
-__noinline int find_holder(struct thread *thread, struct cpu *cpu)
+GLOBAL int find_holder(struct thread *thread, struct cpu *cpu)
 {
 	__u64 longest = 0;
 
@@ -167,7 +167,7 @@ static __always_inline __u64 end_sleep(struct thread *thread, __u64 now)
 	return woken;
 }
 
-__noinline int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
+GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 {
 	__u32 here = bpf_get_smp_processor_id();
 	bool woke;

@@ -5,7 +5,7 @@
 #define UNNAMED (1ULL << 63)
 #define EARLY_NS 2000000000ULL
 
-__noinline int start_scope(struct thread *thread, const struct hit *hit)
+GLOBAL int start_scope(struct thread *thread, const struct hit *hit)
 {
 	__u64 name;
 
@@ -19,7 +19,7 @@ __noinline int start_scope(struct thread *thread, const struct hit *hit)
 	return 0;
 }
 
-__noinline int name_late(struct thread *thread, struct frame *frame, __u64 name)
+GLOBAL int name_late(struct thread *thread, struct frame *frame, __u64 name)
 {
 	struct node_entry *unnamed;
 	__u32 node;
@@ -38,7 +38,7 @@ __noinline int name_late(struct thread *thread, struct frame *frame, __u64 name)
 	return 0;
 }
 
-__noinline int find_scope(struct thread *thread, __u64 name)
+GLOBAL int find_scope(struct thread *thread, __u64 name)
 {
 	for (int i = MAX_FRAMES - 1; thread && i >= 0; i--)
 		if (thread->frames[i].kind == FRAME_SCOPE && thread->frames[i].owner == name)
@@ -46,7 +46,7 @@ __noinline int find_scope(struct thread *thread, __u64 name)
 	return -1;
 }
 
-__noinline int close_scope_from(struct thread *thread, int index, int outermost)
+GLOBAL int close_scope_from(struct thread *thread, int index, int outermost)
 {
 	if (!thread || index < outermost || AT(thread->frames, index).kind != FRAME_SCOPE)
 		return 0;
@@ -57,7 +57,7 @@ __noinline int close_scope_from(struct thread *thread, int index, int outermost)
 	return 0;
 }
 
-__noinline int end_scope(struct thread *thread, const struct hit *hit)
+GLOBAL int end_scope(struct thread *thread, const struct hit *hit)
 {
 	int top, match;
 

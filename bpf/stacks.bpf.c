@@ -38,7 +38,7 @@ static __always_inline void restore_return_address(struct thread *thread, struct
 }
 
 /* Nonzero if the page is absent. */
-__noinline int read_block(struct thread *thread, struct cursor *cursor, __u64 address)
+GLOBAL int read_block(struct thread *thread, struct cursor *cursor, __u64 address)
 {
 	if (!thread || !cursor)
 		return -1;
@@ -56,7 +56,7 @@ __noinline int read_block(struct thread *thread, struct cursor *cursor, __u64 ad
 }
 
 /* Nonzero when the walk is over. */
-__noinline int take_step(struct thread *thread, struct cursor *cursor)
+GLOBAL int take_step(struct thread *thread, struct cursor *cursor)
 {
 	struct branch_key branch = { 0 };
 	struct step *step;
@@ -96,7 +96,7 @@ __noinline int take_step(struct thread *thread, struct cursor *cursor)
 }
 
 /* Most steps find what they expect in the block at hand: those need no call each. */
-__noinline int take_plain_steps(struct cursor *cursor)
+GLOBAL int take_plain_steps(struct cursor *cursor)
 {
 	for (int i = 0; cursor && i < STEPS_AT_ONCE; i++) {
 		__u32 index = cursor->step;
@@ -127,7 +127,7 @@ static long step_loop(__u32 index, struct walk *walk)
 	return 0;
 }
 
-__noinline int mix_word(struct cursor *cursor, __u32 index)
+GLOBAL int mix_word(struct cursor *cursor, __u32 index)
 {
 	__u64 word, address;
 
@@ -159,7 +159,7 @@ static __always_inline bool send_block(struct cursor *cursor)
 }
 
 /* With a ticket it copies the next block, without one it adds it to the fingerprint. */
-__noinline int scan_block(struct thread *thread, struct cursor *cursor)
+GLOBAL int scan_block(struct thread *thread, struct cursor *cursor)
 {
 	if (!cursor || cursor->address >= cursor->end)
 		return 1;
@@ -236,7 +236,7 @@ static __always_inline __u32 copy_stack(struct thread *thread, struct cursor *cu
 	return ticket;
 }
 
-__noinline __u32 take_new_stack(struct thread *thread, struct cursor *cursor, __u32 epoch)
+GLOBAL __u32 take_new_stack(struct thread *thread, struct cursor *cursor, __u32 epoch)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 *known, ticket;
@@ -265,7 +265,7 @@ __noinline __u32 take_new_stack(struct thread *thread, struct cursor *cursor, __
 	return ticket;
 }
 
-__noinline __u32 take_stack(struct thread *thread, int cursor_index)
+GLOBAL __u32 take_stack(struct thread *thread, int cursor_index)
 {
 	struct pt_regs *regs = user_registers();
 	struct branch_key first = { .value = REGISTER_IP(regs) };
@@ -290,7 +290,7 @@ __noinline __u32 take_stack(struct thread *thread, int cursor_index)
 }
 
 /* A thread that is only being watched has no entry: it borrows one, if that is free. */
-__noinline __u32 take_stack_aside(void)
+GLOBAL __u32 take_stack_aside(void)
 {
 	__u32 index = bpf_get_smp_processor_id() % STAND_INS, stack;
 	struct thread *spare = bpf_map_lookup_elem(&stand_ins, &index);

@@ -17,7 +17,7 @@ static long note_stack_start(struct task_struct *task, struct vm_area_struct *ar
 }
 
 /* The end of the thread's own stack if SP is in it, else 0. */
-__noinline __u64 stack_top(struct thread *thread, __u64 sp)
+GLOBAL __u64 stack_top(struct thread *thread, __u64 sp)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 top = rough_stack_top(task, sp), low = 0;
@@ -51,7 +51,7 @@ static long note_area(struct task_struct *task, struct vm_area_struct *found, st
 }
 
 /* Mappings cannot always be looked up, in a page fault least of all: a function's entry does it. */
-__noinline int learn_mapping(struct thread *thread, __u64 sp)
+GLOBAL int learn_mapping(struct thread *thread, __u64 sp)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct area area = { 0 }, below = { 0 };
@@ -97,7 +97,7 @@ static __always_inline bool on_signal_stack(__u64 sp)
 }
 
 /* Go moves its stacks, so its frames are placed by their distance from the top. */
-__noinline __u64 goroutine_position(__u64 sp)
+GLOBAL __u64 goroutine_position(__u64 sp)
 {
 	__u64 top = 0;
 
@@ -142,7 +142,7 @@ static __always_inline bool is_about_to_land(const struct frame *frame)
 	       REGISTER_IP(user_registers()) - frame->return_address <= MOST_LANDING_DISTANCE;
 }
 
-__noinline int judge_frame(struct thread *thread, int index, __u64 sp)
+GLOBAL int judge_frame(struct thread *thread, int index, __u64 sp)
 {
 	struct frame *frame;
 	bool near;
@@ -167,7 +167,7 @@ __noinline int judge_frame(struct thread *thread, int index, __u64 sp)
 	return near ? ENCLOSING : ELSEWHERE;
 }
 
-__noinline int may_be_in_a_call(struct thread *thread, __u64 sp)
+GLOBAL int may_be_in_a_call(struct thread *thread, __u64 sp)
 {
 	bool below_a_frame = false;
 

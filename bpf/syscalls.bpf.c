@@ -43,7 +43,7 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 }
 
 /* A futex that slept inside the latest lock call makes that call a contended one. */
-__noinline int charge_lock(struct thread *thread, struct measure *measure)
+GLOBAL int charge_lock(struct thread *thread, struct measure *measure)
 {
 	struct pt_regs *regs = user_registers();
 	struct audited_call *lock;
@@ -60,7 +60,7 @@ __noinline int charge_lock(struct thread *thread, struct measure *measure)
 	return count_finding(&lock->key, measure);
 }
 
-__noinline int finish_syscall(struct thread *thread, __s64 result)
+GLOBAL int finish_syscall(struct thread *thread, __s64 result)
 {
 	struct measure measure = { .counted = true, .timed = true };
 	struct open_syscall *syscall;

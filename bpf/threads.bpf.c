@@ -5,7 +5,7 @@
 
 #define NAMESPACE_LEVELS 8
 
-__noinline __u32 visible_id(__u64 pid_address)
+GLOBAL __u32 visible_id(__u64 pid_address)
 {
 	struct pid *pid = (struct pid *)pid_address;
 	__u32 deepest = BPF_CORE_READ(pid, level);
@@ -37,7 +37,7 @@ static __always_inline void begin_session(struct thread *thread)
 	thread->session = state.session;
 }
 
-__noinline int add_current_thread(void)
+GLOBAL int add_current_thread(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct process_entry *process = traced_process(task->tgid);
@@ -77,7 +77,7 @@ static __always_inline void forget_thread(__u32 tid)
 		ADD(AT(state.thread_filter, tid), -1);
 }
 
-__noinline int announce_code(struct process_entry *process)
+GLOBAL int announce_code(struct process_entry *process)
 {
 	__u32 tgid = current_tgid();
 	struct note note = { .type = RECORD_CODE, .values = { tgid } };
