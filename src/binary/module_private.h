@@ -115,7 +115,7 @@ const struct symbol *module_function_at(struct module *module, uint64_t address)
 /* ranges.c: the entry of .eh_frame that covers ADDRESS, or NULL. */
 const struct code_range *module_range_at(struct module *module, uint64_t address);
 
-/* scopes.c */
+/* debug_info.c */
 Dwarf *module_dwarf(struct module *module);
 
 #endif

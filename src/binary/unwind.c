@@ -1,5 +1,5 @@
 #include "binary/body.h"
-#include "binary/machine.h"
+#include "binary/registers.h"
 
 #include <string.h>
 
@@ -10,67 +10,68 @@ enum step {
 	STEP_GUESSED
 };
 
-static uint64_t current_sp(const struct machine *machine)
+static uint64_t current_sp(const struct unwinder *unwinder)
 {
-	return machine->registers[machine->arch->sp].number;
+	return unwinder->registers[unwinder->arch->sp].number;
 }
 
-static enum step return_to(struct machine *machine, struct location *location, enum step step)
+static enum step return_to(struct unwinder *unwinder, struct location *location, enum step step)
 {
-	if (!machine_fetch(machine, location, &machine->pc))
+	if (!location_fetch(unwinder, location, &unwinder->pc))
 		return STEP_FAILED;
-	machine->pc &= machine->arch->code_address_mask;
-	machine->registers[machine->arch->sp] = (struct location){ IS_VALUE, machine->cfa };
-	if (machine->pc)
+	unwinder->pc &= unwinder->arch->code_address_mask;
+	unwinder->registers[unwinder->arch->sp] = (struct location){ IS_VALUE, unwinder->cfa };
+	if (unwinder->pc)
 		return step;
 	return step == STEP_CERTAIN ? STEP_OUTERMOST : STEP_FAILED;
 }
 
-static enum step step_by_rule(struct machine *machine, const struct frame_rule *rule, bool returned)
+static enum step step_by_rule(struct unwinder *unwinder, const struct frame_rule *rule,
+			      bool returned)
 {
-	const struct arch *arch = machine->arch;
+	const struct arch *arch = unwinder->arch;
 	struct location caller[ARCH_MAX_REGISTERS], cfa;
-	uint64_t sp = current_sp(machine);
+	uint64_t sp = current_sp(unwinder);
 
 	if (rule->outermost)
 		return STEP_OUTERMOST;
-	cfa = machine_evaluate(machine, rule, rule->cfa);
+	cfa = location_evaluate(unwinder, rule, rule->cfa);
 	/* Only a signal can change stacks, and only a function that has made no call can be flat.
 	 */
 	if (cfa.kind == NOWHERE || (!rule->signal_frame && cfa.number < sp + returned))
 		return STEP_FAILED;
-	machine->cfa = cfa.number;
+	unwinder->cfa = cfa.number;
 	for (unsigned i = 0; i < arch->register_count; i++) {
 		if (rule->registers[i].count && i != arch->sp)
-			caller[i] = machine_evaluate(machine, rule, rule->registers[i]);
+			caller[i] = location_evaluate(unwinder, rule, rule->registers[i]);
 		else
-			caller[i] = machine->registers[i];
+			caller[i] = unwinder->registers[i];
 		/* In an epilogue, the rule still names the slot of a register already popped. */
 		if (rule->registers[i].count && caller[i].kind == IN_MEMORY &&
 		    caller[i].number < sp)
-			caller[i] = machine->registers[i];
+			caller[i] = unwinder->registers[i];
 	}
-	memcpy(machine->registers, caller, arch->register_count * sizeof(caller[0]));
-	return return_to(machine, &machine->registers[arch->return_address], STEP_CERTAIN);
+	memcpy(unwinder->registers, caller, arch->register_count * sizeof(caller[0]));
+	return return_to(unwinder, &unwinder->registers[arch->return_address], STEP_CERTAIN);
 }
 
 /* Both architectures keep the caller's frame pointer and the return address side by side. */
-static enum step step_by_frame_pointer(struct machine *machine)
+static enum step step_by_frame_pointer(struct unwinder *unwinder)
 {
-	const struct arch *arch = machine->arch;
+	const struct arch *arch = unwinder->arch;
 	uint64_t frame;
 
-	if (!machine_fetch(machine, &machine->registers[arch->fp], &frame) || frame % 8 ||
-	    frame < current_sp(machine))
+	if (!location_fetch(unwinder, &unwinder->registers[arch->fp], &frame) || frame % 8 ||
+	    frame < current_sp(unwinder))
 		return STEP_FAILED;
-	memset(machine->registers, 0, sizeof(machine->registers));
-	machine->registers[arch->fp] = (struct location){ IN_MEMORY, frame };
-	machine->cfa = frame + 16;
-	return return_to(machine, &(struct location){ IN_MEMORY, frame + 8 }, STEP_GUESSED);
+	memset(unwinder->registers, 0, sizeof(unwinder->registers));
+	unwinder->registers[arch->fp] = (struct location){ IN_MEMORY, frame };
+	unwinder->cfa = frame + 16;
+	return return_to(unwinder, &(struct location){ IN_MEMORY, frame + 8 }, STEP_GUESSED);
 }
 
 /* Without CFI, two places are known to have no frame: an entry, and a bare system call stub. */
-static bool is_frameless(const struct machine *machine, const struct process *process,
+static bool is_frameless(const struct unwinder *unwinder, const struct mappings *mappings,
 			 const struct code_address *frame)
 {
 	const struct symbol *symbol = module_function_at(frame->module, frame->address);
@@ -82,24 +83,24 @@ static bool is_frameless(const struct machine *machine, const struct process *pr
 		return true;
 	if (module_read(frame->module, frame->address - sizeof(last), last, sizeof(last)) !=
 		    sizeof(last) ||
-	    !machine->arch->ends_in_syscall(last))
+	    !unwinder->arch->ends_in_syscall(last))
 		return false;
-	if (!machine->arch->call_push)
+	if (!unwinder->arch->call_push)
 		return true;
-	if (!machine->copy->read(machine->copy->context, current_sp(machine), &top))
+	if (!unwinder->copy->read(unwinder->copy->context, current_sp(unwinder), &top))
 		return false;
-	caller = process_mapping_at(process, top);
+	caller = mapping_at(mappings, top);
 	return caller && may_follow_call(caller->module, top - caller->bias);
 }
 
-static enum step step_frameless(struct machine *machine)
+static enum step step_frameless(struct unwinder *unwinder)
 {
-	const struct arch *arch = machine->arch;
-	struct location top = { IN_MEMORY, current_sp(machine) };
+	const struct arch *arch = unwinder->arch;
+	struct location top = { IN_MEMORY, current_sp(unwinder) };
 
-	machine->cfa = top.number + arch->call_push;
-	return return_to(machine,
-			 arch->call_push ? &top : &machine->registers[arch->return_address],
+	unwinder->cfa = top.number + arch->call_push;
+	return return_to(unwinder,
+			 arch->call_push ? &top : &unwinder->registers[arch->return_address],
 			 STEP_GUESSED);
 }
 
@@ -120,59 +121,59 @@ static bool is_return_address(const struct code_address *frame)
 }
 
 /* *RETURNED comes back false if the caller was interrupted by a signal, and made no call. */
-static enum step step(struct machine *machine, const struct process *process,
+static enum step step(struct unwinder *unwinder, const struct mappings *mappings,
 		      struct code_address *frame, bool *returned)
 {
 	const struct frame_rule *rule = NULL;
 
-	if (frame->module && frame->module->arch != machine->arch)
+	if (frame->module && frame->module->arch != unwinder->arch)
 		return STEP_FAILED;
 	if (frame->module)
 		rule = cfi_rule_at(frame->module, frame->address - frame->returned);
 	*returned = !rule || !rule->signal_frame;
 	if (rule) {
 		frame->returned &= !rule->signal_frame;
-		return step_by_rule(machine, rule, frame->returned);
+		return step_by_rule(unwinder, rule, frame->returned);
 	}
 	if (frame->module && frame->returned && starts_fiber(frame)) {
 		frame->returned = false;
 		return STEP_OUTERMOST;
 	}
-	if (frame->module && !frame->returned && is_frameless(machine, process, frame))
-		return step_frameless(machine);
-	return step_by_frame_pointer(machine);
+	if (frame->module && !frame->returned && is_frameless(unwinder, mappings, frame))
+		return step_frameless(unwinder);
+	return step_by_frame_pointer(unwinder);
 }
 
-static void start(struct machine *machine)
+static void start(struct unwinder *unwinder)
 {
-	const struct arch *arch = machine->arch;
-	const uint64_t *registers = machine->copy->registers;
+	const struct arch *arch = unwinder->arch;
+	const uint64_t *registers = unwinder->copy->registers;
 
 	for (unsigned i = 0; i < arch->register_count; i++)
 		if ((int)i != arch->pc)
-			machine->registers[i] = (struct location){ IN_PT_REGS, arch->pt_regs[i] };
-	machine->pc = registers[arch->pt_regs_pc / sizeof(uint64_t)];
-	machine->first_sp = registers[arch->pt_regs[arch->sp] / sizeof(uint64_t)];
-	machine->registers[arch->sp] = (struct location){ IS_VALUE, machine->first_sp };
+			unwinder->registers[i] = (struct location){ IN_PT_REGS, arch->pt_regs[i] };
+	unwinder->pc = registers[arch->pt_regs_pc / sizeof(uint64_t)];
+	unwinder->first_sp = registers[arch->pt_regs[arch->sp] / sizeof(uint64_t)];
+	unwinder->registers[arch->sp] = (struct location){ IS_VALUE, unwinder->first_sp };
 }
 
-void unwind(const struct process *process, const struct stack_copy *copy,
+void unwind(const struct mappings *mappings, const struct stack_copy *copy,
 	    struct unwound_stack *stack)
 {
-	struct machine machine = { .arch = ARCH_NATIVE, .copy = copy, .stack = stack };
+	struct unwinder unwinder = { .arch = ARCH_NATIVE, .copy = copy, .stack = stack };
 	size_t good_frames = 0, good_inputs = 0;
 	enum step last = STEP_CERTAIN;
 	bool returned = false;
 
 	stack->frame_count = stack->input_count = 0;
 	stack->unknown_code = false;
-	start(&machine);
+	start(&unwinder);
 	while (last >= STEP_CERTAIN && stack->frame_count < UNWIND_MAX_FRAMES) {
-		const struct mapping *mapping = process_mapping_at(process, machine.pc - returned);
+		const struct mapping *mapping = mapping_at(mappings, unwinder.pc - returned);
 		struct code_address *frame = &stack->frames[stack->frame_count++];
 
 		*frame = (struct code_address){ mapping ? mapping->module : NULL,
-						machine.pc - (mapping ? mapping->bias : 0),
+						unwinder.pc - (mapping ? mapping->bias : 0),
 						returned };
 		/* A chain of guesses is believed once it leads back to a call in known code. */
 		if (last == STEP_CERTAIN || (mapping && is_return_address(frame))) {
@@ -182,7 +183,7 @@ void unwind(const struct process *process, const struct stack_copy *copy,
 			break;
 		}
 		stack->unknown_code |= !mapping;
-		last = step(&machine, process, frame, &returned);
+		last = step(&unwinder, mappings, frame, &returned);
 	}
 	stack->complete = last == STEP_OUTERMOST;
 	/* What a failed step read may be junk, which would make every such stack look new. */

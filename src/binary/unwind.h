@@ -2,7 +2,7 @@
 #ifndef BINARY_UNWIND_H
 #define BINARY_UNWIND_H
 
-#include "process/process.h"
+#include "binary/mapping.h"
 
 #define UNWIND_MAX_FRAMES 256
 #define UNWIND_MAX_INPUTS 768
@@ -39,11 +39,11 @@ struct unwound_stack {
 	struct unwind_input inputs[UNWIND_MAX_INPUTS];
 	size_t frame_count, input_count;
 	bool complete; /* it reached the start of the thread or fiber */
-	/* It ended at an address that no known module holds; a process_refresh may get further. */
+	/* It ended at an address that no known module holds; newer mappings may get further. */
 	bool unknown_code;
 };
 
-void unwind(const struct process *process, const struct stack_copy *copy,
+void unwind(const struct mappings *mappings, const struct stack_copy *copy,
 	    struct unwound_stack *stack);
 
 #endif

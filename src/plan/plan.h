@@ -8,6 +8,7 @@
 
 #include "binary/sites.h"
 #include "binary/unwind.h"
+#include "process/process.h"
 #include "plan/options.h"
 
 #define PLAN_MAX_CALLBACKS 1024

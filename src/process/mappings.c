@@ -262,18 +262,7 @@ int mappings_update(struct process *process, int directory)
 	return 0;
 }
 
-static int holds_address(const void *key, const void *element)
-{
-	const struct mapping *mapping = element;
-	uint64_t address = *(const uint64_t *)key;
-
-	return address < mapping->start ? -1 : address >= mapping->end;
-}
-
 const struct mapping *process_mapping_at(const struct process *process, uint64_t address)
 {
-	if (!process->mappings.count)
-		return NULL;
-	return bsearch(&address, process->mappings.items, process->mappings.count,
-		       sizeof(struct mapping), holds_address);
+	return mapping_at(&process->mappings, address);
 }

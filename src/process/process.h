@@ -3,29 +3,19 @@
 #define PROCESS_PROCESS_H
 
 #include "base/error.h"
-#include "base/vec.h"
+#include "binary/mapping.h"
 
 #include <stdint.h>
 #include <sys/types.h>
 
-struct module;
 struct module_set;
 struct symbol;
-
-/* An executable mapping of a module. */
-struct mapping {
-	uint64_t start, end;
-	uint64_t bias; /* address in memory minus address in the ELF file */
-	uint64_t inode, offset;
-	struct module *module;
-	bool gone; /* unmapped, and kept for late stack copies until something takes its place */
-};
 
 struct process {
 	pid_t pid;
 	char comm[16];
 	struct module *executable;
-	VEC(struct mapping) mappings; /* by address */
+	struct mappings mappings;
 	struct module_set *modules;
 	int proc_fd, memory_fd;
 };

@@ -160,6 +160,18 @@ static void add_losses(struct builder *builder)
 			snapshot_add_warning(builder->snapshot, *warning);
 }
 
+static void add_host_fact(void *context, const char *name, const char *value)
+{
+	struct cbt_snapshot *snapshot = context;
+	struct named_value *fact = VEC_ADD(&snapshot->machine);
+
+	if (fact)
+		*fact = (struct named_value){ snapshot_text(snapshot, name),
+					      snapshot_text(snapshot, value) };
+	else
+		snapshot->out_of_memory = true;
+}
+
 static void add_header(struct builder *builder)
 {
 	const struct cbt_options *options = builder->trace->options;
@@ -182,7 +194,7 @@ static void add_header(struct builder *builder)
 	snapshot->sample_period_ns = options->sample_hz ? SECOND / options->sample_hz : 0;
 	snapshot->keep_late = options->keep_late;
 	name_module(builder, process->executable);
-	machine_describe(snapshot);
+	host_describe(add_host_fact, snapshot);
 }
 
 struct cbt_snapshot *build_snapshot(struct cbt_trace *trace, const struct ledger *ledger,

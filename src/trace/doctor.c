@@ -87,10 +87,10 @@ static bool is_never_preempted(void)
 
 static void check_tuning(FILE *out)
 {
-	struct short_line runtime = machine_read("/proc/sys/kernel/sched_rt_runtime_us");
-	struct short_line period = machine_read("/proc/sys/kernel/sched_rt_period_us");
+	struct short_line runtime = host_read("/proc/sys/kernel/sched_rt_runtime_us");
+	struct short_line period = host_read("/proc/sys/kernel/sched_rt_period_us");
 	struct short_line governor =
-		machine_read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor");
+		host_read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor");
 
 	advise(out, "RT throttling",
 	       !strcmp(runtime.text, "-1") || !strcmp(runtime.text, period.text), "off",
@@ -107,13 +107,13 @@ static void check_tuning(FILE *out)
 bool cbt_doctor(FILE *out)
 {
 	struct cbt_error error;
-	bool works = show(out, "kernel", machine_check_version(&error),
-			  machine_read("/proc/sys/kernel/osrelease").text, &error);
+	bool works = show(out, "kernel", host_check_version(&error),
+			  host_read("/proc/sys/kernel/osrelease").text, &error);
 
-	works &= show(out, "BTF", machine_check_btf(&error), "present", &error);
-	works &= show(out, "privilege", machine_check_privilege(&error),
-		      "enough to load BPF programs", &error);
-	if (strstr(machine_read("/sys/kernel/security/lockdown").text, "[confidentiality]"))
+	works &= show(out, "BTF", host_check_btf(&error), "present", &error);
+	works &= show(out, "privilege", host_check_privilege(&error), "enough to load BPF programs",
+		      &error);
+	if (strstr(host_read("/sys/kernel/security/lockdown").text, "[confidentiality]"))
 		works = show(out, "lockdown",
 			     fail(&error,
 				  "BPF may not read kernel memory: boot with lockdown=integrity"),

@@ -27,7 +27,7 @@ int cbt_list(pid_t pid, const char *glob, FILE *out, struct cbt_error *error)
 	const struct watch *watch;
 	int result;
 
-	if (machine_check(NULL))
+	if (host_check(NULL))
 		return list_unwatched(pid, glob, out, error);
 	options = cbt_options_new();
 	if (!options)

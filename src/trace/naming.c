@@ -148,7 +148,7 @@ static struct long_text irq_text(uint32_t irq)
 	if (irq - number == IRQ_SOFT)
 		return number < ARRAY_LENGTH(soft) ? long_text("softirq (%s)", soft[number])
 						   : long_text("softirq %u", number);
-	devices = machine_read(long_text("/sys/kernel/irq/%u/actions", number).text);
+	devices = host_read(long_text("/sys/kernel/irq/%u/actions", number).text);
 	return *devices.text ? long_text("irq %u (%s)", number, devices.text)
 			     : long_text("irq %u", number);
 }

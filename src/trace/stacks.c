@@ -154,12 +154,12 @@ static uint32_t unwind_copy(struct cbt_trace *trace, const struct stack_end_reco
 		return 0;
 	if (target)
 		target_catch_up(trace, target);
-	unwind(process, &source, stack);
+	unwind(&process->mappings, &source, stack);
 	if (target && stack->unknown_code && now_ns() - stacks->refreshed_at > REFRESH_PAUSE_NS) {
 		stacks->refreshed_at = now_ns();
 		target->code_changed = true;
 		target_catch_up(trace, target);
-		unwind(process, &source, stack);
+		unwind(&process->mappings, &source, stack);
 	}
 	id = intern(stacks, stack->frames, stack->frame_count, stack->complete);
 	if (target && id)

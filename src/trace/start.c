@@ -84,7 +84,7 @@ static int prepare(struct cbt_trace *trace, const struct cbt_options *options, p
 	if (!trace->options || !trace->modules || !trace->stacks || !trace->total)
 		return fail_memory(error);
 	trace->plan = plan_new(trace->options, error);
-	if (!trace->plan || machine_check(error))
+	if (!trace->plan || host_check(error))
 		return -1;
 	trace->needs = plan_needs(trace->plan);
 	allow_many_descriptors();

@@ -7,6 +7,7 @@
 
 #include "model/snapshot.h"
 #include "plan/plan.h"
+#include "process/host.h"
 #include "trace/arch.h"
 #include "trace/kernel.h"
 #include "trace/links.h"
@@ -111,20 +112,6 @@ uint64_t now_ns(void);
 void trace_notice(struct cbt_trace *trace, enum cbt_notice_kind kind, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 void trace_log(void *trace, const char *text);
-
-/* ---- machine.c ---- */
-
-/* Fails, with the remedy, if BPF tracing cannot work here. */
-int machine_check(struct cbt_error *error);
-int machine_check_privilege(struct cbt_error *error);
-int machine_check_btf(struct cbt_error *error);
-int machine_check_version(struct cbt_error *error);
-/* The first line of a small file, or "" if it cannot be read. */
-struct short_line {
-	char text[128];
-};
-struct short_line machine_read(const char *path);
-void machine_describe(struct cbt_snapshot *snapshot);
 
 /* ---- hooks.c ---- */
 

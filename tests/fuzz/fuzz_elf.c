@@ -34,13 +34,13 @@ static void unwind_from(struct module *module, uint64_t address)
 {
 	static struct unwound_stack stack;
 	struct mapping everything = { .end = UINT32_MAX, .module = module };
-	const struct process process = { .mappings = { &everything, 1, 1 } };
+	const struct mappings mappings = { .items = &everything, .count = 1 };
 	uint64_t registers[34];
 
 	for (size_t i = 0; i < ARRAY_LENGTH(registers); i++)
 		registers[i] = 1ULL << 40;
 	registers[ARCH_NATIVE->pt_regs_pc / 8] = address;
-	unwind(&process, &(struct stack_copy){ registers, read_word, &address }, &stack);
+	unwind(&mappings, &(struct stack_copy){ registers, read_word, &address }, &stack);
 	if (!stack.frame_count)
 		abort();
 }

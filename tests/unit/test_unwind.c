@@ -41,7 +41,7 @@ static void unwind_context(const ucontext_t *context)
 	stack_pointer = registers[31] = context->uc_mcontext.sp;
 	registers[32] = context->uc_mcontext.pc;
 #endif
-	unwind(self, &copy, &stack);
+	unwind(&self->mappings, &copy, &stack);
 }
 
 static NOINLINE void capture(void)

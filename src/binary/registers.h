@@ -2,8 +2,8 @@
  * The registers of one frame, each known by where its value is. A value is fetched only when it
  * is needed, and at that moment becomes an input of the unwound stack.
  */
-#ifndef BINARY_MACHINE_H
-#define BINARY_MACHINE_H
+#ifndef BINARY_REGISTERS_H
+#define BINARY_REGISTERS_H
 
 #include "binary/cfi.h"
 #include "binary/unwind.h"
@@ -18,7 +18,7 @@ struct location {
 	uint64_t number; /* the offset, the address or the value */
 };
 
-struct machine {
+struct unwinder {
 	const struct arch *arch;
 	const struct stack_copy *copy;
 	struct unwound_stack *stack;
@@ -26,10 +26,10 @@ struct machine {
 	struct location registers[ARCH_MAX_REGISTERS];
 };
 
-bool machine_fetch(struct machine *machine, struct location *location, uint64_t *value);
+bool location_fetch(struct unwinder *unwinder, struct location *location, uint64_t *value);
 
 /* Where a rule's expression says that a register is; for the CFA's, number is the CFA. */
-struct location machine_evaluate(struct machine *machine, const struct frame_rule *rule,
-				 struct cfi_expression expression);
+struct location location_evaluate(struct unwinder *unwinder, const struct frame_rule *rule,
+				  struct cfi_expression expression);
 
 #endif

@@ -1,29 +1,29 @@
-#include "binary/machine.h"
+#include "binary/registers.h"
 
 #include <dwarf.h>
 
 #define MAX_OPERANDS 16
 #define MAX_STACK_SIZE (1ULL << 30)
 
-static bool record(struct machine *machine, bool in_register, uint32_t offset, uint64_t value)
+static bool record(struct unwinder *unwinder, bool in_register, uint32_t offset, uint64_t value)
 {
-	struct unwound_stack *stack = machine->stack;
+	struct unwound_stack *stack = unwinder->stack;
 
 	if (stack->input_count == UNWIND_MAX_INPUTS)
 		return false;
 	stack->inputs[stack->input_count++] = (struct unwind_input){
 		.in_register = in_register,
-		.points_to_stack = value - machine->first_sp < MAX_STACK_SIZE,
+		.points_to_stack = value - unwinder->first_sp < MAX_STACK_SIZE,
 		.offset = offset,
 		.value = value,
 	};
 	return true;
 }
 
-bool machine_fetch(struct machine *machine, struct location *location, uint64_t *value)
+bool location_fetch(struct unwinder *unwinder, struct location *location, uint64_t *value)
 {
-	const struct stack_copy *copy = machine->copy;
-	uint64_t offset = location->number - machine->first_sp;
+	const struct stack_copy *copy = unwinder->copy;
+	uint64_t offset = location->number - unwinder->first_sp;
 
 	switch (location->kind) {
 	case NOWHERE:
@@ -33,13 +33,13 @@ bool machine_fetch(struct machine *machine, struct location *location, uint64_t 
 		return true;
 	case IN_PT_REGS:
 		*value = copy->registers[location->number / sizeof(uint64_t)];
-		if (!record(machine, true, location->number, *value))
+		if (!record(unwinder, true, location->number, *value))
 			return false;
 		break;
 	case IN_MEMORY:
 		if (offset >= MAX_STACK_SIZE ||
 		    !copy->read(copy->context, location->number, value) ||
-		    !record(machine, false, offset, *value))
+		    !record(unwinder, false, offset, *value))
 			return false;
 		break;
 	}
@@ -47,32 +47,32 @@ bool machine_fetch(struct machine *machine, struct location *location, uint64_t 
 	return true;
 }
 
-static bool read_register(struct machine *machine, uint64_t number, uint64_t addend,
+static bool read_register(struct unwinder *unwinder, uint64_t number, uint64_t addend,
 			  uint64_t *value)
 {
-	if (number >= machine->arch->register_count)
+	if (number >= unwinder->arch->register_count)
 		return false;
-	if ((int)number == machine->arch->pc)
-		*value = machine->pc;
-	else if (!machine_fetch(machine, &machine->registers[number], value))
+	if ((int)number == unwinder->arch->pc)
+		*value = unwinder->pc;
+	else if (!location_fetch(unwinder, &unwinder->registers[number], value))
 		return false;
 	*value += addend;
 	return true;
 }
 
 /* False also if OP is not one that pushes a value without taking any. */
-static bool produce(struct machine *machine, const struct cfi_op *op, uint64_t *value)
+static bool produce(struct unwinder *unwinder, const struct cfi_op *op, uint64_t *value)
 {
 	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
-		return read_register(machine, op->atom - DW_OP_breg0, op->number, value);
+		return read_register(unwinder, op->atom - DW_OP_breg0, op->number, value);
 	if (op->atom == DW_OP_bregx)
-		return read_register(machine, op->number, op->number2, value);
+		return read_register(unwinder, op->number, op->number2, value);
 	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
 		*value = op->atom - DW_OP_lit0;
 	else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
 		*value = op->number;
 	else if (op->atom == DW_OP_call_frame_cfa)
-		*value = machine->cfa;
+		*value = unwinder->cfa;
 	else
 		return false;
 	return true;
@@ -109,8 +109,8 @@ static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
 	}
 }
 
-struct location machine_evaluate(struct machine *machine, const struct frame_rule *rule,
-				 struct cfi_expression expression)
+struct location location_evaluate(struct unwinder *unwinder, const struct frame_rule *rule,
+				  struct cfi_expression expression)
 {
 	const struct cfi_op *op = rule->ops.items + expression.first, *end = op + expression.count;
 	const struct location nowhere = { NOWHERE, 0 };
@@ -118,8 +118,8 @@ struct location machine_evaluate(struct machine *machine, const struct frame_rul
 	size_t depth = 0;
 
 	if (expression.count == 1 && op->atom == DW_OP_regx)
-		return op->number < machine->arch->register_count ? machine->registers[op->number]
-								  : nowhere;
+		return op->number < unwinder->arch->register_count ? unwinder->registers[op->number]
+								   : nowhere;
 	for (; op < end; op++) {
 		uint64_t *top = depth ? &operands[depth - 1] : NULL;
 
@@ -128,11 +128,11 @@ struct location machine_evaluate(struct machine *machine, const struct frame_rul
 		if (top && op->atom == DW_OP_plus_uconst) {
 			*top += op->number;
 		} else if (top && op->atom == DW_OP_deref) {
-			if (!machine_fetch(machine, &(struct location){ IN_MEMORY, *top }, top))
+			if (!location_fetch(unwinder, &(struct location){ IN_MEMORY, *top }, top))
 				return nowhere;
 		} else if (depth >= 2 && combine(op->atom, top - 1, *top)) {
 			depth--;
-		} else if (depth < MAX_OPERANDS && produce(machine, op, &operands[depth])) {
+		} else if (depth < MAX_OPERANDS && produce(unwinder, op, &operands[depth])) {
 			depth++;
 		} else {
 			return nowhere;

@@ -1,5 +1,5 @@
 /* Names, files, lines and inlined frames, from symbols and DWARF. */
-#include "binary/source.h"
+#include "binary/debug_info.h"
 
 #include <dwarf.h>
 #include <limits.h>
@@ -69,27 +69,27 @@ static void locate_call(struct module *module, Dwarf_Die *unit, Dwarf_Die *inlin
 }
 
 static size_t name_address(struct module *module, uint64_t address, bool returned,
-			   struct source_frame frames[MAX_SCOPES])
+			   struct source_frame frames[MAX_INLINE_DEPTH])
 {
 	uint64_t inside = address - returned, start = address, size;
 	const struct symbol *symbol = module_function_at(module, inside);
-	struct scopes scopes;
+	struct inline_chain chain;
 	size_t count = 0;
 
 	if (symbol)
 		start = symbol->address;
-	memset(frames, 0, MAX_SCOPES * sizeof(*frames));
-	if (module_scopes_at(module, inside, &scopes))
-		locate_code(module, &scopes.unit, inside, &frames[0]);
-	for (size_t i = scopes.count; i-- > 1; count++) {
-		frames[count].function = keep_demangled(module, die_name(&scopes.functions[i]));
+	memset(frames, 0, MAX_INLINE_DEPTH * sizeof(*frames));
+	if (module_inline_chain_at(module, inside, &chain))
+		locate_code(module, &chain.unit, inside, &frames[0]);
+	for (size_t i = chain.count; i-- > 1; count++) {
+		frames[count].function = keep_demangled(module, die_name(&chain.functions[i]));
 		frames[count].inlined = true;
-		locate_call(module, &scopes.unit, &scopes.functions[i], &frames[count + 1]);
+		locate_call(module, &chain.unit, &chain.functions[i], &frames[count + 1]);
 	}
 	if (symbol) {
 		frames[count].function = keep_demangled(module, symbol->name);
-	} else if (scopes.count) {
-		frames[count].function = keep_demangled(module, die_name(&scopes.functions[0]));
+	} else if (chain.count) {
+		frames[count].function = keep_demangled(module, die_name(&chain.functions[0]));
 		module_function_bounds(module, inside, &start, &size);
 	}
 	for (size_t i = 0; i <= count; i++)
@@ -102,7 +102,7 @@ size_t module_symbolise(struct module *module, uint64_t address, bool returned,
 {
 	const uint64_t key[] = { address, returned };
 	struct named_address *named = table_find(&module->named_addresses, key, sizeof(key));
-	struct source_frame fresh[MAX_SCOPES];
+	struct source_frame fresh[MAX_INLINE_DEPTH];
 	const struct source_frame *all = named ? named->frames : fresh;
 	size_t count = named ? named->count : name_address(module, address, returned, fresh);
 

@@ -1,19 +1,19 @@
 /* The functions that DWARF describes. */
-#ifndef BINARY_SOURCE_H
-#define BINARY_SOURCE_H
+#ifndef BINARY_DEBUG_INFO_H
+#define BINARY_DEBUG_INFO_H
 
 #include "binary/module_private.h"
 
-#define MAX_SCOPES 64
+#define MAX_INLINE_DEPTH 64
 
-struct scopes {
+struct inline_chain {
 	Dwarf_Die unit;
-	Dwarf_Die functions[MAX_SCOPES]; /* the real function, then those inlined into it */
+	Dwarf_Die functions[MAX_INLINE_DEPTH]; /* the real function, then those inlined into it */
 	size_t count;
 };
 
 /* False, with no functions, if no compilation unit covers ADDRESS. */
-bool module_scopes_at(struct module *module, uint64_t address, struct scopes *scopes);
+bool module_inline_chain_at(struct module *module, uint64_t address, struct inline_chain *chain);
 
 const char *die_string(Dwarf_Die *die, unsigned attribute);
 

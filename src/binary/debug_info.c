@@ -1,4 +1,4 @@
-#include "binary/source.h"
+#include "binary/debug_info.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -175,12 +175,12 @@ static bool is_own_remainder(Dwarf_Die *inlined, Dwarf_Die *outer)
 	       call_line == line;
 }
 
-static void add_inlined(struct scopes *scopes, uint64_t address)
+static void add_inlined(struct inline_chain *chain, uint64_t address)
 {
 	Dwarf_Die die;
-	int end = dwarf_child(&scopes->functions[0], &die);
+	int end = dwarf_child(&chain->functions[0], &die);
 
-	while (!end && scopes->count < MAX_SCOPES) {
+	while (!end && chain->count < MAX_INLINE_DEPTH) {
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_subprogram || dwarf_haspc(&die, address) <= 0) {
@@ -188,27 +188,27 @@ static void add_inlined(struct scopes *scopes, uint64_t address)
 			continue;
 		}
 		if (tag == DW_TAG_inlined_subroutine &&
-		    !is_own_remainder(&die, &scopes->functions[scopes->count - 1]))
-			scopes->functions[scopes->count++] = die;
+		    !is_own_remainder(&die, &chain->functions[chain->count - 1]))
+			chain->functions[chain->count++] = die;
 		end = dwarf_child(&die, &die);
 	}
 }
 
-bool module_scopes_at(struct module *module, uint64_t address, struct scopes *scopes)
+bool module_inline_chain_at(struct module *module, uint64_t address, struct inline_chain *chain)
 {
 	struct die_range *unit, *function;
 
-	scopes->count = 0;
+	chain->count = 0;
 	if (!module->tried.units)
 		index_units(module);
 	unit = find_range(&module->units, address);
 	if (!unit)
 		return false;
-	scopes->unit = unit->die;
+	chain->unit = unit->die;
 	function = find_function(module, &unit->die, address);
 	if (function) {
-		scopes->functions[scopes->count++] = function->die;
-		add_inlined(scopes, address);
+		chain->functions[chain->count++] = function->die;
+		add_inlined(chain, address);
 	}
 	return true;
 }
@@ -262,15 +262,15 @@ static void count_inlined(Dwarf_Die *die, void *context)
 size_t module_count_inlined(struct module *module, uint64_t address)
 {
 	struct inline_search search = { 0 };
-	struct scopes scopes;
+	struct inline_chain chain;
 
 	/* A function that was never inlined has no abstract instance to refer to. */
-	if (!module_scopes_at(module, address, &scopes) || !scopes.count ||
-	    !dwarf_hasattr(&scopes.functions[0], DW_AT_abstract_origin))
+	if (!module_inline_chain_at(module, address, &chain) || !chain.count ||
+	    !dwarf_hasattr(&chain.functions[0], DW_AT_abstract_origin))
 		return 0;
-	search.name = die_name(&scopes.functions[0]);
+	search.name = die_name(&chain.functions[0]);
 	if (search.name)
-		walk(&scopes.unit, count_inlined, &search);
+		walk(&chain.unit, count_inlined, &search);
 	return search.count;
 }
 

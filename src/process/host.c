@@ -1,7 +1,9 @@
-/* What this machine allows, and what it is like. */
-#include "trace/trace.h"
+#include "process/host.h"
+
+#include "base/vec.h"
 
 #include <linux/capability.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -9,7 +11,7 @@
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 
-struct short_line machine_read(const char *path)
+struct short_line host_read(const char *path)
 {
 	struct short_line line = { "" };
 	FILE *file = fopen(path, "re");
@@ -32,7 +34,7 @@ static bool has_capability(int capability)
 	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
-int machine_check_privilege(struct cbt_error *error)
+int host_check_privilege(struct cbt_error *error)
 {
 	if (has_capability(CAP_SYS_ADMIN) ||
 	    (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
@@ -41,7 +43,7 @@ int machine_check_privilege(struct cbt_error *error)
 			   "CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE");
 }
 
-int machine_check_btf(struct cbt_error *error)
+int host_check_btf(struct cbt_error *error)
 {
 	if (!access(BTF_PATH, R_OK))
 		return 0;
@@ -49,7 +51,7 @@ int machine_check_btf(struct cbt_error *error)
 			   "CONFIG_DEBUG_INFO_BTF=y, as the major distributions' are");
 }
 
-int machine_check_version(struct cbt_error *error)
+int host_check_version(struct cbt_error *error)
 {
 	struct utsname system;
 	char *rest;
@@ -64,29 +66,14 @@ int machine_check_version(struct cbt_error *error)
 	return fail(error, "Linux %s is too old: boot 6.1 or later", system.release);
 }
 
-int machine_check(struct cbt_error *error)
+int host_check(struct cbt_error *error)
 {
-	return machine_check_privilege(error) || machine_check_btf(error) ||
-			       machine_check_version(error)
+	return host_check_privilege(error) || host_check_btf(error) || host_check_version(error)
 		       ? -1
 		       : 0;
 }
 
-static void describe(struct cbt_snapshot *snapshot, const char *name, const char *value)
-{
-	struct named_value *fact;
-
-	if (!*value)
-		return;
-	fact = VEC_ADD(&snapshot->machine);
-	if (fact)
-		*fact = (struct named_value){ snapshot_text(snapshot, name),
-					      snapshot_text(snapshot, value) };
-	else
-		snapshot->out_of_memory = true;
-}
-
-void machine_describe(struct cbt_snapshot *snapshot)
+void host_describe(host_fact_visitor *visit, void *context)
 {
 	static const struct {
 		const char *name, *path;
@@ -99,13 +86,17 @@ void machine_describe(struct cbt_snapshot *snapshot)
 	struct utsname system;
 	char cpus[24];
 
-	describe(snapshot, "cbtrace", CBTRACE_VERSION);
+	visit(context, "cbtrace", CBTRACE_VERSION);
 	if (!uname(&system)) {
-		describe(snapshot, "kernel", system.release);
-		describe(snapshot, "architecture", system.machine);
+		visit(context, "kernel", system.release);
+		visit(context, "architecture", system.machine);
 	}
 	snprintf(cpus, sizeof(cpus), "%ld", sysconf(_SC_NPROCESSORS_ONLN));
-	describe(snapshot, "cpus", cpus);
-	for (size_t i = 0; i < ARRAY_LENGTH(files); i++)
-		describe(snapshot, files[i].name, machine_read(files[i].path).text);
+	visit(context, "cpus", cpus);
+	for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
+		struct short_line value = host_read(files[i].path);
+
+		if (*value.text)
+			visit(context, files[i].name, value.text);
+	}
 }
