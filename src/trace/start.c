@@ -6,22 +6,10 @@
 #include <bpf/bpf.h>
 #include <malloc.h>
 #include <sched.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define LINKS_WORTH_A_NOTICE 30 /* about three seconds */
-
-/* Each module, and on an old kernel each probe, is a descriptor. */
-static void allow_many_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
 
 static struct kernel_wishes wishes_of(struct cbt_trace *trace)
 {
@@ -87,7 +75,6 @@ static int prepare(struct cbt_trace *trace, const struct cbt_options *options, p
 	if (!trace->plan || host_check(error))
 		return -1;
 	trace->needs = plan_needs(trace->plan);
-	allow_many_descriptors();
 	if (pid == getpid())
 		return fail(error, "a process cannot trace itself");
 	if (!targets_add(trace, pid, 0, error))
