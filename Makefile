@@ -12,7 +12,7 @@ ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 Q := $(if $(V),,@)
 say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-6s %s\n' '$(1)' '$@')
 
-PACKAGES := libbpf libdw libelf zlib capstone jansson
+PACKAGES := libbpf libdw libelf zlib capstone
 ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 ifneq ($(shell $(PKG_CONFIG) --print-errors --exists 'libbpf >= 1.1' $(PACKAGES) ncursesw && echo ok),ok)
 $(error a library is missing or too old: run `scripts/packages build` on Debian 12, Ubuntu 24.04 or later)

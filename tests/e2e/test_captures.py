@@ -132,6 +132,15 @@ def test_a_capture_of_format_1_always_opens(tmp_path):
     assert "clock_nanosleep" in (tmp_path / "old.txt").read_text()
 
 
+def test_json_rewritten_by_another_program_loads_the_same():
+    report = report_of(DATA / "synthetic.cbt")
+    report["warnings"].append("a clef: \U0001d11e")
+    extended = {**report, "added_later": {"a": [-1, 2.5e30, None, True]}}
+    assert report_of("-", input=json.dumps(extended, indent=7)) == report
+    assert (cbtrace("report", "-", "-f", "csv", input=json.dumps(extended, sort_keys=True)).stdout
+            == cbtrace("report", DATA / "synthetic.cbt", "-f", "csv").stdout)
+
+
 def test_only_keeps_the_matching_roots():
     report = report_of(DATA / "synthetic.cbt", "--only", "on_*")
     assert [root["name"] for root in report["roots"]] == ["on_socket"]

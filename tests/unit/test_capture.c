@@ -1,8 +1,6 @@
 #include "in_memory.h"
 #include "rich_snapshot.h"
 
-#include <jansson.h>
-
 #define REPORT(fields) "{\"format_version\":1," fields "}"
 #define ROOT(fields) REPORT("\"roots\":[{\"id\":0,\"name\":\"f\"," fields "}]")
 
@@ -40,35 +38,6 @@ static void the_json_spells_times_keys_and_names_exactly(void **state)
 	assert_contains(json.text, "\"log2\": [[65536,1000],[131072,1000]]");
 	free(json.text);
 	cbt_snapshot_free(snapshot);
-}
-
-static void json_rewritten_by_another_program_loads_the_same(void **state)
-{
-	struct cbt_snapshot *original = rich_snapshot(1), *loaded;
-	struct rendered json;
-	json_t *tree;
-	char *rewritten;
-
-	(void)state;
-	original->nodes.items[RICH_NASTY].by_key.items[0].value = 1; /* jansson stops at 2^63 */
-	snapshot_add_warning(original, "a clef: \U0001d11e");
-	json = render_as(original, "json");
-	tree = json_loads(json.text, JSON_REJECT_DUPLICATES, NULL);
-	json_object_set_new(tree, "added_later", json_pack("{s:[i,f,n,b]}", "a", -1, 2.5e30, 1));
-	rewritten = json_dumps(tree, JSON_ENSURE_ASCII | JSON_INDENT(7));
-	loaded = load_text(rewritten);
-	assert_same_report(original, loaded, "json");
-	cbt_snapshot_free(loaded);
-	free(rewritten);
-
-	rewritten = json_dumps(tree, JSON_SORT_KEYS);
-	loaded = load_text(rewritten);
-	assert_same_report(original, loaded, "csv");
-	cbt_snapshot_free(loaded);
-	free(rewritten);
-	json_decref(tree);
-	free(json.text);
-	cbt_snapshot_free(original);
 }
 
 static void without_bins_the_stated_percentiles_hold_and_the_report_warns(void **state)
@@ -181,7 +150,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_loaded_report_renders_like_the_original_in_every_format),
 		cmocka_unit_test(the_json_spells_times_keys_and_names_exactly),
-		cmocka_unit_test(json_rewritten_by_another_program_loads_the_same),
 		cmocka_unit_test(without_bins_the_stated_percentiles_hold_and_the_report_warns),
 		cmocka_unit_test(ids_may_have_holes),
 		cmocka_unit_test(a_file_cut_anywhere_is_refused),

@@ -1,5 +1,9 @@
 #include "format/json/emit.h"
 
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
 static void put(struct emitter *emitter, char character)
 {
 	putc_unlocked(character, emitter->out);
@@ -57,7 +61,6 @@ void emit_word(struct emitter *emitter, const char *word)
 		put(emitter, *word++);
 }
 
-/* A snapshot's text is printable UTF-8, so only two characters need an escape. */
 void emit_text(struct emitter *emitter, const char *text)
 {
 	if (!text) {
@@ -66,6 +69,10 @@ void emit_text(struct emitter *emitter, const char *text)
 	}
 	put(emitter, '"');
 	for (; *text; text++) {
+		if ((unsigned char)*text < ' ' || (*text == '<' && emitter->in_script)) {
+			fprintf(emitter->out, "\\u%04x", *text);
+			continue;
+		}
 		if (*text == '"' || *text == '\\')
 			put(emitter, '\\');
 		put(emitter, *text);
@@ -91,4 +98,69 @@ void emit_signed(struct emitter *emitter, int64_t number)
 	if (number < 0)
 		put(emitter, '-');
 	emit_unsigned(emitter, number < 0 ? -(uint64_t)number : (uint64_t)number);
+}
+
+void emit_object_item(struct emitter *emitter, const char *key)
+{
+	emit_item(emitter, key);
+	emit_open(emitter, '{', false);
+}
+
+void emit_array_item(struct emitter *emitter, const char *key)
+{
+	emit_item(emitter, key);
+	emit_open(emitter, '[', false);
+}
+
+void emit_text_item(struct emitter *emitter, const char *key, const char *text)
+{
+	emit_item(emitter, key);
+	emit_text(emitter, text);
+}
+
+void emit_format_item(struct emitter *emitter, const char *key, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0) {
+		emitter->out_of_memory = true;
+		text = NULL;
+	}
+	va_end(arguments);
+	emit_text_item(emitter, key, text);
+	free(text);
+}
+
+void emit_unsigned_item(struct emitter *emitter, const char *key, uint64_t number)
+{
+	emit_item(emitter, key);
+	emit_unsigned(emitter, number);
+}
+
+void emit_signed_item(struct emitter *emitter, const char *key, int64_t number)
+{
+	emit_item(emitter, key);
+	emit_signed(emitter, number);
+}
+
+void emit_real_item(struct emitter *emitter, const char *key, double number)
+{
+	emit_item(emitter, key);
+	if (isfinite(number))
+		fprintf(emitter->out, "%.17g", number);
+	else
+		emit_text(emitter, NULL);
+}
+
+void emit_bool_item(struct emitter *emitter, const char *key, bool value)
+{
+	emit_item(emitter, key);
+	emit_word(emitter, value ? "true" : "false");
+}
+
+void emit_null_item(struct emitter *emitter, const char *key)
+{
+	emit_text_item(emitter, key, NULL);
 }

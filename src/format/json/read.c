@@ -1,7 +1,7 @@
 /* Fields may come in any order. Unknown ones are skipped, and missing ones are 0 or null. */
 #include "format/format.h"
 #include "format/json/scan.h"
-#include "format/json/settle.h"
+#include "format/json/validate.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -120,7 +120,7 @@ static void read_hist(struct reader *reader, struct cbt_hist *hist)
 	read_shape(reader, &hist_shape, &written);
 	if (written.hist.count && !written.hist.bins.count) {
 		reader->coarse = true;
-		reader->snapshot->out_of_memory |= !settle_bins(&written);
+		reader->snapshot->out_of_memory |= !bins_from_log2(&written);
 	}
 	VEC_FREE(&written.log2);
 	*hist = written.hist;
@@ -356,7 +356,7 @@ static void read_value(struct reader *reader, const struct field *field, void *a
 		row->label = snapshot_text(reader->snapshot, scan_text(json));
 		break;
 	case FIELD_STARTED_AT:
-		if (!settle_started_at(at, scan_text(json)))
+		if (!parse_started_at(at, scan_text(json)))
 			scan_fail(json, "expected an RFC 3339 time");
 		break;
 	case FIELD_CULPRIT:
@@ -405,7 +405,7 @@ static int read_document(struct reader *reader, struct cbt_error *error)
 		snapshot_add_warning(reader->snapshot,
 				     "the file has no full histograms: percentiles other "
 				     "than the median and the 99th are within a factor of two");
-	return settle_nodes(reader->snapshot, &reader->nodes, error);
+	return validate_nodes(reader->snapshot, &reader->nodes, error);
 }
 
 bool json_detect(const char *head)

@@ -1,6 +1,6 @@
 /*
  * Reads JSON a value at a time. A parser that builds a tree would need gigabytes for a large
- * capture, and jansson also refuses the upper half of the 64-bit keys and addresses.
+ * capture, and the usual ones lose the upper half of the 64-bit keys and addresses.
  *
  * The first fault is kept. After it every function does nothing and every loop ends, so callers
  * check `failed` once.

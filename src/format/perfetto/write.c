@@ -1,9 +1,10 @@
 /* Chrome trace events: a timeline of the recorded calls, for Perfetto and its kin. */
+#include "format/decimal.h"
 #include "format/format.h"
+#include "format/json/emit.h"
 #include "format/perfetto/slices.h"
 #include "format/text/verdict.h"
 
-#include <jansson.h>
 #include <string.h>
 
 /* The format has one track a thread, so the others get ids past any that Linux gives out. */
@@ -11,111 +12,120 @@
 
 struct writer {
 	const struct cbt_snapshot *snapshot;
-	FILE *out;
+	struct emitter json;
 	int64_t origin_ns; /* viewers drop what is before time 0 */
 	int tracks, tid;
-	bool any_event, out_of_memory;
 };
 
-static json_t *microseconds(uint64_t ns)
+static void write_microseconds(struct emitter *json, const char *key, uint64_t ns)
 {
-	return json_real((double)ns / 1e3);
+	emit_item(json, key);
+	emit_word(json, decimal_text(ns, 3).text);
 }
 
-static json_t *timestamp(const struct writer *writer, int64_t at_ns)
+/* Each event has a line of its own. */
+static void open_event(struct writer *writer, const char *phase, const char *category,
+		       int64_t at_ns)
 {
-	return microseconds((uint64_t)at_ns - (uint64_t)writer->origin_ns);
+	struct emitter *json = &writer->json;
+
+	emit_item(json, NULL);
+	emit_word(json, "\n");
+	emit_open(json, '{', true);
+	emit_text_item(json, "ph", phase);
+	emit_text_item(json, "cat", category);
+	write_microseconds(json, "ts", (uint64_t)at_ns - (uint64_t)writer->origin_ns);
 }
 
-static void write_json(struct writer *writer, json_t *value)
+static void open_arguments(struct emitter *json, int pid, int tid)
 {
-	if (value)
-		json_dumpf(value, writer->out, JSON_COMPACT | JSON_REAL_PRECISION(15));
-	else
-		writer->out_of_memory = true;
-	json_decref(value);
+	emit_signed_item(json, "pid", pid);
+	emit_signed_item(json, "tid", tid);
+	emit_object_item(json, "args");
 }
 
-static void write_event(struct writer *writer, json_t *event)
+static void close_event(struct emitter *json)
 {
-	fputs(writer->any_event ? ",\n" : "\n", writer->out);
-	writer->any_event = true;
-	write_json(writer, event);
+	emit_close(json, '}');
+	emit_close(json, '}');
 }
 
-static void write_metadata(struct writer *writer, const char *name, int pid, json_t *arguments)
+static void open_metadata(struct writer *writer, const char *name, int pid)
 {
-	write_event(writer,
-		    json_pack("{ss ss ss si si si so}", "ph", "M", "cat", "__metadata", "name",
-			      name, "ts", 0, "pid", pid, "tid", writer->tid, "args", arguments));
-}
-
-static json_t *track_name(const struct slice *slice)
-{
-	static const char *const suffixes[TRACK_COUNT] = { ": explained", "", ": kept from work" };
-
-	return json_sprintf("%s (%d)%s", slice->comm ? slice->comm : "thread", slice->tid,
-			    suffixes[slice->track]);
+	open_event(writer, "M", "__metadata", writer->origin_ns);
+	emit_text_item(&writer->json, "name", name);
+	open_arguments(&writer->json, pid, writer->tid);
 }
 
 static void begin_track(struct writer *writer, const struct slice *slice, bool new_process)
 {
+	static const char *const suffixes[TRACK_COUNT] = { ": explained", "", ": kept from work" };
 	const char *process = slice->comm ? slice->comm : "process";
 	bool is_thread = slice->track == TRACK_THREAD && !slice->lane;
+	struct emitter *json = &writer->json;
 
 	if (slice->pid == writer->snapshot->pid && writer->snapshot->comm)
 		process = writer->snapshot->comm;
 	writer->tid = is_thread ? slice->tid : FIRST_SPARE_TID + writer->tracks;
-	if (new_process)
-		write_metadata(writer, "process_name", slice->pid,
-			       json_pack("{ss}", "name", process));
-	write_metadata(writer, "thread_name", slice->pid,
-		       json_pack("{so}", "name", track_name(slice)));
-	write_metadata(writer, "thread_sort_index", slice->pid,
-		       json_pack("{si}", "sort_index", writer->tracks++));
+	if (new_process) {
+		open_metadata(writer, "process_name", slice->pid);
+		emit_text_item(json, "name", process);
+		close_event(json);
+	}
+	open_metadata(writer, "thread_name", slice->pid);
+	emit_format_item(json, "name", "%s (%d)%s", slice->comm ? slice->comm : "thread",
+			 slice->tid, suffixes[slice->track]);
+	close_event(json);
+	open_metadata(writer, "thread_sort_index", slice->pid);
+	emit_signed_item(json, "sort_index", writer->tracks++);
+	close_event(json);
 }
 
-static json_t *stack_json(struct writer *writer, const struct stack *stack)
+static void write_stack(struct emitter *json, const struct stack *stack)
 {
-	json_t *frames = stack ? json_array() : NULL;
-
-	for (size_t i = 0; stack && i < stack->count; i++)
-		if (json_array_append_new(
-			    frames, json_string(frame_text_with_source(&stack->frames[i]).text)))
-			writer->out_of_memory = true;
-	return frames;
+	emit_array_item(json, "stack");
+	for (size_t i = 0; i < stack->count; i++)
+		emit_text_item(json, NULL, frame_text_with_source(&stack->frames[i]).text);
+	emit_close(json, ']');
 }
 
-static json_t *arguments_of(struct writer *writer, const struct slice *slice)
+static void write_arguments(struct writer *writer, const struct slice *slice)
 {
 	const struct call *call = slice->call;
-	json_t *stack = stack_json(writer, slice->stack);
+	struct emitter *json = &writer->json;
 
-	if (!call)
-		return json_pack("{so*}", "stack", stack);
-	if (slice->track != TRACK_VERDICT)
-		return json_pack("{ss* si sb so*}", "policy", call->culprit.policy, "priority",
-				 call->culprit.priority, "priority_inversion",
-				 call->priority_inversion, "stack", stack);
-	return json_pack("{ss ss ss ss so so*}", "what", call_headline(writer->snapshot, call).text,
-			 "why", call_explanation(writer->snapshot, call).text, "cause",
-			 cause_names[call->cause], "breakdown", call_breakdown(call).text,
-			 "deadline_us", microseconds(call->deadline_ns), "stack", stack);
+	if (call && slice->track == TRACK_VERDICT) {
+		emit_text_item(json, "what", call_headline(writer->snapshot, call).text);
+		emit_text_item(json, "why", call_explanation(writer->snapshot, call).text);
+		emit_text_item(json, "cause", cause_names[call->cause]);
+		emit_text_item(json, "breakdown", call_breakdown(call).text);
+		write_microseconds(json, "deadline_us", call->deadline_ns);
+	} else if (call) {
+		if (call->culprit.policy)
+			emit_text_item(json, "policy", call->culprit.policy);
+		emit_signed_item(json, "priority", call->culprit.priority);
+		emit_bool_item(json, "priority_inversion", call->priority_inversion);
+	}
+	if (slice->stack)
+		write_stack(json, slice->stack);
 }
 
-static json_t *slice_name(const struct writer *writer, const struct slice *slice)
+static void write_slice_name(struct writer *writer, const struct slice *slice)
 {
+	struct emitter *json = &writer->json;
 	const char *name = slice->name;
 
 	if (slice->track == TRACK_VERDICT && slice->call)
 		name = writer->snapshot->nodes.items[slice->call->node].name;
 	if (!name)
-		return json_string(slice->category);
-	if (slice->track == TRACK_THREAD)
-		return json_sprintf("%s%s", name, strcmp(slice->category, "fault") ? "" : " fault");
-	if (slice->call)
-		return json_sprintf("%s: %s (%s)", slice->category, name, slice->name);
-	return json_sprintf("%s: %s", slice->category, name);
+		emit_text_item(json, "name", slice->category);
+	else if (slice->track == TRACK_THREAD)
+		emit_format_item(json, "name", "%s%s", name,
+				 strcmp(slice->category, "fault") ? "" : " fault");
+	else if (slice->call)
+		emit_format_item(json, "name", "%s: %s (%s)", slice->category, name, slice->name);
+	else
+		emit_format_item(json, "name", "%s: %s", slice->category, name);
 }
 
 static void write_slices(struct writer *writer, const struct slices *slices)
@@ -125,12 +135,12 @@ static void write_slices(struct writer *writer, const struct slices *slices)
 	VEC_EACH(slice, &slices->list) {
 		if (!previous || !slices_share_track(previous, slice))
 			begin_track(writer, slice, !previous || previous->pid != slice->pid);
-		write_event(writer,
-			    json_pack("{ss ss so so so si si so}", "ph", "X", "cat",
-				      slice->category, "name", slice_name(writer, slice), "ts",
-				      timestamp(writer, slice->start_ns), "dur",
-				      microseconds(slice->duration_ns), "pid", slice->pid, "tid",
-				      writer->tid, "args", arguments_of(writer, slice)));
+		open_event(writer, "X", slice->category, slice->start_ns);
+		write_microseconds(&writer->json, "dur", slice->duration_ns);
+		write_slice_name(writer, slice);
+		open_arguments(&writer->json, slice->pid, writer->tid);
+		write_arguments(writer, slice);
+		close_event(&writer->json);
 		previous = slice;
 	}
 }
@@ -138,36 +148,52 @@ static void write_slices(struct writer *writer, const struct slices *slices)
 static void write_mark(struct writer *writer, const struct mark *mark)
 {
 	struct thread_info thread = traced_thread(writer->snapshot, mark->tid);
+	struct emitter *json = &writer->json;
 
-	write_event(writer,
-		    json_pack("{ss ss ss ss so si si s{}}", "ph", "I", "s", mark->tid ? "t" : "p",
-			      "cat", "mark", "name", mark->text ? mark->text : "mark", "ts",
-			      timestamp(writer, mark->at_ns), "pid", thread.pid, "tid",
-			      mark->tid ? mark->tid : thread.pid, "args"));
+	open_event(writer, "I", "mark", mark->at_ns);
+	emit_text_item(json, "s", mark->tid ? "t" : "p");
+	emit_text_item(json, "name", mark->text ? mark->text : "mark");
+	open_arguments(json, thread.pid, mark->tid ? mark->tid : thread.pid);
+	close_event(json);
+}
+
+static void write_document(struct writer *writer, const struct slices *slices)
+{
+	struct emitter *json = &writer->json;
+
+	emit_open(json, '{', true);
+	emit_array_item(json, "traceEvents");
+	write_slices(writer, slices);
+	VEC_EACH(mark, &writer->snapshot->marks)
+		write_mark(writer, mark);
+	emit_word(json, "\n");
+	emit_close(json, ']');
+	emit_text_item(json, "displayTimeUnit", "ms");
+	emit_object_item(json, "otherData");
+	emit_signed_item(json, "origin_ns", writer->origin_ns);
+	emit_unsigned_item(json, "lost", snapshot_lost(writer->snapshot));
+	emit_close(json, '}');
+	emit_close(json, '}');
+	emit_word(json, "\n");
 }
 
 int perfetto_write(const struct cbt_snapshot *snapshot, const struct cbt_render_options *options,
 		   FILE *out, struct cbt_error *error)
 {
-	struct writer writer = { .snapshot = snapshot, .out = out };
+	struct writer writer = { .snapshot = snapshot, .json = { .out = out, .compact = true } };
 	struct slices slices;
+	bool ok = slices_build(&slices, snapshot);
 
 	(void)options;
-	writer.out_of_memory = !slices_build(&slices, snapshot);
 	VEC_EACH(slice, &slices.list)
 		if (slice->start_ns < writer.origin_ns)
 			writer.origin_ns = slice->start_ns;
 	VEC_EACH(mark, &snapshot->marks)
 		if (mark->at_ns < writer.origin_ns)
 			writer.origin_ns = mark->at_ns;
-	fputs("{\"traceEvents\":[", out);
-	write_slices(&writer, &slices);
-	VEC_EACH(mark, &snapshot->marks)
-		write_mark(&writer, mark);
-	fputs("\n],\"displayTimeUnit\":\"ms\",\"otherData\":", out);
-	write_json(&writer, json_pack("{sI sI}", "origin_ns", (json_int_t)writer.origin_ns, "lost",
-				      (json_int_t)snapshot_lost(snapshot)));
-	fputs("}\n", out);
+	flockfile(out);
+	write_document(&writer, &slices);
+	funlockfile(out);
 	VEC_FREE(&slices.list);
-	return writer.out_of_memory ? fail_memory(error) : 0;
+	return ok && !writer.json.out_of_memory ? 0 : fail_memory(error);
 }

@@ -13,7 +13,8 @@ struct group_key {
 struct group {
 	const struct finding *first;
 	uint64_t count, blocked, errors, time, max, stack_count;
-	json_t *stacks;
+	const struct finding *listed[MAX_STACKS_IN_GROUP];
+	size_t listed_count;
 };
 
 static int worst_first(const void *left, const void *right)
@@ -30,17 +31,20 @@ static int worst_first(const void *left, const void *right)
 	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a, b);
 }
 
-static json_t *stack_json(const struct finding *finding)
+static void write_stack(struct emitter *json, const struct finding *finding)
 {
 	const struct stack_frame *caller = finding->stack ? stack_caller(finding->stack) : NULL;
 
-	return json_pack("{si so so so so so ss so}", "node", finding->node, "count",
-			 data_number(finding->count), "blocked", data_number(finding->blocked),
-			 "errors", data_number(finding->errors), "time",
-			 data_number(finding->duration.sum), "max",
-			 data_number(finding->duration.max), "caller",
-			 caller ? frame_name(caller).text : "[unknown stack]", "stack",
-			 data_stack(finding->stack));
+	emit_object_item(json, NULL);
+	emit_signed_item(json, "node", finding->node);
+	emit_unsigned_item(json, "count", finding->count);
+	emit_unsigned_item(json, "blocked", finding->blocked);
+	emit_unsigned_item(json, "errors", finding->errors);
+	emit_unsigned_item(json, "time", finding->duration.sum);
+	emit_unsigned_item(json, "max", finding->duration.max);
+	emit_text_item(json, "caller", caller ? frame_name(caller).text : "[unknown stack]");
+	data_stack(json, "stack", finding->stack);
+	emit_close(json, '}');
 }
 
 static bool add_finding(struct table *groups, const struct finding *finding, size_t *listed)
@@ -51,7 +55,7 @@ static bool add_finding(struct table *groups, const struct finding *finding, siz
 	if (!group)
 		return false;
 	if (!group->first)
-		*group = (struct group){ .first = finding, .stacks = json_array() };
+		*group = (struct group){ .first = finding };
 	group->count += finding->count;
 	group->blocked += finding->blocked;
 	group->errors += finding->errors;
@@ -59,41 +63,50 @@ static bool add_finding(struct table *groups, const struct finding *finding, siz
 	if (finding->duration.max > group->max)
 		group->max = finding->duration.max;
 	if (group->stack_count++ < MAX_STACKS_IN_GROUP && (*listed)++ < MAX_STACKS)
-		group->stacks = data_append(group->stacks, stack_json(finding));
+		group->listed[group->listed_count++] = finding;
 	return true;
 }
 
-static json_t *group_json(const struct group *group)
+static void write_group(struct emitter *json, const struct group *group)
 {
 	const struct finding *first = group->first;
 
-	return json_pack("{ss ss ss so so so so so so so}", "name", finding_text(first).text,
-			 "kind", finding_kind_names[first->kind], "scope",
-			 scope_names[first->scope], "count", data_number(group->count), "blocked",
-			 data_number(group->blocked), "errors", data_number(group->errors), "time",
-			 data_number(group->time), "max", data_number(group->max), "stackCount",
-			 data_number(group->stack_count), "stacks", group->stacks);
+	emit_object_item(json, NULL);
+	emit_text_item(json, "name", finding_text(first).text);
+	emit_text_item(json, "kind", finding_kind_names[first->kind]);
+	emit_text_item(json, "scope", scope_names[first->scope]);
+	emit_unsigned_item(json, "count", group->count);
+	emit_unsigned_item(json, "blocked", group->blocked);
+	emit_unsigned_item(json, "errors", group->errors);
+	emit_unsigned_item(json, "time", group->time);
+	emit_unsigned_item(json, "max", group->max);
+	emit_unsigned_item(json, "stackCount", group->stack_count);
+	emit_array_item(json, "stacks");
+	for (size_t i = 0; i < group->listed_count; i++)
+		write_stack(json, group->listed[i]);
+	emit_close(json, ']');
+	emit_close(json, '}');
 }
 
-json_t *data_findings(const struct cbt_snapshot *snapshot)
+bool data_findings(struct emitter *json, const char *key, const struct cbt_snapshot *snapshot)
 {
 	size_t count = snapshot->findings.count, listed = 0;
 	const struct finding **sorted = calloc(count + 1, sizeof(const struct finding *));
 	struct table groups = { 0 };
-	json_t *list;
 	bool ok = true;
 
 	if (!sorted)
-		return NULL;
+		return false;
 	for (size_t i = 0; i < count; i++)
 		sorted[i] = &snapshot->findings.items[i];
 	qsort(sorted, count, sizeof(const struct finding *), worst_first);
 	for (size_t i = 0; ok && i < count; i++)
 		ok = add_finding(&groups, sorted[i], &listed);
-	list = ok ? json_array() : NULL;
+	emit_array_item(json, key);
 	TABLE_EACH(struct group, group, &groups)
-		list = data_append(list, group_json(group));
+		write_group(json, group);
+	emit_close(json, ']');
 	table_free(&groups);
 	free(sorted);
-	return list;
+	return ok;
 }

@@ -22,98 +22,130 @@ static bool is_coarse(const struct cbt_hist *hist)
 }
 
 /* [step, count] pairs, where a step's values begin at 2^(step / STEPS_PER_OCTAVE). */
-static json_t *steps_json(const struct cbt_hist *hist)
+static void write_steps(struct emitter *json, const struct cbt_hist *hist)
 {
-	json_t *steps = json_array();
 	uint64_t count = 0;
 
+	emit_array_item(json, "steps");
 	VEC_EACH(bin, &hist->bins) {
 		bool is_last = bin + 1 == hist->bins.items + hist->bins.count;
 
 		count += bin->count;
 		if (!is_last && step_of(bin[1].value) == step_of(bin->value))
 			continue;
-		steps = data_append(steps,
-				    json_pack("[io]", step_of(bin->value), data_number(count)));
+		emit_array_item(json, NULL);
+		emit_signed_item(json, NULL, step_of(bin->value));
+		emit_unsigned_item(json, NULL, count);
+		emit_close(json, ']');
 		count = 0;
 	}
-	return steps;
+	emit_close(json, ']');
 }
 
-static json_t *hist_json(const struct cbt_hist *hist)
+static void write_hist(struct emitter *json, const char *key, const struct cbt_hist *hist)
 {
-	return json_pack("{so so so so so so sb so}", "count", data_number(hist->count), "min",
-			 data_number(hist->min), "max", data_number(hist->max), "sum",
-			 data_number(hist->sum), "p50", data_number(hist_percentile(hist, 50)),
-			 "p99", data_number(hist_percentile(hist, 99)), "coarse", is_coarse(hist),
-			 "steps", steps_json(hist));
+	emit_object_item(json, key);
+	emit_unsigned_item(json, "count", hist->count);
+	emit_unsigned_item(json, "min", hist->min);
+	emit_unsigned_item(json, "max", hist->max);
+	emit_unsigned_item(json, "sum", hist->sum);
+	emit_unsigned_item(json, "p50", hist_percentile(hist, 50));
+	emit_unsigned_item(json, "p99", hist_percentile(hist, 99));
+	emit_bool_item(json, "coarse", is_coarse(hist));
+	write_steps(json, hist);
+	emit_close(json, '}');
 }
 
-static json_t *series_json(const struct series *series)
+static void write_series(struct emitter *json, const struct series *series)
 {
-	json_t *bins = json_array();
-
-	VEC_EACH(bin, &series->bins)
-		bins = data_append(bins, json_pack("[oooo]", data_number(bin->count),
-						   data_number(bin->sum), data_number(bin->max),
-						   data_number(bin->late)));
-	return json_pack("{so so}", "width", data_number(series->bin_ns), "bins", bins);
+	emit_object_item(json, "series");
+	emit_unsigned_item(json, "width", series->bin_ns);
+	emit_array_item(json, "bins");
+	VEC_EACH(bin, &series->bins) {
+		emit_array_item(json, NULL);
+		emit_unsigned_item(json, NULL, bin->count);
+		emit_unsigned_item(json, NULL, bin->sum);
+		emit_unsigned_item(json, NULL, bin->max);
+		emit_unsigned_item(json, NULL, bin->late);
+		emit_close(json, ']');
+	}
+	emit_close(json, ']');
+	emit_close(json, '}');
 }
 
-static json_t *row_name(const struct node *node, const struct row *row, bool is_client)
+static void write_row_name(struct emitter *json, const struct node *node, const struct row *row,
+			   bool is_client)
 {
 	if (row->other || row->label)
-		return json_string(row->other ? "other" : row->label);
-	if (is_client)
-		return json_sprintf("0x%" PRIx64 "%s", row->value, row->closed ? " (closed)" : "");
-	if (node->keys_signed)
-		return json_sprintf("%" PRId64, (int64_t)row->value);
-	return json_sprintf("%" PRIu64, row->value);
+		emit_text_item(json, "name", row->other ? "other" : row->label);
+	else if (is_client)
+		emit_format_item(json, "name", "0x%" PRIx64 "%s", row->value,
+				 row->closed ? " (closed)" : "");
+	else if (node->keys_signed)
+		emit_format_item(json, "name", "%" PRId64, (int64_t)row->value);
+	else
+		emit_format_item(json, "name", "%" PRIu64, row->value);
 }
 
-static json_t *rows_json(const struct node *node, bool clients)
+static void write_rows(struct emitter *json, const struct node *node, bool clients)
 {
 	const struct row *rows = clients ? node->by_client.items : node->by_key.items;
 	size_t count = clients ? node->by_client.count : node->by_key.count;
-	json_t *list = json_array();
 
-	for (size_t i = 0; i < count && i < MAX_ROWS; i++)
-		list = data_append(list, json_pack("{so so so so so}", "name",
-						   row_name(node, &rows[i], clients), "count",
-						   data_number(rows[i].count), "bytes",
-						   data_number(rows[i].bytes), "sum",
-						   data_number(rows[i].duration.sum), "max",
-						   data_number(rows[i].duration.max)));
-	return json_pack("{so so}", "rows", list, "total", data_number(count));
+	emit_object_item(json, clients ? "clients" : "keys");
+	emit_array_item(json, "rows");
+	for (size_t i = 0; i < count && i < MAX_ROWS; i++) {
+		emit_object_item(json, NULL);
+		write_row_name(json, node, &rows[i], clients);
+		emit_unsigned_item(json, "count", rows[i].count);
+		emit_unsigned_item(json, "bytes", rows[i].bytes);
+		emit_unsigned_item(json, "sum", rows[i].duration.sum);
+		emit_unsigned_item(json, "max", rows[i].duration.max);
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
+	emit_unsigned_item(json, "total", count);
+	emit_close(json, '}');
 }
 
-static json_t *node_json(const struct node *node)
+static void write_node(struct emitter *json, const struct node *node)
 {
 	uint64_t over_period =
 		node->duration.count - hist_count_below(&node->duration, node->period_ns);
 
-	return json_pack(
-		"{si si ss ss? ss so so so so so sb so so so so so so sb so so so so so so so}",
-		"id", node->id, "parent", node->parent, "name",
-		node->name ? node->name : "[unknown]", "module", node->module, "kind",
-		node_kind_names[node->kind], "count", data_number(node_count(node)), "abandoned",
-		data_number(node->abandoned), "untimed", data_number(node->untimed), "inFlight",
-		data_number(node->in_flight), "period", data_number(node->period_ns), "inferred",
-		node->period_inferred, "deadline", data_number(node->deadline_ns), "late",
-		data_number(node->late), "gaps", data_number(node->gaps), "overPeriod",
-		data_number(node->period_ns ? over_period : 0), "offCpu",
-		data_number(node->offcpu_count.sum), "overhead", data_number(node->overhead_ns),
-		"hasBytes", node->has_bytes, "duration", hist_json(&node->duration), "oncpu",
-		hist_json(&node->oncpu), "interval", hist_json(&node->interval), "wakeup",
-		hist_json(&node->wakeup), "series", series_json(&node->series), "keys",
-		rows_json(node, false), "clients", rows_json(node, true));
+	emit_object_item(json, NULL);
+	emit_signed_item(json, "id", node->id);
+	emit_signed_item(json, "parent", node->parent);
+	emit_text_item(json, "name", node->name ? node->name : "[unknown]");
+	emit_text_item(json, "module", node->module);
+	emit_text_item(json, "kind", node_kind_names[node->kind]);
+	emit_unsigned_item(json, "count", node_count(node));
+	emit_unsigned_item(json, "abandoned", node->abandoned);
+	emit_unsigned_item(json, "untimed", node->untimed);
+	emit_unsigned_item(json, "inFlight", node->in_flight);
+	emit_unsigned_item(json, "period", node->period_ns);
+	emit_bool_item(json, "inferred", node->period_inferred);
+	emit_unsigned_item(json, "deadline", node->deadline_ns);
+	emit_unsigned_item(json, "late", node->late);
+	emit_unsigned_item(json, "gaps", node->gaps);
+	emit_unsigned_item(json, "overPeriod", node->period_ns ? over_period : 0);
+	emit_unsigned_item(json, "offCpu", node->offcpu_count.sum);
+	emit_unsigned_item(json, "overhead", node->overhead_ns);
+	emit_bool_item(json, "hasBytes", node->has_bytes);
+	write_hist(json, "duration", &node->duration);
+	write_hist(json, "oncpu", &node->oncpu);
+	write_hist(json, "interval", &node->interval);
+	write_hist(json, "wakeup", &node->wakeup);
+	write_series(json, &node->series);
+	write_rows(json, node, false);
+	write_rows(json, node, true);
+	emit_close(json, '}');
 }
 
-json_t *data_nodes(const struct cbt_snapshot *snapshot)
+void data_nodes(struct emitter *json, const char *key, const struct cbt_snapshot *snapshot)
 {
-	json_t *nodes = json_array();
-
+	emit_array_item(json, key);
 	VEC_EACH(node, &snapshot->nodes)
-		nodes = data_append(nodes, node_json(node));
-	return nodes;
+		write_node(json, node);
+	emit_close(json, ']');
 }

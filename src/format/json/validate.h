@@ -1,6 +1,6 @@
 /* Turns what a document said into a snapshot that every report can rely on. */
-#ifndef FORMAT_JSON_SETTLE_H
-#define FORMAT_JSON_SETTLE_H
+#ifndef FORMAT_JSON_VALIDATE_H
+#define FORMAT_JSON_VALIDATE_H
 
 #include "base/error.h"
 #include "format/json/shape.h"
@@ -9,14 +9,14 @@
 typedef VEC(struct node) written_nodes;
 
 /* Moves NODES into SNAPSHOT, and checks and renumbers all that refers to them. */
-int settle_nodes(struct cbt_snapshot *snapshot, written_nodes *nodes, struct cbt_error *error);
+int validate_nodes(struct cbt_snapshot *snapshot, written_nodes *nodes, struct cbt_error *error);
 
 /* Stands in for missing bins with the log2 rows, keeping p50 and p99. False when out of memory. */
-bool settle_bins(struct written_hist *written);
+bool bins_from_log2(struct written_hist *written);
 
 bool hist_is_consistent(const struct cbt_hist *hist);
 
 /* Sets started_at and the offset from UTC; false if TEXT is not an RFC 3339 time in range. */
-bool settle_started_at(struct cbt_snapshot *snapshot, const char *text);
+bool parse_started_at(struct cbt_snapshot *snapshot, const char *text);
 
 #endif

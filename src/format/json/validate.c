@@ -1,4 +1,4 @@
-#include "format/json/settle.h"
+#include "format/json/validate.h"
 
 #include "model/rewrite.h"
 
@@ -57,7 +57,7 @@ static const char *adopt_nodes(struct cbt_snapshot *snapshot, written_nodes *nod
 	return NULL;
 }
 
-int settle_nodes(struct cbt_snapshot *snapshot, written_nodes *nodes, struct cbt_error *error)
+int validate_nodes(struct cbt_snapshot *snapshot, written_nodes *nodes, struct cbt_error *error)
 {
 	struct numbering numbering = { calloc(nodes->count + 1, sizeof(struct place)), nodes->count,
 				       false };
@@ -80,7 +80,7 @@ static bool in_row(uint64_t value, uint64_t low)
 	return value >= low && value - low < (low ?: 1);
 }
 
-bool settle_bins(struct written_hist *written)
+bool bins_from_log2(struct written_hist *written)
 {
 	struct cbt_hist *hist = &written->hist;
 	uint64_t up_to_p99 = hist->count - (hist->count + 99) / 100, seen = 0;
@@ -114,7 +114,7 @@ bool hist_is_consistent(const struct cbt_hist *hist)
 	return total == hist->count && hist->min <= hist->max;
 }
 
-bool settle_started_at(struct cbt_snapshot *snapshot, const char *text)
+bool parse_started_at(struct cbt_snapshot *snapshot, const char *text)
 {
 	struct tm parts = { 0 }, zone = { 0 };
 	int64_t fraction = 0, seconds;
