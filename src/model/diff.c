@@ -57,16 +57,19 @@ static bool add_findings(struct diff *diff, const struct side *side, struct iden
 bool diff_build(struct diff *diff, const struct cbt_snapshot *const runs[2])
 {
 	struct identities identities = { 0 };
-	bool complete = true;
+	int *partners = pair_roots(runs[0], runs[1]);
+	bool complete = partners;
 
 	for (int index = 0; index < 2 && complete; index++) {
 		struct side side = { runs[index], index,
-				     node_identities(&identities, runs[index]) };
+				     node_identities(&identities, runs[index],
+						     index ? partners : NULL) };
 
 		complete = side.node_identities && add_nodes(diff, &side) &&
 			   add_findings(diff, &side, &identities, runs[0]->audit & runs[1]->audit);
 		free(side.node_identities);
 	}
+	free(partners);
 	table_free(&identities.table);
 	return complete && !identities.out_of_memory;
 }

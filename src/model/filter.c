@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "model/names.h"
 #include "model/rewrite.h"
 
 #include <cbtrace/report.h>
@@ -19,6 +20,14 @@ static bool matches(const char *name, const struct globs *globs)
 	return false;
 }
 
+/* By its name alone, or with its instance as reports show it. */
+static bool root_matches(const struct node *root, const struct globs *globs)
+{
+	return matches(root->name, globs) ||
+	       (root->instance &&
+		matches(long_text("%s [%s]", root->name, root->instance).text, globs));
+}
+
 /* Folded stacks have no tree: their roots are their outermost frames. */
 static const char *outermost(const struct sample *sample)
 {
@@ -32,7 +41,7 @@ static int check_some_match(const struct cbt_snapshot *snapshot, const struct gl
 	size_t used = 0;
 
 	CHILD_EACH(root, snapshot, NO_NODE) {
-		if (matches(root->name, globs))
+		if (root_matches(root, globs))
 			return 0;
 		if (used < sizeof(names))
 			used += snprintf(names + used, sizeof(names) - used, "%s%s",
@@ -70,7 +79,7 @@ int cbt_snapshot_filter(struct cbt_snapshot *snapshot, const char *const *globs,
 		struct node node = snapshot->nodes.items[id];
 		int parent = node.parent == NO_NODE ? NO_NODE : new_ids[node.parent];
 		bool kept =
-			node.parent == NO_NODE ? matches(node.name, &wanted) : parent != NO_NODE;
+			node.parent == NO_NODE ? root_matches(&node, &wanted) : parent != NO_NODE;
 
 		new_ids[id] = kept ? (int)snapshot->nodes.count : NO_NODE;
 		if (kept)

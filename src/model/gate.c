@@ -196,7 +196,7 @@ static void check_snapshot(struct walk *walk, const struct cbt_snapshot *snapsho
 {
 	walk->snapshot = snapshot;
 	walk->in_baseline = in_baseline;
-	walk->node_identities = node_identities(&walk->identities, snapshot);
+	walk->node_identities = node_identities(&walk->identities, snapshot, NULL);
 	if (!walk->node_identities) {
 		walk->judgement->out_of_memory = true;
 		return;

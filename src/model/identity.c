@@ -31,16 +31,115 @@ static size_t extend_by(struct identities *identities, size_t prefix, const char
 	return extend(identities, prefix, name ?: "", name ? strlen(name) : 0);
 }
 
-size_t *node_identities(struct identities *identities, const struct cbt_snapshot *snapshot)
+static size_t extend_by_number(struct identities *identities, size_t prefix, size_t number)
+{
+	return extend(identities, prefix, (const char *)&number, sizeof(number));
+}
+
+/* Roots of one name are paired in rounds, the surest first, and within a round in order. */
+enum pairing_round {
+	SAME_PID,
+	SAME_COMM,
+	ANY_PROCESS,
+	PAIRING_ROUNDS
+};
+
+struct pairing {
+	const struct cbt_snapshot *runs[2];
+	int *partners[2];
+	struct identities keys;
+	struct table slots; /* of int: how many had a key, and the old root's id + 1 for each */
+};
+
+static int *pairing_slot(struct pairing *pairing, size_t key)
+{
+	int *slot = table_get(&pairing->slots, &key, sizeof(key), sizeof(*slot));
+
+	pairing->keys.out_of_memory |= !slot;
+	return slot;
+}
+
+static void pair_root(struct pairing *pairing, enum pairing_round round, int side,
+		      const struct node *root)
+{
+	const struct process_info *process = snapshot_process(pairing->runs[side], root->pid);
+	struct identities *keys = &pairing->keys;
+	size_t key = extend_by_number(keys, 0, (size_t)round * NODE_KINDS + root->kind);
+	int *seen, *slot;
+
+	/* Both are parts of one run then, in which another process is not this one. */
+	if (round != SAME_PID && process && snapshot_process(pairing->runs[!side], root->pid))
+		return;
+	key = extend_by(keys, extend_by(keys, key, root->name), root->instance);
+	if (round == SAME_PID)
+		key = extend_by_number(keys, key, (size_t)root->pid);
+	else if (round == SAME_COMM)
+		key = extend_by(keys, key, process ? process->comm : NULL);
+	seen = pairing_slot(pairing, extend_by(keys, key, side ? "new" : "old"));
+	slot = seen ? pairing_slot(pairing, extend_by_number(keys, key, (size_t)++ * seen)) : NULL;
+	if (slot && !side) {
+		*slot = root->id + 1;
+	} else if (slot && *slot) {
+		pairing->partners[0][*slot - 1] = root->id;
+		pairing->partners[1][root->id] = *slot - 1;
+	}
+}
+
+static int *no_partners(const struct cbt_snapshot *snapshot)
+{
+	int *partners = calloc(snapshot->nodes.count + 1, sizeof(*partners));
+
+	for (size_t i = 0; partners && i < snapshot->nodes.count; i++)
+		partners[i] = NO_NODE;
+	return partners;
+}
+
+int *pair_roots(const struct cbt_snapshot *old, const struct cbt_snapshot *new)
+{
+	struct pairing pairing = { .runs = { old, new },
+				   .partners = { no_partners(old), no_partners(new) } };
+	bool ready = pairing.partners[0] && pairing.partners[1];
+
+	for (int step = 0; ready && step < 2 * PAIRING_ROUNDS; step++) {
+		int side = step % 2;
+
+		CHILD_EACH(root, pairing.runs[side], NO_NODE)
+			if (node_is_per_process(pairing.runs[side], root) &&
+			    pairing.partners[side][root->id] == NO_NODE)
+				pair_root(&pairing, step / 2, side, root);
+	}
+	table_free(&pairing.keys.table);
+	table_free(&pairing.slots);
+	free(pairing.partners[0]);
+	if (ready && !pairing.keys.out_of_memory)
+		return pairing.partners[1];
+	free(pairing.partners[1]);
+	return NULL;
+}
+
+int root_tag(const struct cbt_snapshot *snapshot, const struct node *node, const int *partners)
+{
+	if (!node_is_per_process(snapshot, node))
+		return 0;
+	if (!partners)
+		return node->id + 1;
+	return partners[node->id] == NO_NODE ? -node->id - 1 : partners[node->id] + 1;
+}
+
+size_t *node_identities(struct identities *identities, const struct cbt_snapshot *snapshot,
+			const int *partners)
 {
 	size_t *numbers = calloc(snapshot->nodes.count + 1, sizeof(*numbers));
 
 	if (!numbers)
 		return NULL;
-	VEC_EACH(node, &snapshot->nodes)
-		numbers[node->id] =
-			extend_by(identities, node->parent == NO_NODE ? 0 : numbers[node->parent],
-				  node_text(snapshot, node).text);
+	VEC_EACH(node, &snapshot->nodes) {
+		size_t tag = (size_t)root_tag(snapshot, node, partners);
+		size_t above = node->parent == NO_NODE ? extend_by_number(identities, 0, tag)
+						       : numbers[node->parent];
+
+		numbers[node->id] = extend_by(identities, above, node_name(snapshot, node).text);
+	}
 	return numbers;
 }
 

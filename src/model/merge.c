@@ -231,6 +231,8 @@ static void merge_header(struct cbt_snapshot *into, const struct cbt_snapshot *f
 		into->sample_period_ns = from->sample_period_ns;
 	if (from->keep_late > into->keep_late)
 		into->keep_late = from->keep_late;
+	VEC_EACH(process, &from->processes)
+		snapshot_add_process(into, process->pid, process->comm, process->name);
 	VEC_EACH(loss, &from->losses)
 		snapshot_add_loss(into, loss->reason, loss->count);
 	VEC_EACH(warning, &from->warnings)

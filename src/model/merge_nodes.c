@@ -1,11 +1,13 @@
 #include "model/merge.h"
 
+#include "model/identity.h"
+
 #include <stdio.h>
 
 /* Siblings may share a name, as in OBS: the Nth of one run is the Nth of the other. */
 struct node_key {
-	const char *name, *module;
-	int64_t parent;
+	const char *name, *module, *instance;
+	int32_t parent, root_tag;
 	uint32_t kind, nth;
 };
 
@@ -47,15 +49,34 @@ static void merge_budget(struct cbt_snapshot *snapshot, struct node *into, const
 		snapshot_add_warning(snapshot, text);
 	}
 	if (from->period_ns && from->period_ns == into->period_ns) {
-		into->period_inferred &= from->period_inferred;
+		if (from->period_source && from->period_source < into->period_source)
+			into->period_source = from->period_source;
 	} else if (from->period_ns && from->period_ns == (low ?: high)) {
 		into->period_ns = from->period_ns;
-		into->period_inferred = from->period_inferred;
+		into->period_source = from->period_source;
 	}
 	if (from->deadline_ns && (!into->deadline_ns || from->deadline_ns < into->deadline_ns))
 		into->deadline_ns = from->deadline_ns;
 	if (from->overhead_ns > into->overhead_ns)
 		into->overhead_ns = from->overhead_ns;
+}
+
+/* Before the counts are added, which stand in for the groups of a side that has none. */
+static bool merge_periods(struct node *into, const struct node *from)
+{
+	struct period_group own = node_period(into, 0);
+
+	if (!into->periods.count && !from->periods.count)
+		return true;
+	if (!into->periods.count && own.count && !node_add_period_group(into, &own))
+		return false;
+	for (size_t i = 0; i < node_period_count(from); i++) {
+		struct period_group group = node_period(from, i);
+
+		if (group.count && !node_add_period_group(into, &group))
+			return false;
+	}
+	return true;
 }
 
 /* Where a row is in its list, + 1. A client that has closed is no other row's. */
@@ -122,7 +143,10 @@ static int merge_node(struct cbt_snapshot *snapshot, struct node *into, const st
 	    overflows(&into->interval, &from->interval))
 		return fail(error, "the times of %s add up to over a century; merge fewer runs",
 			    into->name);
-	if (!node_add_counts(into, from) || !merge_rows(snapshot, &into->by_key, &from->by_key) ||
+	if (!node_count(into) || node_count(from))
+		into->pid = !node_count(into) || into->pid == from->pid ? from->pid : 0;
+	if (!merge_periods(into, from) || !node_add_counts(into, from) ||
+	    !merge_rows(snapshot, &into->by_key, &from->by_key) ||
 	    !merge_rows(snapshot, &into->by_client, &from->by_client) ||
 	    !merge_series(&into->series, &from->series, snapshot->elapsed_ns))
 		return fail_memory(error);
@@ -135,10 +159,16 @@ static int merge_node(struct cbt_snapshot *snapshot, struct node *into, const st
 }
 
 static int merge_indexed(struct cbt_snapshot *into, const struct cbt_snapshot *from, int *new_ids,
-			 struct table *index, struct cbt_error *error)
+			 const int *partners, struct table *index, struct cbt_error *error)
 {
 	VEC_EACH(node, &into->nodes) {
-		struct node_key key = { node->name, node->module, node->parent, node->kind, 0 };
+		struct node_key key = { node->name,
+					node->module,
+					node->instance,
+					node->parent,
+					root_tag(into, node, NULL),
+					node->kind,
+					0 };
 		struct node_slot *slot = next_namesake(index, key, 0);
 
 		if (!slot)
@@ -148,7 +178,12 @@ static int merge_indexed(struct cbt_snapshot *into, const struct cbt_snapshot *f
 	VEC_EACH(node, &from->nodes) {
 		int parent = node->parent == NO_NODE ? NO_NODE : new_ids[node->parent];
 		struct node_key key = { snapshot_text(into, node->name),
-					snapshot_text(into, node->module), parent, node->kind, 0 };
+					snapshot_text(into, node->module),
+					snapshot_text(into, node->instance),
+					parent,
+					root_tag(from, node, partners),
+					node->kind,
+					0 };
 		struct node_slot *slot = next_namesake(index, key, 1);
 
 		if (!slot || (!slot->id &&
@@ -158,6 +193,7 @@ static int merge_indexed(struct cbt_snapshot *into, const struct cbt_snapshot *f
 			return fail(error, "together the runs have over %d callbacks; merge fewer",
 				    TREE_MAX_NODES);
 		new_ids[node->id] = (slot->id ?: (int)into->nodes.count) - 1;
+		into->nodes.items[new_ids[node->id]].instance = key.instance;
 		if (merge_node(into, &into->nodes.items[new_ids[node->id]], node, error))
 			return -1;
 	}
@@ -168,8 +204,11 @@ int merge_nodes(struct cbt_snapshot *into, const struct cbt_snapshot *from, int 
 		struct cbt_error *error)
 {
 	struct table index = { 0 };
-	int result = merge_indexed(into, from, new_ids, &index, error);
+	int *partners = pair_roots(into, from);
+	int result = partners ? merge_indexed(into, from, new_ids, partners, &index, error)
+			      : fail_memory(error);
 
+	free(partners);
 	table_free(&index);
 	return result;
 }

@@ -99,13 +99,47 @@ static bool has_namesake(const struct cbt_snapshot *snapshot, const struct node 
 	return false;
 }
 
-struct long_text node_text(const struct cbt_snapshot *snapshot, const struct node *node)
+struct long_text node_name(const struct cbt_snapshot *snapshot, const struct node *node)
 {
 	const char *name = node && node->name ? node->name : "?";
+	bool qualified =
+		node && node->module && node->kind != NODE_SCOPE && has_namesake(snapshot, node);
+	struct long_text text =
+		qualified ? long_text("%s`%s", node->module, name) : long_text("%s", name);
 
-	if (node && node->module && node->kind != NODE_SCOPE && has_namesake(snapshot, node))
-		return long_text("%s`%s", node->module, name);
-	return long_text("%s", name);
+	if (node && node->instance)
+		long_text_add(&text, " [%s]", node->instance);
+	return text;
+}
+
+struct long_text node_owner(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	const struct process_info *process;
+	size_t namesakes = 0, place = 0;
+
+	if (!node || !node_is_per_process(snapshot, node))
+		return long_text("%s", "");
+	if (snapshot->nodes.count > MAX_SEARCHED_NODES && snapshot->processes.count < 2)
+		return long_text("%s", "");
+	CHILD_EACH(root, snapshot, NO_NODE) {
+		namesakes += root->name == node->name && root->instance == node->instance &&
+			     root->kind == node->kind;
+		place = root == node ? namesakes : place;
+	}
+	if (namesakes < 2)
+		return long_text("%s", "");
+	/* Merged runs have no one pid. */
+	if (!node->pid)
+		return long_text(" (process %zu)", place);
+	process = snapshot_process(snapshot, node->pid);
+	if (process && process->name)
+		return long_text(" (%s, pid %d)", process->name, node->pid);
+	return long_text(" (pid %d)", node->pid);
+}
+
+struct long_text node_text(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	return long_text("%s%s", node_name(snapshot, node).text, node_owner(snapshot, node).text);
 }
 
 static bool has_prefix(const char *text, const char *const *prefixes)

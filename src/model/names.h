@@ -24,7 +24,11 @@ struct long_text finding_text(const struct finding *finding);
 /* "malloc from Voice::render", or only the former if the caller is unknown. */
 struct long_text finding_from_caller(const struct finding *finding);
 
-/* Its name; module`name if a callback in another module has that name too. */
+/* "name [instance]"; module`name if a callback in another module has that name too. */
+struct long_text node_name(const struct cbt_snapshot *snapshot, const struct node *node);
+/* " (jackd, pid 12)" for a root that has a namesake in another process; otherwise empty. */
+struct long_text node_owner(const struct cbt_snapshot *snapshot, const struct node *node);
+/* Both: all that tells it from its siblings. */
 struct long_text node_text(const struct cbt_snapshot *snapshot, const struct node *node);
 
 /* Whether it is in the C library, an allocator, or a language's standard library. */

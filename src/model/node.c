@@ -19,6 +19,45 @@ void node_free(struct node *node)
 	VEC_FREE(&node->by_key);
 	VEC_FREE(&node->by_client);
 	VEC_FREE(&node->series.bins);
+	VEC_FREE(&node->periods);
+}
+
+bool node_is_per_process(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	return snapshot->origin == ORIGIN_TRACE && node->parent == NO_NODE &&
+	       node->kind != NODE_FUNCTION && node->kind != NODE_SPAN;
+}
+
+bool node_add_period_group(struct node *node, const struct period_group *calls)
+{
+	struct period_group *found = NULL;
+
+	VEC_EACH(group, &node->periods)
+		if (group->period_ns == calls->period_ns)
+			found = group;
+	found = found ?: VEC_ADD(&node->periods);
+	if (!found)
+		return false;
+	found->period_ns = calls->period_ns;
+	found->count += calls->count;
+	found->sum_ns += calls->sum_ns;
+	if (calls->max_ns > found->max_ns)
+		found->max_ns = calls->max_ns;
+	return true;
+}
+
+size_t node_period_count(const struct node *node)
+{
+	return node->periods.count ?: 1;
+}
+
+struct period_group node_period(const struct node *node, size_t index)
+{
+	const struct cbt_hist *time = &node->duration;
+
+	if (node->periods.count)
+		return node->periods.items[index];
+	return (struct period_group){ node->period_ns, time->count, time->sum, time->max };
 }
 
 static bool has_times(const struct node *node)

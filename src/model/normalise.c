@@ -115,6 +115,13 @@ static int compare_signed_rows(const void *first, const void *second)
 	return RISING(other) ?: COMPARE((int64_t)a->value, (int64_t)b->value);
 }
 
+static int compare_periods(const void *first, const void *second)
+{
+	const struct period_group *a = first, *b = second;
+
+	return RISING(period_ns);
+}
+
 static int compare_losses(const void *first, const void *second)
 {
 	const struct loss *a = first, *b = second;
@@ -176,6 +183,7 @@ void snapshot_normalise(struct cbt_snapshot *snapshot)
 	VEC_EACH(node, &snapshot->nodes) {
 		VEC_SORT(&node->by_key, node->keys_signed ? compare_signed_rows : compare_rows);
 		VEC_SORT(&node->by_client, compare_rows);
+		VEC_SORT(&node->periods, compare_periods);
 	}
 	VEC_SORT(&snapshot->late_calls, compare_calls);
 	while (snapshot->keep_late && snapshot->late_calls.count > snapshot->keep_late)

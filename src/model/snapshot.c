@@ -11,6 +11,7 @@ const char *const audit_names[FINDING_KINDS] = { "syscalls", "faults", "alloc", 
 const char *const scope_names[SCOPE_COUNT] = { "callback", "between", "framework" };
 const char *const node_kind_names[NODE_KINDS] = { "function", "span", "cycle", "thread", "scope" };
 const char *const origin_names[ORIGIN_COUNT] = { "trace", "obs_csv", "folded" };
+const char *const period_source_names[PERIOD_SOURCES] = { NULL, "given", "declared", "inferred" };
 const char *const span_kind_names[SPAN_KINDS] = { "call",   "syscall", "blocked", "preempted",
 						  "wakeup", "fault",   "irq" };
 
@@ -43,6 +44,7 @@ void cbt_snapshot_free(struct cbt_snapshot *snapshot)
 		call_free(call);
 	VEC_EACH(stage, &snapshot->stages)
 		VEC_FREE(&stage->values);
+	free(snapshot->processes.items);
 	free(snapshot->modules.items);
 	free(snapshot->nodes.items);
 	free(snapshot->findings.items);
@@ -162,6 +164,30 @@ const struct node *snapshot_first_child(const struct cbt_snapshot *snapshot, int
 	const struct node *node = snapshot_node(snapshot, parent);
 
 	return snapshot_node(snapshot, node ? node->first_child : snapshot->first_root);
+}
+
+void snapshot_add_process(struct cbt_snapshot *snapshot, int pid, const char *comm,
+			  const char *name)
+{
+	struct process_info *added;
+
+	comm = snapshot_text(snapshot, comm);
+	VEC_EACH(process, &snapshot->processes)
+		if (process->pid == pid && process->comm == comm)
+			return;
+	added = VEC_ADD(&snapshot->processes);
+	if (added)
+		*added = (struct process_info){ pid, comm, snapshot_text(snapshot, name) ?: comm };
+	else
+		snapshot->out_of_memory = true;
+}
+
+const struct process_info *snapshot_process(const struct cbt_snapshot *snapshot, int pid)
+{
+	VEC_EACH(process, &snapshot->processes)
+		if (process->pid == pid)
+			return process;
+	return NULL;
 }
 
 void snapshot_add_loss(struct cbt_snapshot *snapshot, const char *reason, uint64_t count)

@@ -63,6 +63,14 @@ enum node_kind {
 	NODE_KINDS
 };
 
+enum period_source {
+	PERIOD_NONE,
+	PERIOD_GIVEN,	 /* by the user */
+	PERIOD_DECLARED, /* by the program or its framework */
+	PERIOD_INFERRED, /* from the intervals between calls */
+	PERIOD_SOURCES,
+};
+
 /* What a snapshot was made from, and so which of its figures exist. */
 enum origin {
 	ORIGIN_TRACE,
@@ -78,6 +86,13 @@ extern const char *const audit_names[FINDING_KINDS];
 extern const char *const scope_names[SCOPE_COUNT];
 extern const char *const node_kind_names[NODE_KINDS];
 extern const char *const origin_names[ORIGIN_COUNT];
+extern const char *const period_source_names[PERIOD_SOURCES]; /* NULL for PERIOD_NONE */
+
+struct process_info {
+	int pid;
+	const char *comm;
+	const char *name; /* what a user calls it */
+};
 
 struct module_info {
 	const char *name; /* the file name; unique within a snapshot */
@@ -131,18 +146,27 @@ struct period_shares {
 	uint64_t higher; /* and over it */
 };
 
+/* The timed calls of a node's threads that share a period, or that have none. */
+struct period_group {
+	uint64_t period_ns, count, sum_ns, max_ns;
+};
+
 struct node {
 	int id;	    /* its index in the snapshot */
 	int parent; /* a lower id, or NO_NODE; siblings are in order of id */
 	int first_child, last_child, next_sibling; /* or NO_NODE; kept by snapshot_add_node */
 	enum node_kind kind;
 	const char *name, *module;
+	const char *instance; /* which of several with that name: an address or a name; or NULL */
+	int pid;	      /* 0 if it spans several */
 	bool spare; /* it never ran, but each spec that names it has another match that did */
 	uint64_t abandoned, untimed, in_flight;
 	uint64_t untimed_audited; /* of the untimed: only the moment of their end is missing */
 	struct cbt_hist duration, oncpu, offcpu_count, interval, wakeup;
 	uint64_t period_ns, deadline_ns; /* 0 for none */
-	bool period_inferred;
+	enum period_source period_source;
+	/* Only if its threads' periods differ; period_ns is then that of most calls. */
+	VEC(struct period_group) periods;
 	struct period_shares shares;
 	uint64_t late, late_by_cause[CAUSE_COUNT]; /* gaps are not among these */
 	uint64_t gaps;
@@ -277,6 +301,7 @@ struct cbt_snapshot {
 	unsigned audit;
 	uint64_t sample_period_ns; /* the CPU time that one sample stands for; 0 for unknown */
 	size_t keep_late;	   /* the limit on late_calls */
+	VEC(struct process_info) processes;
 	VEC(struct module_info) modules;
 	VEC(struct node) nodes; /* a callback that never ran is a root with no calls */
 	VEC(struct finding) findings;
@@ -321,6 +346,13 @@ const struct node *snapshot_root_of(const struct cbt_snapshot *snapshot, int id)
 /* NOLINTEND(bugprone-macro-parentheses) */
 const struct node *snapshot_first_child(const struct cbt_snapshot *snapshot, int parent);
 
+/* Unless the snapshot has that pid and comm already. A NULL name is the comm. */
+void snapshot_add_process(struct cbt_snapshot *snapshot, int pid, const char *comm,
+			  const char *name);
+
+/* NULL if it is not among the traced processes. */
+const struct process_info *snapshot_process(const struct cbt_snapshot *snapshot, int pid);
+
 /* Adds to the count of REASON; a count of 0 adds nothing. */
 void snapshot_add_loss(struct cbt_snapshot *snapshot, const char *reason, uint64_t count);
 
@@ -343,7 +375,17 @@ uint64_t node_count(const struct node *node);
 void node_free(struct node *node);
 void call_free(struct call *call);
 
-/* Adds FROM's counts and histograms, but not its rows or series. False when out of memory. */
+/* Whether each process has a root of its own with this name; functions are shared among them. */
+bool node_is_per_process(const struct cbt_snapshot *snapshot, const struct node *node);
+
+/* Adds CALLS to the node's group of that period. False when out of memory. */
+bool node_add_period_group(struct node *node, const struct period_group *calls);
+
+/* Its groups by period: a node without any has one, which holds all of its calls. */
+size_t node_period_count(const struct node *node);
+struct period_group node_period(const struct node *node, size_t index);
+
+/* Adds FROM's counts and histograms, but no rows, series or periods. False when out of memory. */
 bool node_add_counts(struct node *into, const struct node *from);
 
 /* Joins bins until each is at least BIN_NS wide. */

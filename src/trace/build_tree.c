@@ -26,7 +26,8 @@ static struct node *add_node(struct builder *builder, int parent, const struct c
 	if (!builder_check(builder, node))
 		return NULL;
 	node->period_ns = callback->period_ns;
-	node->period_inferred = callback->period_inferred;
+	if (node->period_ns)
+		node->period_source = callback->period_inferred ? PERIOD_INFERRED : PERIOD_GIVEN;
 	node->deadline_ns = deadline_for(callback, callback->period_ns);
 	node->has_bytes = callback->bytes.wanted;
 	node->keys_signed = callback->key.is_signed;
@@ -71,7 +72,9 @@ static void fill_node(struct builder *builder, uint32_t id, struct node *node)
 		return;
 	builder->snapshot->out_of_memory |= !node_add_counts(node, &counted->counts);
 	if (trace->nodes[id]) {
-		node->period_inferred = trace->nodes[id]->period_inferred;
+		if (node->period_ns)
+			node->period_source =
+				trace->nodes[id]->period_inferred ? PERIOD_INFERRED : PERIOD_GIVEN;
 		node->shares.exact = trace->nodes[id]->shares_exact;
 	}
 	if (!node->shares.exact)

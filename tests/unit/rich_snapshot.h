@@ -67,6 +67,8 @@ static inline void rich_audio_calls(struct node *nodes, uint64_t seed)
 		series_add(&audio->series, i * 10 * MS, &bin);
 	}
 	audio->period_ns = audio->deadline_ns = 10 * MS;
+	audio->period_source = PERIOD_GIVEN;
+	audio->pid = 4242;
 	audio->shares = (struct period_shares){ true, RICH_CALLS - 2, 0, 1 };
 	audio->late = 2;
 	audio->late_by_cause[CAUSE_BLOCKED] = audio->late_by_cause[CAUSE_CPU] = 1;
@@ -312,6 +314,7 @@ static inline struct cbt_snapshot *rich_snapshot(uint64_t seed)
 	struct cbt_snapshot *snapshot = snapshot_new();
 
 	snapshot->pid = 4242;
+	snapshot_add_process(snapshot, 4242, "synth", "A synthesiser");
 	snapshot->comm = snapshot_text(snapshot, "synth");
 	snapshot->target_exited = true;
 	snapshot->started_at = 1700000000012345678;

@@ -53,6 +53,22 @@ static void without_bins_the_stated_percentiles_hold_and_the_report_warns(void *
 	cbt_snapshot_free(snapshot);
 }
 
+static void an_older_file_gets_its_process_and_the_sources_of_its_periods(void **state)
+{
+	struct cbt_snapshot *snapshot =
+		load_text(REPORT("\"target\":{\"pid\":7,\"comm\":\"synth\"},\"roots\":[{\"id\":0},"
+				 "{\"id\":1,\"period_ns\":5,\"period_inferred\":false},"
+				 "{\"id\":2,\"period_ns\":5,\"period_inferred\":true}]"));
+
+	(void)state;
+	assert_string_equal(snapshot_process(snapshot, 7)->name, "synth");
+	assert_int_equal(snapshot->nodes.items[0].pid, 7);
+	assert_int_equal(snapshot->nodes.items[0].period_source, PERIOD_NONE);
+	assert_int_equal(snapshot->nodes.items[1].period_source, PERIOD_GIVEN);
+	assert_int_equal(snapshot->nodes.items[2].period_source, PERIOD_INFERRED);
+	cbt_snapshot_free(snapshot);
+}
+
 static void ids_may_have_holes(void **state)
 {
 	struct cbt_snapshot *snapshot = load_text(
@@ -151,6 +167,7 @@ int main(void)
 		cmocka_unit_test(a_loaded_report_renders_like_the_original_in_every_format),
 		cmocka_unit_test(the_json_spells_times_keys_and_names_exactly),
 		cmocka_unit_test(without_bins_the_stated_percentiles_hold_and_the_report_warns),
+		cmocka_unit_test(an_older_file_gets_its_process_and_the_sources_of_its_periods),
 		cmocka_unit_test(ids_may_have_holes),
 		cmocka_unit_test(a_file_cut_anywhere_is_refused),
 		cmocka_unit_test(bad_documents_are_refused_with_their_cause),

@@ -1,4 +1,6 @@
 #include "in_memory.h"
+#include "model/diff.h"
+#include "model/names.h"
 #include "rich_snapshot.h"
 
 static struct cbt_snapshot *merged(struct cbt_snapshot *into, struct cbt_snapshot *from)
@@ -166,6 +168,75 @@ static void a_filter_keeps_a_root_with_all_that_is_its_own(void **state)
 	cbt_snapshot_free(snapshot);
 }
 
+static void add_cycle(struct cbt_snapshot *snapshot, int pid, const char *comm, uint64_t calls)
+{
+	struct node *node = snapshot_add_node(snapshot, NO_NODE, NODE_CYCLE, "cycle", NULL);
+
+	snapshot_add_process(snapshot, pid, comm, NULL);
+	node->pid = pid;
+	hist_record(&node->duration, US, calls);
+}
+
+static void namesakes_in_two_processes_are_paired_by_process(void **state)
+{
+	struct cbt_snapshot *old = snapshot_new(), *new = snapshot_new();
+	struct diff diff = { 0 };
+
+	(void)state;
+	add_cycle(old, 1, "server", 1);
+	add_cycle(old, 2, "client", 10);
+	add_cycle(old, 3, "before", 100);
+	add_cycle(new, 6, "after", 200);
+	add_cycle(new, 5, "client", 20);
+	add_cycle(new, 4, "server", 2);
+	assert_string_equal(node_text(old, &old->nodes.items[1]).text, "cycle (client, pid 2)");
+	assert_true(diff_build(&diff, (const struct cbt_snapshot *[]){ old, new }));
+	assert_int_equal(diff.nodes.count, 3);
+	TABLE_EACH(struct node_pair, pair, &diff.nodes)
+		assert_int_equal(node_count(&pair->sum[1]), 2 * node_count(&pair->sum[0]));
+	diff_free(&diff);
+	merged(old, new);
+	assert_int_equal(old->nodes.count, 3);
+	assert_int_equal(old->processes.count, 6);
+	assert_int_equal(node_count(&old->nodes.items[1]), 30);
+	assert_string_equal(node_text(old, &old->nodes.items[1]).text, "cycle (process 2)");
+	cbt_snapshot_free(old);
+}
+
+static void parts_of_one_run_keep_their_processes_apart(void **state)
+{
+	struct cbt_snapshot *first = snapshot_new(), *second = snapshot_new();
+
+	(void)state;
+	add_cycle(first, 1, "client", 1);
+	snapshot_add_process(second, 1, "client", NULL);
+	add_cycle(second, 2, "client", 10);
+	merged(first, second);
+	assert_int_equal(first->nodes.count, 2);
+	assert_int_equal(first->nodes.items[1].pid, 2);
+	cbt_snapshot_free(first);
+}
+
+static void instances_and_periods_survive_a_file_and_a_merge(void **state)
+{
+	static const char run[] =
+		"{\"format_version\":1,\"roots\":[{\"id\":0,\"name\":\"f\",\"instance\":\"%s\"},"
+		"{\"id\":1,\"name\":\"f\",\"instance\":\"b\",\"periods\":["
+		"{\"period_ns\":20,\"count\":1,\"sum_ns\":5,\"max_ns\":5},"
+		"{\"period_ns\":2,\"count\":9,\"sum_ns\":9,\"max_ns\":1}]}]}";
+	struct cbt_snapshot *both =
+		merged(load_text(long_text(run, "a").text), load_text(long_text(run, "c").text));
+
+	(void)state;
+	assert_int_equal(both->nodes.count, 3);
+	assert_string_equal(node_text(both, &both->nodes.items[2]).text, "f [c]");
+	assert_int_equal(cbt_snapshot_filter(both, (const char *[]){ "f [b]" }, 1, NULL), 0);
+	assert_int_equal(both->nodes.count, 1);
+	assert_int_equal(node_period(&both->nodes.items[0], 0).count, 18);
+	assert_int_equal(node_period(&both->nodes.items[0], 1).max_ns, 5);
+	cbt_snapshot_free(both);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -173,6 +244,9 @@ int main(void)
 		cmocka_unit_test(merging_random_runs_is_exact_and_associative),
 		cmocka_unit_test(runs_that_differ_claim_only_what_holds_for_both),
 		cmocka_unit_test(runs_that_cannot_add_up_are_refused),
+		cmocka_unit_test(namesakes_in_two_processes_are_paired_by_process),
+		cmocka_unit_test(parts_of_one_run_keep_their_processes_apart),
+		cmocka_unit_test(instances_and_periods_survive_a_file_and_a_merge),
 		cmocka_unit_test(a_filter_keeps_a_root_with_all_that_is_its_own),
 	};
 

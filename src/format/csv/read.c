@@ -302,6 +302,7 @@ static int place(struct reader *reader, struct scope *scope, int below)
 	if (!node)
 		return fail_memory(reader->error);
 	node->period_ns = scope->period_ns;
+	node->period_source = scope->period_ns ? PERIOD_DECLARED : PERIOD_NONE;
 	node->duration = scope->duration;
 	node->interval = scope->interval;
 	hist_sort_bins(&node->duration);

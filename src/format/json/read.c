@@ -17,7 +17,7 @@ struct reader {
 	int parent, depth;
 	VEC(struct stack_frame) frames; /* reused from stack to stack */
 	size_t item_bytes;
-	bool has_version;
+	bool has_version, has_processes;
 	bool coarse; /* a histogram came without its bins */
 	struct scanner json;
 };
@@ -178,7 +178,7 @@ static void read_nodes(struct reader *reader)
 static int index_of(const char *name, const char *const *names, int count)
 {
 	for (int i = 0; i < count; i++)
-		if (!strcmp(names[i], name))
+		if (names[i] && !strcmp(names[i], name))
 			return i;
 	return -1;
 }
@@ -343,6 +343,10 @@ static void read_value(struct reader *reader, const struct field *field, void *a
 	case FIELD_ENUM:
 		*(unsigned *)at = read_enum(json, field->names, field->name_count);
 		break;
+	case FIELD_INFERRED:
+		if (scan_bool(json))
+			*(unsigned *)at = PERIOD_INFERRED;
+		break;
 	case FIELD_STACK:
 		*(const struct stack **)at = read_stack(reader);
 		break;
@@ -372,6 +376,7 @@ static void read_value(struct reader *reader, const struct field *field, void *a
 	case FIELD_OBJECT:
 		return read_shape(reader, field->shape, at);
 	case FIELD_LIST:
+		reader->has_processes |= field->shape == &process_shape;
 		return read_list(reader, field->shape, at);
 	case FIELD_VERSION:
 		return read_version(reader);
@@ -405,7 +410,11 @@ static int read_document(struct reader *reader, struct cbt_error *error)
 		snapshot_add_warning(reader->snapshot,
 				     "the file has no full histograms: percentiles other "
 				     "than the median and the 99th are within a factor of two");
-	return validate_nodes(reader->snapshot, &reader->nodes, error);
+	if (validate_nodes(reader->snapshot, &reader->nodes, error))
+		return -1;
+	if (!reader->has_processes)
+		complete_older_file(reader->snapshot);
+	return 0;
 }
 
 bool json_detect(const char *head)

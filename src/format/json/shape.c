@@ -51,6 +51,15 @@ const struct shape frame_shape = { frame_fields, ARRAY_LENGTH(frame_fields) - 1,
 				   LAYOUT_FLAT };
 
 #undef OWNER
+#define OWNER struct process_info
+static const struct field process_fields[] = {
+	{ MEMBER(pid, INT) },
+	{ MEMBER(comm, TEXT) },
+	{ MEMBER(name, TEXT) },
+};
+const struct shape process_shape = SHAPE(process_fields, FLAT);
+
+#undef OWNER
 #define OWNER struct module_info
 static const struct field module_fields[] = {
 	{ MEMBER(name, NAME) },
@@ -107,11 +116,23 @@ static const struct field series_fields[] = {
 static const struct shape series_shape = SHAPE(series_fields, FLAT);
 
 #undef OWNER
+#define OWNER struct period_group
+static const struct field period_fields[] = {
+	{ MEMBER(period_ns, DURATION) },
+	{ MEMBER(count, FIGURE) },
+	{ MEMBER(sum_ns, FIGURE) },
+	{ MEMBER(max_ns, DURATION) },
+};
+static const struct shape period_shape = SHAPE(period_fields, FLAT);
+
+#undef OWNER
 #define OWNER struct node
 static const struct field node_fields[] = {
 	{ MEMBER(id, NODE) },
 	{ MEMBER(name, NAME) },
 	{ MEMBER(module, TEXT) },
+	{ MEMBER(instance, TEXT) },
+	{ MEMBER(pid, INT) },
 	{ MEMBER(kind, ENUM), SPELT(node_kind_names) },
 	{ MEMBER(spare, BOOL) },
 	{ WHOLE("count", NODE_COUNT) },
@@ -125,7 +146,9 @@ static const struct field node_fields[] = {
 	{ AS("interval_ns", interval, HIST) },
 	{ AS("wakeup_ns", wakeup, HIST) },
 	{ MEMBER(period_ns, DURATION) },
-	{ MEMBER(period_inferred, BOOL) },
+	{ AS("period_inferred", period_source, INFERRED) },
+	{ MEMBER(period_source, ENUM), SPELT(period_source_names) },
+	{ MEMBER(periods, LIST), .shape = &period_shape },
 	{ AS("period_shares", shares, OBJECT), .shape = &shares_shape },
 	{ MEMBER(deadline_ns, DURATION) },
 	{ MEMBER(late, FIGURE) },
@@ -288,6 +311,7 @@ static const struct field snapshot_fields[] = {
 	{ WHOLE("lost_by_reason", LOSSES) },
 	{ MEMBER(warnings, LIST), .shape = &warning_shape },
 	{ MEMBER(machine, VALUES) },
+	{ MEMBER(processes, LIST), .shape = &process_shape },
 	{ MEMBER(threads, LIST), .shape = &thread_shape },
 	{ MEMBER(stages, LIST), .shape = &stage_shape },
 	{ MEMBER(modules, LIST), .shape = &module_shape },

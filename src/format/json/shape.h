@@ -20,6 +20,7 @@ enum field_type {
 	FIELD_TEXT,	/* const char * */
 	FIELD_NAME,	/* const char *, never NULL */
 	FIELD_ENUM,	/* an enum, spelt as in `names` */
+	FIELD_INFERRED, /* enum period_source, as whether it is PERIOD_INFERRED */
 	FIELD_NODE,	/* int: an id, or NO_NODE */
 	FIELD_HIST,	/* struct cbt_hist */
 	FIELD_STACK,	/* const struct stack * */
@@ -85,6 +86,6 @@ struct written_hist {
 };
 
 extern const struct shape snapshot_shape, node_shape, culprit_shape, frame_shape, cut_frame_shape,
-	hist_shape;
+	hist_shape, process_shape;
 
 #endif

@@ -75,6 +75,23 @@ int validate_nodes(struct cbt_snapshot *snapshot, written_nodes *nodes, struct c
 	return fault ? fail(error, DAMAGED, fault) : 0;
 }
 
+void complete_older_file(struct cbt_snapshot *snapshot)
+{
+	int pid = snapshot->pid;
+
+	if (pid)
+		snapshot_add_process(snapshot, pid, snapshot->comm, NULL);
+	VEC_EACH(thread, &snapshot->threads)
+		if (thread->pid != pid)
+			pid = 0;
+	VEC_EACH(node, &snapshot->nodes) {
+		node->pid = pid;
+		if (node->period_ns && !node->period_source)
+			node->period_source =
+				node->kind == NODE_SCOPE ? PERIOD_DECLARED : PERIOD_GIVEN;
+	}
+}
+
 static bool in_row(uint64_t value, uint64_t low)
 {
 	return value >= low && value - low < (low ?: 1);

@@ -11,6 +11,9 @@ typedef VEC(struct node) written_nodes;
 /* Moves NODES into SNAPSHOT, and checks and renumbers all that refers to them. */
 int validate_nodes(struct cbt_snapshot *snapshot, written_nodes *nodes, struct cbt_error *error);
 
+/* Fills in the processes and the sources of periods, which the first releases did not write. */
+void complete_older_file(struct cbt_snapshot *snapshot);
+
 /* Stands in for missing bins with the log2 rows, keeping p50 and p99. False when out of memory. */
 bool bins_from_log2(struct written_hist *written);
 

@@ -219,6 +219,8 @@ static void write_value(struct writer *writer, const struct field *field, const 
 		return emit_text(json, *(const char *const *)at ?: "?");
 	case FIELD_ENUM:
 		return emit_text(json, field->names[*(const unsigned *)at]);
+	case FIELD_INFERRED:
+		return emit_word(json, *(const unsigned *)at == PERIOD_INFERRED ? "true" : "false");
 	case FIELD_NODE:
 		return write_node_id(json, *(const int *)at);
 	case FIELD_HIST:

@@ -47,7 +47,7 @@ static void write_load(struct page *page, const struct node *root)
 		fprintf(page->out, "  Load     %s on average and %s at worst, of %s%s",
 			share(ratio(time->sum, time->count), budget).text,
 			share(time->max, budget).text, budget_text(root, budget).text,
-			root->period_inferred ? " (inferred)" : "");
+			root->period_source == PERIOD_INFERRED ? " (inferred)" : "");
 		if (root->deadline_ns && root->deadline_ns != budget)
 			fprintf(page->out, "; the deadline is %s",
 				text_time(root->deadline_ns).text);

@@ -124,7 +124,7 @@ static void write_node(struct emitter *json, const struct node *node)
 	emit_unsigned_item(json, "untimed", node->untimed);
 	emit_unsigned_item(json, "inFlight", node->in_flight);
 	emit_unsigned_item(json, "period", node->period_ns);
-	emit_bool_item(json, "inferred", node->period_inferred);
+	emit_bool_item(json, "inferred", node->period_source == PERIOD_INFERRED);
 	emit_unsigned_item(json, "deadline", node->deadline_ns);
 	emit_unsigned_item(json, "late", node->late);
 	emit_unsigned_item(json, "gaps", node->gaps);
