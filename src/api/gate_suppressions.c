@@ -1,6 +1,6 @@
 /* Files of KIND:GLOB lines. */
 #include "api/gate.h"
-#include "format/input.h"
+#include "format/io/input.h"
 
 #include <fcntl.h>
 #include <string.h>

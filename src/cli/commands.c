@@ -1,5 +1,15 @@
 #include "cli/commands.h"
 
+#include "cli/commands/attach.h"
+#include "cli/commands/check.h"
+#include "cli/commands/diff.h"
+#include "cli/commands/doctor.h"
+#include "cli/commands/launch.h"
+#include "cli/commands/list.h"
+#include "cli/commands/merge.h"
+#include "cli/commands/report.h"
+#include "cli/commands/top.h"
+
 #include <string.h>
 
 const struct command commands[] = {
@@ -14,7 +24,7 @@ const struct command commands[] = {
 			"  sudo cbtrace --fail-on syscall,alloc,lock -c process -- ./plugin_test\n"
 			"  sudo cbtrace top -p obs                   watch it live\n"
 			"  cbtrace report run.cbt -o flame.svg       read a capture anywhere\n",
-		.run = attach_run,
+		.run = attach_command,
 	},
 	{
 		.bit = LAUNCH,
@@ -22,7 +32,7 @@ const struct command commands[] = {
 		.purpose = "launch and trace a command",
 		.min_operands = 1,
 		.max_operands = SIZE_MAX,
-		.run = launch_run,
+		.run = launch_command,
 	},
 	{
 		.bit = TOP,
@@ -31,7 +41,7 @@ const struct command commands[] = {
 		.purpose = "watch callbacks live",
 		.examples = "  sudo cbtrace top -p mixxx\n"
 			    "  sudo cbtrace top -p 4242 -c 'libsynth:*process*' -i 250ms\n",
-		.run = watch_run,
+		.run = top_command,
 	},
 	{
 		.bit = LIST,
@@ -41,7 +51,7 @@ const struct command commands[] = {
 		.examples = "  sudo cbtrace list -p mixxx\n"
 			    "  sudo cbtrace list -p 4242 '*process*'\n",
 		.max_operands = 1,
-		.run = list_run,
+		.run = list_command,
 	},
 	{
 		.bit = REPORT,
@@ -54,7 +64,7 @@ const struct command commands[] = {
 			    "  cbtrace report perf.folded --period 1ms -o perf.pb.gz\n",
 		.min_operands = 1,
 		.max_operands = 1,
-		.run = report_run,
+		.run = report_command,
 	},
 	{
 		.bit = DIFF,
@@ -65,7 +75,7 @@ const struct command commands[] = {
 			    "  cbtrace diff before.cbt after.cbt --only 'process*'\n",
 		.min_operands = 2,
 		.max_operands = 2,
-		.run = diff_run,
+		.run = diff_command,
 	},
 	{
 		.bit = MERGE,
@@ -76,7 +86,7 @@ const struct command commands[] = {
 			    "  cbtrace merge hosts/*.cbt -f summary\n",
 		.min_operands = 1,
 		.max_operands = SIZE_MAX,
-		.run = report_run,
+		.run = merge_command,
 	},
 	{
 		.bit = CHECK,
@@ -87,7 +97,7 @@ const struct command commands[] = {
 			    "  cbtrace check run.cbt --fail-on alloc --baseline main.cbt\n",
 		.min_operands = 1,
 		.max_operands = 1,
-		.run = check_run,
+		.run = check_command,
 	},
 	{
 		.bit = DOCTOR,
@@ -95,7 +105,7 @@ const struct command commands[] = {
 		.usage = "doctor",
 		.purpose = "check this kernel and these privileges",
 		.examples = "  sudo cbtrace doctor\n",
-		.run = doctor_run,
+		.run = doctor_command,
 	},
 };
 const size_t command_count = ARRAY_LENGTH(commands);

@@ -18,14 +18,4 @@ extern const size_t command_count;
 const struct command *command_named(const char *name);
 const struct command *command_of(enum command_bit bit);
 
-int attach_run(struct args *args);
-int launch_run(struct args *args);
-int watch_run(struct args *args);
-int list_run(struct args *args);
-int report_run(struct args *args);
-int diff_run(struct args *args);
-int check_run(struct args *args);
-int doctor_run(struct args *args);
-int help_run(struct args *args);
-
 #endif

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/commands/help.h"
 #include "cli/message.h"
 
 #include <fcntl.h>
@@ -34,7 +35,7 @@ int main(int argc, char **argv)
 		status = say_error(&error);
 	} else {
 		survive_failed_writes();
-		status = args.help || args.version ? help_run(&args) : args.command->run(&args);
+		status = args.help || args.version ? help_command(&args) : args.command->run(&args);
 	}
 	args_free(&args);
 	return status;

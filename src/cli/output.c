@@ -241,6 +241,14 @@ void output_warn_of_silence(const struct cbt_snapshot *snapshot)
 		say("warning: %s never ran", names);
 }
 
+int output_report(struct output *output, const struct cbt_snapshot *snapshot)
+{
+	output_save(output, snapshot);
+	output_print(output, snapshot);
+	output_warn_of_loss(output, snapshot);
+	return output_status(output);
+}
+
 int output_status(const struct output *output)
 {
 	return output->stdout_failed || output->files_failed ? STATUS_ERROR : 0;

@@ -39,6 +39,9 @@ cbt_notice_fn output_notice;
 void output_warn_of_loss(struct output *output, const struct cbt_snapshot *snapshot);
 void output_warn_of_silence(const struct cbt_snapshot *snapshot);
 
+/* Saves it, prints it and warns of its losses. Returns output_status. */
+int output_report(struct output *output, const struct cbt_snapshot *snapshot);
+
 /* 0 or STATUS_ERROR. */
 int output_status(const struct output *output);
 

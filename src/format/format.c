@@ -1,7 +1,13 @@
 #include "format/format.h"
 
-#include "format/gzip.h"
+#include "format/csv/read.h"
+#include "format/csv/write.h"
+#include "format/folded/read.h"
+#include "format/folded/write.h"
+#include "format/io/gzip.h"
+#include "format/perfetto/write.h"
 #include "format/plain_locale.h"
+#include "format/pprof/write.h"
 
 #include <string.h>
 #include <strings.h>
@@ -77,4 +83,13 @@ int format_write(const struct format *format, const struct cbt_snapshot *snapsho
 	if (stream != out)
 		broken |= fclose(stream) || fflush(out) || ferror(out);
 	return broken ? fail(error, "cannot write %s: %m", name) : result;
+}
+
+int format_fail_tree(bool too_many, struct cbt_error *error)
+{
+	if (too_many)
+		return fail(error, "it has more callbacks than the limit of %d; split it",
+			    TREE_MAX_NODES);
+	return fail(error, "its tree is deeper than the limit of %d levels; remove the deepest",
+		    TREE_MAX_DEPTH);
 }

@@ -84,14 +84,8 @@ int format_write(const struct format *format, const struct cbt_snapshot *snapsho
 int format_fail_tree(bool too_many, struct cbt_error *error);
 
 /* Each in its own file. */
-bool json_detect(const char *head), csv_detect(const char *head);
-format_read_fn json_read, csv_read;
-format_write_fn json_write, capture_write, csv_write;
-
-format_write_fn text_write, pprof_write, svg_write, html_write, perfetto_write, prometheus_write;
-
-bool folded_detect(const char *head);
-format_read_fn folded_read;
-format_write_fn folded_write;
+bool json_detect(const char *head);
+format_read_fn json_read;
+format_write_fn json_write, capture_write, text_write, svg_write, html_write, prometheus_write;
 
 #endif

@@ -43,7 +43,7 @@ int child_prepare(struct child *child, struct launch *launch, size_t stage, stru
 		.launch = launch,
 		.stage = stage,
 		.spawn = { .pid = -1, .link = -1 },
-		.keeper = { .pid = -1, .lifeline = -1, .sentinel = -1 },
+		.watchdog = { .pid = -1, .lifeline = -1, .listener = -1 },
 		.terminal = { .fd = -1 },
 		.exit_fd = -1,
 	};
@@ -56,8 +56,8 @@ int child_prepare(struct child *child, struct launch *launch, size_t stage, stru
 		fail(error, "cannot watch the command: pidfd_open: %m");
 		return LAUNCH_FAILED;
 	}
-	if (keeper_start(&child->keeper, child->spawn.pid, &child->relay,
-			 launch->switches_user ? &launch->user : NULL, error))
+	if (watchdog_start(&child->watchdog, child->spawn.pid, &child->relay,
+			   launch->switches_user ? &launch->user : NULL, error))
 		return LAUNCH_FAILED;
 	return 0;
 }
@@ -74,7 +74,7 @@ int child_release(struct child *child, line_fn *on_line, void *context, struct c
 
 void child_follow_terminal(struct child *child)
 {
-	int signal = keeper_read_signal(&child->keeper);
+	int signal = watchdog_read_signal(&child->watchdog);
 
 	if (signal == SIGINT)
 		child->interrupted = true;
@@ -89,7 +89,7 @@ static bool has_exited(const struct child *child)
 	return wait_readable(&child->exit_fd, 1, 0) == 0;
 }
 
-/* The sentinel stays: orphaning the group would hang up a process that the tracer still holds. */
+/* The listener stays: orphaning the group would hang up a process that the tracer still holds. */
 void child_reap(struct child *child)
 {
 	int *status = &child->launch->stages.items[child->stage].status, raw;
@@ -99,19 +99,19 @@ void child_reap(struct child *child)
 	child->signal = WIFSIGNALED(raw) ? WTERMSIG(raw) : 0;
 	*status = child->signal ? LAUNCH_SIGNALLED + child->signal : WEXITSTATUS(raw);
 	terminal_close(&child->terminal);
-	child->interrupted |= keeper_saw_interrupt(&child->keeper);
+	child->interrupted |= watchdog_saw_interrupt(&child->watchdog);
 }
 
 /* False at the deadline, at a second Ctrl-C or when HURRY_FD is readable. */
 static bool wait_for_exit(struct child *child, uint64_t deadline, int hurry_fd)
 {
 	for (;;) {
-		int fds[] = { child->exit_fd, hurry_fd, child->keeper.sentinel };
+		int fds[] = { child->exit_fd, hurry_fd, child->watchdog.listener };
 		int ready = wait_readable(fds, 3, deadline);
 
 		if (ready != 2)
 			return ready == 0;
-		if (keeper_read_signal(&child->keeper) == SIGINT)
+		if (watchdog_read_signal(&child->watchdog) == SIGINT)
 			return false;
 	}
 }
@@ -120,9 +120,9 @@ static bool wait_for_group(struct child *child, uint64_t deadline, int hurry_fd)
 {
 	if (!wait_for_exit(child, deadline, hurry_fd))
 		return false;
-	/* Neither the command nor the sentinel must count as part of the group. */
+	/* Neither the command nor the listener must count as part of the group. */
 	child_reap(child);
-	child->interrupted |= keeper_dismiss_sentinel(&child->keeper);
+	child->interrupted |= watchdog_dismiss_listener(&child->watchdog);
 	while (!kill(-child->spawn.pid, 0) || errno != ESRCH)
 		if (wait_now() >= deadline ||
 		    !wait_readable(&hurry_fd, 1, wait_after(GROUP_POLL_NS)))
@@ -184,7 +184,7 @@ void child_free(struct child *child)
 		spawn_discard(&child->spawn);
 	terminal_close(&child->terminal);
 	relay_close(&child->relay);
-	keeper_stop(&child->keeper, child->output_open);
+	watchdog_stop(&child->watchdog, child->output_open);
 	fd_close(&child->spawn.link);
 	fd_close(&child->exit_fd);
 }

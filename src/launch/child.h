@@ -2,9 +2,9 @@
 #ifndef LAUNCH_CHILD_H
 #define LAUNCH_CHILD_H
 
-#include "launch/keeper.h"
 #include "launch/spawn.h"
 #include "launch/terminal.h"
+#include "launch/watchdog.h"
 
 /* It must not move once prepared. */
 struct child {
@@ -12,7 +12,7 @@ struct child {
 	size_t stage;
 	struct spawn spawn;
 	struct relay relay;
-	struct keeper keeper;
+	struct watchdog watchdog;
 	struct terminal terminal;
 	int exit_fd; /* readable once it has exited */
 	bool released;
@@ -30,7 +30,7 @@ int child_prepare(struct child *child, struct launch *launch, size_t stage,
 /* Lets it run. ON_LINE gets its lines if a pattern applies to the stage. */
 int child_release(struct child *child, line_fn *on_line, void *context, struct cbt_error *error);
 
-/* Call when keeper.sentinel is readable. */
+/* Call when watchdog.listener is readable. */
 void child_follow_terminal(struct child *child);
 
 /* If it has exited, records the stage's status and settles `interrupted`. */

@@ -46,7 +46,7 @@ bool relay_finish(struct relay *relay, uint64_t patience_ns, int cancel_fd);
 uint64_t relay_skipped_lines(const struct relay *relay);
 void relay_close(struct relay *relay);
 
-/* In the keeper: holds the output open until LIFELINE is readable, then passes on the rest. */
+/* In the watchdog: holds the output open until LIFELINE is readable, then passes on the rest. */
 void relay_stand_by(struct relay *relay, int lifeline);
 
 #endif

@@ -1,6 +1,8 @@
 /* Whatever the reader of folded stacks accepts, the writers of the weighted-stack view can write.
  */
-#include "format/format.h"
+#include "format/folded/read.h"
+#include "format/folded/write.h"
+#include "format/pprof/write.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_IN_MEMORY_H
 #define TESTS_IN_MEMORY_H
 
-#include "format/load.h"
+#include "format/io/load.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,7 @@
 /* OBS's profiler CSV, as OBS writes it or as a spreadsheet saves it again. */
+#include "format/csv/read.h"
+
 #include "format/csv/cells.h"
-#include "format/format.h"
 
 #include <ctype.h>
 #include <string.h>

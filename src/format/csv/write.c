@@ -1,6 +1,7 @@
 /* OBS's profiler CSV. */
+#include "format/csv/write.h"
+
 #include "format/csv/cells.h"
-#include "format/format.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,7 @@
 /* Chrome trace events: a timeline of the recorded calls, for Perfetto and its kin. */
+#include "format/perfetto/write.h"
+
 #include "format/decimal.h"
-#include "format/format.h"
 #include "format/json/emit.h"
 #include "format/perfetto/slices.h"
 #include "format/text/verdict.h"

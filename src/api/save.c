@@ -1,0 +1,83 @@
+/* Rendering to a stream and saving to a path. */
+#include "format/io/output.h"
+
+#include <string.h>
+
+static const struct cbt_render_options defaults;
+
+static const struct format *chosen_format(const struct cbt_render_options *options)
+{
+	return options && options->format ? options->format : format_named("text");
+}
+
+const char *cbt_render_format(const struct cbt_render_options *options)
+{
+	return options && options->format ? options->format->name : "text";
+}
+
+enum cbt_output_kind cbt_render_output_kind(const struct cbt_render_options *options)
+{
+	if (!options || !options->format)
+		return CBT_OUTPUT_TEXT;
+	return options->format->gzipped ? CBT_OUTPUT_BINARY : CBT_OUTPUT_MACHINE;
+}
+
+int cbt_snapshot_render(const struct cbt_snapshot *snapshot,
+			const struct cbt_render_options *options, FILE *out,
+			struct cbt_error *error)
+{
+	return format_write(chosen_format(options), snapshot, options ?: &defaults, out,
+			    "the report", error);
+}
+
+static int fail_extension(const char *path, struct cbt_error *error)
+{
+	char known[256] = "";
+
+	if (!strcmp(path, "-"))
+		return fail_usage(error,
+				  "'-' is no file name; -f FORMAT writes to standard output");
+	for (size_t i = 0, used = 0; i < format_count && used < sizeof(known); i++)
+		used += snprintf(known + used, sizeof(known) - used, " %s", formats[i].extension);
+	return fail_usage(error, "cannot tell a format from the name '%s'; end it in one of%s",
+			  path, known);
+}
+
+static int find_output(struct output *output, const char *path, struct cbt_error *error)
+{
+	int result = output_find(output, path, error);
+
+	if (!format_of_path(path) && !output->in_place &&
+	    !(output->exists && S_ISDIR(output->status.st_mode)))
+		return fail_extension(path, error);
+	return result;
+}
+
+int cbt_check_output(const char *path, struct cbt_error *error)
+{
+	struct output output;
+
+	return find_output(&output, path, error) ?: output_check(&output, error);
+}
+
+int cbt_snapshot_save(const struct cbt_snapshot *snapshot, const struct cbt_render_options *options,
+		      const char *path, struct cbt_error *error)
+{
+	struct cbt_render_options for_file = options ? *options : defaults;
+	const struct format *format = format_of_path(path);
+	struct output output;
+
+	for_file.colour = false;
+	if (format) {
+		for_file.sections = 0;
+		for_file.one_line = false;
+	}
+	if (find_output(&output, path, error) || output_open(&output, &for_file, error))
+		return -1;
+	if (format_write(format ?: chosen_format(options), snapshot, &for_file, output.file, path,
+			 error)) {
+		output_discard(&output);
+		return -1;
+	}
+	return output_commit(&output, error);
+}

@@ -1,9 +1,0 @@
-#ifndef FORMAT_GZIP_H
-#define FORMAT_GZIP_H
-
-#include <stdio.h>
-
-/* A stream that compresses into OUT; closing it leaves OUT open. NULL when out of memory. */
-FILE *gzip_open(FILE *out);
-
-#endif
