@@ -3,6 +3,7 @@
 #include "cli/message.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* A file of ours must never land on a closed standard descriptor. Using these fails too. */
@@ -24,6 +25,17 @@ static void survive_failed_writes(void)
 	sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
+/* Each module, and on an old kernel each probe, is a descriptor. Children get the old limit. */
+static void allow_many_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	struct cbt_error error;
@@ -35,6 +47,7 @@ int main(int argc, char **argv)
 		status = say_error(&error);
 	} else {
 		survive_failed_writes();
+		allow_many_descriptors();
 		status = args.help || args.version ? help_command(&args) : args.command->run(&args);
 	}
 	args_free(&args);

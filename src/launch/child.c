@@ -56,8 +56,7 @@ int child_prepare(struct child *child, struct launch *launch, size_t stage, stru
 		fail(error, "cannot watch the command: pidfd_open: %m");
 		return LAUNCH_FAILED;
 	}
-	if (watchdog_start(&child->watchdog, child->spawn.pid, &child->relay,
-			   launch->switches_user ? &launch->user : NULL, error))
+	if (watchdog_start(&child->watchdog, child->spawn.pid, &child->relay, launch, error))
 		return LAUNCH_FAILED;
 	return 0;
 }

@@ -22,6 +22,7 @@ int launch_init(struct launch *launch, struct cbt_error *error)
 {
 	*launch = (struct launch){ .grace_ns = DEFAULT_GRACE_NS, .output_fd = STDOUT_FILENO };
 	sigprocmask(SIG_SETMASK, NULL, &launch->signal_mask);
+	getrlimit(RLIMIT_NOFILE, &launch->descriptor_limit);
 	return add_stage(launch) ? 0 : fail_memory(error);
 }
 

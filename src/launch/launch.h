@@ -44,9 +44,10 @@ struct launch {
 	struct words variables; /* K=V, as asked for */
 	bool keep_root;
 	uint64_t grace_ns;
-	int output_fd;	      /* where the commands' standard output goes */
-	sigset_t signal_mask; /* the one that the commands start with */
-	const char *capture;  /* what {stage0.capture} stands for */
+	int output_fd;			/* where the commands' standard output goes */
+	sigset_t signal_mask;		/* the one that the commands start with */
+	struct rlimit descriptor_limit; /* likewise */
+	const char *capture;		/* what {stage0.capture} stands for */
 
 	/* Set by launch_prepare. */
 	bool switches_user, needs_capture;
@@ -54,7 +55,10 @@ struct launch {
 	struct words environment;
 };
 
-/* Makes room for the first stage, whose words the caller adds. */
+/*
+ * Notes the signal mask and the descriptor limit for the commands to inherit, so call it before
+ * changing either. Makes room for the first stage, whose words the caller adds.
+ */
 int launch_init(struct launch *launch, struct cbt_error *error);
 void launch_free(struct launch *launch);
 

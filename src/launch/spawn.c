@@ -101,6 +101,7 @@ _Noreturn static void run_child(const struct launch *launch, char **words, int l
 
 	if (setpgid(0, 0) || dup2(out, STDOUT_FILENO) < 0 || dup2(err, STDERR_FILENO) < 0)
 		tell(link, STEP_SET_UP, errno);
+	setrlimit(RLIMIT_NOFILE, &launch->descriptor_limit);
 	if (launch->switches_user) {
 		/* Ours close at exec; these are any that root was given. */
 		fd_close_others(STDERR_FILENO + 1, &link, 1);

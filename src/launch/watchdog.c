@@ -62,7 +62,7 @@ _Noreturn static void run_listener(int link, pid_t group)
 }
 
 _Noreturn static void run_watchdog(int lifeline, int link, pid_t group, struct relay *relay,
-				   const struct user *user)
+				   const struct launch *launch)
 {
 	sigset_t all;
 
@@ -71,7 +71,8 @@ _Noreturn static void run_watchdog(int lifeline, int link, pid_t group, struct r
 	prctl(PR_SET_NAME, "cbt-watchdog");
 	/* An ignored SIGCHLD reaps the listener at once, and makes wait() last until then. */
 	signal(SIGCHLD, SIG_IGN);
-	if (setpgid(0, 0) || chdir("/") || (user && user_become(user)))
+	setrlimit(RLIMIT_NOFILE, &launch->descriptor_limit);
+	if (setpgid(0, 0) || chdir("/") || (launch->switches_user && user_become(&launch->user)))
 		_exit(1);
 	if (fork() == 0)
 		run_listener(link, group);
@@ -85,7 +86,7 @@ _Noreturn static void run_watchdog(int lifeline, int link, pid_t group, struct r
 }
 
 int watchdog_start(struct watchdog *watchdog, pid_t group, struct relay *relay,
-		   const struct user *user, struct cbt_error *error)
+		   const struct launch *launch, struct cbt_error *error)
 {
 	int lifeline[2] = { -1, -1 }, link[2] = { -1, -1 };
 
@@ -94,7 +95,7 @@ int watchdog_start(struct watchdog *watchdog, pid_t group, struct relay *relay,
 	    !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link))
 		watchdog->pid = fork();
 	if (watchdog->pid == 0)
-		run_watchdog(lifeline[1], link[1], group, relay, user);
+		run_watchdog(lifeline[1], link[1], group, relay, launch);
 	if (watchdog->pid < 0)
 		fail(error, "cannot start a process: %m");
 	watchdog->lifeline = lifeline[0];

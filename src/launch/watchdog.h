@@ -9,8 +9,8 @@
 #ifndef LAUNCH_WATCHDOG_H
 #define LAUNCH_WATCHDOG_H
 
+#include "launch/launch.h"
 #include "launch/relay.h"
-#include "launch/user.h"
 
 struct watchdog {
 	pid_t pid;
@@ -18,9 +18,8 @@ struct watchdog {
 	int listener; /* readable when the listener has a signal to tell of */
 };
 
-/* USER may be NULL. */
 int watchdog_start(struct watchdog *watchdog, pid_t group, struct relay *relay,
-		   const struct user *user, struct cbt_error *error);
+		   const struct launch *launch, struct cbt_error *error);
 
 /* The next signal that the listener saw, or 0 once it has gone. */
 int watchdog_read_signal(struct watchdog *watchdog);

@@ -174,6 +174,17 @@ def test_under_sudo_the_child_has_the_limits_of_the_users_shell(open_folder):
         env={**os.environ, **SUDO}, timeout=PATIENCE) == b"123\n"
 
 
+@pytest.mark.parametrize("sudo", [{}, SUDO], ids=["root", "sudo"])
+def test_cbtrace_raises_its_own_descriptor_limit_and_no_stage_inherits_it(sudo):
+    """No trace fits in 16 descriptors."""
+    script = "ulimit -Sn; ulimit -Hn; grep 'open files' /proc/$PPID/limits"
+    output = subprocess.check_output(
+        ["prlimit", "--nofile=16:4000", CBTRACE, "-c", "process", "-o", "/dev/null",
+         "--then", shlex.join(["sh", "-c", script]), "--", "sh", "-c", script],
+        env={**os.environ, **sudo}, cwd="/", text=True, timeout=PATIENCE)
+    assert re.findall(r"\d+", output) == ["16", "4000", "4000", "4000"] * 2
+
+
 def test_keep_root(launch):
     assert launch("--keep-root", "--", "id", "-u", env={**os.environ, **SUDO}).output == "0\n"
 

@@ -1,6 +1,7 @@
 """Programs built against an installed copy of the library."""
 import os
 import re
+import resource
 import subprocess
 
 import pytest
@@ -46,6 +47,16 @@ def test_the_example_traces_a_process(compile_installed, start, cleanup):
     output, messages = example.communicate("\n", PATIENCE)
     assert output.startswith("mix: 50 calls") and "50 x write in mix" in output
     assert (example.returncode, messages) == (0, "")
+
+
+@pytest.mark.bpf
+def test_a_trace_leaves_its_hosts_descriptor_limit_alone(compile_installed, start, cleanup):
+    target = start("recorded.c", 1)
+    command = ["prlimit", "--nofile=1000:4000", compile_installed(EXAMPLE), target.pid, "mix"]
+    example = cleanup.enter_context(
+        Process(command, text=True, stdin=subprocess.PIPE, stderr=subprocess.PIPE))
+    assert example.stderr.readline().startswith("tracing")
+    assert resource.prlimit(example.pid, resource.RLIMIT_NOFILE) == (1000, 4000)
 
 
 def test_the_manuals_program_converts_a_capture(compile_installed, tmp_path):
