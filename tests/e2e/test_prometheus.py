@@ -77,9 +77,11 @@ def test_the_example_alerts():
 
 @pytest.mark.bpf
 def test_the_units_command_reports_a_missing_target(tmp_path):
-    name = f"absent{os.getpid()}"
+    name = f"no-such-{os.getpid()}"
     unit = (ROOT / "packaging/prometheus/cbtrace@.service").read_text()
-    command = re.sub("%[iI]", name, re.search("^ExecStart=cbtrace (.*)", unit, re.M)[1])
+    command = re.search("^ExecStart=cbtrace (.*)", unit, re.M)[1]
+    # As systemd does: %I is the instance unescaped, where a dash stands for a slash.
+    command = command.replace("%i", name).replace("%I", name.replace("-", "/"))
     path = tmp_path / f"cbtrace-{name}.prom"
     with Process(["sh", "-c", f'exec "$0" {command}', CBTRACE], {"TEXTFILE_DIR": str(tmp_path)},
                  umask=0o022):
