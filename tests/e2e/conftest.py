@@ -14,17 +14,30 @@ import pytest
 pytest.register_assert_rewrite("helpers")
 
 import helpers  # noqa: E402
+from helpers.timing import PLUGIN as TIMING_PLUGIN  # noqa: E402
 
 
 def pytest_addoption(parser):
     parser.addoption("--apps", action="store_true", help="also test against real programs")
+    parser.addoption("--quick", action="store_true",
+                     help="a cross-section: each file's first test, and those marked vm")
 
 
-def pytest_configure():
-    """Under nohup or in the background these are ignored, which children would inherit."""
+def pytest_configure(config):
+    config.pluginmanager.register(TIMING_PLUGIN)
+    # Under nohup or in the background these are ignored, which children would inherit.
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick", False):
+        items[:] = [item for item in items if not item.get_closest_marker("apps")]
+        first = {item.path: item for item in reversed(items)}
+        items[:] = [item for item in items
+                    if item is first[item.path] or item.get_closest_marker("vm")]
 
 
 def pytest_runtest_setup(item):

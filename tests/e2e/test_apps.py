@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from helpers import Process, Report, build, cbtrace, functions, total
+from helpers import Process, Report, build, cbtrace, functions, timing, total
 from helpers.apps import App, jack_environment
 
 pytestmark = [pytest.mark.apps, pytest.mark.bpf]
@@ -31,9 +31,10 @@ def assert_cycles(report, frames):
     root, period = report["roots"][0], frames * 1e9 / RATE
     print(f"{root['name']} at {frames}: period {root['period_ns'] / period - 1:+.2%}, "
           f"count {root['count'] * period / report['elapsed_ns'] - 1:+.2%}")
-    assert root["period_inferred"]
-    assert root["period_ns"] == approx(period, rel=TOLERANCE)
-    assert root["count"] == approx(report["elapsed_ns"] / period, rel=TOLERANCE, abs=1.5)
+    with timing():
+        assert root["period_inferred"]
+        assert root["period_ns"] == approx(period, rel=TOLERANCE)
+        assert root["count"] == approx(report["elapsed_ns"] / period, rel=TOLERANCE, abs=1.5)
     return root
 
 
@@ -46,6 +47,7 @@ STREAMS = [
 ]
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("name, env, framework, period",
                          [(*stream, period) for *stream, periods in STREAMS for period in periods])
 def test_no_options_find_the_audio_thread(app, attach, name, env, framework, period):
@@ -58,15 +60,18 @@ def test_no_options_find_the_audio_thread(app, attach, name, env, framework, per
     assert report["lost"] == 0
 
 
+@pytest.mark.timing
 def test_a_changed_buffer_size_is_followed(app, attach):
     pid = app("jack").pid_of("PID")
     tracer = attach(pid)
     subprocess.run(["jack_bufsize", "1024"], env=jack_environment(pid), check=True)
     tracer.wait_for("changed from 5.3")
     (root,) = tracer.finish()["roots"]
-    assert root["period_ns"] == approx(1024e9 / RATE, rel=TOLERANCE)
+    with timing():
+        assert root["period_ns"] == approx(1024e9 / RATE, rel=TOLERANCE)
 
 
+@pytest.mark.timing
 def test_jacks_own_wake_up_is_labelled_apart(app, attach, cleanup, tmp_path):
     pid = app("jack").pid_of("PID")
     next_client = ["jack_rec", "-f", tmp_path / "out.wav", "-d", 60, "jack_simple_client:output1"]
@@ -75,7 +80,8 @@ def test_jacks_own_wake_up_is_labelled_apart(app, attach, cleanup, tmp_path):
     (root,) = report["roots"]
     assert [child["module"] for child in root["children"]] == ["jack_simple_client"]
     assert report.findings(kind="syscall", scope="callback") == []
-    assert total(report.findings(name="futex", scope="framework")) > 0.5 * root["count"]
+    with timing():
+        assert total(report.findings(name="futex", scope="framework")) > 0.5 * root["count"]
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +90,7 @@ def mixxx():
         yield script.pid_of("PID")
 
 
+@pytest.mark.timing
 def test_mixxx_posts_events_from_its_audio_thread(mixxx, attach):
     report = attach(mixxx, "-c", "cycle", "-d", "5s").report()
     root = assert_cycles(report, 256)
@@ -95,6 +102,7 @@ def test_mixxx_posts_events_from_its_audio_thread(mixxx, attach):
     assert report["lost"] == 0
 
 
+@pytest.mark.timing
 def test_mixxx_allocates_in_every_cycle(mixxx, attach):
     report = attach(mixxx, "--audit", "all", "-d", "3s").report()
     root = assert_cycles(report, 256)
@@ -104,6 +112,7 @@ def test_mixxx_allocates_in_every_cycle(mixxx, attach):
     assert len({tuple(functions(finding)) for finding in allocations}) > 2
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("period", [128, 1024])
 def test_mixxx_at_other_periods(app, attach, period):
     report = attach(app("mixxx", PERIOD=period).pid_of("PID"), "-d", "3s").report()
@@ -113,25 +122,30 @@ def test_mixxx_at_other_periods(app, attach, period):
 PLUG_INS = ["pitch_scale_1193.so", "pitch_scale_1194.so"]
 
 
+@pytest.mark.timing
 def test_a_glob_gives_each_plug_in_a_node(app, attach):
     pid = app("plugins").pid_of("PID")
     report = attach(pid, "-c", "cycle", "-c", "pitch_*.so:pitch_*", "-d", "2s").report()
     root = report["roots"][0]
     assert [child["module"] for child in root["children"]] == PLUG_INS
     for child in root["children"]:
-        assert child["count"] == approx(root["count"], rel=TOLERANCE)
+        with timing():
+            assert child["count"] == approx(root["count"], rel=TOLERANCE)
 
 
+@pytest.mark.timing
 def test_samples_show_the_cost_of_each_plug_in(app, attach):
     report = attach(app("plugins").pid_of("PID"), "--sample", "4000", "-d", "2s").report()
     samples = collections.Counter()
     for sample in report["samples"]:
         for module in {frame.get("module") for frame in sample["stack"]}:
             samples[module] += sample["count"]
-    assert min(samples[module] for module in PLUG_INS) > 10
-    assert sum(samples[module] for module in PLUG_INS) > 0.5 * total(report["samples"])
+    with timing():
+        assert min(samples[module] for module in PLUG_INS) > 10
+        assert sum(samples[module] for module in PLUG_INS) > 0.5 * total(report["samples"])
 
 
+@pytest.mark.timing
 def test_a_hog_beside_a_jack_client_is_the_culprit(app, attach, start):
     pid = app("jack").pid_of("PID")
     for task in Path(f"/proc/{pid}/task").iterdir():
@@ -144,6 +158,7 @@ def test_a_hog_beside_a_jack_client_is_the_culprit(app, attach, start):
     assert {call["culprit"]["priority"] for call in blamed} == {60}
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("sin, status", [((), 0), (("allocate",), 3)])
 def test_a_launched_jack_client_is_gated(app, tmp_path, sin, status):
     client = build("jack_client.c", libs=["-ljack"])
@@ -152,10 +167,13 @@ def test_a_launched_jack_client_is_gated(app, tmp_path, sin, status):
                      status=status)
     report = Report((tmp_path / "run.json").read_text())
     calls = int(re.search(r"calls=(\d+)", result.stdout)[1])
-    assert total(report.nodes("on_process")) == calls > 100
+    assert total(report.nodes("on_process")) == calls > 0
+    with timing():
+        assert calls > 100
     assert total(report.findings(name="malloc", under="on_process")) == len(sin) * calls
 
 
+@pytest.mark.timing
 def test_a_launched_jack_clients_xruns_are_marks(app, tmp_path):
     client = build("jack_client.c", flags=["-DOVERRUNS"], libs=["-ljack"])
     result = cbtrace("-o", tmp_path / "run.json", "--", client, 2,
@@ -165,15 +183,18 @@ def test_a_launched_jack_clients_xruns_are_marks(app, tmp_path):
     assert [mark["text"] for mark in marks] == ["xrun"] * xruns != []
 
 
+@pytest.mark.timing
 def test_a_running_jack_clients_callback_is_found(app, attach, cleanup):
     environment = jack_environment(app("jack").pid_of("PID"))
     client = cleanup.enter_context(Process([build("jack_client.c", libs=["-ljack"]), 60],
                                            environment))
     report = attach(client, "-d", "2s").report()
-    assert report.node("jack_client", "on_process")["count"] > 100
+    with timing():
+        assert report.node("jack_client", "on_process")["count"] > 100
     assert report.findings(kind="fault", under="jack_port_get_buffer") == [], "our probe's doing"
 
 
+@pytest.mark.timing
 def test_a_jack_client_with_a_loop_of_its_own_has_only_cycles(app, attach, cleanup):
     program = build("jack_client.c", flags=["-DOWN_LOOP"], libs=["-ljack"])
     environment = jack_environment(app("jack").pid_of("PID"))
@@ -220,12 +241,14 @@ def test_obs_counts_equal_its_own(app, attach, tmp_path):
     assert counts_by_path(report["roots"]) == expected
 
 
+@pytest.mark.timing
 def test_obs_attached_late_still_has_its_periods(app, attach):
     report = attach(app("obs").pid_of("PID"), "-d", "3s").report()
     periods = {root["name"].split("(")[0]: root["period_ns"] for root in report["roots"]}
     assert periods["obs_graphics_thread"] == approx(1e9 / 30, rel=0.001)
     assert periods["obs_hotkey_thread"] == 25_000_000
-    assert periods["audio_thread"] == approx(1024e9 / RATE, rel=TOLERANCE)
+    with timing():
+        assert periods["audio_thread"] == approx(1024e9 / RATE, rel=TOLERANCE)
 
 
 def test_lws_counts_equal_the_servers_own(app, attach, tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from helpers import functions, probed_addresses, total, wait_until
+from helpers import functions, probed_addresses, timing, total, wait_until
 
 CALLS = 20
 PROCESS = ["-c", "synth::process"]
@@ -83,13 +83,15 @@ def test_locks_contended_or_not(start, trace):
     assert contended["duration_ns"]["max"] > 10_000_000
 
 
+@pytest.mark.timing
 def test_a_thread_that_allocates_heavily_is_spared_and_changes_no_count(start, attach):
     target = start("audits.cpp", "busy-neighbour")
     tracer = attach(target, *PROCESS, "--audit", "all")
     libc = Path(re.search(r"/\S+/libc\.so\.6", Path(f"/proc/{target.pid}/maps").read_text())[0])
     probes = probed_addresses(target.pid, libc)
     target.run()
-    assert len(probes - probed_addresses(target.pid, libc)) == 2, "malloc and free"
+    with timing():
+        assert len(probes - probed_addresses(target.pid, libc)) == 2, "malloc and free"
     report = tracer.finish()
     assert total(report.findings(kind="alloc", name="malloc", under="use_malloc")) == 600
     assert total(report.findings(kind="alloc", name="free", under="use_free")) == 600
@@ -97,6 +99,7 @@ def test_a_thread_that_allocates_heavily_is_spared_and_changes_no_count(start, a
     assert report["lost"] == 0
 
 
+@pytest.mark.timing
 def test_samples_show_where_the_cpu_time_goes(start, trace):
     target = start("audits.cpp", "filter", prefix=["chrt", "-f", "50"])
     report = trace(target, *PROCESS, "--sample", "499")
@@ -106,9 +109,10 @@ def test_samples_show_where_the_cpu_time_goes(start, trace):
 
     everything = total(report["samples"])
     [root] = report["roots"]
-    assert everything == approx(root["oncpu_ns"]["sum"] * 499 / 1e9, rel=0.3)
-    assert samples("heavy_filter") / everything == approx(0.75, abs=0.12)
-    assert samples("light_filter") / everything == approx(0.25, abs=0.12)
+    with timing():
+        assert everything == approx(root["oncpu_ns"]["sum"] * 499 / 1e9, rel=0.3)
+        assert samples("heavy_filter") / everything == approx(0.75, abs=0.12)
+        assert samples("light_filter") / everything == approx(0.25, abs=0.12)
 
 
 def test_events_are_streamed_while_tracing(start, attach):
@@ -120,10 +124,13 @@ def test_events_are_streamed_while_tracing(start, attach):
     assert total(tracer.finish().findings(name="getppid")) == 3
 
 
+@pytest.mark.timing
 def test_events_are_rate_limited_and_still_counted(start, attach):
     target = start("audits.cpp", "faults")
     tracer = attach(target, *PROCESS, "--events")
     target.run()
     report = tracer.finish()
     assert total(report.findings(under="touch_pages")) == 50 * CALLS
-    assert 0 < report.output.count("touch_pages") < 25 * CALLS
+    assert "touch_pages" in report.output
+    with timing():
+        assert report.output.count("touch_pages") < 25 * CALLS

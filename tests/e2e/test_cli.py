@@ -275,6 +275,8 @@ def windows_of_three_rounds(target, attach, *options):
     tracer = attach(target, "-c", "process", "-i", "30ms", "-f", "json", *options)
     for _ in range(3):
         target.run()
+        seen = tracer.output.count("\n")
+        wait_until(lambda: tracer.output.count("\n") > seen, "the next window")
     report = tracer.finish()
     assert calls(report) == 600
     counts = [calls(json.loads(line)) for line in report.output.splitlines()]

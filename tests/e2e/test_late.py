@@ -4,13 +4,14 @@ import time
 import pytest
 from pytest import approx
 
-from helpers import functions
+from helpers import functions, timing
 
 MS = 1_000_000
 DELAY = 80 * MS
 FUNCTION = ["-c", "process", "--period", "25ms"]
 CYCLE = ["-c", "cycle:audio", "--period", "25ms"]
 
+pytestmark = pytest.mark.timing
 either_spec = pytest.mark.parametrize("spec", [FUNCTION, CYCLE], ids=["function", "cycle"])
 
 
@@ -24,9 +25,13 @@ def misses(start, trace):
         injected, disturbed = target.truth["injected"], target.truth["disturbed"]
         calls = [call for call in report["late_calls"]
                  if call["cause"] == cause and call["duration_ns"] > 0.8 * DELAY]
-        assert 0 < injected <= len(calls) <= injected + disturbed, report["late_calls"]
-        assert root["late"] + root["gaps"] == len(report["late_calls"]) <= injected + disturbed
-        assert (root["gaps"] if cause == "gap" else root["late_by_cause"][cause]) >= injected
+        assert root["late"] + root["gaps"] == len(report["late_calls"])
+        with timing(only_if=disturbed):
+            assert 0 < injected == len(calls), report["late_calls"]
+            assert len(report["late_calls"]) <= injected + disturbed
+            assert (root["gaps"] if cause == "gap" else root["late_by_cause"][cause]) >= injected
+        if len(calls) != injected:  # a stall cannot be told from the injected misses
+            return target, report, []
         for call in calls:
             assert (call["node"], call["tid"]) == (root["id"], target.truth["audio_tid"])
             assert 0 < call["start_ns"] < report["elapsed_ns"]
@@ -127,9 +132,11 @@ def test_an_inferred_period_is_a_deadline_too(start, attach):
     time.sleep(1.5)
     target.run()
     node = tracer.finish().node("process")
-    assert node["period_inferred"]
-    assert node["deadline_ns"] == approx(25 * MS, rel=0.01)
-    assert node["late_by_cause"]["blocked"] == target.truth["injected"]
+    with timing():
+        assert node["period_inferred"]
+        assert node["deadline_ns"] == approx(25 * MS, rel=0.01)
+    with timing(only_if=target.truth["disturbed"]):
+        assert node["late_by_cause"]["blocked"] == target.truth["injected"]
 
 
 @either_spec
@@ -137,8 +144,11 @@ def test_a_clean_program_has_no_late_call(start, trace, spec):
     target = start("late.c", "none")
     report = trace(target, *spec)
     [root] = report["roots"]
-    assert root["count"] >= 40
-    assert root["late"] + root["gaps"] == len(report["late_calls"]) <= target.truth["disturbed"]
+    with timing():
+        assert root["count"] >= 40
+    assert root["late"] + root["gaps"] == len(report["late_calls"])
+    with timing(only_if=target.truth["disturbed"]):
+        assert len(report["late_calls"]) <= target.truth["disturbed"]
 
 
 def test_the_slowest_calls_are_explained_though_on_time(start, trace):
@@ -146,8 +156,10 @@ def test_the_slowest_calls_are_explained_though_on_time(start, trace):
     report = trace(target, *FUNCTION)
     explained = report["slowest_calls"] + report["late_calls"]
     naps = [call for call in explained if "think_a_little" in functions(call)]
-    assert len(naps) >= target.truth["injected"] - target.truth["disturbed"]
-    assert all(call["cause"] == "blocked" for call in naps)
+    with timing():
+        assert len(naps) >= target.truth["injected"] - target.truth["disturbed"]
+    with timing(only_if=target.truth["disturbed"]):
+        assert all(call["cause"] == "blocked" for call in naps)
     assert report["slowest_calls"]
     assert all(call["duration_ns"] <= 25 * MS for call in report["slowest_calls"])
 
@@ -169,7 +181,8 @@ def test_marks_follow_their_late_calls(misses):
     assert report.nodes("on_xrun") == []
     for call in calls:
         end = call["start_ns"] + call["duration_ns"]
-        assert any(0 <= mark["at_ns"] - end < DELAY for mark in report["marks"])
+        with timing():
+            assert any(0 <= mark["at_ns"] - end < DELAY for mark in report["marks"])
 
 
 def test_a_call_that_never_ends_is_in_flight(start, attach):

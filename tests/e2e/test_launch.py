@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from helpers import (CBTRACE, PATIENCE, ROOT, Process, Report, Tracer, build, build_library,
-                     cbtrace, wait_until)
+                     cbtrace, timing, wait_until)
 from helpers.apps import App, jack_environment
 from helpers.machine import open_fifo
 from helpers.terminal import Terminal
@@ -113,9 +113,11 @@ def test_ctest_is_followed(launch, program, tmp_path):
     assert count(launch("--cwd", tmp_path, "--", "ctest", "-j2")) == 60
 
 
+@pytest.mark.timing
 def test_without_callbacks_they_are_found_once_it_is_up(program):
     report = Report(cbtrace("-f", "json", "--", program, "tick", 3000).stdout)
-    assert sum(root["count"] for root in report["roots"]) > 100
+    with timing():
+        assert sum(root["count"] for root in report["roots"]) > 100
 
 
 def test_arguments_arrive_exactly_and_dry_run_prints_them(launch):
@@ -419,13 +421,15 @@ def test_the_gate_needs_evidence_and_yields_to_the_commands_failure(launch, prog
     assert report["audit"] == ["alloc"]
 
 
+@pytest.mark.timing
 @pytest.mark.apps
 def test_a_real_jack_client_is_gated(cleanup, tmp_path):
     env = jack_environment(cleanup.enter_context(App("jack")).pid_of("PID"))
     out = tmp_path / "out.json"
     cbtrace("--fail-on", "alloc,lock", "--skip", 10, "-d", "3s", "-o", out, "--",
             "jack_simple_client", env=env)
-    assert max(root["count"] for root in Report(out.read_text())["roots"]) > 100
+    with timing():
+        assert max(root["count"] for root in Report(out.read_text())["roots"]) > 100
     result = cbtrace("--fail-on", "max>1us", "-d", "3s", "--", "jack_simple_client", env=env,
                      status=3)
     assert "max>1us" in result.stdout

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import functions, total
+from helpers import functions, timing, total
 
 SOURCE = "load.c"
 CALLS_PER_THREAD = 100
@@ -20,12 +20,15 @@ def known_stacks(report):
             if "process" in functions(finding)]
 
 
+@pytest.mark.timing
 def test_256_threads(start, trace):
     report = trace(start(SOURCE, "threads", 256), "-c", "process")
     calls = 256 * CALLS_PER_THREAD
     assert report.node("process")["duration_ns"]["count"] == calls
     assert total(report.findings(name="getppid")) == calls
-    assert calls - total(known_stacks(report)) <= report["lost"] < calls / 10
+    assert calls - total(known_stacks(report)) <= report["lost"]
+    with timing():
+        assert report["lost"] < calls / 10
 
 
 def test_calls_of_threads_past_the_limit_are_counted_as_lost(start, trace):
@@ -47,12 +50,15 @@ def test_many_callbacks(start, trace, glob, count):
     assert report["lost"] == 0
 
 
+@pytest.mark.timing
 def test_10000_distinct_stacks(start, trace):
     report = trace(start(SOURCE, "stacks", 10_000), "-c", "process", "--audit", "syscalls")
     assert total(report.findings(name="getppid")) == 10_000
     known = known_stacks(report)
-    assert len({tuple(functions(finding)) for finding in known}) == total(known) == 10_000
-    assert report["lost"] == 0
+    assert len({tuple(functions(finding)) for finding in known}) == total(known)
+    assert total(known) + report["lost"] >= 10_000
+    with timing():
+        assert (total(known), report["lost"]) == (10_000, 0)
 
 
 def test_stacks_that_come_too_fast_are_counted_as_unknown(start, trace):

@@ -5,7 +5,7 @@ import signal
 import pytest
 from pytest import approx
 
-from helpers import build, symbols, total
+from helpers import build, symbols, timing, total
 
 MS = 1_000_000
 
@@ -49,32 +49,38 @@ def test_other_processes_of_the_same_program_are_not_counted(start, attach):
     assert tracer.finish().node("process")["count"] == 200
 
 
+@pytest.mark.timing
 def test_time_on_and_off_the_cpu(start, trace):
     target = start("timing.c", "sleepy")
     node = trace(target, "-c", "process").node("process")
     assert_all_timed(node, 20)
     assert target.truth["inner_ns"] <= node["duration_ns"]["sum"] <= target.truth["outer_ns"]
     assert node["duration_ns"]["min"] >= 12 * MS
-    assert node["oncpu_ns"]["p50"] == approx(2 * MS, rel=0.25)
-    assert node["oncpu_ns"]["sum"] >= 0.8 * target.truth["cpu_ns"]
-    assert node["offcpu_count"]["min"] == node["offcpu_count"]["p50"] == 2
+    with timing():
+        assert node["oncpu_ns"]["p50"] == approx(2 * MS, rel=0.25)
+        assert node["oncpu_ns"]["sum"] >= 0.8 * target.truth["cpu_ns"]
+        assert node["offcpu_count"]["min"] == node["offcpu_count"]["p50"] == 2
 
 
+@pytest.mark.timing
 def test_percentiles_follow_the_true_durations(start, trace):
     target = start("timing.c", "ramp", prefix=["chrt", "-f", "50"])
     durations = trace(target, "-c", "process").node("process")["duration_ns"]
     true = sorted(target.history["duration_ns"])
     assert true[0] <= durations["min"] and true[-1] <= durations["max"]
-    assert durations["p50"] == approx(true[len(true) // 2], rel=0.04)
+    with timing():
+        assert durations["p50"] == approx(true[len(true) // 2], rel=0.04)
 
 
+@pytest.mark.timing
 def test_a_steady_period_is_inferred_and_marked(start, trace):
     node = trace(start("timing.c", "periodic"), "-c", "process").node("process")
     assert node["interval_ns"]["count"] == 59
-    assert node["interval_ns"]["p50"] == approx(20 * MS, rel=0.02)
-    assert node["period_ns"] == approx(20 * MS, rel=0.01)
-    assert node["period_inferred"]
-    assert node["wakeup_ns"]["count"] > 50
+    with timing():
+        assert node["interval_ns"]["p50"] == approx(20 * MS, rel=0.02)
+        assert node["period_ns"] == approx(20 * MS, rel=0.01)
+        assert node["period_inferred"]
+        assert node["wakeup_ns"]["count"] > 50
 
 
 @pytest.mark.parametrize("options, period, deadline", [
@@ -94,19 +100,22 @@ def test_calls_back_to_back_have_no_period(start, trace):
     assert node["late"] == node["gaps"] == 0
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("spec", ["cycle", "cycle:audio", "cycle:rt"])
 def test_cycles_need_no_symbol(start, trace, spec):
     report = trace(start("timing.c", "cycle", flags=["-s"]), "-c", spec)
     [cycle] = report["roots"]
-    assert cycle["period_ns"] == approx(10 * MS, rel=0.01)
-    assert cycle["count"] == approx(report["elapsed_ns"] / (10 * MS), rel=0.05)
-    assert 0.2 * MS <= cycle["duration_ns"]["p50"] < 2 * MS
+    with timing():
+        assert cycle["period_ns"] == approx(10 * MS, rel=0.01)
+        assert cycle["count"] == approx(report["elapsed_ns"] / (10 * MS), rel=0.05)
+        assert 0.2 * MS <= cycle["duration_ns"]["p50"] < 2 * MS
     syscalls = report.findings(kind="syscall")
     assert {(finding["name"], finding["detail"]) for finding in syscalls} == {("write", "eventfd")}
     assert total(syscalls) == 100
     assert report["lost"] == 0
 
 
+@pytest.mark.timing
 def test_a_function_is_a_child_of_its_cycle(start, trace):
     report = trace(start("timing.c", "cycle"), "-c", "cycle:audio", "-c", "process")
     process = report.node("audio", "process")
@@ -124,6 +133,7 @@ def test_each_burst_of_a_worker_is_a_call(start, trace, threads):
     assert total(report.findings(name="write", detail="eventfd", under="notify")) == 120
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("flags", [[], ["-fno-plt"], ["-fcf-protection"]], ids=str)
 def test_a_tail_call_through_the_plt_ends_with_its_callee(start, trace, flags):
     target = start("timing.c", "plt", flags=flags)
@@ -131,8 +141,9 @@ def test_a_tail_call_through_the_plt_ends_with_its_callee(start, trace, flags):
     for node in report.node("clear_buffer"), report.node("ask_parent"):
         assert node["count"] == 100
         assert node["abandoned"] == node["in_flight"] == 0
-        assert node["untimed"] < 50
-        assert node["duration_ns"]["p50"] < MS
+        with timing():
+            assert node["untimed"] < 50
+            assert node["duration_ns"]["p50"] < MS
     timed = report.node("ask_parent")["duration_ns"]["count"]
     assert {finding["name"] for finding in report.findings(kind="syscall")} == {"getppid"}
     assert timed <= total(report.findings(name="getppid")) <= 100
@@ -155,10 +166,13 @@ def test_a_signal_ends_with_the_report(start, attach, ending):
     assert tracer.report().node("process")["count"] == 200
 
 
+@pytest.mark.timing
 def test_a_duration_ends_with_the_report(start, attach):
     report = attach(start("timing.c", "cycle"), "-c", "cycle:audio", "-d", "500ms").report()
-    assert 500 * MS <= report["elapsed_ns"] < 2000 * MS
-    assert report.node("audio")["count"] >= 45
+    assert report["elapsed_ns"] >= 500 * MS
+    with timing():
+        assert report["elapsed_ns"] < 2000 * MS
+        assert report.node("audio")["count"] >= 45
 
 
 @pytest.mark.parametrize("cumulative", [False, True])

@@ -4,9 +4,10 @@ from .machine import CBTRACE, PATIENCE, ROOT, can_trace, wait_until
 from .processes import Process, Target, Tracer, cbtrace
 from .programs import PROGRAMS, build, build_library
 from .report import SCHEMA, Report, functions, total
+from .timing import timing
 
 __all__ = [
     "CBTRACE", "PATIENCE", "PROGRAMS", "ROOT", "SCHEMA", "Process", "Report", "Target", "Tracer",
     "build", "build_library", "can_trace", "cbtrace", "functions", "probed_addresses", "symbols",
-    "total", "wait_until",
+    "timing", "total", "wait_until",
 ]
