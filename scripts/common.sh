@@ -39,5 +39,14 @@ build_sanitized() {
         CFLAGS='-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
 }
 
+# Runs those of the build in the given folder.
+run_unit_tests() {
+    local source output
+    for source in tests/unit/test_*.c; do
+        output=$("$1/${source%.c}" 2>&1) || die "$1/${source%.c} failed:"$'\n'"$output"
+        echo "${source##*/}: $(grep -c '^\[ *OK \]' <<<"$output") ok"
+    done
+}
+
 # Debian's pytest belongs to the system's Python, which need not be the first on PATH.
 PYTHON=${PYTHON:-/usr/bin/python3}
