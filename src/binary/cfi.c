@@ -1,11 +1,21 @@
 #include "binary/cfi.h"
 
+#include "binary/debug_file.h"
+
 #include <dwarf.h>
 #include <string.h>
 
 #define MAX_CACHED_RULES 16384
 #define MAX_EXPRESSION 32
 #define MAX_WHOLE_FILE (256 << 20)
+
+struct cfi {
+	Dwarf_CFI *eh_frame;
+	bool tried_debug_frame;
+	Elf *debug_frame_elf;
+	Dwarf *debug_frame;
+	struct table rules;
+};
 
 /* Functions that Go's runtime starts on a new stack, whose frames it describes like any other. */
 static bool starts_go_stack(struct module *module, uint64_t address)
@@ -38,23 +48,43 @@ static Dwarf_CFI *open_eh_frame(struct module *module)
 	return elf && (uint64_t)module->identity.st_size <= limit ? dwarf_getcfi_elf(elf) : NULL;
 }
 
+/* libdw unpacks every debug section that it sees, which can take seconds: it sees only this one. */
+static void open_debug_frame(struct cfi *cfi, Elf *elf, int fd)
+{
+	GElf_Shdr header;
+	Elf_Scn *wanted = section_named(elf, ".debug_frame", &header)
+				  ?: section_named(elf, ".zdebug_frame", &header);
+
+	if (!wanted || cfi->debug_frame_elf)
+		return;
+	cfi->debug_frame_elf = elf_open(fd);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(cfi->debug_frame_elf, section));) {
+		if (elf_ndxscn(section) == elf_ndxscn(wanted) || !gelf_getshdr(section, &header) ||
+		    header.sh_type == SHT_STRTAB)
+			continue;
+		header.sh_type = SHT_NOBITS;
+		gelf_update_shdr(section, &header);
+	}
+	if (cfi->debug_frame_elf)
+		cfi->debug_frame = dwarf_begin_elf(cfi->debug_frame_elf, DWARF_C_READ, NULL);
+}
+
 static Dwarf_Frame *find_frame(struct module *module, uint64_t address)
 {
+	struct cfi *cfi = module->cfi;
 	Dwarf_CFI *debug_frame;
 	Dwarf_Frame *frame;
-	GElf_Shdr header;
 
-	if (!module->tried.cfi)
-		module->eh_frame = open_eh_frame(module);
-	module->tried.cfi = true;
-	if (module->eh_frame && !dwarf_cfi_addrframe(module->eh_frame, address, &frame))
+	if (cfi->eh_frame && !dwarf_cfi_addrframe(cfi->eh_frame, address, &frame))
 		return frame;
-	/* Look before loading: debug data is large, and seldom has this section. */
-	if (!section_named(module_elf(module), ".debug_frame", &header) &&
-	    !section_named(module_elf(module), ".zdebug_frame", &header) &&
-	    !section_named(module_debug_elf(module), ".debug_frame", &header))
-		return NULL;
-	debug_frame = dwarf_getcfi(module_dwarf(module));
+	if (!cfi->tried_debug_frame) {
+		Elf *debug = module_debug_elf(module, false);
+
+		cfi->tried_debug_frame = true;
+		open_debug_frame(cfi, debug, module->debug.fd);
+		open_debug_frame(cfi, module_elf(module), module->fd);
+	}
+	debug_frame = dwarf_getcfi(cfi->debug_frame);
 	return debug_frame && !dwarf_cfi_addrframe(debug_frame, address, &frame) ? frame : NULL;
 }
 
@@ -98,23 +128,49 @@ static bool copy_rule(const struct arch *arch, Dwarf_Frame *frame, struct frame_
 	return true;
 }
 
-void cfi_forget(struct module *module)
+static void forget_rules(struct cfi *cfi)
 {
-	TABLE_EACH(struct frame_rule, rule, &module->frame_rules)
+	TABLE_EACH(struct frame_rule, rule, &cfi->rules)
 		VEC_FREE(&rule->ops);
-	table_free(&module->frame_rules);
+	table_free(&cfi->rules);
+}
+
+void cfi_free(struct cfi *cfi)
+{
+	if (!cfi)
+		return;
+	forget_rules(cfi);
+	if (cfi->eh_frame)
+		dwarf_cfi_end(cfi->eh_frame);
+	dwarf_end(cfi->debug_frame);
+	elf_end(cfi->debug_frame_elf);
+	free(cfi);
+}
+
+static struct cfi *cfi_of(struct module *module)
+{
+	if (!module->cfi) {
+		module->cfi = calloc(1, sizeof(*module->cfi));
+		if (module->cfi)
+			module->cfi->eh_frame = open_eh_frame(module);
+	}
+	return module->cfi;
 }
 
 const struct frame_rule *cfi_rule_at(struct module *module, uint64_t address)
 {
-	struct frame_rule *rule = table_find(&module->frame_rules, &address, sizeof(address));
+	struct cfi *cfi = module->arch ? cfi_of(module) : NULL;
+	struct frame_rule *rule;
 	Dwarf_Frame *frame;
 
-	if (rule || !module->arch)
-		return rule && rule->known ? rule : NULL;
-	if (module->frame_rules.count >= MAX_CACHED_RULES)
-		cfi_forget(module);
-	rule = table_get(&module->frame_rules, &address, sizeof(address), sizeof(*rule));
+	if (!cfi)
+		return NULL;
+	rule = table_find(&cfi->rules, &address, sizeof(address));
+	if (rule)
+		return rule->known ? rule : NULL;
+	if (cfi->rules.count >= MAX_CACHED_RULES)
+		forget_rules(cfi);
+	rule = table_get(&cfi->rules, &address, sizeof(address), sizeof(*rule));
 	if (!rule)
 		return NULL;
 	frame = find_frame(module, address);

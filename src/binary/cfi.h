@@ -26,7 +26,7 @@ struct frame_rule {
 
 /* Cached, and valid until the next call. NULL if nothing covers ADDRESS. */
 const struct frame_rule *cfi_rule_at(struct module *module, uint64_t address);
-void cfi_forget(struct module *module);
+void cfi_free(struct cfi *cfi);
 
 enum frame_state {
 	FRAME_UNKNOWN,

@@ -1,5 +1,4 @@
-/* Finds separate debug files. One is believed only if its build id or checksum matches. */
-#include "binary/module_private.h"
+#include "binary/debug_file.h"
 
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
@@ -14,6 +13,14 @@
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 #define FLATPAK_DEBUG_DIR "/app/lib/debug"
+
+struct debug_finder {
+	VEC(char *) directories;
+	struct table paths; /* of the files below those, by build id */
+	bool indexed;
+	bool use_debuginfod;
+	struct debuginfod *debuginfod;
+};
 
 struct search {
 	const char *build_id; /* if empty, the checksum decides */
@@ -98,10 +105,10 @@ static void try_build_id(struct search *search, int root_fd, const char *directo
 			 search->build_id + 2);
 }
 
-static void try_given_directories(struct search *search, const struct module_set *modules,
+static void try_given_directories(struct search *search, const struct debug_finder *finder,
 				  const char *name)
 {
-	VEC_EACH(directory, &modules->debug_dirs) {
+	VEC_EACH(directory, &finder->directories) {
 		try_build_id(search, -1, *directory);
 		if (strchr(name, '/'))
 			continue;
@@ -141,18 +148,18 @@ static void index_directory(struct table *paths, char *directory)
 }
 
 /* In a build tree the file can be anywhere, under any name. The tree is read once. */
-static void try_whole_directories(struct search *search, struct module_set *modules)
+static void try_whole_directories(struct search *search, struct debug_finder *finder)
 {
 	const char *path;
 
 	if (search->fd >= 0)
 		return;
-	if (!modules->debug_dirs_indexed) {
-		VEC_EACH(directory, &modules->debug_dirs)
-			index_directory(&modules->debug_paths, *directory);
-		modules->debug_dirs_indexed = true;
+	if (!finder->indexed) {
+		VEC_EACH(directory, &finder->directories)
+			index_directory(&finder->paths, *directory);
+		finder->indexed = true;
 	}
-	path = table_find(&modules->debug_paths, search->build_id, strlen(search->build_id));
+	path = table_find(&finder->paths, search->build_id, strlen(search->build_id));
 	if (path)
 		try_path(search, -1, "%s", path);
 }
@@ -191,36 +198,69 @@ static struct debuginfod *debuginfod_load(void)
 	return debuginfod;
 }
 
-void debuginfod_release(struct debuginfod *debuginfod)
+struct debug_finder *debug_finder_new(const char *const *directories, size_t count, bool debuginfod)
 {
-	if (debuginfod && debuginfod->client)
-		debuginfod->end(debuginfod->client);
-	free(debuginfod);
+	struct debug_finder *finder = calloc(1, sizeof(*finder));
+
+	if (!finder)
+		return NULL;
+	finder->use_debuginfod = debuginfod;
+	for (size_t i = 0; i < count; i++) {
+		char **copy = VEC_ADD(&finder->directories);
+
+		if (copy)
+			*copy = strdup(directories[i]);
+		if (!copy || !*copy) {
+			debug_finder_free(finder);
+			return NULL;
+		}
+	}
+	return finder;
 }
 
-static void try_debuginfod(struct search *search, struct module_set *modules)
+void debug_finder_free(struct debug_finder *finder)
 {
-	if (search->fd >= 0 || !modules->use_debuginfod || !search->build_id[0])
+	if (!finder)
 		return;
-	if (!modules->debuginfod)
-		modules->debuginfod = debuginfod_load();
-	if (modules->debuginfod && modules->debuginfod->client)
-		consider(search, modules->debuginfod->find(modules->debuginfod->client,
-							   (const unsigned char *)search->build_id,
-							   0, NULL));
+	if (finder->debuginfod && finder->debuginfod->client)
+		finder->debuginfod->end(finder->debuginfod->client);
+	free(finder->debuginfod);
+	VEC_EACH(directory, &finder->directories)
+		free(*directory);
+	VEC_FREE(&finder->directories);
+	table_free(&finder->paths);
+	free(finder);
 }
 
-int find_debug_file(struct module_set *modules, int root_fd, const char *name, const char *build_id)
+bool debug_finder_downloads(const struct debug_finder *finder)
+{
+	return finder->use_debuginfod;
+}
+
+static void try_debuginfod(struct search *search, struct debug_finder *finder)
+{
+	if (search->fd >= 0 || !finder->use_debuginfod || !search->build_id[0])
+		return;
+	if (!finder->debuginfod)
+		finder->debuginfod = debuginfod_load();
+	if (finder->debuginfod && finder->debuginfod->client)
+		consider(search, finder->debuginfod->find(finder->debuginfod->client,
+							  (const unsigned char *)search->build_id,
+							  0, NULL));
+}
+
+int find_debug_file(struct debug_finder *finder, int root_fd, const char *name,
+		    const char *build_id)
 {
 	struct search search = { .build_id = build_id, .fd = -1 };
 
 	/* It may come from a capture, and goes into a path and a URL. */
 	if (!build_id[0] || build_id[strspn(build_id, "0123456789abcdef")])
 		return -1;
-	try_given_directories(&search, modules, name);
+	try_given_directories(&search, finder, name);
 	try_system_directories(&search, root_fd);
-	try_whole_directories(&search, modules);
-	try_debuginfod(&search, modules);
+	try_whole_directories(&search, finder);
+	try_debuginfod(&search, finder);
 	return search.fd;
 }
 
@@ -238,53 +278,60 @@ static void try_debuglink(struct search *search, const struct module *module, co
 	try_path(search, module->root_fd, SYSTEM_DEBUG_DIR "%.*s%s", length, module->path, link);
 }
 
-Elf *module_debug_elf(struct module *module)
+static void try_local_files(struct search *search, struct module *module)
 {
-	struct search search = { module->build_id, 0, &module->identity, -1 };
 	Elf *elf = module_elf(module);
-	const char *link;
-	GElf_Shdr header;
+	const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &search->checksum) : NULL;
 
-	if (module->tried.debug)
-		return module->debug.elf;
-	module->tried.debug = true;
-	if (section_named(elf, ".debug_info", &header) && section_of_type(elf, SHT_SYMTAB, &header))
-		return NULL;
-	link = elf ? dwelf_elf_gnu_debuglink(elf, &search.checksum) : NULL;
 	if (link && strchr(link, '/'))
 		link = NULL;
 	if (!link && !module->build_id[0])
-		return NULL;
-	try_given_directories(&search, module->set, module_name(module));
+		return;
+	try_given_directories(search, module->finder, module_name(module));
 	if (link)
-		try_given_directories(&search, module->set, link);
-	try_system_directories(&search, module->root_fd);
+		try_given_directories(search, module->finder, link);
+	try_system_directories(search, module->root_fd);
 	if (link)
-		try_debuglink(&search, module, link);
-	try_debuginfod(&search, module->set);
+		try_debuglink(search, module, link);
+}
+
+Elf *module_debug_elf(struct module *module, bool may_download)
+{
+	struct search search = { module->build_id, 0, &module->identity, -1 };
+	Elf *elf = module_elf(module);
+	GElf_Shdr header;
+
+	if (module->debug.fd >= 0 || (may_download ? module->tried.download : module->tried.debug))
+		return module->debug.elf;
+	if (!section_named(elf, ".debug_info", &header) ||
+	    !section_of_type(elf, SHT_SYMTAB, &header)) {
+		if (!module->tried.debug)
+			try_local_files(&search, module);
+		if (may_download)
+			try_debuginfod(&search, module->finder);
+	}
+	module->tried.debug = true;
+	module->tried.download = may_download;
 	elf_file_open(&module->debug, search.fd);
 	return module->debug.elf;
 }
 
-/* The file into which dwz moved what several debug files have in common. */
-Elf *module_shared_debug_elf(struct module *module, const char *path, const char *build_id)
+int find_shared_debug_file(const struct module *module, const char *path, const char *build_id)
 {
 	struct search search = { .build_id = build_id, .fd = -1 };
 	const char *slash = strrchr(path, '/'), *dwz = strstr(path, "/.dwz/");
 
 	if (!build_id[0])
-		return NULL;
+		return -1;
 	if (dwz) {
-		VEC_EACH(directory, &module->set->debug_dirs)
+		VEC_EACH(directory, &module->finder->directories)
 			try_path(&search, -1, "%s%s", *directory, dwz);
 		try_path(&search, module->root_fd, SYSTEM_DEBUG_DIR "%s", dwz);
 		try_path(&search, -1, SYSTEM_DEBUG_DIR "%s", dwz);
 	}
 	try_path(&search, module->root_fd, "%.*s%s", path[0] == '/' ? 0 : directory_length(module),
 		 module->path, path);
-	if (search.fd < 0)
-		search.fd = find_debug_file(module->set, module->root_fd, slash ? slash + 1 : path,
-					    build_id);
-	elf_file_open(&module->shared_debug, search.fd);
-	return module->shared_debug.elf;
+	if (search.fd >= 0)
+		return search.fd;
+	return find_debug_file(module->finder, module->root_fd, slash ? slash + 1 : path, build_id);
 }

@@ -1,10 +1,31 @@
 #include "binary/debug_info.h"
 
+#include "binary/debug_file.h"
+
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <string.h>
 
 #define MAX_DEPTH 256
+
+struct die_range {
+	uint64_t start, end;
+	Dwarf_Die die;
+};
+
+struct die_ranges {
+	VEC(struct die_range) list;
+};
+
+/* It has ELF handles of its own, since libelf gives memory back only when one is closed. */
+struct debug_info {
+	Elf *elf;
+	struct elf_file shared_file;
+	Dwarf *dwarf, *shared_dwarf;
+	bool has_units;
+	struct die_ranges units;
+	struct table unit_functions;
+};
 
 /* libdw reads past a section whose last string has no end. The data is our own copy. */
 static Dwarf *open_dwarf(Elf *elf)
@@ -33,42 +54,66 @@ static Dwarf *open_dwarf(Elf *elf)
 }
 
 /* Unless it is given the shared file, libdw opens whatever path the target's file names. */
-static bool attach_shared_file(struct module *module)
+static bool attach_shared_file(const struct module *module, struct debug_info *info)
 {
 	char build_id[2 * BUILD_ID_MAX + 1];
 	const char *path;
 	const void *bytes;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(module->dwarf, &path, &bytes);
-	Elf *elf;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &path, &bytes);
 
 	if (size <= 0)
 		return !size;
 	format_build_id(bytes, size, build_id);
-	elf = module_shared_debug_elf(module, path, build_id);
-	module->shared_dwarf = open_dwarf(elf);
-	if (!module->shared_dwarf ||
-	    dwelf_dwarf_gnu_debugaltlink(module->shared_dwarf, &path, &bytes))
+	elf_file_open(&info->shared_file, find_shared_debug_file(module, path, build_id));
+	info->shared_dwarf = open_dwarf(info->shared_file.elf);
+	if (!info->shared_dwarf || dwelf_dwarf_gnu_debugaltlink(info->shared_dwarf, &path, &bytes))
 		return false;
-	dwarf_setalt(module->dwarf, module->shared_dwarf);
+	dwarf_setalt(info->dwarf, info->shared_dwarf);
 	return true;
 }
 
-Dwarf *module_dwarf(struct module *module)
+static void read_dwarf(struct debug_info *info, int fd)
 {
-	Elf *elf;
+	elf_end(info->elf);
+	info->elf = elf_open(fd);
+	info->dwarf = open_dwarf(info->elf);
+}
 
-	if (module->tried.dwarf)
-		return module->dwarf;
-	module->tried.dwarf = true;
-	elf = module_debug_elf(module);
-	module->dwarf = open_dwarf(elf);
-	if (!module->dwarf)
-		module->dwarf = open_dwarf(module_elf(module));
-	if (module->dwarf && !attach_shared_file(module)) {
-		dwarf_end(module->dwarf);
-		module->dwarf = NULL;
-	}
-	return module->dwarf;
+/* NULL if the module has no DWARF. */
+static struct debug_info *debug_info_of(struct module *module)
+{
+	struct debug_info *info = module->debug_info;
+
+	if (info)
+		return info->dwarf ? info : NULL;
+	info = module->debug_info = calloc(1, sizeof(*info));
+	if (!info)
+		return NULL;
+	info->shared_file.fd = -1;
+	if (module_debug_elf(module, true))
+		read_dwarf(info, module->debug.fd);
+	if (!info->dwarf)
+		read_dwarf(info, module->fd);
+	if (info->dwarf && attach_shared_file(module, info))
+		return info;
+	dwarf_end(info->dwarf);
+	info->dwarf = NULL;
+	return NULL;
+}
+
+void debug_info_free(struct debug_info *info)
+{
+	if (!info)
+		return;
+	TABLE_EACH(struct die_ranges, functions, &info->unit_functions)
+		VEC_FREE(&functions->list);
+	table_free(&info->unit_functions);
+	VEC_FREE(&info->units.list);
+	dwarf_end(info->dwarf);
+	dwarf_end(info->shared_dwarf);
+	elf_end(info->elf);
+	elf_file_close(&info->shared_file);
+	free(info);
 }
 
 static int by_start(const void *left, const void *right)
@@ -108,17 +153,15 @@ static void add_ranges(struct die_ranges *ranges, Dwarf_Die *die)
 }
 
 /* .debug_aranges would do, but clang writes none. */
-static void index_units(struct module *module)
+static void index_units(struct debug_info *info)
 {
-	Dwarf *dwarf = module_dwarf(module);
 	Dwarf_Die unit;
 
-	module->tried.units = true;
-	for (Dwarf_CU *at = NULL;
-	     dwarf && !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL);)
+	info->has_units = true;
+	for (Dwarf_CU *at = NULL; !dwarf_get_units(info->dwarf, at, &at, NULL, NULL, &unit, NULL);)
 		if (unit.addr)
-			add_ranges(&module->units, &unit);
-	VEC_SORT(&module->units.list, by_start);
+			add_ranges(&info->units, &unit);
+	VEC_SORT(&info->units.list, by_start);
 }
 
 /* Visits all that is under PARENT. A damaged sibling link cannot make it go over a part twice. */
@@ -146,13 +189,13 @@ static void index_function(Dwarf_Die *die, void *functions)
 		add_ranges(functions, die);
 }
 
-static struct die_range *find_function(struct module *module, Dwarf_Die *unit, uint64_t address)
+static struct die_range *find_function(struct debug_info *info, Dwarf_Die *unit, uint64_t address)
 {
 	struct die_ranges *functions =
-		table_find(&module->unit_functions, &unit->addr, sizeof(unit->addr));
+		table_find(&info->unit_functions, &unit->addr, sizeof(unit->addr));
 
 	if (!functions) {
-		functions = table_get(&module->unit_functions, &unit->addr, sizeof(unit->addr),
+		functions = table_get(&info->unit_functions, &unit->addr, sizeof(unit->addr),
 				      sizeof(*functions));
 		if (!functions)
 			return NULL;
@@ -196,16 +239,19 @@ static void add_inlined(struct inline_chain *chain, uint64_t address)
 
 bool module_inline_chain_at(struct module *module, uint64_t address, struct inline_chain *chain)
 {
+	struct debug_info *info = debug_info_of(module);
 	struct die_range *unit, *function;
 
 	chain->count = 0;
-	if (!module->tried.units)
-		index_units(module);
-	unit = find_range(&module->units, address);
+	if (!info)
+		return false;
+	if (!info->has_units)
+		index_units(info);
+	unit = find_range(&info->units, address);
 	if (!unit)
 		return false;
 	chain->unit = unit->die;
-	function = find_function(module, &unit->die, address);
+	function = find_function(info, &unit->die, address);
 	if (function) {
 		chain->functions[chain->count++] = function->die;
 		add_inlined(chain, address);
@@ -277,11 +323,11 @@ size_t module_count_inlined(struct module *module, uint64_t address)
 bool module_inlines(struct module *module, const char *name)
 {
 	struct inline_search search = { .name = name, .as_written = true };
-	Dwarf *dwarf = module_dwarf(module);
+	const struct debug_info *info = debug_info_of(module);
 	Dwarf_Die unit;
 
-	for (Dwarf_CU *at = NULL;
-	     dwarf && !search.count && !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL);)
+	for (Dwarf_CU *at = NULL; info && !search.count &&
+				  !dwarf_get_units(info->dwarf, at, &at, NULL, NULL, &unit, NULL);)
 		if (unit.addr)
 			walk(&unit, count_inlined, &search);
 	return search.count;

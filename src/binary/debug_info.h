@@ -15,6 +15,8 @@ struct inline_chain {
 /* False, with no functions, if no compilation unit covers ADDRESS. */
 bool module_inline_chain_at(struct module *module, uint64_t address, struct inline_chain *chain);
 
+void debug_info_free(struct debug_info *info);
+
 const char *die_string(Dwarf_Die *die, unsigned attribute);
 
 /* The mangled name if there is one. */

@@ -52,18 +52,18 @@ static uint64_t unpacked_size(int fd, const GElf_Shdr *header)
 }
 
 /* libelf allocates whatever a header asks for, and a sparse or packed file can ask for anything. */
-static bool has_sane_sections(const struct elf_file *file)
+static bool has_sane_sections(Elf *elf, int fd)
 {
-	bool wide = gelf_getclass(file->elf) == ELFCLASS64;
+	bool wide = gelf_getclass(elf) == ELFCLASS64;
 	uint64_t room = MAX_FILE_CONTENT;
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		uint64_t size;
 
 		if (!gelf_getshdr(section, &header))
 			return false;
-		size = wide ? unpacked_size(file->fd, &header) : header.sh_size;
+		size = wide ? unpacked_size(fd, &header) : header.sh_size;
 		if (size > room)
 			return false;
 		room -= size;
@@ -85,18 +85,21 @@ static bool has_extended_sections(int fd)
 	return !wide.e_shnum && wide.e_shoff;
 }
 
+Elf *elf_open(int fd)
+{
+	Elf *elf = fd < 0 || has_extended_sections(fd) ? NULL : elf_begin(fd, ELF_C_READ, NULL);
+
+	if (elf_kind(elf) == ELF_K_ELF && has_sane_sections(elf, fd))
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
 /* FILE owns FD from now on, whatever the result. */
 bool elf_file_open(struct elf_file *file, int fd)
 {
-	*file = (struct elf_file){ .fd = fd };
-	if (fd < 0 || has_extended_sections(fd))
-		return false;
-	file->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (elf_kind(file->elf) == ELF_K_ELF && has_sane_sections(file))
-		return true;
-	elf_end(file->elf);
-	file->elf = NULL;
-	return false;
+	*file = (struct elf_file){ fd, elf_open(fd) };
+	return file->elf;
 }
 
 void elf_file_close(struct elf_file *file)

@@ -1,6 +1,7 @@
 /* Opening a module reads only its program headers and its build id. */
 #include "binary/cfi.h"
-#include "binary/module_private.h"
+#include "binary/debug_info.h"
+#include "binary/symbols.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -14,7 +15,7 @@ bool module_read_file(const struct module *module, uint64_t offset, void *buffer
 	if (offset > file_size || size > file_size - offset)
 		return false;
 	if (!module->image)
-		return pread(module->file.fd, buffer, size, (off_t)offset) == (ssize_t)size;
+		return pread(module->fd, buffer, size, (off_t)offset) == (ssize_t)size;
 	memcpy(buffer, module->image + offset, size);
 	return true;
 }
@@ -111,8 +112,8 @@ struct module *module_new(int fd, char *image, size_t image_size, const char *pa
 		elf_file_close(&(struct elf_file){ .fd = fd });
 		return NULL;
 	}
-	module->file.fd = fd;
-	module->debug.fd = module->shared_debug.fd = module->root_fd = -1;
+	module->fd = fd;
+	module->debug.fd = module->root_fd = -1;
 	module->image = image;
 	module->identity.st_size = (off_t)image_size;
 	module->path = strdup(path);
@@ -122,26 +123,47 @@ struct module *module_new(int fd, char *image, size_t image_size, const char *pa
 	return NULL;
 }
 
+void module_init_reader(struct module *reader, const struct module *module,
+			struct debug_finder *finder)
+{
+	*reader = (struct module){
+		.arch = module->arch,
+		.path = module->path,
+		.image = module->image,
+		.identity = module->identity,
+		.fd = module->fd,
+		.root_fd = module->root_fd,
+		.segments = module->segments,
+		.finder = finder,
+		.debug.fd = -1,
+	};
+	memcpy(reader->build_id, module->build_id, sizeof(reader->build_id));
+}
+
+void module_forget_functions(struct module *module)
+{
+	forget_symbols(module);
+	debug_info_free(module->debug_info);
+	module->debug_info = NULL;
+}
+
+void module_close_reader(struct module *reader)
+{
+	module_forget_functions(reader);
+	cfi_free(reader->cfi);
+	VEC_FREE(&reader->probes);
+	VEC_FREE(&reader->ranges);
+	elf_end(reader->elf);
+	elf_file_close(&reader->debug);
+}
+
 void module_free(struct module *module)
 {
-	module_forget_functions(module);
-	cfi_forget(module);
-	if (module->eh_frame)
-		dwarf_cfi_end(module->eh_frame);
-	dwarf_end(module->dwarf);
-	dwarf_end(module->shared_dwarf);
-	table_free(&module->named_addresses);
-	table_free(&module->names);
+	symboliser_free(module->symboliser);
+	module_close_reader(module);
 	VEC_FREE(&module->segments);
-	VEC_FREE(&module->probes);
-	VEC_FREE(&module->ranges);
-	VEC_FREE(&module->units.list);
-	TABLE_EACH(struct die_ranges, functions, &module->unit_functions)
-		VEC_FREE(&functions->list);
-	table_free(&module->unit_functions);
-	elf_file_close(&module->file);
-	elf_file_close(&module->debug);
-	elf_file_close(&module->shared_debug);
+	if (module->fd >= 0)
+		close(module->fd);
 	free(module->image);
 	free(module->path);
 	free(module);
@@ -149,12 +171,11 @@ void module_free(struct module *module)
 
 Elf *module_elf(struct module *module)
 {
-	if (!module->tried.elf && module->image)
-		module->file.elf = elf_memory(module->image, module->identity.st_size);
-	else if (!module->tried.elf)
-		elf_file_open(&module->file, module->file.fd);
+	if (!module->tried.elf)
+		module->elf = module->image ? elf_memory(module->image, module->identity.st_size)
+					    : elf_open(module->fd);
 	module->tried.elf = true;
-	return module->file.elf;
+	return module->elf;
 }
 
 const char *module_name(const struct module *module)
@@ -176,7 +197,7 @@ const char *module_build_id(const struct module *module)
 
 int module_fd(const struct module *module)
 {
-	return module->file.fd;
+	return module->fd;
 }
 
 bool module_is_go(const struct module *module)

@@ -1,4 +1,14 @@
-/* An ELF file held open, so that its names outlive the process and the file on disk. */
+/*
+ * An ELF file held open, so that its names outlive the process and the file on disk.
+ *
+ * Threads. A set and its modules have one owner at a time: the event loop, or whoever holds its
+ * lock. Until the set is freed, any thread may meanwhile call module_symbolise, module_name,
+ * module_path, module_build_id, module_fd and demangle, and nothing else in this folder.
+ * Symbolising has its own handles, caches and lock, so the owner never waits for it.
+ *
+ * Of the owner's calls, only module_count_inlined and module_inlines load DWARF, and only those and
+ * module_functions may ask debuginfod. Unwinding and the search for probe sites do neither.
+ */
 #ifndef BINARY_MODULE_H
 #define BINARY_MODULE_H
 
@@ -49,7 +59,7 @@ struct symbol {
  */
 const struct symbol *module_functions(struct module *module, size_t *count);
 
-/* Frees what module_functions returned, names included: for a search through many modules. */
+/* Frees what module_functions returned, names included, and the DWARF that the owner has read. */
 void module_forget_functions(struct module *module);
 
 /*

@@ -7,6 +7,7 @@
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
+#include <pthread.h>
 #include <sys/stat.h>
 
 #define BUILD_ID_MAX 64
@@ -30,37 +31,33 @@ struct code_range {
 	bool has_handlers; /* the exception unwinder may enter it anywhere */
 };
 
-struct die_range {
-	uint64_t start, end;
-	Dwarf_Die die;
-};
-
-struct die_ranges {
-	VEC(struct die_range) list;
-};
-
 struct module {
+	/* These never change once the module is in its set, so any thread may read them. */
 	struct module_set *set;
 	const struct arch *arch; /* NULL for 32-bit and foreign code */
 	char *path, *image;	 /* the vDSO has an image in place of a file */
 	char build_id[2 * BUILD_ID_MAX + 1];
 	struct stat identity;
+	int fd;
 	int root_fd; /* the target's root directory, owned by the set; or -1 */
 	VEC(struct segment) segments;
-	struct elf_file file, debug, shared_debug;
 
-	/* Each of the rest is read on first use. */
+	struct symboliser *symboliser; /* under the set's symbolising_lock */
+
+	/* The rest belongs to one thread at a time, and most of it is read on first use. */
+	struct timespec modified;
+	struct debug_finder *finder;
 	struct {
-		bool elf, debug, symbols, usdt, ranges, dwarf, units, cfi;
+		bool elf, debug, download, symbols, downloaded_symbols, usdt, ranges;
 	} tried;
+	Elf *elf;
+	struct elf_file debug;
 	VEC(struct symbol) functions;
 	VEC(char *) string_tables;
 	VEC(struct usdt_probe) probes;
 	VEC(struct code_range) ranges;
-	struct die_ranges units;
-	Dwarf *dwarf, *shared_dwarf;
-	Dwarf_CFI *eh_frame;
-	struct table frame_rules, unit_functions, named_addresses, names;
+	struct debug_info *debug_info;
+	struct cfi *cfi;
 };
 
 struct root_directory {
@@ -71,16 +68,18 @@ struct root_directory {
 struct module_set {
 	VEC(struct module *) modules;
 	VEC(struct root_directory) roots;
-	VEC(char *) debug_dirs;
-	struct table debug_paths; /* of the files below debug_dirs, by build id */
-	bool debug_dirs_indexed;
-	bool use_debuginfod;
-	struct debuginfod *debuginfod;
+	struct debug_finder *finder;
+	pthread_mutex_t symbolising_lock;
+	struct debug_finder *symbolising_finder;
 };
 
 /* module.c. Takes over FD or IMAGE, even on failure. NULL if it is not an ELF file. */
 struct module *module_new(int fd, char *image, size_t image_size, const char *path);
 void module_free(struct module *module);
+/* A second reader of the same file, which borrows what never changes and shares nothing else. */
+void module_init_reader(struct module *reader, const struct module *module,
+			struct debug_finder *finder);
+void module_close_reader(struct module *reader);
 Elf *module_elf(struct module *module);
 bool module_read_file(const struct module *module, uint64_t offset, void *buffer, size_t size);
 const struct segment *module_segment_at(const struct module *module, uint64_t address);
@@ -88,26 +87,20 @@ const struct segment *module_segment_at(const struct module *module, uint64_t ad
 size_t module_read(const struct module *module, uint64_t address, void *buffer, size_t size);
 bool module_in_plt(struct module *module, uint64_t address);
 
-/* module_set.c. These take over FD and IMAGE likewise. ROOT_FD comes from module_set_root. */
+/* module_set.c. These take over FD and IMAGE likewise. ROOT_FD, or -1, stays the caller's. */
 struct module *module_set_add_file(struct module_set *modules, int fd, const char *path,
 				   int root_fd);
 struct module *module_set_add_vdso(struct module_set *modules, char *image, size_t size);
-int module_set_root(struct module_set *modules, int process_fd);
 
 /* elf_file.c. Devices and pipes are never opened. IN_ROOT keeps symbolic links inside DIRECTORY. */
 int open_regular_file(int directory, const char *path, bool in_root);
+/* A new handle, or NULL if FD is not a sane ELF file. FD stays the caller's. */
+Elf *elf_open(int fd);
 bool elf_file_open(struct elf_file *file, int fd);
 void elf_file_close(struct elf_file *file);
 Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
 void format_build_id(const void *bytes, size_t size, char text[2 * BUILD_ID_MAX + 1]);
-
-/* debug_file.c */
-Elf *module_debug_elf(struct module *module);
-Elf *module_shared_debug_elf(struct module *module, const char *path, const char *build_id);
-int find_debug_file(struct module_set *modules, int root_fd, const char *name,
-		    const char *build_id);
-void debuginfod_release(struct debuginfod *debuginfod);
 
 /* symbols.c: the best name of the function that holds ADDRESS, or NULL. */
 const struct symbol *module_function_at(struct module *module, uint64_t address);
@@ -115,7 +108,7 @@ const struct symbol *module_function_at(struct module *module, uint64_t address)
 /* ranges.c: the entry of .eh_frame that covers ADDRESS, or NULL. */
 const struct code_range *module_range_at(struct module *module, uint64_t address);
 
-/* debug_info.c */
-Dwarf *module_dwarf(struct module *module);
+/* symbolise.c */
+void symboliser_free(struct symboliser *symboliser);
 
 #endif

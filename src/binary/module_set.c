@@ -1,4 +1,4 @@
-#include "binary/module_private.h"
+#include "binary/debug_file.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -11,18 +11,13 @@ struct module_set *module_set_new(const char *const *debug_dirs, size_t count, b
 	if (!modules)
 		return NULL;
 	elf_version(EV_CURRENT);
-	modules->use_debuginfod = debuginfod;
-	for (size_t i = 0; i < count; i++) {
-		char **copy = VEC_ADD(&modules->debug_dirs);
-
-		if (copy)
-			*copy = strdup(debug_dirs[i]);
-		if (!copy || !*copy) {
-			module_set_free(modules);
-			return NULL;
-		}
-	}
-	return modules;
+	pthread_mutex_init(&modules->symbolising_lock, NULL);
+	modules->finder = debug_finder_new(debug_dirs, count, debuginfod);
+	modules->symbolising_finder = debug_finder_new(debug_dirs, count, debuginfod);
+	if (modules->finder && modules->symbolising_finder)
+		return modules;
+	module_set_free(modules);
+	return NULL;
 }
 
 void module_set_free(struct module_set *modules)
@@ -33,13 +28,11 @@ void module_set_free(struct module_set *modules)
 		module_free(*module);
 	VEC_EACH(root, &modules->roots)
 		close(root->fd);
-	VEC_EACH(directory, &modules->debug_dirs)
-		free(*directory);
-	debuginfod_release(modules->debuginfod);
 	VEC_FREE(&modules->modules);
 	VEC_FREE(&modules->roots);
-	VEC_FREE(&modules->debug_dirs);
-	table_free(&modules->debug_paths);
+	debug_finder_free(modules->finder);
+	debug_finder_free(modules->symbolising_finder);
+	pthread_mutex_destroy(&modules->symbolising_lock);
 	free(modules);
 }
 
@@ -60,6 +53,26 @@ static bool same_module(const struct module *old, const struct module *new)
 	       !strcmp(old->build_id, new->build_id);
 }
 
+/* Only a root that brings a new module is kept: each sandboxed process has one of its own. */
+static int keep_root(struct module_set *modules, int fd)
+{
+	struct root_directory *root;
+	struct statx identity;
+
+	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &identity))
+		return -1;
+	VEC_EACH(old, &modules->roots)
+		if (old->identity.stx_mnt_id == identity.stx_mnt_id &&
+		    old->identity.stx_ino == identity.stx_ino)
+			return old->fd;
+	root = VEC_ADD(&modules->roots);
+	if (!root)
+		return -1;
+	*root = (struct root_directory){ fcntl(fd, F_DUPFD_CLOEXEC, 0), identity };
+	modules->roots.count -= root->fd < 0;
+	return root->fd;
+}
+
 static struct module *add(struct module_set *modules, struct module *module, int root_fd)
 {
 	struct module **slot;
@@ -68,7 +81,7 @@ static struct module *add(struct module_set *modules, struct module *module, int
 		return NULL;
 	VEC_EACH(old, &modules->modules) {
 		if (same_module(*old, module)) {
-			(*old)->identity = module->identity;
+			(*old)->modified = module->identity.st_mtim;
 			module_free(module);
 			return *old;
 		}
@@ -79,7 +92,9 @@ static struct module *add(struct module_set *modules, struct module *module, int
 		return NULL;
 	}
 	module->set = modules;
-	module->root_fd = root_fd;
+	module->finder = modules->finder;
+	module->modified = module->identity.st_mtim;
+	module->root_fd = keep_root(modules, root_fd);
 	return *slot = module;
 }
 
@@ -103,30 +118,6 @@ struct module *module_set_find_debug(struct module_set *modules, const char *nam
 		if (!strcmp((*module)->build_id, build_id))
 			return *module;
 	name = name ? name : "";
-	return module_set_add_file(modules, find_debug_file(modules, -1, name, build_id), name, -1);
-}
-
-int module_set_root(struct module_set *modules, int process_fd)
-{
-	struct root_directory root = { .fd = openat(process_fd, "root", O_PATH | O_CLOEXEC) };
-	struct root_directory *slot = NULL;
-
-	if (root.fd < 0)
-		return -1;
-	if (!statx(root.fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &root.identity)) {
-		VEC_EACH(old, &modules->roots) {
-			if (old->identity.stx_mnt_id == root.identity.stx_mnt_id &&
-			    old->identity.stx_ino == root.identity.stx_ino) {
-				close(root.fd);
-				return old->fd;
-			}
-		}
-		slot = VEC_ADD(&modules->roots);
-	}
-	if (!slot) {
-		close(root.fd);
-		return -1;
-	}
-	*slot = root;
-	return root.fd;
+	return module_set_add_file(modules, find_debug_file(modules->finder, -1, name, build_id),
+				   name, -1);
 }

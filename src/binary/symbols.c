@@ -1,5 +1,7 @@
 #include "binary/symbols.h"
 
+#include "binary/debug_file.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -13,7 +15,7 @@ void *read_section(const struct module *module, Elf *elf, const GElf_Shdr *heade
 
 	if (!data)
 		return NULL;
-	if (elf == module->file.elf)
+	if (elf == module->elf)
 		read = module_read_file(module, header->sh_offset, data, header->sh_size);
 	else
 		read = pread(module->debug.fd, data, header->sh_size, (off_t)header->sh_offset) ==
@@ -183,15 +185,17 @@ static void sort_and_merge(struct module *module)
 	}
 }
 
-const struct symbol *module_functions(struct module *module, size_t *count)
+static const struct symbol *read_functions(struct module *module, bool may_download, size_t *count)
 {
-	if (!module->tried.symbols) {
+	if (may_download ? !module->tried.downloaded_symbols : !module->tried.symbols) {
 		Elf *elf = module_elf(module);
 
+		forget_symbols(module);
 		module->tried.symbols = true;
+		module->tried.downloaded_symbols = may_download;
 		add_functions(module, elf, SHT_SYMTAB);
 		if (!module->functions.count)
-			add_functions(module, module_debug_elf(module), SHT_SYMTAB);
+			add_functions(module, module_debug_elf(module, may_download), SHT_SYMTAB);
 		if (!module->functions.count)
 			add_go_functions(module);
 		add_functions(module, elf, SHT_DYNSYM);
@@ -201,13 +205,18 @@ const struct symbol *module_functions(struct module *module, size_t *count)
 	return module->functions.items;
 }
 
-void module_forget_functions(struct module *module)
+const struct symbol *module_functions(struct module *module, size_t *count)
+{
+	return read_functions(module, debug_finder_downloads(module->finder), count);
+}
+
+void forget_symbols(struct module *module)
 {
 	VEC_EACH(strings, &module->string_tables)
 		free(*strings);
 	VEC_FREE(&module->string_tables);
 	VEC_FREE(&module->functions);
-	module->tried.symbols = false;
+	module->tried.symbols = module->tried.downloaded_symbols = false;
 }
 
 /* Assembly code often gives its symbols no size. */
@@ -224,7 +233,7 @@ static uint64_t size_of(struct module *module, const struct symbol *symbol)
 const struct symbol *module_function_at(struct module *module, uint64_t address)
 {
 	size_t low = 0, high;
-	const struct symbol *symbols = module_functions(module, &high), *found = NULL;
+	const struct symbol *symbols = read_functions(module, false, &high), *found = NULL;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;

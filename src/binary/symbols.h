@@ -16,6 +16,7 @@ struct symbol_table {
 void *read_section(const struct module *module, Elf *elf, const GElf_Shdr *header);
 
 void add_go_functions(struct module *module);
+void forget_symbols(struct module *module);
 
 /* ELF is the module's own or its debug file. On failure TABLE is empty. */
 bool symbol_table_read(const struct module *module, Elf *elf, uint32_t type,

@@ -115,9 +115,8 @@ static struct module *known_module(const struct process *process, const struct m
 	if (!old || old->gone || old->start != mapping->start || old->inode != mapping->inode ||
 	    old->offset != mapping->offset || fstat(module_fd(old->module), &now))
 		return NULL;
-	return memcmp(&now.st_mtim, &old->module->identity.st_mtim, sizeof(now.st_mtim))
-		       ? NULL
-		       : old->module;
+	return memcmp(&now.st_mtim, &old->module->modified, sizeof(now.st_mtim)) ? NULL
+										 : old->module;
 }
 
 static struct module *find_module(struct scan *scan, const struct maps_line *line)
@@ -247,9 +246,11 @@ int mappings_update(struct process *process, int directory)
 			close(fd);
 		return scan.cause;
 	}
-	scan.root_fd = module_set_root(process->modules, directory);
+	scan.root_fd = openat(directory, "root", O_PATH | O_CLOEXEC);
 	read_maps(&scan, maps);
 	fclose(maps);
+	if (scan.root_fd >= 0)
+		close(scan.root_fd);
 	scan.new.executable = find_executable(&scan);
 	keep_unmapped(&scan);
 	if (scan.cause || !scan.new.executable) {
