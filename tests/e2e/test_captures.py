@@ -200,13 +200,19 @@ JSON_MEBIBYTE = gzip.compress(b" " * ((1 << 20) - 2) + b"0,")
 
 
 def test_too_large_a_file_is_refused_before_it_is_parsed(tmp_path):
-    """Parsing would meet the fault at 20 MiB, and inflating the one at 100."""
+    """Parsing would meet the fault at 20 MiB."""
     path, start = tmp_path / "large.cbt", JSON_START + JSON_MEBIBYTE * 20 + gzip.compress(b"?")
     path.write_bytes(start + JSON_MEBIBYTE * 1100)
     assert "1 GiB" in cbtrace("report", path, status=1).stderr
-    damaged = JSON_MEBIBYTE[:10] + b"\xff" * (2 << 20) + (2 << 30).to_bytes(4, "little")
-    path.write_bytes(start + JSON_MEBIBYTE * 80 + damaged)
-    assert "1 GiB" in cbtrace("report", path, status=1).stderr
+
+
+@pytest.mark.parametrize("end, cause", [(JSON_MEBIBYTE[:-20], "cut short"),
+                                        (JSON_MEBIBYTE[:10] + b"\xff" * 100, "is damaged")],
+                         ids=["cut", "damaged"])
+def test_a_large_file_with_a_bad_end_is_refused_for_that(end, cause, tmp_path):
+    path = tmp_path / "large.cbt"
+    path.write_bytes(JSON_START + JSON_MEBIBYTE * 20 + end)
+    assert cause in cbtrace("report", path, status=1).stderr
 
 
 def test_a_file_that_only_starts_like_a_large_one_is_read_whole(tmp_path):
@@ -214,6 +220,16 @@ def test_a_file_that_only_starts_like_a_large_one_is_read_whole(tmp_path):
     loose = gzip.compress(b"0," * (1 << 20) + b'0], "elapsed_ns": 42}', compresslevel=0)
     path.write_bytes(JSON_START + JSON_MEBIBYTE * 20 + loose)
     assert report_of(path)["elapsed_ns"] == 42
+
+
+@pytest.mark.vm
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_read_across_buffers_and_past_a_broken_character(encoding):
+    lines = [f"{'x' * (index % 7)}é€\U0001d11e{index} 1" for index in range(20000)]
+    text = "\ufeff" + "\r\n".join(["a\ud800b\udc00c 1", *lines])
+    folded = cbtrace("report", "-", "-f", "folded", text=False,
+                     input=text.encode(encoding, "surrogatepass")).stdout
+    assert set(folded.decode().splitlines()) == {"a?b?c 1", *lines}
 
 
 @pytest.mark.parametrize("format", ["summary", "html"])

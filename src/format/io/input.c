@@ -1,8 +1,6 @@
 #include "format/io/input.h"
 
-#include "format/utf8.h"
-
-#include <endian.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,33 +15,17 @@ static void fail_size(struct input *input)
 	     "it is larger than the limit of 1 GiB, uncompressed; record a shorter run");
 }
 
-/* The size at the end of a gzip file: of its last member, modulo 4 GiB, and noise if it was cut. */
-static uint32_t read_stated_size(int fd, off_t file_size)
-{
-	uint32_t size;
-
-	return pread(fd, &size, sizeof(size), file_size - 4) == sizeof(size) ? le32toh(size) : 0;
-}
-
-/*
- * Whether the file will pass the limit. Its stated size is believed if the ratio so far bears it
- * out; otherwise the rest is inflated, which is several times faster than parsing it.
+/* Inflating the rest is several times faster than parsing it, so a refusal comes that much sooner.
  */
 static bool inflates_past_limit(struct input *input)
 {
-	uint64_t size = input->size;
-	char scratch[16384];
-	int got;
+	bool past;
 
-	if (size * input->file_size <= MAX_SIZE * gzoffset(input->source))
-		return false;
-	if (input->stated_size > MAX_SIZE)
-		return true;
-	while (size <= MAX_SIZE && (got = gzread(input->source, scratch, sizeof(scratch))) > 0)
-		size += got;
+	gzseek(input->source, MAX_SIZE, SEEK_SET);
+	past = gzgetc(input->source) != -1;
 	/* This fails on damaged data, which the next read then reports. */
 	gzseek(input->source, (z_off_t)input->size, SEEK_SET);
-	return size > MAX_SIZE;
+	return past;
 }
 
 static size_t read_bytes(struct input *input, void *bytes, size_t size)
@@ -64,36 +46,53 @@ static size_t read_bytes(struct input *input, void *bytes, size_t size)
 	input->size += got > 0 ? got : 0;
 	if (input->size > MAX_SIZE)
 		fail_size(input);
-	if (input->size >= MEASURE_AT_SIZE && !input->measured && !input->fault.status) {
-		input->measured = true;
+	if (input->size >= MEASURE_AT_SIZE && input->can_measure && !input->fault.status) {
+		input->can_measure = false;
 		if (inflates_past_limit(input))
 			fail_size(input);
 	}
 	return input->fault.status ? 0 : (size_t)got;
 }
 
-static bool read_code_unit(struct input *input, uint32_t *unit)
-{
-	unsigned char bytes[2];
-
-	if (read_bytes(input, bytes, 2) != 2)
-		return false;
-	*unit = (uint32_t)bytes[!input->big_endian] << 8 | bytes[input->big_endian];
-	return true;
-}
-
 /* What a spreadsheet calls Unicode text, and what PowerShell's `>` writes. */
 static size_t read_utf16(struct input *input, char *bytes, size_t size)
 {
-	uint32_t code, low;
-	size_t used = 0;
+	size_t room = size;
 
-	while (used + 4 <= size && read_code_unit(input, &code)) {
-		if ((code & 0xfc00) == 0xd800 && read_code_unit(input, &low))
-			code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
-		used += utf8_encode(code, bytes + used);
+	for (;;) {
+		bool stopped = iconv(input->utf16, &input->undecoded, &input->undecoded_size,
+				     &bytes, &room) == (size_t)-1;
+		size_t got;
+
+		if (stopped && (errno == E2BIG || !room))
+			break;
+		if (stopped && errno == EILSEQ) {
+			/* Half a surrogate pair. */
+			*bytes++ = '?';
+			room--;
+			input->undecoded += 2;
+			input->undecoded_size -= 2;
+			continue;
+		}
+		input->undecoded = memmove(input->raw, input->undecoded, input->undecoded_size);
+		got = read_bytes(input, input->raw + input->undecoded_size,
+				 sizeof(input->raw) - input->undecoded_size);
+		if (!got)
+			break;
+		input->undecoded_size += got;
 	}
-	return used;
+	return size - room;
+}
+
+static size_t start_utf16(struct input *input, const char *encoding)
+{
+	input->utf16 = iconv_open("UTF-8", encoding);
+	input->is_utf16 = (intptr_t)input->utf16 != -1;
+	input->undecoded = input->raw;
+	if (input->is_utf16)
+		return read_utf16(input, input->head, FORMAT_HEAD_SIZE);
+	fail(&input->fault, "this C library cannot convert %s: %m; save it as UTF-8", encoding);
+	return 0;
 }
 
 static ssize_t read_cookie(void *cookie, char *bytes, size_t size)
@@ -116,10 +115,10 @@ static void read_head(struct input *input)
 	char *head = input->head;
 	size_t size = read_bytes(input, head, 2);
 
-	input->big_endian = !strcmp(head, "\xfe\xff");
-	input->is_utf16 = input->big_endian || !strcmp(head, "\xff\xfe");
-	if (input->is_utf16) {
-		size = read_utf16(input, head, FORMAT_HEAD_SIZE);
+	if (!strcmp(head, "\xff\xfe")) {
+		size = start_utf16(input, "UTF-16LE");
+	} else if (!strcmp(head, "\xfe\xff")) {
+		size = start_utf16(input, "UTF-16BE");
 	} else {
 		size += read_bytes(input, head + size, 1);
 		if (!strcmp(head, "\xef\xbb\xbf"))
@@ -148,11 +147,10 @@ struct input *input_open(int fd)
 		return NULL;
 	}
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode)) {
-		input->file_size = status.st_size;
-		input->stated_size = read_stated_size(fd, status.st_size);
+		if ((uint64_t)status.st_size > MAX_SIZE)
+			fail_size(input);
+		input->can_measure = !gzdirect(input->source);
 	}
-	if (input->file_size > MAX_SIZE)
-		fail_size(input);
 	read_head(input);
 	return input;
 }
@@ -161,6 +159,8 @@ void input_close(struct input *input)
 {
 	if (input->file)
 		fclose(input->file);
+	if (input->is_utf16)
+		iconv_close(input->utf16);
 	gzclose(input->source);
 	free(input);
 }

@@ -4,6 +4,8 @@
 
 #include "format/format.h"
 
+#include <iconv.h>
+
 struct input {
 	FILE *file;
 	char head[FORMAT_HEAD_SIZE + 1]; /* how the file starts, as a string */
@@ -11,10 +13,14 @@ struct input {
 	struct cbt_error fault; /* why the file ended early, if its status is set */
 
 	struct gzFile_s *source;
-	bool is_utf16, big_endian, measured;
 	size_t head_used;
-	uint64_t size;			 /* read so far, decompressed */
-	uint64_t file_size, stated_size; /* 0 for a pipe */
+	uint64_t size;	  /* read so far, decompressed */
+	bool can_measure; /* it is compressed, can be rewound, and has not been measured yet */
+
+	bool is_utf16;
+	iconv_t utf16;
+	char raw[4096], *undecoded;
+	size_t undecoded_size;
 };
 
 /* Takes over FD. Check input->fault afterwards; NULL only when out of memory. */

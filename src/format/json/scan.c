@@ -1,7 +1,5 @@
 #include "format/json/scan.h"
 
-#include "format/utf8.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -140,6 +138,18 @@ static size_t take_plain_text(struct scanner *scanner, size_t length)
 		next = getc_unlocked(in);
 	}
 	scanner->next = next;
+	return length;
+}
+
+/* Writes the one to four bytes of CODE, and returns how many. */
+static size_t utf8_encode(uint32_t code, char *out)
+{
+	static const unsigned char lead[] = { 0, 0, 0xc0, 0xe0, 0xf0 };
+	size_t length = 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+
+	for (size_t i = length - 1; i; i--, code >>= 6)
+		out[i] = (char)(0x80 | (code & 0x3f));
+	out[0] = (char)(lead[length] | code);
 	return length;
 }
 
