@@ -43,12 +43,12 @@ static int fail_extension(const char *path, struct cbt_error *error)
 			  path, known);
 }
 
-static int find_output(struct output *output, const char *path, struct cbt_error *error)
+static int find_output(struct output *output, const char *path,
+		       const struct cbt_render_options *options, struct cbt_error *error)
 {
-	int result = output_find(output, path, error);
+	int result = output_find(output, path, options, error);
 
-	if (!format_of_path(path) && !output->in_place &&
-	    !(output->exists && S_ISDIR(output->status.st_mode)))
+	if (!format_of_path(path) && !output->in_place && !output->is_folder)
 		return fail_extension(path, error);
 	return result;
 }
@@ -56,8 +56,10 @@ static int find_output(struct output *output, const char *path, struct cbt_error
 int cbt_check_output(const char *path, struct cbt_error *error)
 {
 	struct output output;
+	int result = find_output(&output, path, NULL, error) ?: output_check(&output, error);
 
-	return find_output(&output, path, error) ?: output_check(&output, error);
+	output_close(&output);
+	return result;
 }
 
 int cbt_snapshot_save(const struct cbt_snapshot *snapshot, const struct cbt_render_options *options,
@@ -66,18 +68,18 @@ int cbt_snapshot_save(const struct cbt_snapshot *snapshot, const struct cbt_rend
 	struct cbt_render_options for_file = options ? *options : defaults;
 	const struct format *format = format_of_path(path);
 	struct output output;
+	bool failed;
 
 	for_file.colour = false;
 	if (format) {
 		for_file.sections = 0;
 		for_file.one_line = false;
 	}
-	if (find_output(&output, path, error) || output_open(&output, &for_file, error))
-		return -1;
-	if (format_write(format ?: chosen_format(options), snapshot, &for_file, output.file, path,
-			 error)) {
-		output_discard(&output);
-		return -1;
-	}
-	return output_commit(&output, error);
+	failed = find_output(&output, path, &for_file, error) ||
+		 output_open(&output, &for_file, error) ||
+		 format_write(format ?: chosen_format(options), snapshot, &for_file, output.file,
+			      path, error) ||
+		 output_commit(&output, error);
+	output_close(&output);
+	return failed ? -1 : 0;
 }

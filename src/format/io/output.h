@@ -2,30 +2,32 @@
 #ifndef FORMAT_IO_OUTPUT_H
 #define FORMAT_IO_OUTPUT_H
 
-#include "format/format.h"
-
-#include <limits.h>
-#include <sys/stat.h>
+#include "format/io/destination.h"
 
 struct output {
-	const char *path;	 /* as given */
-	char resolved[PATH_MAX]; /* with its last part's symbolic links followed */
-	char temporary[PATH_MAX + 32];
-	bool through_link, exists, in_place;
-	struct stat status; /* if it exists */
+	const char *path; /* as given */
+	struct destination destination;
+	char temporary[32]; /* in the destination's folder; "" while there is none */
+	bool in_place, is_folder;
 	FILE *file;
 };
 
-/* Finds out what PATH is, and opens nothing. */
-int output_find(struct output *output, const char *path, struct cbt_error *error);
+/*
+ * Finds out what PATH is, and creates nothing. OPTIONS is NULL if the file's owner is not known
+ * yet. Call output_close either way.
+ */
+int output_find(struct output *output, const char *path, const struct cbt_render_options *options,
+		struct cbt_error *error);
 
-/* Whether it can be written, without waiting for a FIFO's reader or leaving anything behind. */
+/* Whether it can be written, without waiting for a FIFO's reader. */
 int output_check(struct output *output, struct cbt_error *error);
 
-/* Opens output->file. On success, follow it with output_commit or output_discard. */
+/* Opens output->file. */
 int output_open(struct output *output, const struct cbt_render_options *options,
 		struct cbt_error *error);
 int output_commit(struct output *output, struct cbt_error *error);
-void output_discard(struct output *output);
+
+/* Leaves nothing behind that was not committed. */
+void output_close(struct output *output);
 
 #endif
