@@ -7,9 +7,14 @@ bench-programs: $(BUILD)/tests/bench/floor $(BUILD)/$(SHARED_LIBRARY)
 unit-tests: $(UNIT_TESTS)
 fuzzers: $(FUZZERS)
 
+# cmocka 2 deprecates assert_in_range for a name that cmocka 1 lacks.
+CMOCKA_CFLAGS := $(shell $(PKG_CONFIG) --silence-errors --cflags cmocka) \
+	$(shell $(PKG_CONFIG) --exists 'cmocka >= 2' || echo -Dassert_uint_in_range=assert_in_range)
+$(UNIT_TESTS:=.o): ALL_CFLAGS += $(CMOCKA_CFLAGS)
+
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/internal.a
 	$(call say,LINK)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
 
 $(BUILD)/tests/bench/floor: $(BUILD)/tests/bench/floor.o $(BUILD)/internal.a
 	$(call say,LINK)
@@ -25,6 +30,6 @@ $(BUILD)/tests/fuzz/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/internal.a
 TIDY_FLAGS = $(ALL_CFLAGS)
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_CFLAGS)
 tidy/%.cpp: TIDY_FLAGS = -std=c++17 -Wall -Wextra
-tidy/tests/%: WARNINGS_OFF = -Wno-missing-prototypes
+tidy/tests/%: TEST_FLAGS = $(CMOCKA_CFLAGS) -Wno-missing-prototypes
 tidy/%: $(SKELETON) $(WEB_INCLUDES)
-	$(Q)clang-tidy --quiet $* -- $(TIDY_FLAGS) $(WARNINGS_OFF) -fno-caret-diagnostics
+	$(Q)clang-tidy --quiet $* -- $(TIDY_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics

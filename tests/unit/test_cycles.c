@@ -75,7 +75,7 @@ static void jitter_hides_neither_rhythm_nor_period(void **state)
 	assert_true(plan_wants_watch(plan));
 	show_steady(&outer);
 	assert_false(latest_choice(1)->only_when_blocking);
-	assert_in_range(plan->callbacks.items[0].period_ns, 4950000, 5050000);
+	assert_uint_in_range(plan->callbacks.items[0].period_ns, 4950000, 5050000);
 	assert_false(plan_wants_watch(plan));
 }
 
@@ -131,7 +131,7 @@ static void a_repeated_wait_counts_only_when_it_sleeps(void **state)
 	}
 	show_watch();
 	assert_true(latest_choice(1)->only_when_blocking);
-	assert_in_range(plan->callbacks.items[0].period_ns, 9999000, 10001000);
+	assert_uint_in_range(plan->callbacks.items[0].period_ns, 9999000, 10001000);
 }
 
 static void two_wake_ups_a_period_are_no_cycle(void **state)

@@ -66,7 +66,7 @@ static void a_series_stays_small_and_keeps_each_call_in_its_bin(void **state)
 	for (size_t i = 0; i < VALUES; i++) {
 		times[i] = next_random(&random) * i;
 		assert_true(series_add(&series, times[i], &(struct series_bin){ .count = 1 }));
-		assert_in_range(series.bins.count, 1, SERIES_MAX_BINS);
+		assert_uint_in_range(series.bins.count, 1, SERIES_MAX_BINS);
 	}
 	for (size_t i = 0; i < VALUES; i++)
 		counts[times[i] / series.bin_ns]++;

@@ -57,7 +57,7 @@ static NOINLINE void capture(void)
 static void check_frames(size_t skipped)
 {
 	assert_true(stack.complete && !stack.unknown_code);
-	assert_in_range(stack.frame_count, 4, expected_count);
+	assert_uint_in_range(stack.frame_count, 4, expected_count);
 	for (size_t i = 1; i <= stack.frame_count - skipped; i++)
 		assert_int_equal(stack.frames[stack.frame_count - i].address,
 				 address_of(expected[expected_count - i]));
