@@ -15,12 +15,13 @@ say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-6s %s\n'
 PACKAGES := libbpf libdw libelf zlib capstone
 ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 ifneq ($(shell $(PKG_CONFIG) --print-errors --exists 'libbpf >= 1.1' $(PACKAGES) ncursesw && echo ok),ok)
-$(error a library is missing or too old: run `scripts/packages build` on Debian 12, Ubuntu 24.04 or later)
+$(error a library is missing or too old: run `scripts/packages build`, and see docs/install.md)
 endif
 endif
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes $(if $(WERROR),-Werror)
 DEFINES := -D_GNU_SOURCE -DCBTRACE_VERSION='"$(VERSION)"'
-INCLUDES := -Iinclude -Isrc -Ibpf -isystem $(BUILD)/generated \
+# libiberty has no pkg-config file. Its demangle.h is in that folder, except on Fedora.
+INCLUDES := -Iinclude -Isrc -Ibpf -isystem $(BUILD)/generated -idirafter /usr/include/libiberty \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES) ncursesw))
 ALL_CFLAGS := -std=gnu11 -fPIC -pthread $(WARNINGS) -Wmissing-prototypes $(DEFINES) $(INCLUDES) \
 	$(CPPFLAGS) $(CFLAGS)
