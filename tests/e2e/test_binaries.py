@@ -18,11 +18,13 @@ from helpers import PROGRAMS, build, build_library, cbtrace, functions, symbols,
 CALLS = 20
 BUILDS = [
     "gcc", "gcc -O0", "gcc -Os", "gcc -flto", "gcc -no-pie -fno-pie", "gcc -static",
-    "gcc -static-pie", "gcc -fno-plt", "gcc -fuse-ld=gold", "gcc -fuse-ld=mold",
+    "gcc -static-pie", "gcc -fno-plt", "gcc -fuse-ld=mold",
     "gcc -fuse-ld=mold -no-pie", "gcc -Wl,-z,noseparate-code", "gcc -fpatchable-function-entry=5",
     "clang", "clang -O0", "clang -fuse-ld=lld", "clang -fuse-ld=lld -flto",
     "clang -fuse-ld=lld -no-pie -fno-pie",
 ]
+if shutil.which("ld.gold"):  # binutils 2.44 dropped it
+    BUILDS += ["gcc -fuse-ld=gold"]
 if platform.machine() == "x86_64":
     BUILDS += ["gcc -fcf-protection", "clang -fcf-protection -fuse-ld=lld", "clang -mretpoline",
                "clang -fpatchable-function-entry=5",
