@@ -82,5 +82,5 @@ include src/format/web/web.mk
 clean:
 	$(RM) -r $(BUILD)
 
-include packaging/install.mk tests/checks.mk
+include packaging/install.mk packaging/reference/reference.mk tests/checks.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

@@ -241,7 +241,7 @@ static int check_combinations(const struct args *args, struct cbt_error *error)
 static int apply_all(struct args *args, const struct scan *scan, struct cbt_error *error)
 {
 	VEC_EACH(given, &scan->options)
-		if (given->row->commands == ~0U && apply(args, given, error))
+		if (given->row->commands == ALL && apply(args, given, error))
 			return -1;
 	if (args->help || args->version)
 		return 0;

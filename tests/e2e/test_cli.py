@@ -150,6 +150,22 @@ def test_every_option_and_subcommand_is_described(page):
     assert (options | set(SUBCOMMANDS)) - words == set()
 
 
+def test_the_manuals_and_completions_are_what_the_option_table_gives():
+    subprocess.run(["make", "-sC", ROOT, "check-reference"], check=True)
+
+
+def test_a_stale_manual_is_found_and_rewritten(tmp_path):
+    page, good = tmp_path / "page.md", (ROOT / "docs/command-line.md").read_text()
+    page.write_text(good.replace("`--skip N`", "`--skipped N`"))
+
+    def make(goal):
+        return subprocess.run(["make", "-sC", ROOT, goal, f"REFERENCE_FILES={page}"],
+                              capture_output=True, text=True)
+    stale = make("check-reference")
+    assert stale.returncode != 0 and f"{page} is stale" in stale.stderr
+    assert make("reference").returncode == 0 and page.read_text() == good
+
+
 def complete(*words):
     script = ('source "$0"; COMP_WORDS=(cbtrace "$@"); COMP_CWORD=$#; _cbtrace; '
               'echo "${COMPREPLY[@]}"')
@@ -168,6 +184,15 @@ def test_bash_completes_subcommands_and_values():
     assert complete("--exit", "=", "r") == {"ret"}
 
 
+@pytest.mark.parametrize("option", ["--preset", "--audit", "--exit", "--key", "--client", "--bytes",
+                                    "--format", "--hist", "--fail-on"])
+def test_every_value_that_is_offered_is_accepted(option):
+    values = complete(option, "")
+    assert len(values) >= 3
+    for value in values:
+        cbtrace("--dry-run", "-c", "f", option, value, "--", "true")
+
+
 def test_zsh_completes_subcommands_options_and_values(cleanup):
     shell = cleanup.enter_context(Terminal(["zsh", "-f"]))
     shell.type(f"fpath+=({ROOT}/packaging/completion); autoload compinit; compinit -uD; "
@@ -175,6 +200,11 @@ def test_zsh_completes_subcommands_options_and_values(cleanup):
     shell.expect("ready")
     for typed, completed in [("doc\t", "doctor"), ("--pres\tpipe\t", "--preset=pipewire"),
                              ("check x --base\ty", "check x --baseline=y"),
+                             ("top --hist\t", "top --hist"),
+                             ("-c f --inst\targ2", "-c f --instance=arg2"),
+                             ("-f tree,quan\t", "-f tree,quantize"),
+                             ("report /dev/zer\t", "report /dev/zero"),
+                             ("--then whoam\t", "--then whoami"),
                              ("-d 1s -- whoam\t", "-d 1s -- whoami")]:
         shell.type(f"cbtrace {typed}\n")
         shell.expect(f"<{completed}>")
