@@ -12,7 +12,7 @@ ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 Q := $(if $(V),,@)
 say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-6s %s\n' '$(1)' '$@')
 
-PACKAGES := libbpf libdw libelf zlib capstone
+PACKAGES := libbpf libdw libelf zlib
 ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 ifneq ($(shell $(PKG_CONFIG) --print-errors --exists 'libbpf >= 1.1' $(PACKAGES) ncursesw && echo ok),ok)
 $(error a library is missing or too old: run `scripts/packages build`, and see docs/install.md)
@@ -25,7 +25,7 @@ INCLUDES := -Iinclude -Isrc -Ibpf -isystem $(BUILD)/generated -idirafter /usr/in
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES) ncursesw))
 ALL_CFLAGS := -std=gnu11 -fPIC -pthread $(WARNINGS) -Wmissing-prototypes $(DEFINES) $(INCLUDES) \
 	$(CPPFLAGS) $(CFLAGS)
-LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis -liberty -lm -pthread
 CLI_LIBS := $(shell $(PKG_CONFIG) --libs ncursesw)
 BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall $(if $(WERROR),-Werror) \
 	-D__TARGET_ARCH_$(if $(filter aarch64,$(ARCH)),arm64,x86) -Ivmlinux -Ibpf

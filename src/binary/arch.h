@@ -71,9 +71,7 @@ struct arch {
 	struct register_list arguments, go_arguments;
 	uint32_t irelative, jump_slot, glob_dat; /* relocation types */
 
-	/* *DECODER starts as NULL, and is released by finish. */
-	bool (*decode)(void **decoder, struct code_bytes code, struct instruction *instruction);
-	void (*finish)(void *decoder);
+	bool (*decode)(struct code_bytes code, struct instruction *instruction);
 
 	/* Where CODE would call or jump to if an instruction began there, or 0. Quick. */
 	uint64_t (*peek_call)(struct code_bytes code);

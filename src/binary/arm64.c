@@ -114,11 +114,10 @@ static void decode_data(uint32_t word, struct instruction *instruction)
 	}
 }
 
-static bool decode(void **decoder, struct code_bytes code, struct instruction *instruction)
+static bool decode(struct code_bytes code, struct instruction *instruction)
 {
 	uint32_t word;
 
-	(void)decoder;
 	if (code.size < sizeof(word))
 		return false;
 	word = word_at(code.bytes);
@@ -126,11 +125,6 @@ static bool decode(void **decoder, struct code_bytes code, struct instruction *i
 	if (!decode_branch(word, instruction) && !decode_system(word, instruction))
 		decode_data(word, instruction);
 	return true;
-}
-
-static void finish(void *decoder)
-{
-	(void)decoder;
 }
 
 static uint64_t peek(struct code_bytes code, bool call)
@@ -216,7 +210,6 @@ const struct arch arch_arm64 = {
 	.jump_slot = R_AARCH64_JUMP_SLOT,
 	.glob_dat = R_AARCH64_GLOB_DAT,
 	.decode = decode,
-	.finish = finish,
 	.peek_call = peek_call,
 	.peek_jump = peek_jump,
 	.is_return_thunk = is_return_thunk,

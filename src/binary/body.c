@@ -14,14 +14,9 @@ bool decode_at(const struct module *module, uint64_t address, struct instruction
 	uint8_t bytes[ARCH_MAX_INSTRUCTION];
 	struct code_bytes code = { bytes, module_read(module, address, bytes, sizeof(bytes)),
 				   address };
-	void *decoder = NULL;
-	bool decoded;
 
-	if (!module->arch || address % module->arch->alignment)
-		return false;
-	decoded = module->arch->decode(&decoder, code, instruction);
-	module->arch->finish(decoder);
-	return decoded;
+	return module->arch && address % module->arch->alignment == 0 &&
+	       module->arch->decode(code, instruction);
 }
 
 bool may_follow_call(const struct module *module, uint64_t address)
@@ -100,7 +95,7 @@ static uint64_t sweep(struct body *body, struct part *part, const uint8_t *bytes
 	while (code.size) {
 		struct instruction *instruction = VEC_ADD(&part->code);
 
-		if (!instruction || !body->module->arch->decode(&body->decoder, code, instruction))
+		if (!instruction || !body->module->arch->decode(code, instruction))
 			break;
 		see_through_thunks(body, part, instruction);
 		code.bytes += instruction->size;
@@ -202,8 +197,6 @@ void body_free(struct body *body)
 {
 	for (size_t i = 0; i < body->part_count; i++)
 		VEC_FREE(&body->parts[i].code);
-	if (body->decoder)
-		body->module->arch->finish(body->decoder);
 }
 
 bool is_instruction(struct module *module, uint64_t address)

@@ -18,7 +18,6 @@ struct part {
 
 struct body {
 	struct module *module;
-	void *decoder;
 	struct part parts[BODY_MAX_PARTS];
 	size_t part_count;
 	bool tail_jumps, leaves_unseen;

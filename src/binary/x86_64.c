@@ -1,6 +1,6 @@
-#include "binary/x86_encoding.h"
+#include "binary/arch.h"
 
-#include <capstone.h>
+#include <Zydis/Zydis.h>
 #include <elf.h>
 #include <string.h>
 
@@ -25,6 +25,7 @@ enum {
 	REGISTER_COUNT
 };
 
+#define IS_ONE_OF(byte, bytes) (memchr(bytes, byte, sizeof(bytes) - 1) != NULL)
 #define ARGUMENT_REGISTERS (1 << RDI | 1 << RSI | 1 << RDX | 1 << RCX | 1 << R8 | 1 << R9)
 
 static const uint16_t pt_regs[REGISTER_COUNT] = {
@@ -33,240 +34,326 @@ static const uint16_t pt_regs[REGISTER_COUNT] = {
 	[RDX] = 96, [RSI] = 104, [RDI] = 112, [RIP] = 128, [RSP] = 152,
 };
 
-static const char *const register_names[][5] = {
-	{ "rax", "eax", "ax", "al", "ah" }, { "rdx", "edx", "dx", "dl", "dh" },
-	{ "rcx", "ecx", "cx", "cl", "ch" }, { "rbx", "ebx", "bx", "bl", "bh" },
-	{ "rsi", "esi", "si", "sil" },	    { "rdi", "edi", "di", "dil" },
-	{ "rbp", "ebp", "bp", "bpl" },	    { "rsp", "esp", "sp", "spl" },
+struct decoded {
+	ZydisDecodedInstruction insn;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT]; /* the implicit ones too */
 };
 
-/* The general register of which NAME is a part, or -1. */
-static int register_number(const char *name)
+/* The general register of which PART is a part, or -1. */
+static int number_of(ZydisRegister part)
 {
-	char *rest;
-	long number;
+	static const uint8_t numbers[] = { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI,
+					   R8,	R9,  R10, R11, R12, R13, R14, R15 };
+	unsigned index = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part) -
+			 ZYDIS_REGISTER_RAX;
 
-	if (!name)
-		return -1;
-	if (name[0] == 'r' && name[1] >= '1' && name[1] <= '9') {
-		number = strtol(name + 1, &rest, 10);
-		return number >= R8 && number <= R15 && strlen(rest) <= 1 ? (int)number : -1;
-	}
-	for (size_t i = 0; i < ARRAY_LENGTH(register_names); i++)
-		for (size_t j = 0; j < ARRAY_LENGTH(register_names[0]) && register_names[i][j]; j++)
-			if (!strcmp(name, register_names[i][j]))
-				return (int)i;
+	return index < ARRAY_LENGTH(numbers) ? numbers[index] : -1;
+}
+
+static int number_named(const char *name)
+{
+	for (ZydisRegister part = ZYDIS_REGISTER_AL; part <= ZYDIS_REGISTER_R15; part++)
+		if (!strcmp(name, ZydisRegisterGetString(part)))
+			return number_of(part);
 	return -1;
 }
 
-struct decoder {
-	csh handle;
-	cs_insn *insn;
-	int8_t numbers[X86_REG_ENDING];
-};
-
-static void finish(void *context)
+static enum flow flow_of(const struct decoded *decoded)
 {
-	struct decoder *decoder = context;
+	bool direct = decoded->insn.raw.imm[0].is_relative;
 
-	if (!decoder)
-		return;
-	if (decoder->insn)
-		cs_free(decoder->insn, 1);
-	cs_close(&decoder->handle);
-	free(decoder);
-}
-
-static struct decoder *decoder_new(void)
-{
-	struct decoder *decoder = calloc(1, sizeof(*decoder));
-
-	if (decoder && !cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) &&
-	    !cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON))
-		decoder->insn = cs_malloc(decoder->handle);
-	if (!decoder || !decoder->insn) {
-		finish(decoder);
-		return NULL;
-	}
-	for (unsigned i = 0; i < X86_REG_ENDING; i++)
-		decoder->numbers[i] = (int8_t)register_number(cs_reg_name(decoder->handle, i));
-	return decoder;
-}
-
-static int number_of(const struct decoder *decoder, const cs_x86_op *operand)
-{
-	return operand->type == X86_OP_REG && operand->reg < X86_REG_ENDING
-		       ? decoder->numbers[operand->reg]
-		       : -1;
-}
-
-static enum flow flow_of(const struct decoder *decoder)
-{
-	const cs_insn *insn = decoder->insn;
-
-	switch (insn->id) {
-	case X86_INS_RET:
-		return FLOW_RETURN;
-	case X86_INS_CALL:
-		return FLOW_CALL;
-	case X86_INS_JMP:
-		return insn->detail->x86.operands[0].type == X86_OP_IMM ? FLOW_JUMP
-									: FLOW_INDIRECT_JUMP;
-	case X86_INS_LOOP:
-	case X86_INS_LOOPE:
-	case X86_INS_LOOPNE:
-	case X86_INS_XBEGIN:
-		return FLOW_BRANCH;
-	case X86_INS_LJMP:
-	case X86_INS_RETF:
-	case X86_INS_RETFQ:
-	case X86_INS_IRETQ:
+	if (decoded->insn.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR &&
+	    decoded->insn.mnemonic != ZYDIS_MNEMONIC_CALL)
 		return FLOW_INDIRECT_JUMP;
-	case X86_INS_INT3:
-	case X86_INS_HLT:
-	case X86_INS_UD2:
+	switch (decoded->insn.mnemonic) {
+	case ZYDIS_MNEMONIC_RET:
+		return FLOW_RETURN;
+	case ZYDIS_MNEMONIC_CALL:
+		return FLOW_CALL;
+	case ZYDIS_MNEMONIC_JMP:
+		return direct ? FLOW_JUMP : FLOW_INDIRECT_JUMP;
+	case ZYDIS_MNEMONIC_IRET:
+	case ZYDIS_MNEMONIC_IRETD:
+	case ZYDIS_MNEMONIC_IRETQ:
+	case ZYDIS_MNEMONIC_UIRET:
+		return FLOW_INDIRECT_JUMP;
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
 		return FLOW_TRAP;
 	default:
-		return cs_insn_group(decoder->handle, insn, X86_GRP_JUMP) ? FLOW_BRANCH : FLOW_NEXT;
+		return direct ? FLOW_BRANCH : FLOW_NEXT;
 	}
 }
 
-static bool only_compares(unsigned id)
+/* Moves and arithmetic, whose operands say all that they do. A division may trap. */
+static bool only_computes(const ZydisDecodedInstruction *insn)
 {
-	return id == X86_INS_CMP || id == X86_INS_TEST || id == X86_INS_UCOMISS ||
-	       id == X86_INS_UCOMISD || id == X86_INS_COMISS || id == X86_INS_COMISD;
+	switch (insn->meta.category) {
+	case ZYDIS_CATEGORY_BINARY:
+		return insn->mnemonic != ZYDIS_MNEMONIC_DIV &&
+		       insn->mnemonic != ZYDIS_MNEMONIC_IDIV;
+	case ZYDIS_CATEGORY_BITBYTE:
+	case ZYDIS_CATEGORY_BMI1:
+	case ZYDIS_CATEGORY_BMI2:
+	case ZYDIS_CATEGORY_CMOV:
+	case ZYDIS_CATEGORY_CONVERT:
+	case ZYDIS_CATEGORY_DATAXFER:
+	case ZYDIS_CATEGORY_LOGICAL:
+	case ZYDIS_CATEGORY_LOGICAL_FP:
+	case ZYDIS_CATEGORY_POP:
+	case ZYDIS_CATEGORY_ROTATE:
+	case ZYDIS_CATEGORY_SETCC:
+	case ZYDIS_CATEGORY_SHIFT:
+	case ZYDIS_CATEGORY_SSE:
+		return true;
+	default:
+		return insn->mnemonic == ZYDIS_MNEMONIC_LEA ||
+		       insn->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX ||
+		       insn->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ||
+		       insn->encoding == ZYDIS_INSTRUCTION_ENCODING_XOP;
+	}
 }
 
-/* A list of our own, since Capstone's record of implicit operands has gaps. */
-static bool writes_only_first_operand(const struct decoder *decoder)
+static void describe_memory(const ZydisDecodedInstruction *insn, const ZydisDecodedOperand *operand,
+			    struct instruction *instruction)
 {
-	static const uint16_t ids[] = {
-		X86_INS_MOV,	X86_INS_MOVABS, X86_INS_MOVZX,	  X86_INS_MOVSX,    X86_INS_MOVSXD,
-		X86_INS_LEA,	X86_INS_ADD,	X86_INS_SUB,	  X86_INS_AND,	    X86_INS_OR,
-		X86_INS_XOR,	X86_INS_INC,	X86_INS_DEC,	  X86_INS_NEG,	    X86_INS_NOT,
-		X86_INS_SHL,	X86_INS_SHR,	X86_INS_SAR,	  X86_INS_ADC,	    X86_INS_SBB,
-		X86_INS_MOVAPS, X86_INS_MOVAPD, X86_INS_MOVUPS,	  X86_INS_MOVSS,    X86_INS_MOVD,
-		X86_INS_MOVQ,	X86_INS_MOVDQA, X86_INS_MOVDQU,	  X86_INS_PXOR,	    X86_INS_XORPS,
-		X86_INS_ADDSS,	X86_INS_ADDSD,	X86_INS_MULSS,	  X86_INS_MULSD,    X86_INS_SUBSS,
-		X86_INS_SUBSD,	X86_INS_SETE,	X86_INS_CVTSI2SS, X86_INS_CVTSI2SD, X86_INS_SETNE,
-	};
-	const cs_insn *insn = decoder->insn;
+	const ZydisDecodedOperandMem *memory = &operand->mem;
+	int64_t displacement = memory->disp.value;
+	bool near = memory->base == ZYDIS_REGISTER_RSP || memory->base == ZYDIS_REGISTER_RIP ||
+		    (memory->base == ZYDIS_REGISTER_RBP && displacement < 0);
+	bool stores = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 
-	for (size_t i = 0; i < ARRAY_LENGTH(ids); i++)
-		if (insn->id == ids[i])
-			return true;
-	/* With one operand imul writes rax and rdx; with a 0xa5 opcode movsd copies a string. */
-	return (insn->id == X86_INS_IMUL && insn->detail->x86.op_count > 1) ||
-	       (insn->id == X86_INS_MOVSD && insn->detail->x86.opcode[0] == 0x0f) ||
-	       cs_insn_group(decoder->handle, insn, X86_GRP_CMOV);
-}
-
-static void describe_memory(const cs_insn *insn, size_t index, struct instruction *instruction)
-{
-	const x86_op_mem *memory = &insn->detail->x86.operands[index].mem;
-	bool near = memory->base == X86_REG_RSP || memory->base == X86_REG_RIP ||
-		    (memory->base == X86_REG_RBP && memory->disp < 0);
-
-	if (memory->base == X86_REG_RIP)
-		instruction->reference = insn->address + insn->size + memory->disp;
+	if (memory->base == ZYDIS_REGISTER_RIP)
+		instruction->reference = instruction->address + insn->length + displacement;
 	if (!memory->base && memory->index && memory->scale == 8) {
-		instruction->reference = memory->disp;
+		instruction->reference = displacement;
 		instruction->indexes_reference = true;
 	}
-	if (insn->id == X86_INS_LEA) {
-		instruction->computes_reference = memory->base == X86_REG_RIP;
+	if (insn->mnemonic == ZYDIS_MNEMONIC_LEA) {
+		instruction->computes_reference = memory->base == ZYDIS_REGISTER_RIP;
 		return;
 	}
-	instruction->stores = !index && !only_compares(insn->id);
-	instruction->loads = !instruction->stores;
-	instruction->stores_far = instruction->stores && (!near || memory->index);
-	instruction->sets_return_address = instruction->stores && insn->id == X86_INS_MOV &&
-					   memory->base == X86_REG_RSP && !memory->index &&
-					   !memory->disp;
+	instruction->loads |= !stores;
+	instruction->stores |= stores;
+	instruction->stores_far |= stores && (!near || memory->index);
+	instruction->sets_return_address |= stores && insn->mnemonic == ZYDIS_MNEMONIC_MOV &&
+					    memory->base == ZYDIS_REGISTER_RSP && !memory->index &&
+					    !displacement;
 	/* The limit of a goroutine's stack is the third or fourth word of its descriptor. */
-	instruction->checks_go_stack = insn->id == X86_INS_CMP && memory->base == X86_REG_R14 &&
-				       (memory->disp == 16 || memory->disp == 24);
+	instruction->checks_go_stack = insn->mnemonic == ZYDIS_MNEMONIC_CMP &&
+				       memory->base == ZYDIS_REGISTER_R14 &&
+				       (displacement == 16 || displacement == 24);
 }
 
-static void describe_write(const struct decoder *decoder, struct instruction *instruction)
+/* False unless OPERAND, a part of the stack pointer, changes by a constant. */
+static bool describe_sp_change(const struct decoded *decoded, const ZydisDecodedOperand *operand,
+			       struct instruction *instruction)
 {
-	const cs_insn *insn = decoder->insn;
-	const cs_x86_op *operands = insn->detail->x86.operands;
-	int written = number_of(decoder, &operands[0]);
-	bool adds = insn->id == X86_INS_ADD, constant = operands[1].type == X86_OP_IMM;
+	const ZydisDecodedOperand *first = &decoded->operands[0], *second = first + 1;
+	ZydisMnemonic mnemonic = decoded->insn.mnemonic;
+	int64_t change = 8;
+
+	if (mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB) {
+		if (second->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+			return false;
+		change =
+			mnemonic == ZYDIS_MNEMONIC_ADD ? second->imm.value.s : -second->imm.value.s;
+	} else if (mnemonic != ZYDIS_MNEMONIC_POP || operand == first ||
+		   first->type != ZYDIS_OPERAND_TYPE_REGISTER) {
+		return false;
+	}
+	if (first->size != 64 || change > INT32_MAX)
+		return false;
+	instruction->sp_change = (int32_t)change;
+	return true;
+}
+
+static void describe_write(const struct decoded *decoded, const ZydisDecodedOperand *operand,
+			   struct instruction *instruction)
+{
+	const ZydisDecodedOperand *second = &decoded->operands[1];
+	int written = number_of(operand->reg.value);
 
 	if (written < 0)
 		return;
+	instruction->writes_argument |= ARGUMENT_REGISTERS >> written & 1;
+	instruction->writes_result |= written == RAX;
+	if (written == RSP && !describe_sp_change(decoded, operand, instruction))
+		instruction->plain = false;
+	if (operand != decoded->operands)
+		return;
 	instruction->written_register = written + 1;
-	instruction->writes_argument = ARGUMENT_REGISTERS >> written & 1;
-	instruction->writes_result = written == RAX;
-	instruction->adds_registers = adds && operands[1].type == X86_OP_REG;
-	if (insn->id == X86_INS_MOV && constant) {
-		instruction->reference = operands[1].imm;
+	instruction->adds_registers = decoded->insn.mnemonic == ZYDIS_MNEMONIC_ADD &&
+				      second->type == ZYDIS_OPERAND_TYPE_REGISTER;
+	if (decoded->insn.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	    second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+		instruction->reference = second->imm.value.u & UINT64_MAX >> (64 - operand->size);
 		instruction->computes_reference = true;
 	}
-	if (written != RSP)
-		return;
-	if ((adds || insn->id == X86_INS_SUB) && constant && operands[0].reg == X86_REG_RSP)
-		instruction->sp_change = (int32_t)(adds ? operands[1].imm : -operands[1].imm);
-	else
-		instruction->plain = false;
 }
 
-static void describe(const struct decoder *decoder, struct instruction *instruction)
+static void describe(const struct decoded *decoded, struct instruction *instruction)
 {
-	const cs_insn *insn = decoder->insn;
-	const cs_x86 *x86 = &insn->detail->x86;
-	bool pops = insn->id == X86_INS_POP && x86->operands[0].type == X86_OP_REG &&
-		    x86->operands[0].size == 8;
+	const ZydisDecodedInstruction *insn = &decoded->insn;
 
-	instruction->size = insn->size;
-	instruction->flow = flow_of(decoder);
-	instruction->plain = instruction->padding = insn->id == X86_INS_NOP;
+	instruction->flow = flow_of(decoded);
+	instruction->has_lock_prefix = insn->attributes & ZYDIS_ATTRIB_HAS_LOCK;
+	instruction->padding = insn->mnemonic == ZYDIS_MNEMONIC_NOP;
+	instruction->landing_mark = insn->mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+	instruction->sets_return_address = insn->mnemonic == ZYDIS_MNEMONIC_PUSH;
+	instruction->plain =
+		instruction->padding || instruction->landing_mark || only_computes(insn);
 	if (instruction->padding)
 		return;
-	for (size_t i = 0; i < x86->op_count; i++)
-		if (x86->operands[i].type == X86_OP_MEM)
-			describe_memory(insn, i, instruction);
-	if (instruction->flow == FLOW_INDIRECT_JUMP && x86->op_count)
-		instruction->jump_register = number_of(decoder, &x86->operands[0]) + 1;
-	else if (instruction->flow != FLOW_NEXT && instruction->flow != FLOW_RETURN &&
-		 x86->op_count && x86->operands[0].type == X86_OP_IMM)
-		instruction->target = x86->operands[0].imm;
-	instruction->sets_return_address |= insn->id == X86_INS_PUSH;
-	instruction->plain = only_compares(insn->id);
-	if (pops || writes_only_first_operand(decoder)) {
-		instruction->plain = true;
-		instruction->sp_change = pops ? 8 : 0;
-		describe_write(decoder, instruction);
+	if (insn->raw.imm[0].is_relative)
+		instruction->target =
+			instruction->address + insn->length + insn->raw.imm[0].value.s;
+	for (size_t i = 0; i < insn->operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			describe_memory(insn, operand, instruction);
+		else if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+			continue;
+		else if (instruction->flow == FLOW_INDIRECT_JUMP && !i)
+			instruction->jump_register = number_of(operand->reg.value) + 1;
+		else if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			describe_write(decoded, operand, instruction);
 	}
 }
 
-static bool decode(void **context, struct code_bytes code, struct instruction *instruction)
+static bool is_short_jump(uint8_t opcode)
 {
-	struct code_bytes rest = code;
-	struct decoder *decoder;
+	return (opcode & 0xf0) == 0x70 || opcode == 0xeb;
+}
 
-	*instruction = (struct instruction){ .address = code.address };
-	if (code.size >= 4 && !memcmp(code.bytes, "\xf3\x0f\x1e\xfa", 4)) {
-		instruction->size = 4;
-		instruction->plain = instruction->landing_mark = instruction->probeable = true;
-		return true;
+/* What arch/x86/kernel/uprobes.c turns down: invalid, privileged and trapping instructions. */
+static bool kernel_rejects(uint8_t opcode)
+{
+	return IS_ONE_OF(opcode, "\x6c\x6d\x6e\x6f\x8e\xcc\xcd\xcf\xe4\xe5\xe6\xe7\xec\xed\xee\xef"
+				 "\xf1\xf4\xfa\xfb");
+}
+
+static bool has_unsafe_prefix(const ZydisDecodedInstruction *insn, enum flow flow)
+{
+	for (size_t i = 0; i < insn->raw.prefix_count; i++) {
+		uint8_t prefix = insn->raw.prefixes[i].value;
+		/* The processor ignores it, but the kernel takes what follows for the opcode. */
+		bool stray_rex = (prefix & 0xf0) == 0x40 && i + 1 < insn->raw.prefix_count;
+
+		if (stray_rex || IS_ONE_OF(prefix, "\x26\x2e\x36\x3e\xf0") ||
+		    (prefix == 0x66 && flow != FLOW_NEXT))
+			return true;
 	}
-	/* Capstone 4 does not know much of AVX-512, and gets the length of some of it wrong. */
-	if (x86_is_vector(code))
-		return x86_decode_vector(code, instruction);
-	if (!*context)
-		*context = decoder_new();
-	decoder = *context;
-	if (!decoder)
+	return false;
+}
+
+static void judge_for_uprobes(const ZydisDecodedInstruction *insn, struct instruction *instruction)
+{
+	bool one_byte = insn->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
+	bool nop = instruction->padding || (one_byte && insn->opcode == 0x90);
+	uint8_t opcode = insn->opcode;
+
+	/* The kernel looks a vector opcode up as if it were a plain one, and skips some as jumps.
+	 */
+	if (insn->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
+	    has_unsafe_prefix(insn, instruction->flow) || (one_byte && kernel_rejects(opcode)) ||
+	    instruction->flow == FLOW_TRAP)
+		return;
+	/* Some kernels turn a probed long nop into a call, which overwrites the red zone. */
+	if (nop && insn->length > 1)
+		return;
+	instruction->probeable = true;
+	if (!one_byte)
+		instruction->emulated = instruction->flow == FLOW_BRANCH;
+	else if ((opcode & 0xf8) == 0x50) /* push */
+		instruction->emulated = insn->length == 1 ||
+					(insn->length == 2 && insn->raw.prefixes[0].value == 0x41);
+	else
+		instruction->emulated =
+			nop || is_short_jump(opcode) || opcode == 0xe8 || opcode == 0xe9;
+}
+
+/* With an operand size prefix, a near branch has one length on Intel and another on AMD. */
+static bool is_ambiguous(const ZydisDecodedInstruction *insn)
+{
+	return insn->raw.imm[0].is_relative && insn->raw.imm[0].size > 8 &&
+	       insn->attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE && !insn->raw.rex.W;
+}
+
+static bool decode(struct code_bytes code, struct instruction *instruction)
+{
+	struct decoded decoded;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, &decoded.insn,
+					       decoded.operands)) ||
+	    is_ambiguous(&decoded.insn))
 		return false;
-	if (cs_disasm_iter(decoder->handle, &rest.bytes, &rest.size, &rest.address, decoder->insn))
-		describe(decoder, instruction);
-	else if (!x86_decode_recent(code, instruction))
-		return false;
-	x86_judge_for_uprobes(code.bytes, instruction);
+	*instruction = (struct instruction){ .address = code.address, .size = decoded.insn.length };
+	describe(&decoded, instruction);
+	judge_for_uprobes(&decoded.insn, instruction);
 	return true;
+}
+
+static uint64_t near_target(struct code_bytes code, size_t opcode_size)
+{
+	int32_t distance;
+
+	if (code.size < opcode_size + sizeof(distance))
+		return 0;
+	memcpy(&distance, code.bytes + opcode_size, sizeof(distance));
+	return code.address + opcode_size + sizeof(distance) + distance;
+}
+
+static uint64_t peek_call(struct code_bytes code)
+{
+	/* The linker pads a call that it has made direct with a prefix. */
+	if (code.size > 1 && code.bytes[0] == 0x67 && code.bytes[1] == 0xe8)
+		return near_target(code, 2);
+	return code.bytes[0] == 0xe8 ? near_target(code, 1) : 0;
+}
+
+static uint64_t peek_jump(struct code_bytes code)
+{
+	if (code.size < 2)
+		return 0;
+	if (is_short_jump(code.bytes[0]))
+		return code.address + 2 + (int8_t)code.bytes[1];
+	if (code.bytes[0] == 0x0f && (code.bytes[1] & 0xf0) == 0x80)
+		return near_target(code, 2);
+	return code.bytes[0] == 0xe9 ? near_target(code, 1) : 0;
+}
+
+static bool is_return_thunk(struct code_bytes code)
+{
+	/* call 2f; 1: pause; lfence; jmp 1b; 2: lea 8(%rsp), %rsp; ret */
+	static const char thunk[] =
+		"\xe8\x07\0\0\0\xf3\x90\x0f\xae\xe8\xeb\xf9\x48\x8d\x64\x24\x08\xc3";
+
+	return code.size >= sizeof(thunk) - 1 && !memcmp(code.bytes, thunk, sizeof(thunk) - 1);
+}
+
+static bool may_end_in_call(const uint8_t last[8])
+{
+	for (size_t at = 0; at < 7; at++) {
+		struct code_bytes code = { last + at, 8 - at, 0 };
+		struct instruction call;
+
+		if (last[at] == 0xff && (last[at + 1] & 0x38) == 0x10 && decode(code, &call) &&
+		    call.size == code.size)
+			return true;
+	}
+	return last[3] == 0xe8;
+}
+
+static bool ends_in_syscall(const uint8_t last[4])
+{
+	return last[2] == 0x0f && last[3] == 0x05;
 }
 
 /* $5, %esi or -20(%rbp). */
@@ -287,7 +374,7 @@ static bool parse_operand(const char *text, struct arg_location *location)
 	if (rest[0] != '%' || length > sizeof(name))
 		return false;
 	memcpy(name, rest + 1, length - 1);
-	number = register_number(name);
+	number = number_named(name);
 	if (number < 0 || name[1] == 'h')
 		return false;
 	location->register_offset = pt_regs[number];
@@ -311,11 +398,10 @@ const struct arch arch_x86_64 = {
 	.jump_slot = R_X86_64_JUMP_SLOT,
 	.glob_dat = R_X86_64_GLOB_DAT,
 	.decode = decode,
-	.finish = finish,
-	.peek_call = x86_peek_call,
-	.peek_jump = x86_peek_jump,
-	.is_return_thunk = x86_is_return_thunk,
-	.may_end_in_call = x86_may_end_in_call,
-	.ends_in_syscall = x86_ends_in_syscall,
+	.peek_call = peek_call,
+	.peek_jump = peek_jump,
+	.is_return_thunk = is_return_thunk,
+	.may_end_in_call = may_end_in_call,
+	.ends_in_syscall = ends_in_syscall,
 	.parse_operand = parse_operand,
 };

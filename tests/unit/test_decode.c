@@ -123,12 +123,67 @@ static void decodes_as_objdump_does(void **state)
 		compare(module_set_add_file(modules, open(*path, O_RDONLY), *path, -1));
 }
 
+#define X86_BYTES(text) ((struct code_bytes){ (const uint8_t *)(text), sizeof(text) - 1, 0x1000 })
+#define X86(text) x86(X86_BYTES(text))
+
+static struct instruction x86(struct code_bytes code)
+{
+	struct instruction instruction;
+
+	assert_true(arch_x86_64.decode(code, &instruction));
+	assert_int_equal(instruction.size, code.size);
+	code.size--;
+	assert_false(arch_x86_64.decode(code, &(struct instruction){ 0 }));
+	return instruction;
+}
+
+static void knows_what_x86_instructions_do(void **state)
+{
+	(void)state;
+	assert_true(X86("\x48\xf7\xe3").writes_argument); /* mul %rbx, into rdx:rax */
+	assert_true(X86("\x48\xf7\xe3").writes_result);
+	assert_true(X86("\x48\x87\xfb").writes_argument);	       /* xchg %rdi,%rbx */
+	assert_true(X86("\x66\x0f\x3a\x63\xc1\x00").writes_argument);  /* pcmpistri: ecx */
+	assert_false(X86("\x48\x39\xf7").writes_argument);	       /* cmp %rsi,%rdi */
+	assert_int_equal(X86("\x48\x83\xec\x28").sp_change, -40);      /* sub $40,%rsp */
+	assert_int_equal(X86("\x5b").sp_change, 8);		       /* pop %rbx */
+	assert_false(X86("\x5c").plain);			       /* pop %rsp */
+	assert_false(X86("\x9d").plain);			       /* popf */
+	assert_false(X86("\x83\xec\x28").plain);		       /* sub $40,%esp */
+	assert_false(X86("\x48\x94").plain);			       /* xchg %rax,%rsp */
+	assert_false(X86("\xf3\xa4").plain);			       /* rep movsb */
+	assert_false(X86("\xf7\xf3").plain);			       /* div %ebx */
+	assert_true(X86("\x62\xf1\x7c\x48\x11\x07").stores_far);       /* vmovups %zmm0,(%rdi) */
+	assert_int_equal(X86("\xb8\0\0\0\x80").reference, 0x80000000); /* mov $n,%eax */
+	assert_int_equal(X86("\xc7\xf8\x10\0\0\0").target, 0x1016);    /* xbegin */
+	assert_int_equal(X86("\xcb").flow, FLOW_INDIRECT_JUMP);	       /* lret */
+	assert_int_equal(X86("\x66\x66\x48\xe8\0\0\0\0").flow, FLOW_CALL); /* to __tls_get_addr */
+	/* Four bytes long on AMD, and six on Intel. */
+	assert_false(arch_x86_64.decode(X86_BYTES("\x66\xe8\0\0\0\0"), &(struct instruction){ 0 }));
+}
+
+static void knows_where_x86_takes_a_uprobe(void **state)
+{
+	(void)state;
+	assert_true(X86("\x41\x54").emulated);		     /* push %r12 */
+	assert_true(X86("\x0f\x84\0\0\0\0").emulated);	     /* je */
+	assert_true(X86("\xf3\x0f\x1e\xfa").probeable);	     /* endbr64 */
+	assert_false(X86("\x48\x54").emulated);		     /* rex.W push */
+	assert_false(X86("\xe2\x00").emulated);		     /* loop */
+	assert_false(X86("\xc5\xf8\x77").probeable);	     /* vzeroupper */
+	assert_false(X86("\x0f\x1f\x44\x00\x00").probeable); /* a long nop */
+	assert_false(X86("\xf0\xff\x07").probeable);	     /* lock incl (%rdi) */
+	assert_false(X86("\x3e\xff\xe0").probeable);	     /* notrack jmp *%rax */
+	assert_false(X86("\x48\x66\x89\xc3").probeable);     /* a misplaced REX */
+	assert_false(X86("\xcd\x80").probeable);	     /* int $0x80 */
+}
+
 static struct instruction arm64(uint32_t word)
 {
 	struct code_bytes code = { (const uint8_t *)&word, sizeof(word), 0x1000 };
 	struct instruction instruction;
 
-	assert_true(arch_arm64.decode(NULL, code, &instruction));
+	assert_true(arch_arm64.decode(code, &instruction));
 	return instruction;
 }
 
@@ -185,6 +240,8 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(decodes_as_objdump_does),
+		cmocka_unit_test(knows_what_x86_instructions_do),
+		cmocka_unit_test(knows_where_x86_takes_a_uprobe),
 		cmocka_unit_test(decodes_arm64),
 		cmocka_unit_test(parses_usdt_operands),
 	};
