@@ -160,6 +160,16 @@ bool sites_is_emulated(const struct module *module, uint64_t address)
 	return decode_at(module, address, &instruction) && instruction.emulated;
 }
 
+struct arg_location sites_result(const struct module *module)
+{
+	if (!module->arch)
+		return (struct arg_location){ 0 };
+	/* Both rax and x0 have the DWARF number 0. */
+	return (struct arg_location){ .place = ARG_REGISTER,
+				      .register_offset = module->arch->pt_regs[0],
+				      .size = 8 };
+}
+
 struct arg_location sites_argument(const struct module *module, const struct entry_site *entry,
 				   unsigned index)
 {

@@ -24,6 +24,9 @@ int sites_find_entry(struct module *module, uint64_t function, enum entry_use us
 struct arg_location sites_argument(const struct module *module, const struct entry_site *entry,
 				   unsigned index);
 
+/* Where a C function's integer result is at one of its exit sites. */
+struct arg_location sites_result(const struct module *module);
+
 struct exit_sites {
 	/* Each ret of the function, its .cold part, and what it reaches by direct tail jumps. */
 	VEC(uint64_t) returns;

@@ -1,7 +1,5 @@
 #include "plan/audits.h"
 
-#include "plan/functions.h"
-
 #include <string.h>
 
 struct audited {
@@ -145,7 +143,7 @@ static void add_probes(struct plan *plan, struct module *module, enum probe_role
 
 void audits_add_module(struct plan *plan, struct module *module)
 {
-	const struct cbt_options *options = plan->state->options;
+	const struct cbt_options *options = plan->options;
 	const char *name = module_name(module);
 
 	/* glibc's loader has private copies for start-up; musl's loader is its C library. */

@@ -2,7 +2,7 @@
 #ifndef PLAN_AUDITS_H
 #define PLAN_AUDITS_H
 
-#include "plan/state.h"
+#include "plan/plan.h"
 
 void audits_add_module(struct plan *plan, struct module *module);
 

@@ -4,41 +4,19 @@
 
 #include <inttypes.h>
 
-int probe_at_entry(struct probe *probe, enum probe_role role, struct module *module,
-		   uint64_t function, struct cbt_error *error)
+struct timed_function {
+	int callback;
+	size_t entry_probe;
+};
+
+static int complete(struct plan *plan, const struct timed_function *function,
+		    const struct callback *more, struct cbt_error *error)
 {
-	bool audited = role == PROBE_ALLOC || role == PROBE_LOCK;
-
-	*probe = (struct probe){ .role = role, .module = module, .callback = NO_CALLBACK };
-	return sites_find_entry(module, function, audited ? ENTRY_TO_COUNT : ENTRY_OF_WHOLE_CALL,
-				&probe->site, error);
-}
-
-int probe_take_arguments(struct probe *probe, const struct callback *callback,
-			 struct cbt_error *error)
-{
-	const struct arg_choice choices[] = { callback->key, callback->client, callback->bytes };
-
-	for (size_t i = 0; i < PROBE_ARGS; i++) {
-		if (!choices[i].wanted || choices[i].is_result)
-			continue;
-		probe->args[i] = sites_argument(probe->module, &probe->site, choices[i].index);
-		if (probe->args[i].place == ARG_NONE)
-			return fail(error, "arg%u cannot be read here: choose an earlier one",
-				    choices[i].index);
-		probe->args[i].size = choices[i].size;
-		probe->args[i].is_signed = choices[i].is_signed;
-	}
-	return 0;
-}
-
-static int complete(struct plan *plan, int index, const struct callback *more,
-		    struct cbt_error *error)
-{
+	int index = function->callback;
 	struct callback *callback = &plan->callbacks.items[index];
-	size_t entry = plan->state->origins.items[index].entry_probe;
+	struct probe *entry = &plan->probes.items[function->entry_probe];
 
-	if ((size_t)index < plan->state->first_new_callback)
+	if ((size_t)index < plan->committed)
 		return index;
 	if (!callback->period_ns)
 		callback->period_ns = more->period_ns;
@@ -54,14 +32,19 @@ static int complete(struct plan *plan, int index, const struct callback *more,
 		callback->client = more->client;
 	if (!callback->bytes.wanted)
 		callback->bytes = more->bytes;
+	if (!callback->instance.wanted) {
+		callback->instance = more->instance;
+		callback->name_instance = more->name_instance;
+		callback->period_of_name = more->period_of_name;
+	}
 	callback->never_periodic |= more->never_periodic;
-	return probe_take_arguments(&plan->probes.items[entry], callback, error) ? -1 : index;
+	return probe_take_arguments(entry, callback, error) ? -1 : index;
 }
 
 static int find_exits(const struct plan *plan, const struct callback *callback,
 		      struct exit_sites *exits, struct cbt_error *error)
 {
-	if (plan->state->options->exit_method != EXIT_URETPROBE)
+	if (plan->options->exit_method != EXIT_URETPROBE)
 		return sites_find_exits(callback->module, callback->address, exits, error);
 	if (module_is_go(callback->module))
 		return fail(error, "a uretprobe would crash a Go program, whose stacks move: "
@@ -81,9 +64,8 @@ static int add_with_sites(struct plan *plan, const struct callback *callback, st
 	int index;
 
 	/* All or nothing: an entry without its exits would leave calls open. */
-	if (plan->probes.count + 1 + exits->returns.count > PLAN_MAX_PROBES)
-		return fail(error, "that takes more than %d probes: narrow the specs",
-			    PLAN_MAX_PROBES);
+	if (!plan_has_room(plan, 1 + exits->returns.count, error))
+		return -1;
 	added.kind = CALLBACK_FUNCTION;
 	added.tail_jumps = exits->tail_jumps;
 	added.leaves_unseen = exits->leaves_unseen;
@@ -91,7 +73,6 @@ static int add_with_sites(struct plan *plan, const struct callback *callback, st
 	if (index < 0)
 		return -1;
 	entry->callback = index;
-	plan->state->origins.items[index].entry_probe = plan->probes.count;
 	if (plan_add_probe(plan, entry, error))
 		return -1;
 	VEC_EACH(address, &exits->returns) {
@@ -109,13 +90,14 @@ static int add_with_sites(struct plan *plan, const struct callback *callback, st
 int functions_add(struct plan *plan, const struct callback *callback, struct cbt_error *error)
 {
 	const uint64_t key[] = { (uintptr_t)callback->module, callback->address };
-	int *known = table_find(&plan->state->functions, key, sizeof(key));
+	struct timed_function *known = table_find(&plan->functions, key, sizeof(key));
 	struct exit_sites exits = { 0 };
+	size_t entry_probe = plan->probes.count;
 	struct probe entry;
 	int index = -1;
 
 	if (known)
-		return complete(plan, *known, callback, error);
+		return complete(plan, known, callback, error);
 	if (!probe_at_entry(&entry, PROBE_ENTER, callback->module, callback->address, error) &&
 	    !probe_take_arguments(&entry, callback, error) &&
 	    !find_exits(plan, callback, &exits, error))
@@ -123,10 +105,9 @@ int functions_add(struct plan *plan, const struct callback *callback, struct cbt
 	VEC_FREE(&exits.returns);
 	if (index < 0)
 		return -1;
-	known = plan_allocated(plan,
-			       table_get(&plan->state->functions, key, sizeof(key), sizeof(int)));
+	known = plan_allocated(plan, table_get(&plan->functions, key, sizeof(key), sizeof(*known)));
 	if (known)
-		*known = index;
+		*known = (struct timed_function){ index, entry_probe };
 	return index;
 }
 
@@ -150,37 +131,4 @@ char *function_title(struct code_address function, const char *prefix)
 	if (symbol)
 		return symbol_title(symbol, false);
 	return asprintf(&title, "%s0x%" PRIx64, prefix, function.address) < 0 ? NULL : title;
-}
-
-void functions_add_found(struct plan *plan, const struct framework *framework,
-			 struct code_address function, struct callback settings)
-{
-	size_t known = plan->callbacks.count;
-	const struct symbol *symbol;
-	struct cbt_error error;
-	int index;
-
-	/* One framework often runs on another; neither's callback is the application's. */
-	if (!function.module || framework_of_module(function.module))
-		return;
-	symbol = find_function_at(function.module, function.address);
-	if (symbol && symbol_part(symbol) == PART_COLD)
-		return;
-	settings.module = function.module;
-	settings.address = function.address;
-	settings.optional = true;
-	settings.name = plan_allocated(plan, function_title(function, "callback@"));
-	if (!settings.name)
-		return;
-	index = functions_add(plan, &settings, &error);
-	if (index < 0)
-		plan_note(plan, true, "the %s callback %s in %s is not timed: %s", framework->title,
-			  settings.name, module_name(function.module), error.message);
-	else
-		plan->state->origins.items[index].framework = framework;
-	if (plan->state->started && plan->callbacks.count > known)
-		plan_note(plan, false, "following %s in %s, the %s callback", settings.name,
-			  module_name(function.module), framework->title);
-	plan->state->served |= framework_bit(framework);
-	free(settings.name);
 }

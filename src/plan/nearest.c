@@ -131,7 +131,7 @@ void nearest_names(const struct plan *plan, const struct process *process, const
 	size_t used = 0;
 
 	find_last_word(&ranking);
-	TABLE_EACH(struct module *, module, &plan->state->modules) {
+	TABLE_EACH(struct module *, module, &plan->modules) {
 		bool is_own = spec->library || *module == process->executable ||
 			      !is_installed_library(*module);
 

@@ -2,7 +2,7 @@
 #ifndef PLAN_NEAREST_H
 #define PLAN_NEAREST_H
 
-#include "plan/state.h"
+#include "plan/plan.h"
 
 /* Writes "; the nearest are a, b, c", or "": the functions or USDT probes most like NAME. */
 void nearest_names(const struct plan *plan, const struct process *process, const struct spec *spec,

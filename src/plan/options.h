@@ -20,7 +20,7 @@ enum exit_method {
 	EXIT_URETPROBE
 };
 
-/* --key, --client or --bytes. */
+/* --key, --client, --bytes or --instance. */
 struct arg_choice {
 	bool wanted, is_result, is_signed;
 	uint8_t index, size;
@@ -35,12 +35,13 @@ struct spec {
 	uint64_t address;
 	uint64_t period_ns, deadline_ns;
 	double deadline_share; /* of the period, in place of deadline_ns; 0 for none */
-	struct arg_choice key, client, bytes;
+	struct arg_choice key, client, bytes, instance;
 };
 
 struct cbt_options {
 	VEC(struct spec) specs, marks;
-	unsigned presets; /* a bit per row of the preset table */
+	VEC(const char *) presets; /* the frameworks' own strings, each once */
+	bool preset_has_cycles;
 	bool audit_syscalls, audit_faults, audit_alloc, audit_locks;
 	bool whole_thread, events, debuginfod;
 	enum exit_method exit_method;
@@ -52,5 +53,18 @@ struct cbt_options {
 };
 
 struct cbt_options *options_copy(const struct cbt_options *options);
+void options_free(struct cbt_options *options);
+
+/* Both are false when out of memory. PRESET is not copied. */
+bool options_add_preset(struct cbt_options *options, const char *preset);
+bool options_add_debug_dir(struct cbt_options *options, const char *path);
+
+bool options_have_preset(const struct cbt_options *options, const char *preset);
+
+/* Neither -c nor --preset: we choose. */
+static inline bool options_are_automatic(const struct cbt_options *options)
+{
+	return !options->specs.count && !options->presets.count;
+}
 
 #endif

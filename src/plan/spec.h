@@ -16,4 +16,10 @@ static inline bool spec_names_threads(const struct spec *spec)
 	return spec->kind == SPEC_CYCLE || spec->kind == SPEC_THREAD;
 }
 
+static inline bool spec_reads_arguments(const struct spec *spec)
+{
+	return spec->key.wanted || spec->client.wanted || spec->bytes.wanted ||
+	       spec->instance.wanted;
+}
+
 #endif

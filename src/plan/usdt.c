@@ -1,4 +1,4 @@
-#include "plan/goals.h"
+#include "plan/usdt.h"
 
 /* Notes spell "frame-begin" as "frame__begin", and people write either. */
 static bool is_same_name(const char *a, const char *b)
@@ -17,7 +17,8 @@ static bool is_same_name(const char *a, const char *b)
 static int take_arguments(struct probe *probe, const struct usdt_probe *usdt,
 			  const struct spec *spec, struct cbt_error *error)
 {
-	const struct arg_choice choices[] = { spec->key, spec->client, spec->bytes };
+	const struct arg_choice choices[PROBE_ARGS] = { spec->key, spec->client, spec->bytes,
+							spec->instance };
 
 	for (size_t i = 0; i < PROBE_ARGS; i++) {
 		struct arg_location *argument = &probe->args[i];
@@ -40,7 +41,7 @@ static int take_arguments(struct probe *probe, const struct usdt_probe *usdt,
 	return 0;
 }
 
-static int add_site(struct plan *plan, struct goal *goal, struct module *module,
+static int add_site(struct plan *plan, struct spec_match *match, struct module *module,
 		    const struct usdt_probe *usdt, bool is_end, struct cbt_error *error)
 {
 	struct probe probe = {
@@ -51,24 +52,24 @@ static int add_site(struct plan *plan, struct goal *goal, struct module *module,
 		.callback = NO_CALLBACK,
 	};
 
-	if (goal->is_mark) {
+	if (match->is_mark) {
 		probe.role = PROBE_MARK;
 		probe.name = usdt->name;
 	} else {
-		if (!is_end && take_arguments(&probe, usdt, goal->spec, error))
+		if (!is_end && take_arguments(&probe, usdt, match->spec, error))
 			return -1;
-		probe.callback = goal_span_callback(plan, goal, module, error);
+		probe.callback = match_span_callback(plan, match, module, error);
 		if (probe.callback < 0)
 			return -1;
 	}
-	*(is_end ? &goal->found_end : &goal->found) = true;
+	*(is_end ? &match->found_end : &match->found) = true;
 	return plan_add_probe(plan, &probe, error);
 }
 
-int usdt_add_module(struct plan *plan, struct goal *goal, struct module *module,
+int usdt_add_module(struct plan *plan, struct spec_match *match, struct module *module,
 		    struct cbt_error *error)
 {
-	const struct spec *spec = goal->spec;
+	const struct spec *spec = match->spec;
 	size_t count;
 	const struct usdt_probe *probes = module_usdt_probes(module, &count);
 
@@ -77,7 +78,7 @@ int usdt_add_module(struct plan *plan, struct goal *goal, struct module *module,
 
 		if (is_same_name(probes[i].provider, spec->provider) &&
 		    (is_end || is_same_name(probes[i].name, spec->name)) &&
-		    add_site(plan, goal, module, &probes[i], is_end, error))
+		    add_site(plan, match, module, &probes[i], is_end, error))
 			return -1;
 	}
 	return 0;

@@ -67,7 +67,7 @@ static double unit_ns(const char *suffix)
 	return 0;
 }
 
-int cbt_parse_time(const char *text, uint64_t *ns, struct cbt_error *error)
+int parse_time(const char *text, uint64_t *ns, struct cbt_error *error)
 {
 	const char *suffix = text;
 	double value;

@@ -1,4 +1,4 @@
-/* The values that options take. cbt_parse_time is here too. */
+/* The values that options take. */
 #ifndef PLAN_VALUES_H
 #define PLAN_VALUES_H
 
@@ -8,6 +8,9 @@
 
 /* Digits only, in BASE 10 or 16. */
 bool parse_unsigned(const char *text, int base, uint64_t *value);
+
+/* See cbt_parse_time. */
+int parse_time(const char *text, uint64_t *ns, struct cbt_error *error);
 
 /* "50%" as 0.5. */
 bool parse_percentage(const char *text, double *share);

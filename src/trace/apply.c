@@ -4,7 +4,7 @@
 #include <bpf/bpf.h>
 #include <string.h>
 
-_Static_assert(PLAN_MAX_CALLBACKS <= MAX_CALLBACKS && PROBE_ARGS == SITE_ARGS &&
+_Static_assert(PLAN_MAX_CALLBACKS <= MAX_CALLBACKS && PROBE_ARGS >= SITE_ARGS &&
 		       KEY_SET_SIZE == SCHEME_KEYS && WATCH_MAX_SAMPLES == WAITS_PER_WATCH,
 	       "the plan's limits are BPF's");
 
@@ -215,9 +215,17 @@ void apply_notes(struct cbt_trace *trace)
 	}
 }
 
+static bool is_wanted(const struct cbt_trace *trace, size_t probe)
+{
+	VEC_EACH(target, &trace->targets)
+		if (discovery_wants_probe((*target)->discovery, probe))
+			return true;
+	return false;
+}
+
 int apply_plan(struct cbt_trace *trace, struct cbt_error *error)
 {
-	const struct plan *plan = trace->plan;
+	struct plan *plan = trace->plan;
 	int result = 0;
 
 	apply_notes(trace);
@@ -225,12 +233,13 @@ int apply_plan(struct cbt_trace *trace, struct cbt_error *error)
 		apply_callback(trace, (int)trace->callbacks_applied++);
 	while (trace->probes_applied < plan->probes.count)
 		result |= apply_probe(trace, (int)trace->probes_applied++, error);
-	while (trace->threads_applied < plan->threads.count)
-		apply_thread(trace, &plan->threads.items[trace->threads_applied++]);
+	VEC_EACH(choice, &plan->threads)
+		apply_thread(trace, choice);
+	plan->threads.count = 0;
 	for (size_t i = 0; i < trace->sites.count; i++)
 		if (trace->sites.items[i].probe >= 0 &&
-		    plan->probes.items[trace->sites.items[i].probe].retired)
-			uprobes_want(trace, i, false);
+		    probe_is_hook(&plan->probes.items[trace->sites.items[i].probe]))
+			uprobes_want(trace, i, is_wanted(trace, trace->sites.items[i].probe));
 	result |= uprobes_sync(trace, error);
 	landings_publish(trace);
 	return result;

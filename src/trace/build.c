@@ -16,9 +16,9 @@ static enum finding_scope scope_of(struct builder *builder, const struct tally_k
 
 	if (key->between)
 		return SCOPE_BETWEEN;
-	if (key->type == TALLY_SYSCALL && finding->name &&
+	if ((key->type == TALLY_SYSCALL || key->type == TALLY_LOCK) &&
 	    (node->kind == NODE_CYCLE || node->kind == NODE_THREAD) &&
-	    plan_is_framework_call(builder->trace->plan, finding->name, &stack))
+	    framework_owns_call(finding->name, &stack))
 		return SCOPE_FRAMEWORK;
 	return SCOPE_CALLBACK;
 }

@@ -1,3 +1,4 @@
+#include "discover/list.h"
 #include "trace/trace.h"
 
 #define LOOK_NS SECOND
@@ -13,7 +14,7 @@ static int list_unwatched(pid_t pid, const char *glob, FILE *out, struct cbt_err
 		return fail_memory(error);
 	process = process_open(pid, modules, error);
 	if (process) {
-		result = plan_list(process, NULL, glob, out, error);
+		result = discovery_list(process, NULL, glob, out, error);
 		process_close(process);
 	}
 	module_set_free(modules);
@@ -40,7 +41,7 @@ int cbt_list(pid_t pid, const char *glob, FILE *out, struct cbt_error *error)
 		return -1;
 	watch = watcher_look(trace, LOOK_NS);
 	cbt_trace_stop(trace);
-	result = plan_list(trace->targets.items[0]->process, watch, glob, out, error);
+	result = discovery_list(trace->targets.items[0]->process, watch, glob, out, error);
 	cbt_trace_free(trace);
 	return result;
 }

@@ -117,6 +117,14 @@ static void take_back_gaps(struct cbt_trace *trace, uint32_t id, uint64_t count,
 		ledger_take_back_gaps(ledger, id, count, since);
 }
 
+static uint64_t period_by_name(const struct cbt_trace *trace, const struct node_entry *node)
+{
+	VEC_EACH(callback, &trace->plan->callbacks)
+		if (callback->kind == CALLBACK_SCOPE && callback->period_of_name)
+			return callback->period_of_name(scope_name(trace, node));
+	return 0;
+}
+
 void periods_follow(struct cbt_trace *trace, uint32_t id, const struct node *counts)
 {
 	const struct node_entry *node = &trace->kernel->state->nodes[id];
@@ -126,8 +134,8 @@ void periods_follow(struct cbt_trace *trace, uint32_t id, const struct node *cou
 	if (!state || node->parent != NONE)
 		return;
 	state->last_call_at = now_ns();
-	if (!callback && !node->period && plan_scope_period(scope_name(trace, node)))
-		set_period(trace, id, plan_scope_period(scope_name(trace, node)));
+	if (!callback && !node->period && period_by_name(trace, node))
+		set_period(trace, id, period_by_name(trace, node));
 	if ((node->period && !state->period_inferred) ||
 	    (callback && (callback->never_periodic || callback->kind == CALLBACK_THREAD)))
 		return;

@@ -53,15 +53,15 @@ static void show_to_plan(struct cbt_trace *trace, const struct note *note)
 	struct target *target = targets_find(trace, (pid_t)note->pid);
 	struct raw_stack stack = stacks_raw(trace, stacks_resolve(trace, note->key.stack));
 	size_t probe = trace->sites.items[note->id].probe;
+	const uint64_t args[PROBE_ARGS] = { note->values[0], note->values[1], note->values[2] };
 
-	if (!target || probe_of(trace, note)->retired)
+	if (!target)
 		return;
 	target_catch_up(trace, target);
 	if (note->type == RECORD_ARGUMENTS)
-		plan_saw_arguments(trace->plan, target->process, probe,
-				   (const uint64_t *)note->values);
+		discovery_saw_arguments(target->discovery, probe, (pid_t)note->tid, args);
 	else if (stack.count)
-		plan_saw_stack(trace->plan, target->process, probe, (pid_t)note->tid, &stack);
+		discovery_saw_stack(target->discovery, probe, (pid_t)note->tid, &stack);
 }
 
 static void on_note(struct cbt_trace *trace, const struct note *note)

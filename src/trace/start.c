@@ -74,7 +74,7 @@ static int prepare(struct cbt_trace *trace, const struct cbt_options *options, p
 	trace->plan = plan_new(trace->options, error);
 	if (!trace->plan || host_check(error))
 		return -1;
-	trace->needs = plan_needs(trace->plan);
+	trace->needs = discovery_needs(trace->plan);
 	if (pid == getpid())
 		return fail(error, "a process cannot trace itself");
 	if (!targets_add(trace, pid, 0, error))
@@ -147,10 +147,10 @@ static int plan_attached(struct cbt_trace *trace, struct cbt_error *error)
 	target->code_changed = false;
 	target->code_size = process_code_size(target->process);
 	if (process_refresh(target->process, error) ||
-	    plan_add_modules(trace->plan, target->process, error) ||
-	    plan_add_threads(trace->plan, target->process, error) ||
-	    (plan_wants_watch(trace->plan) && watcher_first_look(trace, error)) ||
-	    plan_check(trace->plan, target->process, error))
+	    discovery_add_modules(target->discovery, error) ||
+	    discovery_add_threads(target->discovery, error) ||
+	    (discovery_wants_watch(target->discovery) && watcher_first_look(trace, error)) ||
+	    discovery_check(target->discovery, error))
 		return -1;
 	return apply_plan(trace, error);
 }
@@ -171,7 +171,8 @@ struct cbt_trace *cbt_trace_start(const struct cbt_options *options, pid_t pid, 
 		return NULL;
 	if (flags & CBT_START_LAUNCHED ? plan_launched(trace, error) : plan_attached(trace, error))
 		goto failed;
-	plan_describe(trace->plan, trace->description, sizeof(trace->description));
+	discovery_describe(trace->targets.items[0]->discovery, trace->description,
+			   sizeof(trace->description));
 	malloc_trim(0); /* the kernel's type information was several megabytes */
 	if (!(flags & CBT_START_PAUSED))
 		cbt_trace_resume(trace);

@@ -9,18 +9,22 @@ struct target *targets_add(struct cbt_trace *trace, pid_t pid, uint32_t tgid,
 {
 	struct process *process = process_open(pid, trace->modules, error);
 	struct target *target, **slot;
+	struct discovery *discovery;
 
 	if (!process)
 		return NULL;
 	target = calloc(1, sizeof(*target));
-	slot = target ? VEC_ADD(&trace->targets) : NULL;
+	discovery = discovery_new(trace->plan, process, error);
+	slot = target && discovery ? VEC_ADD(&trace->targets) : NULL;
 	if (!slot) {
+		discovery_free(discovery);
 		free(target);
 		process_close(process);
 		fail_memory(error);
 		return NULL;
 	}
 	target->process = process;
+	target->discovery = discovery;
 	target->tgid = tgid;
 	target->code_changed = true;
 	return *slot = target;
@@ -32,6 +36,14 @@ struct target *targets_find(const struct cbt_trace *trace, pid_t pid)
 		if ((*target)->process->pid == pid)
 			return *target;
 	return NULL;
+}
+
+bool targets_want_watch(const struct cbt_trace *trace)
+{
+	VEC_EACH(target, &trace->targets)
+		if (!(*target)->exited && discovery_wants_watch((*target)->discovery))
+			return true;
+	return false;
 }
 
 bool targets_accept_probes(const struct cbt_trace *trace)
@@ -57,6 +69,12 @@ void targets_on_code(struct cbt_trace *trace, const struct note *note)
 			fast_exit_undo(trace, (int)i);
 	}
 	if (target->generation != note->values[1]) {
+		struct discovery *fresh = discovery_new(trace->plan, target->process, NULL);
+
+		if (fresh) {
+			discovery_free(target->discovery);
+			target->discovery = fresh;
+		}
 		target->generation = note->values[1];
 		target->main_thread_left = target->dropped_probes = false;
 		uprobes_detach(trace, target);
@@ -97,7 +115,7 @@ void target_catch_up(struct cbt_trace *trace, struct target *target)
 		return;
 	trace->sites_changed = true;
 	landings_forget(trace, target);
-	if (plan_add_modules(trace->plan, target->process, &error)) {
+	if (discovery_add_modules(target->discovery, &error)) {
 		trace_notice(trace, CBT_NOTICE_WARNING, "%s", error.message);
 		trace->lost[LOST_PROBES]++;
 	}
@@ -139,6 +157,7 @@ static void forget_in_kernel(struct cbt_trace *trace, struct target *target)
 static void free_target(struct cbt_trace *trace, struct target *target)
 {
 	uprobes_detach(trace, target);
+	discovery_free(target->discovery);
 	process_close(target->process);
 	free(target);
 }

@@ -5,8 +5,9 @@
 #ifndef TRACE_TRACE_H
 #define TRACE_TRACE_H
 
+#include "discover/discovery.h"
 #include "model/snapshot.h"
-#include "plan/plan.h"
+#include "plan/check.h"
 #include "process/host.h"
 #include "trace/arch.h"
 #include "trace/kernel.h"
@@ -22,6 +23,7 @@
 /* A traced process. */
 struct target {
 	struct process *process;
+	struct discovery *discovery;
 	uint32_t tgid, generation; /* the kernel's id, and the count of its execs */
 	bool code_changed, exited, has_failed_probes;
 	bool ran_unprobed; /* it has new code, and was not held for us to probe that */
@@ -84,7 +86,7 @@ struct cbt_trace {
 	pid_t guardian;
 	int guardian_fd;
 
-	size_t callbacks_applied, probes_applied, threads_applied, notes_applied;
+	size_t callbacks_applied, probes_applied, notes_applied;
 	VEC(struct placed_site) sites;
 	bool sites_changed;
 	const struct key_scheme *schemes[MAX_SCHEMES];
@@ -159,6 +161,7 @@ void apply_notes(struct cbt_trace *trace);
 /* Puts into effect whatever the plan has gained. */
 int apply_plan(struct cbt_trace *trace, struct cbt_error *error);
 /* The same during a run, where a failure is a warning and a loss. */
+bool targets_want_watch(const struct cbt_trace *trace);
 void apply_plan_or_warn(struct cbt_trace *trace);
 uint64_t deadline_for(const struct callback *callback, uint64_t period);
 

@@ -94,9 +94,10 @@ static int judge(struct cbt_trace *trace, struct cbt_error *error)
 	watcher->judged_at = now_ns();
 	VEC_EACH(target, &trace->targets)
 		if (!(*target)->exited)
-			result |= plan_add_watch(trace->plan, (*target)->process,
-						 watch_of(watcher, (*target)->process->pid), error);
-	if (result || !plan_wants_watch(trace->plan) || trace->targets.items[0]->exited ||
+			result |= discovery_add_watch((*target)->discovery,
+						      watch_of(watcher, (*target)->process->pid),
+						      error);
+	if (result || !targets_want_watch(trace) || trace->targets.items[0]->exited ||
 	    watcher->judged_at - watcher->began_at >= LONGEST_LOOK_NS)
 		end(trace);
 	return result;
@@ -147,8 +148,7 @@ static void follow_threads(struct cbt_trace *trace)
 		return;
 	VEC_EACH(target, &trace->targets)
 		if (!(*target)->exited)
-			warn_if_failed(trace,
-				       plan_add_threads(trace->plan, (*target)->process, &error),
+			warn_if_failed(trace, discovery_add_threads((*target)->discovery, &error),
 				       &error);
 }
 
@@ -166,7 +166,7 @@ void watcher_tick(struct cbt_trace *trace)
 	if (trace->kernel->state->watching) {
 		if (now - watcher->judged_at >= FIRST_LOOK_NS)
 			warn_if_failed(trace, judge(trace, &error), &error);
-	} else if (now - watcher->ended_at >= USUAL_PAUSE_NS || plan_wants_watch(trace->plan) ||
+	} else if (now - watcher->ended_at >= USUAL_PAUSE_NS || targets_want_watch(trace) ||
 		   (now - watcher->ended_at >= URGENT_PAUSE_NS &&
 		    (watcher->threads_changed || periods_cycle_fell_silent(trace)))) {
 		begin(trace);

@@ -1,6 +1,6 @@
 /* Every option takes or refuses any text, and a name that is accepted can be matched. */
+#include "frameworks/table.h"
 #include "plan/names.h"
-#include "plan/plan.h"
 
 #include <string.h>
 
@@ -19,8 +19,9 @@ static void match_names(const char *name, const char *text)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const names[] = { "callback", "mark-on", "period", "deadline", "key",
-					     "bytes",	 "preset",  "audit",  "sample",	  "exit" };
+	static const char *const names[] = { "callback", "mark-on", "period",  "deadline",
+					     "key",	 "bytes",   "preset",  "audit",
+					     "sample",	 "exit",    "instance" };
 	struct cbt_options *options = cbt_options_new();
 	char *text = strndup((const char *)data, size);
 
@@ -36,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	VEC_EACH(spec, &options->specs)
 		if (spec->name)
 			match_names(spec->name, text);
-	plan_scope_period(text);
+	framework_of_preset("obs")->scopes->period_of_name(text);
 	cbt_options_free(options_copy(options));
 	cbt_options_free(options);
 	free(text);

@@ -1,7 +1,7 @@
 /* Made-up watches of this program's own thread: what noise must not do to a choice. */
 #include "in_memory.h"
 
-#include "plan/plan.h"
+#include "discover/discovery.h"
 
 #include <math.h>
 #include <sys/syscall.h>
@@ -17,6 +17,7 @@ static struct module_set *modules;
 static struct process *self;
 static struct cbt_options *options;
 static struct plan *plan;
+static struct discovery *discovery;
 static struct watch watch;
 static uint64_t sleeps, seed;
 
@@ -41,7 +42,7 @@ static void wake(const struct wait_identity *wait, double at_ms, bool slept)
 static void show_watch(void)
 {
 	watch.duration_ns = LOOK_NS;
-	assert_int_equal(plan_add_watch(plan, self, &watch, NULL), 0);
+	assert_int_equal(discovery_add_watch(discovery, &watch, NULL), 0);
 	VEC_FREE(&watch.samples);
 }
 
@@ -72,11 +73,11 @@ static const struct thread_choice *latest_choice(size_t count)
 static void jitter_hides_neither_rhythm_nor_period(void **state)
 {
 	(void)state;
-	assert_true(plan_wants_watch(plan));
+	assert_true(discovery_wants_watch(discovery));
 	show_steady(&outer);
 	assert_false(latest_choice(1)->only_when_blocking);
 	assert_uint_in_range(plan->callbacks.items[0].period_ns, 4950000, 5050000);
-	assert_false(plan_wants_watch(plan));
+	assert_false(discovery_wants_watch(discovery));
 }
 
 static void random_wake_ups_are_never_a_cycle(void **state)
@@ -154,12 +155,14 @@ static int set_up(void **state)
 	options = cbt_options_new();
 	cbt_options_set(options, "callback", "cycle", NULL);
 	plan = plan_new(options, NULL);
-	return self && plan ? 0 : -1;
+	discovery = self && plan ? discovery_new(plan, self, NULL) : NULL;
+	return discovery ? 0 : -1;
 }
 
 static int tear_down(void **state)
 {
 	(void)state;
+	discovery_free(discovery);
 	plan_free(plan);
 	cbt_options_free(options);
 	process_close(self);

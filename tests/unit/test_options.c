@@ -1,7 +1,7 @@
 #include "in_memory.h"
 
+#include "frameworks/table.h"
 #include "plan/names.h"
-#include "plan/plan.h"
 
 static void assert_text(const char *actual, const char *expected)
 {
@@ -103,6 +103,11 @@ static void bad_values_name_the_remedy(void **state)
 	}
 }
 
+static uint64_t period_of_name(const char *name)
+{
+	return framework_of_preset("obs")->scopes->period_of_name(name);
+}
+
 static void times_are_read_in_every_unit(void **state)
 {
 	static const struct {
@@ -120,9 +125,9 @@ static void times_are_read_in_every_unit(void **state)
 		assert_int_equal(cbt_parse_time(cases[i].text, &ns, NULL), 0);
 		assert_int_equal(ns, cases[i].ns);
 	}
-	assert_int_equal(plan_scope_period("obs_hotkey_thread(25\u00a0ms)"), 25000000);
-	assert_int_equal(plan_scope_period("graphics(33,3333\u00a0ms)"), 33333300);
-	assert_int_equal(plan_scope_period("audio_thread(Audio)"), 0);
+	assert_int_equal(period_of_name("obs_hotkey_thread(25\u00a0ms)"), 25000000);
+	assert_int_equal(period_of_name("graphics(33,3333\u00a0ms)"), 33333300);
+	assert_int_equal(period_of_name("audio_thread(Audio)"), 0);
 }
 
 static void names_match_through_mangling_and_suffixes(void **state)

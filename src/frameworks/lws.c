@@ -1,10 +1,7 @@
 /* Finds a libwebsockets application's callbacks in its protocol tables. */
-#include "plan/presets.h"
-
-#include "plan/functions.h"
-#include "plan/names.h"
-
-#include <string.h>
+#include "frameworks/lws_reasons.h"
+#include "frameworks/table.h"
+#include "plan/modules.h"
 
 #define MAX_PROTOCOLS 64
 #define MAX_BUFFER_SIZE (1U << 28)
@@ -37,9 +34,8 @@ static bool read_protocol(const struct process *process, uint64_t address,
 	       process_mapping_at(process, protocol->callback) && is_name(process, protocol->name);
 }
 
-static void add_writes(struct plan *plan, const struct process *process)
+static void add_writes(struct framework_use *use)
 {
-	const struct framework *lws = framework_of_preset("lws");
 	struct callback callback = {
 		.name = "lws_write",
 		.never_periodic = true,
@@ -49,28 +45,20 @@ static void add_writes(struct plan *plan, const struct process *process)
 	};
 	struct cbt_error error;
 
-	if (!(plan->state->served & framework_bit(lws)))
+	if (!use->served)
 		return;
-	VEC_EACH(mapping, &process->mappings) {
-		const struct symbol *symbol;
-
+	VEC_EACH(mapping, &use->process->mappings) {
+		if (mapping->gone || !use_is_provided_by(use, mapping->module))
+			continue;
 		callback.module = mapping->module;
-		if (mapping->gone || (callback.module != process->executable &&
-				      !framework_is_library(lws, callback.module)))
-			continue;
-		symbol = find_function(callback.module, callback.name);
-		if (!symbol)
-			continue;
-		callback.address = symbol->address;
-		if (functions_add(plan, &callback, &error) < 0)
-			plan_note(plan, true, "sent bytes are not counted: %s", error.message);
+		callback.address = modules_find_function(use->plan, callback.module, callback.name);
+		if (callback.address && functions_add(use->plan, &callback, &error) < 0)
+			plan_note(use->plan, true, "sent bytes are not counted: %s", error.message);
 	}
 }
 
-static void add_protocol(struct plan *plan, const struct process *process,
-			 const struct protocol *protocol)
+static void add_protocol(struct framework_use *use, const struct protocol *protocol)
 {
-	const struct framework *lws = framework_of_preset("lws");
 	const struct callback settings = {
 		.never_periodic = true,
 		.key = { .wanted = true, .index = 1, .size = 4, .is_signed = true },
@@ -79,18 +67,18 @@ static void add_protocol(struct plan *plan, const struct process *process,
 		.scheme = &lws_reasons,
 	};
 
-	functions_add_found(plan, lws, function_in_memory(process, protocol->callback), settings);
+	use_add_callback(use, function_in_memory(use->process, protocol->callback), settings);
 }
 
 /* Adds the protocols from ADDRESS on, and returns how many there were. */
-static int add_table(struct plan *plan, const struct process *process, uint64_t address)
+static int add_table(struct framework_use *use, uint64_t address)
 {
 	struct protocol protocol;
 	int count = 0;
 
 	while (count < MAX_PROTOCOLS &&
-	       read_protocol(process, address + count * sizeof(protocol), &protocol)) {
-		add_protocol(plan, process, &protocol);
+	       read_protocol(use->process, address + count * sizeof(protocol), &protocol)) {
+		add_protocol(use, &protocol);
 		count++;
 	}
 	return count;
@@ -125,49 +113,65 @@ static bool is_terminated(const struct process *process, uint64_t address)
 	       !(end[1] | end[2] | end[3]);
 }
 
-static void visit(struct plan *plan, struct process *process, uint64_t address, uint64_t word)
+static void visit(struct framework_use *use, uint64_t address, uint64_t word)
 {
 	uint64_t table = address - offsetof(struct protocol, callback);
 
-	if (process_mapping_at(process, word) && is_terminated(process, table) &&
-	    !ends_another_table(process, table))
-		add_table(plan, process, table);
+	if (process_mapping_at(use->process, word) && is_terminated(use->process, table) &&
+	    !ends_another_table(use->process, table))
+		add_table(use, table);
 }
 
-void lws_read_memory(struct plan *plan, struct process *process, const struct mapping *mapping)
+static void read_memory(struct framework_use *use, const struct mapping *mapping)
 {
 	static const char *const telltales[] = { "lws_create_context", "lws_create_vhost",
 						 "lws_write", "lws_callback_on_writable" };
-	bool is_user = mapping->module == process->executable &&
-		       find_function(mapping->module, telltales[0]);
+	bool is_user = mapping->module == use->process->executable &&
+		       use_is_provided_by(use, mapping->module);
 
 	for (size_t i = 0; i < ARRAY_LENGTH(telltales); i++)
 		is_user = is_user || module_imports(mapping->module, telltales[i]);
 	if (!is_user || framework_of_module(mapping->module))
 		return;
-	presets_scan_data(plan, process, mapping, visit);
-	add_writes(plan, process);
+	use_scan_data(use, mapping, visit);
+	add_writes(use);
 }
 
-/* ARGUMENT is a context's settings or a connection: both point to protocols somewhere. */
-void lws_read_argument(struct plan *plan, struct process *process, uint64_t argument)
+/* The argument is a context's settings or a connection: both point to protocols somewhere. */
+static void read_argument(struct framework_use *use, const uint64_t *args)
 {
 	uint64_t words[SEARCHED_WORDS], list[MAX_PROTOCOLS];
-	size_t count = process_read(process, argument, words, sizeof(words)) / sizeof(*words);
+	size_t count = process_read(use->process, args[0], words, sizeof(words)) / sizeof(*words);
 
 	for (size_t i = 0; i < count; i++) {
 		size_t listed;
 
 		if (words[i] <= UINT16_MAX)
 			continue;
-		if (is_terminated(process, words[i])) {
-			add_table(plan, process, words[i]);
+		if (is_terminated(use->process, words[i])) {
+			add_table(use, words[i]);
 			break;
 		}
 		/* pprotocols: a list of pointers to single protocols. */
-		listed = process_read(process, words[i], list, sizeof(list)) / sizeof(*list);
-		for (size_t j = 0; j < listed && add_table(plan, process, list[j]); j++)
+		listed = process_read(use->process, words[i], list, sizeof(list)) / sizeof(*list);
+		for (size_t j = 0; j < listed && add_table(use, list[j]); j++)
 			count = 0;
 	}
-	add_writes(plan, process);
+	add_writes(use);
 }
+
+static const struct hook hooks[] = {
+	{ "lws_create_context", .arguments = { 0 }, .on_call = read_argument },
+	{ "lws_create_vhost", .arguments = { 1 }, .on_call = read_argument },
+	{ "lws_callback_on_writable", .arguments = { 0 }, .is_busy = true,
+	  .on_call = read_argument },
+	{ 0 },
+};
+
+const struct framework framework_lws = {
+	.preset = "lws",
+	.title = "libwebsockets",
+	.libraries = NAMES("libwebsockets"),
+	.hooks = hooks,
+	.read_memory = read_memory,
+};

@@ -1,9 +1,11 @@
-/* `cbtrace list`: what can be traced, spelled as -c takes it. */
+#include "discover/list.h"
+
 #include "base/text.h"
+#include "discover/threads.h"
+#include "discover/wait_pattern.h"
+#include "frameworks/framework.h"
 #include "plan/names.h"
-#include "plan/rhythm.h"
 #include "plan/spec.h"
-#include "plan/threads.h"
 #include "process/syscalls.h"
 
 #include <fnmatch.h>
@@ -33,9 +35,9 @@ PRINTF_LIKE(2, 3) static void print_line(FILE *out, const char *format, ...)
 	fprintf(out, "%s\n", line);
 }
 
-static void print_thread(FILE *out, const struct thread_rhythms *thread)
+static void print_thread(FILE *out, const struct thread_waits *thread)
 {
-	const struct rhythm *main = thread->main;
+	const struct wait_pattern *main = thread->main;
 	const char *syscall = syscall_name(main->wait.syscall, false);
 	const char *operation = syscall && strcmp(syscall, "futex") == 0
 					? futex_operation_name(main->wait.operation)
@@ -51,7 +53,8 @@ static void print_thread(FILE *out, const struct thread_rhythms *thread)
 		   main->framework ? main->framework->title : "");
 }
 
-static void print_others(FILE *out, const struct process *process, const struct rhythms *rhythms)
+static void print_others(FILE *out, const struct process *process,
+			 const struct process_waits *waits)
 {
 	struct process_threads threads = { 0 };
 	bool any = false;
@@ -60,7 +63,7 @@ static void print_others(FILE *out, const struct process *process, const struct 
 	VEC_EACH(thread, &threads.list) {
 		bool is_periodic = false;
 
-		VEC_EACH(measured, &rhythms->threads)
+		VEC_EACH(measured, &waits->threads)
 			is_periodic |=
 				measured->thread.tid == thread->tid && measured->main->steady;
 		if (is_periodic)
@@ -77,11 +80,11 @@ static void print_others(FILE *out, const struct process *process, const struct 
 static int print_threads(FILE *out, const struct process *process, const struct watch *watch,
 			 struct cbt_error *error)
 {
-	struct rhythms rhythms = { 0 };
-	bool measured = !watch || rhythms_measure(&rhythms, process, watch), any = false;
+	struct process_waits waits = { 0 };
+	bool measured = !watch || waits_measure(&waits, process, watch), any = false;
 
 	fputs("Periodic threads:\n", out);
-	VEC_EACH(thread, &rhythms.threads) {
+	VEC_EACH(thread, &waits.threads) {
 		if (!thread->main->steady || !thread->main->period_ns)
 			continue;
 		if (!any)
@@ -94,8 +97,8 @@ static int print_threads(FILE *out, const struct process *process, const struct 
 		fputs(watch ? "  none: the process is idle, or driven by events\n"
 			    : "  unknown: watching them needs root, so run this with sudo\n",
 		      out);
-	print_others(out, process, &rhythms);
-	rhythms_free(&rhythms);
+	print_others(out, process, &waits);
+	waits_free(&waits);
 	return measured ? 0 : fail_memory(error);
 }
 
@@ -178,8 +181,8 @@ static size_t print_section(const struct listing *listing, const char *title,
 	return listed;
 }
 
-int plan_list(struct process *process, const struct watch *watch, const char *glob, FILE *out,
-	      struct cbt_error *error)
+int discovery_list(const struct process *process, const struct watch *watch, const char *glob,
+		   FILE *out, struct cbt_error *error)
 {
 	struct listing listing = { .process = process, .has_glob = glob != NULL, .out = out };
 	struct spec spec = { 0 };

@@ -1,8 +1,9 @@
-#include "plan/goals.h"
+#include "plan/match.h"
 
 #include "plan/functions.h"
 #include "plan/names.h"
 #include "plan/spec.h"
+#include "plan/usdt.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -17,44 +18,44 @@ struct hit {
 /* The functions that one name, or one end of a span, stands for. */
 struct search {
 	struct plan *plan;
-	struct goal *goal;
+	struct spec_match *match;
 	const struct process *process;
 	bool is_end;
 	struct pattern pattern;
 	VEC(struct hit) hits;
 };
 
-int goal_span_callback(struct plan *plan, struct goal *goal, struct module *module,
-		       struct cbt_error *error)
+int match_span_callback(struct plan *plan, struct spec_match *match, struct module *module,
+			struct cbt_error *error)
 {
-	struct callback callback = callback_of_spec(goal->spec, CALLBACK_SPAN);
+	struct callback callback = callback_of_spec(match->spec, CALLBACK_SPAN);
 	char name[SPEC_MAX_LENGTH + 1];
 
-	if (goal->callback != NO_CALLBACK)
-		return goal->callback;
-	snprintf(name, sizeof(name), "%s..%s", goal->spec->name, goal->spec->end);
+	if (match->callback != NO_CALLBACK)
+		return match->callback;
+	snprintf(name, sizeof(name), "%s..%s", match->spec->name, match->spec->end);
 	callback.name = name;
 	callback.module = module;
-	goal->callback = plan_add_callback(plan, &callback, error);
-	return goal->callback;
+	match->callback = plan_add_callback(plan, &callback, error);
+	return match->callback;
 }
 
-static int add_point(struct plan *plan, struct goal *goal, bool is_end,
+static int add_point(struct plan *plan, struct spec_match *match, bool is_end,
 		     const struct callback *function, struct cbt_error *error)
 {
 	enum probe_role role = is_end ? PROBE_END : PROBE_BEGIN;
 	struct probe probe;
 
-	if (probe_at_entry(&probe, goal->is_mark ? PROBE_MARK : role, function->module,
+	if (probe_at_entry(&probe, match->is_mark ? PROBE_MARK : role, function->module,
 			   function->address, error))
 		return -1;
-	if (goal->is_mark) {
+	if (match->is_mark) {
 		probe.name = function->name;
 		return plan_add_probe(plan, &probe, error);
 	}
 	if (!is_end && probe_take_arguments(&probe, function, error))
 		return -1;
-	probe.callback = goal_span_callback(plan, goal, function->module, error);
+	probe.callback = match_span_callback(plan, match, function->module, error);
 	return probe.callback < 0 ? -1 : plan_add_probe(plan, &probe, error);
 }
 
@@ -69,26 +70,26 @@ static int check_hit(const struct hit *hit, struct cbt_error *error)
 	return 0;
 }
 
-static int add_match(struct plan *plan, struct goal *goal, const struct callback *callback,
+static int add_timed(struct plan *plan, struct spec_match *match, const struct callback *callback,
 		     struct cbt_error *error)
 {
-	int index = functions_add(plan, callback, error), *match;
+	int index = functions_add(plan, callback, error), *added;
 
 	if (index < 0)
 		return -1;
-	match = plan_allocated(plan, VEC_ADD(&goal->matches));
-	if (!match)
+	added = plan_allocated(plan, VEC_ADD(&match->functions));
+	if (!added)
 		return fail_memory(error);
-	*match = index;
+	*added = index;
 	return 0;
 }
 
 /* HIT's symbol may be NULL. */
-static int add_function(struct plan *plan, struct goal *goal, bool is_end, const struct hit *hit,
-			struct cbt_error *error)
+static int add_function(struct plan *plan, struct spec_match *match, bool is_end,
+			const struct hit *hit, struct cbt_error *error)
 {
 	const struct code_address function = { hit->module, hit->address, 0 };
-	struct callback callback = callback_of_spec(goal->spec, CALLBACK_FUNCTION);
+	struct callback callback = callback_of_spec(match->spec, CALLBACK_FUNCTION);
 	struct cbt_error cause;
 	int result;
 
@@ -100,23 +101,23 @@ static int add_function(struct plan *plan, struct goal *goal, bool is_end, const
 	if (!plan_allocated(plan, callback.name))
 		return fail_memory(error);
 	result = check_hit(hit, &cause);
-	if (result == 0 && (goal->is_mark || goal->spec->kind == SPEC_SPAN))
-		result = add_point(plan, goal, is_end, &callback, &cause);
+	if (result == 0 && (match->is_mark || match->spec->kind == SPEC_SPAN))
+		result = add_point(plan, match, is_end, &callback, &cause);
 	else if (result == 0)
-		result = add_match(plan, goal, &callback, &cause);
+		result = add_timed(plan, match, &callback, &cause);
 	if (result < 0)
 		fail(error, "cannot probe %.300s in %s: %s", callback.name,
 		     module_name(hit->module), cause.message);
 	else
-		*(is_end ? &goal->found_end : &goal->found) = true;
+		*(is_end ? &match->found_end : &match->found) = true;
 	free(callback.name);
 	return result < 0 ? -1 : 0;
 }
 
-static int add_address(struct plan *plan, struct goal *goal, const struct modules *modules,
+static int add_address(struct plan *plan, struct spec_match *match, const struct modules *modules,
 		       struct cbt_error *error)
 {
-	const struct spec *spec = goal->spec;
+	const struct spec *spec = match->spec;
 	struct module *module = modules->list.items[0];
 	uint64_t start, size;
 
@@ -134,7 +135,7 @@ static int add_address(struct plan *plan, struct goal *goal, const struct module
 			    "0x%" PRIx64 " is inside a function of %s, and a probe there could "
 			    "break it: give its start, %s:0x%" PRIx64,
 			    spec->address, module_name(module), spec->library, start);
-	return add_function(plan, goal, false,
+	return add_function(plan, match, false,
 			    &(struct hit){ module, find_function_at(module, start), start, false },
 			    error);
 }
@@ -171,22 +172,22 @@ static void add_hit(struct search *search, struct module *module, const struct s
 
 static void search_module(struct search *search, struct module *module)
 {
-	bool *literal = &search->goal->literal[search->is_end];
+	bool *literal = &search->match->literal[search->is_end];
 	size_t count;
 	const struct symbol *symbols = module_functions(module, &count);
 
 	for (size_t i = 0; i < count && search->hits.count <= PLAN_MAX_PROBES; i++) {
-		enum match match = pattern_match(&search->pattern, &symbols[i]);
+		enum match fit = pattern_match(&search->pattern, &symbols[i]);
 
-		if (match == MATCH_EXACT && !*literal) {
+		if (fit == MATCH_EXACT && !*literal) {
 			*literal = true;
 			search->hits.count = 0;
 		}
-		if (match == MATCH_EXACT || (match == MATCH_GLOB && !*literal))
+		if (fit == MATCH_EXACT || (fit == MATCH_GLOB && !*literal))
 			add_hit(search, module, &symbols[i]);
 	}
 	/* Hundreds of libraries may be searched, and with one spec none is needed again. */
-	if (search->plan->state->goals.count == 1 && !search->goal->spec->end &&
+	if (search->plan->matches.count == 1 && !search->match->spec->end &&
 	    (!search->hits.count || search->hits.items[search->hits.count - 1].module != module))
 		module_forget_functions(module);
 }
@@ -194,18 +195,16 @@ static void search_module(struct search *search, struct module *module)
 /* What the compiler did to a function that its node does not show. */
 static void warn_of_copies(const struct search *search, const struct hit *hit)
 {
-	const struct spec *spec = search->goal->spec;
 	enum symbol_part part = symbol_part(hit->symbol);
-	bool reads_arguments = spec->key.wanted || spec->client.wanted || spec->bytes.wanted;
 
-	if (search->goal->literal[search->is_end] &&
+	if (search->match->literal[search->is_end] &&
 	    (part == PART_BODY ||
 	     (part == PART_WHOLE && module_count_inlined(hit->module, hit->address))))
 		plan_note(search->plan, true,
 			  "%s is partly inlined in %s, and the inlined calls are not seen: "
 			  "build it with __attribute__((noinline)) to count them all",
 			  search->pattern.text, module_name(hit->module));
-	if (part != PART_WHOLE && reads_arguments)
+	if (part != PART_WHOLE && spec_reads_arguments(search->match->spec))
 		plan_note(search->plan, true,
 			  "%s is the compiler's own copy of a function, whose arguments may have "
 			  "moved: build it with __attribute__((noipa)) to be sure of them",
@@ -218,7 +217,7 @@ static int add_hits(struct search *search, struct cbt_error *error)
 	size_t failures = 0;
 
 	VEC_EACH(hit, &search->hits) {
-		if (add_function(search->plan, search->goal, search->is_end, hit,
+		if (add_function(search->plan, search->match, search->is_end, hit,
 				 failures ? NULL : &first))
 			failures++;
 		else
@@ -226,76 +225,79 @@ static int add_hits(struct search *search, struct cbt_error *error)
 	}
 	if (!failures)
 		return 0;
-	if (failures == search->hits.count && search->goal->literal[search->is_end])
+	if (failures == search->hits.count && search->match->literal[search->is_end])
 		return fail(error, "%s", first.message);
 	plan_note(search->plan, true, "skipped %zu of the %zu functions that match %s; %s",
 		  failures, search->hits.count, search->pattern.text, first.message);
 	return 0;
 }
 
-static int add_named(struct plan *plan, struct goal *goal, bool is_end,
+static int add_named(struct plan *plan, struct spec_match *match, bool is_end,
 		     const struct process *process, const struct modules *modules,
 		     struct cbt_error *error)
 {
-	struct search search = { .plan = plan, .goal = goal, .process = process, .is_end = is_end };
+	struct search search = {
+		.plan = plan, .match = match, .process = process, .is_end = is_end
+	};
 	int result;
 
-	pattern_init(&search.pattern, is_end ? goal->spec->end : goal->spec->name);
+	pattern_init(&search.pattern, is_end ? match->spec->end : match->spec->name);
 	VEC_EACH(module, &modules->list)
 		search_module(&search, *module);
 	if (search.hits.count > PLAN_MAX_CALLBACKS)
 		result = fail(error,
 			      "'%s' matches more than %d functions: narrow it, or put LIB: before "
 			      "it; `cbtrace list` shows what a glob matches",
-			      goal->spec->text, PLAN_MAX_CALLBACKS);
+			      match->spec->text, PLAN_MAX_CALLBACKS);
 	else
 		result = add_hits(&search, error);
-	if (result == 0 && goal->literal[is_end] && search.hits.count > 1 &&
-	    !search.hits.items[0].optional && goal->spec->kind == SPEC_FUNCTION && !goal->is_mark)
+	if (result == 0 && match->literal[is_end] && search.hits.count > 1 &&
+	    !search.hits.items[0].optional && match->spec->kind == SPEC_FUNCTION && !match->is_mark)
 		plan_note(plan, false, "%zu functions are called %s: each has a node of its own",
 			  search.hits.count, search.pattern.text);
 	VEC_FREE(&search.hits);
 	return result;
 }
 
-static int add_in_modules(struct plan *plan, struct goal *goal, const struct process *process,
-			  const struct modules *modules, struct cbt_error *error)
+static int add_in_modules(struct plan *plan, struct spec_match *match,
+			  const struct process *process, const struct modules *modules,
+			  struct cbt_error *error)
 {
-	switch (goal->spec->kind) {
+	switch (match->spec->kind) {
 	case SPEC_ADDRESS:
-		return add_address(plan, goal, modules, error);
+		return add_address(plan, match, modules, error);
 	case SPEC_USDT:
 		VEC_EACH(module, &modules->list)
-			if (usdt_add_module(plan, goal, *module, error))
+			if (usdt_add_module(plan, match, *module, error))
 				return -1;
 		return 0;
 	default:
-		if (add_named(plan, goal, false, process, modules, error))
+		if (add_named(plan, match, false, process, modules, error))
 			return -1;
-		return goal->spec->end ? add_named(plan, goal, true, process, modules, error) : 0;
+		return match->spec->end ? add_named(plan, match, true, process, modules, error) : 0;
 	}
 }
 
-int goal_add_modules(struct plan *plan, struct goal *goal, const struct process *process,
-		     const struct modules *fresh, struct cbt_error *error)
+int match_add_modules(struct plan *plan, struct spec_match *match, const struct process *process,
+		      const struct modules *fresh, struct cbt_error *error)
 {
 	struct modules named = { 0 };
 	int result = 0;
 
-	if (spec_names_threads(goal->spec))
+	if (spec_names_threads(match->spec))
 		return 0;
 	VEC_EACH(module, &fresh->list) {
 		struct module **added;
 
-		if (!library_matches(goal->spec->library, process, *module))
+		if (!library_matches(match->spec->library, process, *module))
 			continue;
 		added = plan_allocated(plan, VEC_ADD(&named.list));
 		if (added)
 			*added = *module;
 	}
 	if (named.list.count) {
-		goal->library_seen = true;
-		result = add_in_modules(plan, goal, process, &named, error);
+		match->library_seen = true;
+		result = add_in_modules(plan, match, process, &named, error);
 	}
 	VEC_FREE(&named.list);
 	return result;

@@ -1,6 +1,8 @@
-#include "plan/rhythm.h"
+#include "discover/wait_pattern.h"
 
-#include "plan/threads.h"
+#include "discover/threads.h"
+#include "frameworks/table.h"
+#include "plan/leases.h"
 #include "process/syscalls.h"
 
 #include <math.h>
@@ -26,11 +28,6 @@ bool wait_is_same(const struct wait_identity *a, const struct wait_identity *b)
 	       a->sp == b->sp;
 }
 
-bool periods_agree(uint64_t a_ns, uint64_t b_ns)
-{
-	return a_ns * 4 < b_ns * 5 && b_ns * 4 < a_ns * 5;
-}
-
 static bool is_sleep(const struct wait_identity *wait)
 {
 	const char *name = syscall_name(wait->syscall, false);
@@ -48,7 +45,7 @@ static int compare_ns(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static void collect_intervals(const struct rhythm *rhythm, const struct samples *samples,
+static void collect_intervals(const struct wait_pattern *pattern, const struct samples *samples,
 			      struct intervals *intervals)
 {
 	uint64_t previous = 0;
@@ -57,8 +54,8 @@ static void collect_intervals(const struct rhythm *rhythm, const struct samples 
 	for (size_t i = 0; i < samples->count; i++) {
 		const struct wait_sample *sample = samples->items[i];
 
-		if (!wait_is_same(&sample->wait, &rhythm->wait) ||
-		    (rhythm->only_when_blocking && !had_slept(samples, i)))
+		if (!wait_is_same(&sample->wait, &pattern->wait) ||
+		    (pattern->only_when_blocking && !had_slept(samples, i)))
 			continue;
 		if (previous)
 			intervals->ns[intervals->count++] = sample->returned_at - previous;
@@ -82,7 +79,7 @@ static double count_near_median(const struct intervals *intervals, double band, 
 	return count;
 }
 
-static void judge(struct rhythm *rhythm, const struct intervals *intervals)
+static void judge(struct wait_pattern *pattern, const struct intervals *intervals)
 {
 	double count = (double)intervals->count, tight, loose, mean = 0;
 
@@ -90,71 +87,72 @@ static void judge(struct rhythm *rhythm, const struct intervals *intervals)
 		return;
 	for (size_t i = 0; i < intervals->count; i++)
 		mean += (double)intervals->ns[i] / count;
-	tight = count_near_median(intervals, TIGHT_BAND, &rhythm->period_ns);
-	loose = count_near_median(intervals, LOOSE_BAND, &rhythm->period_ns);
+	tight = count_near_median(intervals, TIGHT_BAND, &pattern->period_ns);
+	loose = count_near_median(intervals, LOOSE_BAND, &pattern->period_ns);
 	/* Random wake-ups put up to a third in the loose band: ask for 3.5 deviations more. */
-	rhythm->steady = (count >= 5 && tight >= 0.8 * count) ||
-			 loose >= count / 3 + 3.5 * sqrt(count * 2 / 9);
+	pattern->steady = (count >= 5 && tight >= 0.8 * count) ||
+			  loose >= count / 3 + 3.5 * sqrt(count * 2 / 9);
 	/* An audio framework's wait needs less proof, and a starved thread can give no more. */
-	if (rhythm->framework && rhythm->period_ns >= MIN_PERIOD_NS)
-		rhythm->steady |= loose >= (count >= 20 ? 0.25 : 0.6) * count;
+	if (pattern->framework && pattern->period_ns >= MIN_PERIOD_NS)
+		pattern->steady |= loose >= (count >= 20 ? 0.25 : 0.6) * count;
 	/* A thread that wakes several times a period has intervals of two kinds, and no cycle. */
-	rhythm->steady &= tight >= 0.8 * count || (mean >= 0.7 * (double)rhythm->period_ns &&
-						   mean <= 3 * (double)rhythm->period_ns);
+	pattern->steady &= tight >= 0.8 * count || (mean >= 0.7 * (double)pattern->period_ns &&
+						    mean <= 3 * (double)pattern->period_ns);
 	/* A call that hardly ever sleeps, such as a read of a file, is work and no wait. */
-	rhythm->steady &= (double)rhythm->wakeups >= 0.2 * count;
+	pattern->steady &= (double)pattern->wakeups >= 0.2 * count;
 }
 
 /* An ALSA loop polls again after each wake-up, only to learn that there is no more to do. */
-static bool polls_again(const struct rhythm *rhythm, const struct samples *samples)
+static bool polls_again(const struct wait_pattern *pattern, const struct samples *samples)
 {
 	size_t repeats = 0;
 	bool woke = false;
 
 	for (size_t i = 0; i < samples->count; i++) {
-		if (!wait_is_same(&samples->items[i]->wait, &rhythm->wait))
+		if (!wait_is_same(&samples->items[i]->wait, &pattern->wait))
 			continue;
 		repeats += woke && !had_slept(samples, i);
 		woke = had_slept(samples, i);
 	}
-	return !is_sleep(&rhythm->wait) && repeats * 10 >= rhythm->wakeups * 6;
+	return !is_sleep(&pattern->wait) && repeats * 10 >= pattern->wakeups * 6;
 }
 
-const struct rhythm *rhythm_of_wait(const struct thread_rhythms *thread,
-				    const struct wait_identity *wait)
+const struct wait_pattern *pattern_of_wait(const struct thread_waits *thread,
+					   const struct wait_identity *wait)
 {
-	VEC_EACH(rhythm, &thread->waits)
-		if (wait_is_same(&rhythm->wait, wait))
-			return rhythm;
+	VEC_EACH(pattern, &thread->patterns)
+		if (wait_is_same(&pattern->wait, wait))
+			return pattern;
 	return NULL;
 }
 
-static bool count_sample(struct thread_rhythms *thread, const struct samples *samples, size_t i)
+static bool count_sample(struct thread_waits *thread, const struct samples *samples, size_t i)
 {
 	const struct wait_sample *sample = samples->items[i];
-	struct rhythm *rhythm = (struct rhythm *)rhythm_of_wait(thread, &sample->wait);
+	struct wait_pattern *pattern =
+		(struct wait_pattern *)pattern_of_wait(thread, &sample->wait);
 
-	if (!rhythm)
-		rhythm = VEC_ADD(&thread->waits);
-	if (!rhythm)
+	if (!pattern)
+		pattern = VEC_ADD(&thread->patterns);
+	if (!pattern)
 		return false;
-	rhythm->wait = sample->wait;
-	rhythm->returns++;
-	if (sample->stack.count > rhythm->stack.count)
-		rhythm->stack = sample->stack;
+	pattern->wait = sample->wait;
+	pattern->returns++;
+	if (sample->stack.count > pattern->stack.count)
+		pattern->stack = sample->stack;
 	if (had_slept(samples, i)) {
 		uint64_t elapsed = sample->returned_at - samples->items[i - 1]->returned_at;
 		uint64_t worked = sample->cpu_ns - samples->items[i - 1]->cpu_ns;
 
-		rhythm->waited_ns += elapsed > worked ? elapsed - worked : 0;
-		rhythm->wakeups++;
+		pattern->waited_ns += elapsed > worked ? elapsed - worked : 0;
+		pattern->wakeups++;
 		thread->wakeups++;
 	}
 	return true;
 }
 
 /* A lock or a sleep inside the callback can be as steady as the wait around it. */
-static bool is_outer(const struct rhythm *a, const struct rhythm *b)
+static bool is_outer(const struct wait_pattern *a, const struct wait_pattern *b)
 {
 	bool a_owned = a->framework && !framework_callee(&a->stack).module;
 	bool b_owned = b->framework && !framework_callee(&b->stack).module;
@@ -170,24 +168,24 @@ static bool is_outer(const struct rhythm *a, const struct rhythm *b)
 	return a->wait.sp > b->wait.sp;
 }
 
-static void pick_main(struct thread_rhythms *thread)
+static void pick_main(struct thread_waits *thread)
 {
-	const struct rhythm *longest = NULL, *outermost = NULL;
+	const struct wait_pattern *longest = NULL, *outermost = NULL;
 
-	VEC_EACH(rhythm, &thread->waits) {
-		if (!longest || rhythm->waited_ns > longest->waited_ns)
-			longest = rhythm;
-		if (rhythm->steady && (!outermost || is_outer(rhythm, outermost)))
-			outermost = rhythm;
+	VEC_EACH(pattern, &thread->patterns) {
+		if (!longest || pattern->waited_ns > longest->waited_ns)
+			longest = pattern;
+		if (pattern->steady && (!outermost || is_outer(pattern, outermost)))
+			outermost = pattern;
 	}
-	/* A brief steady wait must not win because noise hid the rhythm of the real one. */
+	/* A brief steady wait must not win because noise hid the period of the real one. */
 	if (outermost && (outermost->framework || outermost->waited_ns * 8 >= longest->waited_ns))
 		thread->main = outermost;
 	else
 		thread->main = longest;
 }
 
-static bool measure_thread(struct thread_rhythms *thread, const struct samples *samples)
+static bool measure_thread(struct thread_waits *thread, const struct samples *samples)
 {
 	const struct wait_sample *first = samples->items[0];
 	const struct wait_sample *last = samples->items[samples->count - 1];
@@ -196,14 +194,14 @@ static bool measure_thread(struct thread_rhythms *thread, const struct samples *
 	for (size_t i = 0; i < samples->count; i++)
 		if (!count_sample(thread, samples, i))
 			return false;
-	VEC_EACH(rhythm, &thread->waits) {
-		const struct framework *owner = framework_of_stack(&rhythm->stack);
+	VEC_EACH(pattern, &thread->patterns) {
+		const struct framework *owner = framework_of_stack(&pattern->stack);
 
-		if (owner && owner->has_cycles && !is_sleep(&rhythm->wait))
-			rhythm->framework = owner;
-		rhythm->only_when_blocking = polls_again(rhythm, samples);
-		collect_intervals(rhythm, samples, &intervals);
-		judge(rhythm, &intervals);
+		if (owner && owner->has_cycles && !is_sleep(&pattern->wait))
+			pattern->framework = owner;
+		pattern->only_when_blocking = polls_again(pattern, samples);
+		collect_intervals(pattern, samples, &intervals);
+		judge(pattern, &intervals);
 	}
 	pick_main(thread);
 	if (last->returned_at > first->returned_at)
@@ -220,36 +218,32 @@ static int compare_samples(const void *left, const void *right)
 	return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->returned_at, b->returned_at);
 }
 
-static size_t framework_rank(const struct thread_rhythms *thread)
-{
-	const struct framework *framework = thread->main->framework;
-
-	return framework ? (size_t)(framework - frameworks) : framework_count;
-}
-
 static int compare_threads(const void *left, const void *right)
 {
-	const struct thread_rhythms *a = left, *b = right;
+	const struct thread_waits *a = left, *b = right;
+	size_t a_rank = framework_rank(a->main->framework);
+	size_t b_rank = framework_rank(b->main->framework);
 
-	if (a->works_in_step != b->works_in_step && framework_rank(a) == framework_rank(b))
+	if (a->works_in_step != b->works_in_step && a_rank == b_rank)
 		return COMPARE(b->works_in_step, a->works_in_step);
-	if (framework_rank(a) != framework_rank(b))
-		return COMPARE(framework_rank(a), framework_rank(b));
+	if (a_rank != b_rank)
+		return COMPARE(a_rank, b_rank);
 	if (thread_is_real_time(&a->thread) != thread_is_real_time(&b->thread))
 		return thread_is_real_time(&a->thread) ? -1 : 1;
 	return a->load != b->load ? COMPARE(b->load, a->load)
 				  : COMPARE(a->thread.tid, b->thread.tid);
 }
 
-/* PipeWire's data thread wakes the loop that the application runs, unless asked not to. */
-static bool works_in_step(const struct rhythms *rhythms, const struct thread_rhythms *thread)
+/* A framework's data thread may only wake the loop that the application runs. */
+static bool works_in_step(const struct process_waits *waits, const struct thread_waits *thread)
 {
-	const struct rhythm *main = thread->main;
+	const struct wait_pattern *main = thread->main;
 
-	if (!main->framework || !main->framework->defers_work ||
-	    thread_is_real_time(&thread->thread) || strstr(thread->thread.comm, "data-loop"))
+	if (!main->framework || !main->framework->defers_work_from ||
+	    thread_is_real_time(&thread->thread) ||
+	    strstr(thread->thread.comm, main->framework->defers_work_from))
 		return false;
-	VEC_EACH(other, &rhythms->threads)
+	VEC_EACH(other, &waits->threads)
 		if (other->thread.tid > thread->thread.tid || thread_is_real_time(&other->thread))
 			if (other->main->framework == main->framework &&
 			    periods_agree(other->main->period_ns, main->period_ns))
@@ -257,10 +251,10 @@ static bool works_in_step(const struct rhythms *rhythms, const struct thread_rhy
 	return false;
 }
 
-static bool add_thread(struct rhythms *rhythms, const struct process *process,
+static bool add_thread(struct process_waits *waits, const struct process *process,
 		       struct samples samples)
 {
-	struct thread_rhythms thread = { 0 }, *added = NULL;
+	struct thread_waits thread = { 0 }, *added = NULL;
 	bool measured;
 
 	if (samples.count > WATCH_MAX_SAMPLES)
@@ -269,16 +263,16 @@ static bool add_thread(struct rhythms *rhythms, const struct process *process,
 		return true;
 	measured = measure_thread(&thread, &samples);
 	if (measured && thread.wakeups)
-		added = VEC_ADD(&rhythms->threads);
+		added = VEC_ADD(&waits->threads);
 	if (added)
 		*added = thread;
 	else
-		VEC_FREE(&thread.waits);
+		VEC_FREE(&thread.patterns);
 	return added || (measured && !thread.wakeups);
 }
 
-bool rhythms_measure(struct rhythms *rhythms, const struct process *process,
-		     const struct watch *watch)
+bool waits_measure(struct process_waits *waits, const struct process *process,
+		   const struct watch *watch)
 {
 	size_t count = watch->samples.count;
 	const struct wait_sample **sorted = calloc(count + 1, sizeof(const struct wait_sample *));
@@ -292,19 +286,19 @@ bool rhythms_measure(struct rhythms *rhythms, const struct process *process,
 	for (size_t start = 0, end = 0; measured && start < count; start = end) {
 		while (end < count && sorted[end]->tid == sorted[start]->tid)
 			end++;
-		measured = add_thread(rhythms, process,
-				      (struct samples){ sorted + start, end - start });
+		measured =
+			add_thread(waits, process, (struct samples){ sorted + start, end - start });
 	}
 	free(sorted);
-	VEC_EACH(thread, &rhythms->threads)
-		thread->works_in_step = works_in_step(rhythms, thread);
-	VEC_SORT(&rhythms->threads, compare_threads);
+	VEC_EACH(thread, &waits->threads)
+		thread->works_in_step = works_in_step(waits, thread);
+	VEC_SORT(&waits->threads, compare_threads);
 	return measured;
 }
 
-void rhythms_free(struct rhythms *rhythms)
+void waits_free(struct process_waits *waits)
 {
-	VEC_EACH(thread, &rhythms->threads)
-		VEC_FREE(&thread->waits);
-	VEC_FREE(&rhythms->threads);
+	VEC_EACH(thread, &waits->threads)
+		VEC_FREE(&thread->patterns);
+	VEC_FREE(&waits->threads);
 }

@@ -1,5 +1,5 @@
 /* The values of enum lws_callback_reasons, which libwebsockets keeps fixed across versions. */
-#include "plan/presets.h"
+#include "frameworks/lws_reasons.h"
 
 #define REASON(name) "LWS_CALLBACK_" #name
 #define REASON_USER 1000

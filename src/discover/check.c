@@ -1,0 +1,84 @@
+#include "discover/check.h"
+
+#include "plan/check.h"
+#include "plan/spec.h"
+#include "plan/values.h"
+
+#include <string.h>
+
+static int check_threads(const struct framework_set *frameworks, const struct thread_match *match,
+			 struct cbt_error *error)
+{
+	const struct process *process = frameworks->process;
+	struct plan *plan = frameworks->plan;
+	bool automatic = options_are_automatic(plan->options);
+	const char *name = match->spec->name;
+	struct process_thread thread;
+	uint64_t tid;
+
+	if (!name && !plan->callbacks.count && !frameworks_have_callbacks(frameworks) &&
+	    (automatic || plan->matches.count == 1) && !plan->options->presets.count)
+		return fail(
+			error,
+			"%s has no periodic thread: it is idle, or driven by events. Start its "
+			"stream, or see `cbtrace list -p %d` and name a function or thread with "
+			"-c; -c 'cycle:*' waits for a periodic thread",
+			process->comm, process->pid);
+	if (name && parse_unsigned(name, 10, &tid) &&
+	    (tid > INT32_MAX || !process_read_thread(process, (pid_t)tid, &thread)))
+		return fail(error, "%s has no thread %.100s: see `cbtrace list -p %d`",
+			    process->comm, name, process->pid);
+	if (match->overall->implied && automatic)
+		return 0;
+	if (match->spec->kind == SPEC_CYCLE && (!name || match->thread_seen || !strcmp(name, "*")))
+		plan_note(plan, true,
+			  "%s has found no periodic wait so far: waiting for one; see `cbtrace "
+			  "list -p %d`",
+			  match->spec->text, process->pid);
+	else
+		plan_note(
+			plan, true,
+			"%s has found no thread so far: waiting for one; see `cbtrace list -p %d`",
+			match->spec->text, process->pid);
+	return 0;
+}
+
+static int check_preset(const struct framework_use *use, const struct thread_set *threads,
+			struct cbt_error *error)
+{
+	const struct framework *framework = use->framework;
+	const struct process *process = use->process;
+
+	/* A stripped executable can hide an audio framework, but not its threads. */
+	if (!use->present && !(framework->has_cycles && threads_have_choice(threads)))
+		return fail(error,
+			    "%s does not use %s (%s* is not loaded): leave out --preset, or see "
+			    "`cbtrace list -p %d`",
+			    process->comm, framework->title, framework->libraries[0], process->pid);
+	if (!use->present)
+		plan_note(use->plan, true, "%s has not loaded %s: tracing its periodic threads",
+			  process->comm, framework->title);
+	else if (!framework->has_cycles && !use->served)
+		plan_note(use->plan, true,
+			  "no %s callback is known so far: waiting for one to be used",
+			  framework->title);
+	return 0;
+}
+
+int check_choices(const struct framework_set *frameworks, const struct thread_set *threads,
+		  struct cbt_error *error)
+{
+	struct plan *plan = frameworks->plan;
+
+	VEC_EACH(use, &frameworks->uses)
+		if (use->is_preset && check_preset(use, threads, error))
+			return -1;
+	VEC_EACH(match, &plan->matches)
+		if (!spec_names_threads(match->spec) && !match_is_complete(match) &&
+		    plan_check_code(plan, match, frameworks->process, error))
+			return -1;
+	VEC_EACH(match, &threads->matches)
+		if (!match->overall->found && check_threads(frameworks, match, error))
+			return -1;
+	return 0;
+}

@@ -1,0 +1,123 @@
+#include "discover/discovery.h"
+
+#include "discover/check.h"
+#include "discover/cycles.h"
+#include "discover/describe.h"
+
+struct discovery {
+	struct plan *plan;
+	const struct process *process;
+	struct framework_set frameworks;
+	struct thread_set threads;
+	struct cycle_search cycles;
+};
+
+struct plan_needs discovery_needs(const struct plan *plan)
+{
+	struct plan_needs needs = plan_needs(plan);
+
+	frameworks_add_needs(plan->options, &needs);
+	return needs;
+}
+
+struct discovery *discovery_new(struct plan *plan, const struct process *process,
+				struct cbt_error *error)
+{
+	struct discovery *discovery = calloc(1, sizeof(*discovery));
+
+	if (!discovery) {
+		fail_memory(error);
+		return NULL;
+	}
+	discovery->plan = plan;
+	discovery->process = process;
+	frameworks_init(&discovery->frameworks, plan, process);
+	threads_init(&discovery->threads, plan, process);
+	discovery->cycles = (struct cycle_search){ .threads = &discovery->threads,
+						   .frameworks = &discovery->frameworks };
+	if (!plan_commit(plan, error))
+		return discovery;
+	discovery_free(discovery);
+	return NULL;
+}
+
+void discovery_free(struct discovery *discovery)
+{
+	if (!discovery)
+		return;
+	threads_free(&discovery->threads);
+	frameworks_free(&discovery->frameworks);
+	free(discovery);
+}
+
+int discovery_add_modules(struct discovery *discovery, struct cbt_error *error)
+{
+	struct modules fresh = { 0 };
+	/* The specs come first, so that their settings win over a framework's. */
+	int result = modules_match(discovery->plan, discovery->process, &fresh, error);
+
+	frameworks_add_modules(&discovery->frameworks);
+	modules_finish(discovery->plan, &fresh);
+	return plan_commit(discovery->plan, error) ? -1 : result;
+}
+
+int discovery_add_threads(struct discovery *discovery, struct cbt_error *error)
+{
+	threads_update(&discovery->threads);
+	return plan_commit(discovery->plan, error);
+}
+
+int discovery_add_watch(struct discovery *discovery, const struct watch *watch,
+			struct cbt_error *error)
+{
+	threads_update(&discovery->threads);
+	cycles_choose(&discovery->cycles, watch);
+	if (threads_have_choice(&discovery->threads))
+		frameworks_find_callbacks(&discovery->frameworks);
+	return plan_commit(discovery->plan, error);
+}
+
+bool discovery_wants_watch(const struct discovery *discovery)
+{
+	return cycles_want_watch(&discovery->cycles);
+}
+
+bool discovery_wants_probe(const struct discovery *discovery, size_t probe)
+{
+	return !probe_is_hook(&discovery->plan->probes.items[probe]) ||
+	       hooks_want_probe(&discovery->frameworks.hooks, probe);
+}
+
+void discovery_saw_arguments(struct discovery *discovery, size_t probe, pid_t tid,
+			     const uint64_t args[PROBE_ARGS])
+{
+	hooks_saw_arguments(&discovery->frameworks.hooks, probe, tid, args);
+	plan_commit(discovery->plan, NULL);
+}
+
+void discovery_saw_stack(struct discovery *discovery, size_t probe, pid_t tid,
+			 const struct raw_stack *stack)
+{
+	const struct followed *followed = threads_find(&discovery->threads, tid);
+	struct code_address caller = framework_callee(stack);
+
+	/* A function that holds the thread's wait is its loop, and never returns. */
+	if (!followed || !followed->framework ||
+	    (caller.module == followed->loop.module && caller.address == followed->loop.address))
+		caller.module = NULL;
+	hooks_saw_caller(&discovery->frameworks.hooks, probe, caller);
+	plan_commit(discovery->plan, NULL);
+}
+
+int discovery_check(struct discovery *discovery, struct cbt_error *error)
+{
+	if (check_choices(&discovery->frameworks, &discovery->threads, error))
+		return -1;
+	discovery->plan->announces = true;
+	return 0;
+}
+
+void discovery_describe(const struct discovery *discovery, char *text, size_t size)
+{
+	describe_choices(&discovery->frameworks, text, size);
+}

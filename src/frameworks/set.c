@@ -1,0 +1,147 @@
+#include "frameworks/set.h"
+
+#include "frameworks/table.h"
+#include "plan/modules.h"
+
+static bool is_allowed(const struct cbt_options *options, const struct framework *framework)
+{
+	return options_are_automatic(options) || options_have_preset(options, framework->preset);
+}
+
+void frameworks_init(struct framework_set *set, struct plan *plan, const struct process *process)
+{
+	*set = (struct framework_set){ .plan = plan, .process = process };
+	FRAMEWORKS_EACH(framework) {
+		struct framework_use *use = is_allowed(plan->options, framework)
+						    ? plan_allocated(plan, VEC_ADD(&set->uses))
+						    : NULL;
+
+		if (use)
+			*use = (struct framework_use){
+				.framework = framework,
+				.plan = plan,
+				.process = process,
+				.is_preset = options_have_preset(plan->options, framework->preset),
+			};
+	}
+}
+
+void frameworks_free(struct framework_set *set)
+{
+	VEC_FREE(&set->uses);
+	table_free(&set->modules);
+	hooks_free(&set->hooks);
+}
+
+void frameworks_add_needs(const struct cbt_options *options, struct plan_needs *needs)
+{
+	FRAMEWORKS_EACH(framework) {
+		if (!is_allowed(options, framework))
+			continue;
+		hooks_add_needs(framework, needs);
+		if (framework->scopes)
+			scopes_add_needs(needs);
+		if (framework->read_memory)
+			use_add_needs(needs);
+	}
+}
+
+bool frameworks_are_exclusive(const struct framework_set *set)
+{
+	VEC_EACH(use, &set->uses)
+		if (use->framework->exclusive && use->present && !use->is_preset)
+			return true;
+	return false;
+}
+
+bool frameworks_have_callbacks(const struct framework_set *set)
+{
+	VEC_EACH(use, &set->uses)
+		if (use->served)
+			return true;
+	return false;
+}
+
+bool frameworks_have_callbacks_only(const struct framework_set *set)
+{
+	VEC_EACH(use, &set->uses)
+		if (use->is_preset || (use->framework->has_cycles && use->mapped))
+			return false;
+	return frameworks_have_callbacks(set);
+}
+
+bool frameworks_have_mapped_preset(const struct framework_set *set)
+{
+	VEC_EACH(use, &set->uses)
+		if (use->is_preset && use->mapped)
+			return true;
+	return false;
+}
+
+static bool is_among(const struct modules *modules, const struct module *module)
+{
+	VEC_EACH(candidate, &modules->list)
+		if (*candidate == module)
+			return true;
+	return false;
+}
+
+static void add_modules(struct framework_set *set, struct framework_use *use,
+			const struct modules *fresh)
+{
+	const struct framework *framework = use->framework;
+
+	VEC_EACH(module, &fresh->list) {
+		if (!use_is_provided_by(use, *module))
+			continue;
+		use->present = true;
+		use->mapped |= module_name_starts(*module, framework->libraries[0]);
+		hooks_place(&set->hooks, use, false);
+		if (framework->scopes)
+			use->served |=
+				scopes_add(set->plan, framework->scopes, framework->title, *module);
+	}
+	if (!use->present || framework->has_cycles)
+		return;
+	VEC_EACH(mapping, &set->process->mappings)
+		if (framework->read_memory && !mapping->gone && is_among(fresh, mapping->module))
+			framework->read_memory(use, mapping);
+	hooks_place(&set->hooks, use, true);
+}
+
+void frameworks_add_modules(struct framework_set *set)
+{
+	struct modules fresh = { 0 };
+
+	if (set->uses.count)
+		modules_find_fresh(set->plan, &set->modules, set->process, &fresh);
+	VEC_EACH(use, &set->uses)
+		if (fresh.list.count && !frameworks_are_exclusive(set))
+			add_modules(set, use, &fresh);
+	VEC_FREE(&fresh.list);
+}
+
+static bool has_audio_callback(const struct framework_set *set)
+{
+	VEC_EACH(use, &set->uses)
+		if (use->framework->has_cycles && use->served)
+			return true;
+	return false;
+}
+
+void frameworks_find_callbacks(struct framework_set *set)
+{
+	VEC_EACH(use, &set->uses) {
+		const struct framework *framework = use->framework;
+
+		if (!framework->has_cycles || !use->present || has_audio_callback(set))
+			continue;
+		/* Once is enough: hooks tell of later streams. */
+		VEC_EACH(mapping, &set->process->mappings)
+			if (framework->read_memory && !use->memory_read && !mapping->gone &&
+			    use_is_provided_by(use, mapping->module))
+				framework->read_memory(use, mapping);
+		use->memory_read = true;
+		hooks_place(&set->hooks, use, true);
+	}
+}

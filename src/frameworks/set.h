@@ -1,0 +1,36 @@
+/* The frameworks of one process. */
+#ifndef FRAMEWORKS_SET_H
+#define FRAMEWORKS_SET_H
+
+#include "frameworks/hooks.h"
+
+struct framework_set {
+	struct plan *plan;
+	const struct process *process;
+	VEC(struct framework_use) uses; /* those that the options allow, by rank */
+	struct table modules;		/* seen in this process */
+	struct hooks hooks;
+};
+
+/* Running out of memory is reported to the plan. */
+void frameworks_init(struct framework_set *set, struct plan *plan, const struct process *process);
+void frameworks_free(struct framework_set *set);
+
+/* Adds what the frameworks that OPTIONS allow may ask of the kernel. */
+void frameworks_add_needs(const struct cbt_options *options, struct plan_needs *needs);
+
+void frameworks_add_modules(struct framework_set *set);
+
+/* Once a stream runs: looks for its callback, which was registered before we came. */
+void frameworks_find_callbacks(struct framework_set *set);
+
+/* With no options: a framework was found that times all its threads itself. */
+bool frameworks_are_exclusive(const struct framework_set *set);
+
+/* With no options: callbacks of a framework without cycles were found, and no other is there. */
+bool frameworks_have_callbacks_only(const struct framework_set *set);
+
+bool frameworks_have_callbacks(const struct framework_set *set);
+bool frameworks_have_mapped_preset(const struct framework_set *set);
+
+#endif

@@ -1,0 +1,17 @@
+/* What a plan may ever ask of the kernel, known from the options alone. */
+#ifndef PLAN_NEEDS_H
+#define PLAN_NEEDS_H
+
+#include "plan/plan.h"
+
+struct plan_needs {
+	bool probes, waits, threads, scopes;
+	bool extras; /* probes on more than a function's two ends, or that read its arguments */
+};
+
+/* For the specs and audits. Frameworks add theirs: see discovery_needs. */
+struct plan_needs plan_needs(const struct plan *plan);
+
+void needs_add_role(struct plan_needs *needs, enum probe_role role);
+
+#endif
