@@ -26,6 +26,14 @@ GLOBAL int audit_call(struct thread *thread, const struct site *site, const stru
 	last = site->role == ROLE_LOCK ? &thread->lock : &thread->allocation;
 	call.sp = hit->sp;
 	call.return_address = return_address(regs, hit->sp);
+	if (site->flags & SITE_JUMPS_BACK) {
+		/* The entry that follows then looks like a jump from another function. */
+		if (call.sp == last->sp && call.return_address == last->return_address) {
+			last->function = 0;
+			last->may_jump = true;
+		}
+		return true;
+	}
 	call.function = REGISTER_IP(regs) - site->distance;
 	call.function_size = site->function_size;
 	call.may_jump = !!(site->flags & SITE_MAY_JUMP);

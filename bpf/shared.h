@@ -177,8 +177,9 @@ enum site_flag {
 	SITE_ALSO_RETURNS = 2, /* the entry is a ret */
 	SITE_GO = 4,
 	SITE_HAS_ARGS = 8,
-	SITE_ALSO_ENDS = 16, /* a span from one call to the next of the same function */
-	SITE_MAY_JUMP = 32,  /* an audited function that can jump to another */
+	SITE_ALSO_ENDS = 16,  /* a span from one call to the next of the same function */
+	SITE_MAY_JUMP = 32,   /* an audited function that can jump to another */
+	SITE_JUMPS_BACK = 64, /* no entry, but a jump to the start of an audited function */
 };
 
 enum {

@@ -113,6 +113,21 @@ void sites_find_callers(struct module *module, uint64_t function, struct return_
 	free(bytes);
 }
 
+void sites_find_jumps_back(struct module *module, uint64_t function, struct return_addresses *found)
+{
+	struct body body;
+
+	*found = (struct return_addresses){ 0 };
+	if (!body_read(&body, module, function, NULL))
+		body_follow(&body);
+	for (size_t i = 0; i < body.part_count; i++)
+		VEC_EACH(instruction, &body.parts[i].code)
+			if (instruction->flow == FLOW_JUMP && instruction->target == function &&
+			    instruction->reachable && instruction->probeable)
+				add_address(found, instruction->address);
+	body_free(&body);
+}
+
 void sites_find_implementations(struct module *module, uint64_t resolver,
 				struct return_addresses *found)
 {

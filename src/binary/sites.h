@@ -8,7 +8,8 @@ struct entry_site {
 	uint64_t address;  /* the function's own, or a later instruction that is cheaper to probe */
 	uint32_t sp_delta; /* add to the stack pointer there to get the one at entry */
 	uint32_t function_size;
-	bool reentered; /* a jump inside the function comes back here, with no new call */
+	bool reentered;	 /* a jump inside the function comes back here, with no new call */
+	bool jumps_back; /* this is no entry, but one of sites_find_jumps_back */
 };
 
 enum entry_use {
@@ -60,6 +61,13 @@ struct return_addresses {
 
 /* The return addresses of MODULE's direct calls of FUNCTION; best effort. */
 void sites_find_callers(struct module *module, uint64_t function, struct return_addresses *found);
+
+/*
+ * The unconditional jumps to FUNCTION's start in the code that it reaches by jumps, itself
+ * included. The entry that follows one is no new call. Best effort.
+ */
+void sites_find_jumps_back(struct module *module, uint64_t function,
+			   struct return_addresses *found);
 
 /* The functions among which an IFUNC's RESOLVER chooses, from its code; best effort. */
 void sites_find_implementations(struct module *module, uint64_t resolver,

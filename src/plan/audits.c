@@ -118,6 +118,25 @@ static void add_probe(struct plan *plan, struct module *module, enum probe_role 
 		  error.message);
 }
 
+/* glibc's free sets up a thread's cache, then jumps to its own start: the program asked once. */
+static void add_jumps_back(struct plan *plan, struct module *module, enum probe_role role,
+			   const struct occurrence *found)
+{
+	struct probe probe = { .role = role,
+			       .module = module,
+			       .callback = NO_CALLBACK,
+			       .name = found->row->symbol,
+			       .site.jumps_back = true };
+	struct return_addresses jumps;
+
+	sites_find_jumps_back(module, found->symbol->address, &jumps);
+	VEC_EACH(address, &jumps.list) {
+		probe.site.address = *address;
+		plan_add_probe(plan, &probe, NULL);
+	}
+	VEC_FREE(&jumps.list);
+}
+
 static void add_probes(struct plan *plan, struct module *module, enum probe_role role,
 		       const struct audited *rows, size_t row_count)
 {
@@ -138,6 +157,9 @@ static void add_probes(struct plan *plan, struct module *module, enum probe_role
 	VEC_SORT(&found, compare_occurrences);
 	VEC_EACH(occurrence, &found)
 		add_probe(plan, module, role, occurrence);
+	/* Last, since such a jump may be the entry site of another, which must win. */
+	VEC_EACH(occurrence, &found)
+		add_jumps_back(plan, module, role, occurrence);
 	VEC_FREE(&found);
 }
 

@@ -87,6 +87,7 @@ static struct site site_for(const struct probe *probe)
 		.sp_delta = (int32_t)probe->site.sp_delta,
 		.function_size = probe->site.function_size,
 		.flags = (probe->site.reentered ? SITE_REENTERED : 0) |
+			 (probe->site.jumps_back ? SITE_JUMPS_BACK : 0) |
 			 (module_is_go(probe->module) ? SITE_GO : 0),
 	};
 

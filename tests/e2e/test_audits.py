@@ -64,6 +64,14 @@ def test_each_allocation_counts_once(start, trace, allocator):
     assert {finding["name"] for finding in report["findings"]} <= public
 
 
+def test_an_allocator_that_jumps_back_to_its_start_counts_once(start, trace):
+    target = start("retrying_free.c")
+    report = trace(target, "-c", "process", "--audit", "alloc")
+    assert target.truth["entries"] > target.truth["frees"]
+    assert total(report.findings(kind="alloc", name="free")) == target.truth["frees"]
+    assert total(report.findings(kind="alloc")) == target.truth["frees"]
+
+
 @pytest.mark.vm
 def test_locks_contended_or_not(start, trace):
     report = trace(start("audits.cpp", "locks"), *PROCESS, "--audit", "locks")
