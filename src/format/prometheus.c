@@ -2,6 +2,7 @@
  * Prometheus's text format. A series is known by the text of its labels, and all that gets the same
  * text is added up: so there are no duplicates, and threads that come and go add no series.
  */
+#include "diagnose/verdict.h"
 #include "format/decimal.h"
 #include "format/format.h"
 
@@ -28,6 +29,7 @@ struct series_value {
 
 struct writer {
 	const struct cbt_snapshot *snapshot;
+	struct verdict verdict;
 	struct table series; /* of the family being collected, by labels */
 	bool out_of_memory;
 };
@@ -54,7 +56,7 @@ static void write_path(const struct cbt_snapshot *snapshot, const struct node *n
 		write_path(snapshot, &snapshot->nodes.items[node->parent], out);
 		fputc('/', out);
 	}
-	write_escaped(node->name, out);
+	write_escaped(node->instance ? node_own_name(node).text : node->name, out);
 }
 
 /* To Prometheus an empty label is an absent one, so both must give the same text. */
@@ -65,6 +67,18 @@ static void write_label(struct label label, FILE *out)
 	fprintf(out, ",%s=\"", label.name);
 	write_escaped(label.value, out);
 	fputc('"', out);
+}
+
+/* A function keeps the target's name, whichever of its processes have run it so far. */
+static const char *process_of(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	const struct node *root = node ? snapshot_root_of(snapshot, node->id) : NULL;
+	const struct process_info *process =
+		root && root->pid != snapshot->pid && node_is_per_process(snapshot, root)
+			? snapshot_process(snapshot, root->pid)
+			: NULL;
+
+	return process ? process->comm : snapshot->comm;
 }
 
 /* NODE may be NULL. So may LABELS, which otherwise end with an empty one. */
@@ -78,7 +92,7 @@ static struct series_value *series_of(struct writer *writer, const struct node *
 
 	if (out) {
 		fputs("process=\"", out);
-		write_escaped(writer->snapshot->comm, out);
+		write_escaped(process_of(writer->snapshot, node), out);
 		fputc('"', out);
 		if (node) {
 			fputs(",callback=\"", out);
@@ -148,6 +162,34 @@ static void lost(struct writer *writer)
 static void marks(struct writer *writer)
 {
 	add(writer, NULL, NULL, writer->snapshot->mark_count);
+}
+
+static void status(struct writer *writer)
+{
+	for (enum status each = 0; each < STATUS_COUNT; each++)
+		add(writer, NULL, (struct label[]){ { "status", status_names[each] }, { 0 } },
+		    each == writer->verdict.status);
+}
+
+static void add_problem(struct writer *writer, const struct problem *problem, uint64_t value)
+{
+	struct label labels[] = { { "kind", problem->kind },
+				  { "blame", problem->blame.name },
+				  { 0 } };
+
+	add(writer, NULL, labels, value);
+}
+
+static void problems(struct writer *writer)
+{
+	VEC_EACH(problem, &writer->verdict.problems)
+		add_problem(writer, problem, problem->count);
+}
+
+static void risks(struct writer *writer)
+{
+	VEC_EACH(risk, &writer->verdict.risks)
+		add_problem(writer, risk, 1);
 }
 
 static void findings(struct writer *writer)
@@ -256,6 +298,9 @@ static const struct family families[] = {
 	  .of_run = start_time },
 	{ "lost_total", "counter", "Events that the tracer dropped.", .of_run = lost },
 	{ "marks_total", "counter", "Marks, such as calls of an xrun handler.", .of_run = marks },
+	{ "verdict", "gauge", "1 for the run's status, 0 for the others.", .of_run = status },
+	{ "problem_glitches", "gauge", "Glitches that a problem explains.", .of_run = problems },
+	{ "risks", "gauge", "What may cause a glitch, but has not yet.", .of_run = risks },
 	{ "calls_total", "counter", "Calls that have ended.", .of_node = calls },
 	{ "calls_in_flight", "gauge", "Calls that have not ended.", .of_node = in_flight },
 	{ "calls_by_key_total", "counter", "Calls by the value of --key.",
@@ -299,6 +344,7 @@ int prometheus_write(const struct cbt_snapshot *snapshot, const struct cbt_rende
 	struct writer writer = { .snapshot = snapshot };
 
 	(void)options;
+	writer.out_of_memory = !verdict_build(&writer.verdict, snapshot);
 	for (const struct family *family = families; family < families + ARRAY_LENGTH(families);
 	     family++) {
 		if (family->of_run)
@@ -313,5 +359,6 @@ int prometheus_write(const struct cbt_snapshot *snapshot, const struct cbt_rende
 			write_series(family, series, out);
 		table_free(&writer.series);
 	}
+	verdict_free(&writer.verdict);
 	return writer.out_of_memory ? fail_memory(error) : 0;
 }

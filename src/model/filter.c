@@ -24,8 +24,7 @@ static bool matches(const char *name, const struct globs *globs)
 static bool root_matches(const struct node *root, const struct globs *globs)
 {
 	return matches(root->name, globs) ||
-	       (root->instance &&
-		matches(long_text("%s [%s]", root->name, root->instance).text, globs));
+	       (root->instance && matches(node_own_name(root).text, globs));
 }
 
 /* Folded stacks have no tree: their roots are their outermost frames. */

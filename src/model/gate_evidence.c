@@ -1,4 +1,5 @@
 /* Why a snapshot that breaks no rule may still not pass. */
+#include "model/figures.h"
 #include "model/gate.h"
 #include "model/totals.h"
 
@@ -52,7 +53,7 @@ static void doubt_rule(const struct rule *rule, const struct cbt_snapshot *snaps
 		ran = true;
 		judged |= can_judge(rule, node);
 		if (rule->kind == RULE_LATE && node->deadline_ns && !node->late &&
-		    node->duration.max > node->deadline_ns)
+		    deadline_used(node_closest_call(node)) > 1)
 			DOUBT(judgement,
 			      "a call of %s outlasted the deadline before that was in force: give "
 			      "--period or --deadline",

@@ -99,17 +99,19 @@ static bool has_namesake(const struct cbt_snapshot *snapshot, const struct node 
 	return false;
 }
 
-struct long_text node_name(const struct cbt_snapshot *snapshot, const struct node *node)
+struct long_text node_own_name(const struct node *node)
 {
 	const char *name = node && node->name ? node->name : "?";
-	bool qualified =
-		node && node->module && node->kind != NODE_SCOPE && has_namesake(snapshot, node);
-	struct long_text text =
-		qualified ? long_text("%s`%s", node->module, name) : long_text("%s", name);
 
-	if (node && node->instance)
-		long_text_add(&text, " [%s]", node->instance);
-	return text;
+	return node && node->instance ? long_text("%s [%s]", name, node->instance)
+				      : long_text("%s", name);
+}
+
+struct long_text node_name(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	if (node && node->module && node->kind != NODE_SCOPE && has_namesake(snapshot, node))
+		return long_text("%s`%s", node->module, node_own_name(node).text);
+	return node_own_name(node);
 }
 
 struct long_text node_owner(const struct cbt_snapshot *snapshot, const struct node *node)
@@ -119,12 +121,14 @@ struct long_text node_owner(const struct cbt_snapshot *snapshot, const struct no
 
 	if (!node || !node_is_per_process(snapshot, node))
 		return long_text("%s", "");
-	if (snapshot->nodes.count > MAX_SEARCHED_NODES && snapshot->processes.count < 2)
-		return long_text("%s", "");
-	CHILD_EACH(root, snapshot, NO_NODE) {
-		namesakes += root->name == node->name && root->instance == node->instance &&
-			     root->kind == node->kind;
-		place = root == node ? namesakes : place;
+	if (snapshot->nodes.count > MAX_SEARCHED_NODES) {
+		namesakes = node->pid ? snapshot->processes.count : 0;
+	} else {
+		CHILD_EACH(root, snapshot, NO_NODE) {
+			namesakes += root->name == node->name && root->instance == node->instance &&
+				     root->kind == node->kind;
+			place = root == node ? namesakes : place;
+		}
 	}
 	if (namesakes < 2)
 		return long_text("%s", "");

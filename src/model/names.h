@@ -24,7 +24,9 @@ struct long_text finding_text(const struct finding *finding);
 /* "malloc from Voice::render", or only the former if the caller is unknown. */
 struct long_text finding_from_caller(const struct finding *finding);
 
-/* "name [instance]"; module`name if a callback in another module has that name too. */
+/* "name", or "name [instance]". */
+struct long_text node_own_name(const struct node *node);
+/* The same, but module`name if a callback in another module has that name too. */
 struct long_text node_name(const struct cbt_snapshot *snapshot, const struct node *node);
 /* " (jackd, pid 12)" for a root that has a namesake in another process; otherwise empty. */
 struct long_text node_owner(const struct cbt_snapshot *snapshot, const struct node *node);

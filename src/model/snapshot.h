@@ -30,6 +30,8 @@ enum audit {
 	AUDIT_LOCKS = 8,
 };
 
+#define AUDIT_ALL (AUDIT_SYSCALLS | AUDIT_FAULTS | AUDIT_ALLOC | AUDIT_LOCKS)
+
 enum cause {
 	CAUSE_WAKEUP,
 	CAUSE_CPU,

@@ -1,4 +1,4 @@
-#include "format/text/words.h"
+#include "model/words.h"
 #include "small_snapshot.h"
 
 static char *text;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/top/screen.h"
+#include "model/names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -89,17 +90,16 @@ static void draw_sparkline(int y, const struct entry *entry, attr_t style)
 	}
 }
 
-static void draw_row(int y, const struct entry *entry, attr_t style)
+static void draw_row(const struct view *view, int y, const struct entry *entry, attr_t style)
 {
-	const char *module = entry->has_namesake ? cbt_node_module(entry->node) : NULL;
 	int indent = entry->depth < name_width() / 2 ? entry->depth : name_width() / 2;
 	char name[512];
 
-	snprintf(name, sizeof(name), "%*s%c %s%s%s", indent, "",
+	snprintf(name, sizeof(name), "%*s%c %.400s", indent, "",
 		 !entry->children.count ? ' '
 		 : entry->folded	? '+'
 					: '-',
-		 module ?: "", module ? "`" : "", cbt_node_name(entry->node) ?: "?");
+		 node_text(view->snapshot, model_node(entry->node)).text);
 	mvhline(y, 0, ' ' | style, COLS - spark_width());
 	screen_put(y, 0, name_width(), style, name);
 	for (enum column column = COLUMN_RATE; column < COLUMN_COUNT; column++) {
@@ -132,7 +132,7 @@ static void draw_table(struct view *view, int height)
 	if (selected >= view->first_row + shown)
 		view->first_row = selected + 1 - shown;
 	for (size_t row = view->first_row; row < view->first_row + shown; row++)
-		draw_row(2 + (int)(row - view->first_row), view->rows.items[row],
+		draw_row(view, 2 + (int)(row - view->first_row), view->rows.items[row],
 			 row == selected ? A_REVERSE : A_NORMAL);
 }
 
@@ -147,8 +147,10 @@ static void draw_title(const struct view *view)
 		 cbt_snapshot_comm(view->snapshot) ?: "?", cbt_snapshot_pid(view->snapshot),
 		 seconds / 3600, seconds / 60 % 60, seconds % 60);
 	screen_put(0, 0, COLS, A_BOLD, text);
-	snprintf(text, sizeof(text), "lost %" PRIu64, lost);
+	snprintf(text, sizeof(text), "lost %" PRIu64 "  ", lost);
 	screen_put(0, getcurx(stdscr), COLS, lost ? screen_alarm() : A_NORMAL, text);
+	screen_put(0, getcurx(stdscr), COLS, view->glitched ? screen_alarm() : A_NORMAL,
+		   view->verdict);
 	if (view->paused)
 		screen_put(0, COLS - 8, 8, A_REVERSE, " PAUSED ");
 }
@@ -167,7 +169,8 @@ static void draw_tabs(const struct view *view, int y)
 	if (!view->selected)
 		return;
 	snprintf(text, sizeof(text), " %zu/%zu %.500s ", view_selected_row(view) + 1,
-		 view->rows.count, cbt_node_name(view->selected->node) ?: "?");
+		 view->rows.count,
+		 node_text(view->snapshot, model_node(view->selected->node)).text);
 	screen_put(y, x + 1, COLS, A_BOLD, text);
 }
 

@@ -1,22 +1,34 @@
 #include "cli/top/view.h"
 
+#include "diagnose/verdict.h"
+#include "model/figures.h"
+#include "model/names.h"
+
 #include <string.h>
 
 #define UNKNOWN (-1.0)
 
 struct entry_key {
 	const struct entry *parent;
-	size_t ordinal; /* among siblings with the same name and module */
+	size_t ordinal; /* among siblings that are otherwise alike */
+	int pid;	/* for a root of its process's own */
 	char name[512];
 };
+
+const struct node *model_node(const struct cbt_node *node)
+{
+	return (const void *)node;
+}
 
 static struct entry *entry_for(struct view *view, const struct entry *parent,
 			       const struct cbt_node *node)
 {
 	struct entry_key key = { .parent = parent };
 
-	snprintf(key.name, sizeof(key.name), "%.100s`%s", cbt_node_module(node) ?: "",
-		 cbt_node_name(node) ?: "");
+	if (node_is_per_process(view->snapshot, model_node(node)))
+		key.pid = model_node(node)->pid;
+	snprintf(key.name, sizeof(key.name), "%.100s`%.100s`%.300s", cbt_node_module(node) ?: "",
+		 model_node(node)->instance ?: "", cbt_node_name(node) ?: "");
 	for (;; key.ordinal++) {
 		struct entry *entry = table_get(&view->entries, &key,
 						offsetof(struct entry_key, name) + strlen(key.name),
@@ -49,7 +61,7 @@ static bool take_totals(struct view *view, struct entry *parent, const struct cb
 		entry->node = node;
 		entry->order = parent->children.count;
 		entry->depth = parent == &view->top ? 0 : parent->depth + 1;
-		entry->budget_ns = deadline ?: period ?: parent->budget_ns;
+		entry->budget_ns = node_longest_deadline(model_node(node)) ?: period ?: parent->budget_ns;
 		entry->syscalls = 0;
 		entry->values[COLUMN_RATE] = entry->values[COLUMN_LOAD] = 0;
 		entry->values[COLUMN_MEDIAN] =
@@ -69,30 +81,40 @@ static bool take_totals(struct view *view, struct entry *parent, const struct cb
 	return true;
 }
 
-/* AVAILABLE_NS is the time that the parent's calls had in the window; 0 at the roots. */
-static bool take_window(struct view *view, const struct entry *parent, const struct cbt_node *node,
-			double elapsed_ns, double available_ns)
+static bool take_window(struct view *view, const struct entry *parent,
+			const struct cbt_snapshot *window, const struct cbt_node *node)
 {
-	for (; node && elapsed_ns > 0; node = cbt_node_next_sibling(node)) {
-		const struct cbt_hist *time = cbt_node_hist(node, CBT_HIST_DURATION);
-		double periods = (double)cbt_node_figure(node, CBT_NODE_PERIOD_NS) *
-				 (double)cbt_hist_count(time);
-		double available = periods > 0	      ? periods
-				   : available_ns > 0 ? available_ns
-						      : elapsed_ns;
+	for (; node && cbt_snapshot_elapsed_ns(window); node = cbt_node_next_sibling(node)) {
 		struct entry *entry = entry_for(view, parent, node);
 		uint64_t ended = cbt_node_figure(node, CBT_NODE_COUNT) -
 				 cbt_node_figure(node, CBT_NODE_IN_FLIGHT);
 
 		if (!entry)
 			return false;
-		entry->values[COLUMN_RATE] = 1e9 * (double)ended / elapsed_ns;
-		entry->values[COLUMN_LOAD] = 100 * (double)cbt_hist_sum(time) / available;
-		entry->worst[0] = cbt_hist_max(time);
-		if (!take_window(view, entry, cbt_node_first_child(node), elapsed_ns, available))
+		entry->values[COLUMN_RATE] = call_rate(window, ended);
+		entry->values[COLUMN_LOAD] = 100 * node_load(window, model_node(node)).mean;
+		entry->worst[0] = cbt_hist_max(cbt_node_hist(node, CBT_HIST_DURATION));
+		if (!take_window(view, entry, window, cbt_node_first_child(node)))
 			return false;
 	}
 	return true;
+}
+
+static bool take_verdict(struct view *view)
+{
+	struct verdict verdict = { 0 };
+	bool ok = verdict_build(&verdict, view->snapshot);
+	const struct problem *first = verdict.status == STATUS_GLITCHED	 ? verdict.problems.items
+				      : verdict.status == STATUS_AT_RISK ? verdict.risks.items
+									 : NULL;
+	const char *blamed = first ? first->blame.name : NULL;
+
+	view->glitched = verdict.status == STATUS_GLITCHED;
+	snprintf(view->verdict, sizeof(view->verdict), "%s%s%s%s%.200s",
+		 status_names[verdict.status], first ? ": " : "", first ? first->kind : "",
+		 blamed ? ", " : "", blamed ?: "");
+	verdict_free(&verdict);
+	return ok;
 }
 
 static void count_syscalls(const struct cbt_snapshot *snapshot, const struct table *by_node)
@@ -133,10 +155,8 @@ bool view_update(struct view *view, struct cbt_snapshot *total, const struct cbt
 		count_syscalls(total, &by_node);
 	table_free(&by_node);
 	view->walk++;
-	return complete &&
-	       take_window(view, &view->top, cbt_snapshot_first_root(window),
-			   (double)cbt_snapshot_elapsed_ns(window), 0) &&
-	       view_arrange(view);
+	return complete && take_window(view, &view->top, window, cbt_snapshot_first_root(window)) &&
+	       take_verdict(view) && view_arrange(view);
 }
 
 static int compare_entries(const void *first, const void *second)
@@ -148,16 +168,8 @@ static int compare_entries(const void *first, const void *second)
 
 static bool list_children(struct view *view, struct entry *parent)
 {
-	VEC_EACH(child, &parent->children) {
-		const char *name = cbt_node_name((*child)->node);
-
+	VEC_EACH(child, &parent->children)
 		(*child)->sort_value = (*child)->values[view->sort];
-		(*child)->has_namesake = false;
-		/* A snapshot keeps one copy of equal text. */
-		VEC_EACH(other, &parent->children)
-			(*child)->has_namesake |=
-				other != child && cbt_node_name((*other)->node) == name;
-	}
 	VEC_SORT(&parent->children, compare_entries);
 	VEC_EACH(child, &parent->children) {
 		struct entry **row = VEC_ADD(&view->rows);

@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "base/vec.h"
+#include "model/snapshot.h"
 
 #include <cbtrace/report.h>
 #include <cbtrace/snapshot.h>
@@ -32,7 +33,7 @@ struct entry {
 	uint64_t syscalls, budget_ns;
 	size_t order;
 	int depth;
-	bool folded, has_namesake;
+	bool folded;
 	unsigned walk; /* the last one that came by */
 	VEC(struct entry *) children;
 };
@@ -49,7 +50,8 @@ struct view {
 	enum column sort;
 	enum cbt_node_view pane;
 	int pane_scroll, pane_height;
-	bool paused;
+	bool paused, glitched;
+	char verdict[256]; /* its status, and the first problem or risk */
 	char status[512];
 };
 
@@ -58,6 +60,8 @@ bool view_update(struct view *view, struct cbt_snapshot *total, const struct cbt
 
 /* Lists the rows again, after a change of order or folds. False when out of memory. */
 bool view_arrange(struct view *view);
+
+const struct node *model_node(const struct cbt_node *node);
 
 size_t view_selected_row(const struct view *view);
 void view_move_selection(struct view *view, long rows);

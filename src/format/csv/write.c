@@ -2,6 +2,7 @@
 #include "format/csv/write.h"
 
 #include "format/csv/cells.h"
+#include "model/names.h"
 
 #include <inttypes.h>
 
@@ -34,7 +35,7 @@ static void write_row(const struct rows *rows)
 	write_id(NODE_IDS, rows->node->parent, rows->out);
 	write_id(NAME_IDS, rows->node->id, rows->out);
 	write_id(NAME_IDS, rows->node->parent, rows->out);
-	csv_write_name(rows->node->name ?: "?", rows->out);
+	csv_write_name(rows->node->instance ? node_own_name(rows->node).text : rows->node->name ?: "?", rows->out);
 	fprintf(rows->out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "\n", rows->period_us,
 		rows->value_us, rows->count);
 }

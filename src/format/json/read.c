@@ -385,6 +385,7 @@ static void read_value(struct reader *reader, const struct field *field, void *a
 	case FIELD_ROOTS:
 	case FIELD_CHILDREN:
 		return read_nodes(reader);
+	case FIELD_VERDICT:
 	case FIELD_LOST:
 	case FIELD_NODE_COUNT:
 		return scan_skip(json);

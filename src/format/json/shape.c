@@ -307,6 +307,7 @@ static const struct field snapshot_fields[] = {
 	{ MEMBER(audit, AUDIT) },
 	{ MEMBER(sample_period_ns, DURATION) },
 	{ MEMBER(keep_late, SIZE) },
+	{ WHOLE("verdict", VERDICT) },
 	{ WHOLE("lost", LOST) },
 	{ WHOLE("lost_by_reason", LOSSES) },
 	{ MEMBER(warnings, LIST), .shape = &warning_shape },

@@ -32,6 +32,7 @@ enum field_type {
 	/* The rest are about the whole struct. */
 	FIELD_VERSION,
 	FIELD_STARTED_AT,
+	FIELD_VERDICT, /* written, but never read: it is worked out afresh */
 	FIELD_LOST,
 	FIELD_LOSSES,
 	FIELD_ROOTS,

@@ -1,6 +1,7 @@
 #include "format/format.h"
 #include "format/json/emit.h"
 #include "format/json/shape.h"
+#include "format/json/verdict.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 struct writer {
 	struct emitter json;
 	const struct cbt_snapshot *snapshot;
+	struct verdict verdict;
 	bool keys_signed; /* of the node being written */
 };
 
@@ -241,6 +243,8 @@ static void write_value(struct writer *writer, const struct field *field, const 
 		return emit_unsigned(json, FORMAT_VERSION);
 	case FIELD_STARTED_AT:
 		return write_started_at(json, at);
+	case FIELD_VERDICT:
+		return verdict_emit(json, &writer->verdict);
 	case FIELD_LOST:
 		return emit_unsigned(json, snapshot_lost(at));
 	case FIELD_LOSSES:
@@ -260,28 +264,31 @@ static void write_value(struct writer *writer, const struct field *field, const 
 	}
 }
 
-static int write_document(const struct cbt_snapshot *snapshot, bool compact, FILE *out)
+static int write_document(const struct cbt_snapshot *snapshot, bool compact, FILE *out,
+			  struct cbt_error *error)
 {
 	struct writer writer = { .json = { .out = out, .compact = compact }, .snapshot = snapshot };
+	bool ok = verdict_build(&writer.verdict, snapshot);
 
-	flockfile(out);
-	write_shape(&writer, &snapshot_shape, snapshot);
-	emit_word(&writer.json, "\n");
-	funlockfile(out);
-	return 0;
+	if (ok) {
+		flockfile(out);
+		write_shape(&writer, &snapshot_shape, snapshot);
+		emit_word(&writer.json, "\n");
+		funlockfile(out);
+	}
+	verdict_free(&writer.verdict);
+	return ok ? 0 : fail_memory(error);
 }
 
 int json_write(const struct cbt_snapshot *snapshot, const struct cbt_render_options *options,
 	       FILE *out, struct cbt_error *error)
 {
-	(void)error;
-	return write_document(snapshot, options->one_line, out);
+	return write_document(snapshot, options->one_line, out, error);
 }
 
 int capture_write(const struct cbt_snapshot *snapshot, const struct cbt_render_options *options,
 		  FILE *out, struct cbt_error *error)
 {
 	(void)options;
-	(void)error;
-	return write_document(snapshot, true, out);
+	return write_document(snapshot, true, out, error);
 }

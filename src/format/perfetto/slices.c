@@ -1,5 +1,7 @@
 #include "format/perfetto/slices.h"
 
+#include "model/meaning.h"
+
 #include <string.h>
 
 #define MAX_LANES 8
@@ -31,8 +33,8 @@ static void add_slice(struct slices *slices, const struct thread_info *thread, s
 		slices->out_of_memory = true;
 }
 
-static void add_span(struct slices *slices, const struct thread_info *thread,
-		     const struct span *span)
+static void add_span(struct slices *slices, const struct cbt_snapshot *snapshot,
+		     const struct thread_info *thread, const struct span *span)
 {
 	bool own_work =
 		span->kind == SPAN_CALL || span->kind == SPAN_SYSCALL || span->kind == SPAN_FAULT;
@@ -42,14 +44,16 @@ static void add_span(struct slices *slices, const struct thread_info *thread,
 				  .start_ns = span->start_ns,
 				  .duration_ns = span->duration_ns,
 				  .category = span_kind_names[span->kind],
-				  .name = span->name });
+				  .name = span->name,
+				  .node = snapshot_node(snapshot, span->node) });
 }
 
 static void add_call(struct slices *slices, const struct cbt_snapshot *snapshot,
 		     const struct call *call, const char *category)
 {
 	struct thread_info thread = traced_thread(snapshot, call->tid);
-	bool held_cpu = call->cause == CAUSE_PREEMPTED || call->cause == CAUSE_WAKEUP;
+	bool held_cpu = call->cause == CAUSE_PREEMPTED || call->cause == CAUSE_WAKEUP ||
+			call_wait(call) == WAIT_FOR_CORE;
 
 	add_slice(slices, &thread,
 		  (struct slice){ .track = TRACK_VERDICT,
@@ -57,10 +61,11 @@ static void add_call(struct slices *slices, const struct cbt_snapshot *snapshot,
 				  .duration_ns = call->duration_ns,
 				  .category = category,
 				  .name = cause_names[call->cause],
+				  .node = snapshot_node(snapshot, call->node),
 				  .call = call,
 				  .stack = call->stack });
 	VEC_EACH(span, &call->spans)
-		add_span(slices, &thread, span);
+		add_span(slices, snapshot, &thread, span);
 	if (call->has_culprit)
 		add_slice(slices, &call->culprit,
 			  (struct slice){ .track = TRACK_THREAD,
@@ -84,7 +89,7 @@ static void add_open_call(struct slices *slices, const struct cbt_snapshot *snap
 				  .start_ns = (int64_t)(snapshot->elapsed_ns - call->age_ns),
 				  .duration_ns = call->age_ns,
 				  .category = "in flight",
-				  .name = snapshot->nodes.items[call->node].name,
+				  .node = snapshot_node(snapshot, call->node),
 				  .stack = call->stack });
 }
 

@@ -20,6 +20,7 @@ struct slice {
 	int64_t start_ns;
 	uint64_t duration_ns;
 	const char *category, *name;
+	const struct node *node; /* the callback that it is a call of, or NULL */
 	const struct call *call; /* the one that it explains, unless it is a mere span */
 	const struct stack *stack;
 	size_t order;

@@ -1,10 +1,10 @@
 /* Chrome trace events: a timeline of the recorded calls, for Perfetto and its kin. */
 #include "format/perfetto/write.h"
 
+#include "diagnose/explain.h"
 #include "format/decimal.h"
 #include "format/json/emit.h"
 #include "format/perfetto/slices.h"
-#include "format/text/verdict.h"
 
 #include <string.h>
 
@@ -61,11 +61,12 @@ static void open_metadata(struct writer *writer, const char *name, int pid)
 static void begin_track(struct writer *writer, const struct slice *slice, bool new_process)
 {
 	static const char *const suffixes[TRACK_COUNT] = { ": explained", "", ": kept from work" };
-	const char *process = slice->comm ? slice->comm : "process";
+	const struct process_info *traced = snapshot_process(writer->snapshot, slice->pid);
+	const char *process = (traced ? traced->name : NULL) ?: slice->comm ?: "process";
 	bool is_thread = slice->track == TRACK_THREAD && !slice->lane;
 	struct emitter *json = &writer->json;
 
-	if (slice->pid == writer->snapshot->pid && writer->snapshot->comm)
+	if (!traced && slice->pid == writer->snapshot->pid && writer->snapshot->comm)
 		process = writer->snapshot->comm;
 	writer->tid = is_thread ? slice->tid : FIRST_SPARE_TID + writer->tracks;
 	if (new_process) {
@@ -114,10 +115,9 @@ static void write_arguments(struct writer *writer, const struct slice *slice)
 static void write_slice_name(struct writer *writer, const struct slice *slice)
 {
 	struct emitter *json = &writer->json;
-	const char *name = slice->name;
+	struct long_text callback = node_own_name(slice->node);
+	const char *name = slice->node ? callback.text : slice->name;
 
-	if (slice->track == TRACK_VERDICT && slice->call)
-		name = writer->snapshot->nodes.items[slice->call->node].name;
 	if (!name)
 		emit_text_item(json, "name", slice->category);
 	else if (slice->track == TRACK_THREAD)

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#include "model/names.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -89,13 +91,14 @@ static bool name_nodes(struct profile *profile)
 		namesakes->several_modules |= namesakes->first->module != node->module;
 	}
 	VEC_EACH(node, &profile->snapshot->nodes) {
-		const char *name = or_unknown(node->name);
+		bool qualified;
 
 		namesakes = table_find(&by_name, &node->name, sizeof(char *));
-		profile->node_names[node->id] =
-			namesakes->several_modules && node->module
-				? format_name(profile, "%s`%s", node->module, name)
-				: profile_name(profile, name);
+		qualified = namesakes->several_modules && node->module;
+		profile->node_names[node->id] = format_name(
+			profile, "%s%s%s%s", qualified ? node->module : "", qualified ? "`" : "",
+			node->instance ? node_own_name(node).text : or_unknown(node->name),
+			node_owner(profile->snapshot, node).text);
 	}
 	ok = !profile->out_of_memory;
 out:

@@ -74,12 +74,10 @@ void write_late(struct page *page)
 	const struct cbt_snapshot *snapshot = page->snapshot;
 	size_t shown = snapshot->late_calls.count;
 	bool has_deadline = false;
-	uint64_t all = 0;
+	uint64_t all = snapshot_misses(snapshot);
 
-	VEC_EACH(node, &snapshot->nodes) {
-		all += node->late + node->gaps;
+	VEC_EACH(node, &snapshot->nodes)
 		has_deadline |= node->deadline_ns && node->duration.count;
-	}
 	if (page->brief && shown > BRIEF_CALLS)
 		shown = BRIEF_CALLS;
 	page_heading(page, "Late calls and gaps");

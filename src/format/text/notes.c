@@ -1,5 +1,5 @@
 /* What stands around the measurements: their limits, their cost, and the command's own words. */
-#include "format/text/distortion.h"
+#include "diagnose/distortion.h"
 #include "format/text/page.h"
 #include "model/totals.h"
 

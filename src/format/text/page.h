@@ -2,9 +2,10 @@
 #ifndef FORMAT_TEXT_PAGE_H
 #define FORMAT_TEXT_PAGE_H
 
+#include "diagnose/explain.h"
 #include "format/format.h"
-#include "format/text/verdict.h"
-#include "format/text/words.h"
+#include "format/text/answer.h"
+#include "model/words.h"
 
 #define STACK_INDENT 14
 

@@ -36,7 +36,7 @@ static void visit_row(struct sheet *sheet, const char *name, const struct row *r
 	}
 	page_pad(sheet->page, name, sheet->name_width);
 	fprintf(out, " %9" PRIu64, row->count);
-	write_figure(out, 9, 1, row->count, seconds);
+	write_figure(out, 9, 1, call_rate(sheet->page->snapshot, row->count), seconds > 0);
 	write_figure(out, 9, 1, time->min, microsecond);
 	write_figure(out, 9, 1, time->sum, 1e3 * (double)time->count);
 	write_figure(out, 9, 1, time->max, microsecond);

@@ -9,22 +9,6 @@
 #define SAMPLE_ROWS 6
 #define FOLDED_ROWS 25
 
-/* "a, b or c", of the kinds of finding whose audit bit is set. */
-static struct long_text list_kinds(unsigned audits, const char *conjunction)
-{
-	struct long_text text = long_text("%s", "");
-
-	for (int kind = 0; kind < FINDING_KINDS; kind++) {
-		if (!(audits & 1U << kind))
-			continue;
-		audits &= ~(1U << kind);
-		if (*text.text)
-			long_text_add(&text, "%s", audits ? ", " : conjunction);
-		long_text_add(&text, "%s", finding_nouns[kind]);
-	}
-	return text;
-}
-
 /* Keeps in BEST, of which COUNT are in use, the LIMIT nodes with the most time, that first. */
 static size_t rank(const struct node **best, size_t count, size_t limit, const struct node *node)
 {
@@ -41,20 +25,21 @@ static size_t rank(const struct node **best, size_t count, size_t limit, const s
 static void write_load(struct page *page, const struct node *root)
 {
 	const struct cbt_hist *time = &root->duration;
-	uint64_t budget = root->period_ns ?: root->deadline_ns;
+	struct load load = node_load(page->snapshot, root);
 
-	if (budget) {
+	if (load.budget_ns) {
 		fprintf(page->out, "  Load     %s on average and %s at worst, of %s%s",
-			share(ratio(time->sum, time->count), budget).text,
-			share(time->max, budget).text, budget_text(root, budget).text,
+			share(load.mean, 1).text, share(load.worst, 1).text,
+			root->periods.count ? "each thread's own period"
+					    : budget_text(root, load.budget_ns).text,
 			root->period_source == PERIOD_INFERRED ? " (inferred)" : "");
-		if (root->deadline_ns && root->deadline_ns != budget)
+		if (root->period_ns && root->deadline_ns && root->deadline_ns != root->period_ns &&
+		    !root->periods.count)
 			fprintf(page->out, "; the deadline is %s",
 				text_time(root->deadline_ns).text);
 		fputc('\n', page->out);
 	} else if (page->snapshot->elapsed_ns) {
-		fprintf(page->out, "  Load     %s of the time\n",
-			share(time->sum, page->snapshot->elapsed_ns).text);
+		fprintf(page->out, "  Load     %s of the time\n", share(load.mean, 1).text);
 	}
 	fprintf(page->out, "  Calls    median %s, 99th percentile %s, worst %s\n",
 		text_time(hist_percentile(time, 50)).text,
@@ -138,19 +123,15 @@ static size_t write_sins(struct page *page, const struct node *root, const struc
 
 static void write_overhead(struct page *page, const struct node *root)
 {
-	const struct cbt_snapshot *snapshot = page->snapshot;
-	double cost = 0;
-	int depth = 0;
+	uint64_t cost = node_overhead_ns(page->snapshot, root);
 
-	for (const struct node *node = root; node && (node == root || depth);
-	     node = next_in_tree(snapshot, node, &depth))
-		cost += (double)node->overhead_ns * ratio(node_count(node), node_count(root));
-	if (cost < 1 || cost > 1e18)
+	if (!cost)
 		return;
 	fprintf(page->out, "  Tracing  about %s of overhead a call with warm caches",
-		text_time((uint64_t)cost).text);
+		text_time(cost).text);
 	if (root->period_ns)
-		fprintf(page->out, ", %s of the period", share(cost, root->period_ns).text);
+		fprintf(page->out, ", %s of the period",
+			share(node_overhead_share(page->snapshot, root), 1).text);
 	fputc('\n', page->out);
 }
 
@@ -166,7 +147,7 @@ static void write_root(struct page *page, const struct node *root, const struct 
 		counted(node_count(root), noun).text);
 	if (snapshot->elapsed_ns && node_count(root) > 1)
 		fprintf(page->out, ", %s a second",
-			figure(1e9 * ratio(node_count(root), snapshot->elapsed_ns)).text);
+			figure(call_rate(snapshot, node_count(root))).text);
 	fputc('\n', page->out);
 	if (root->duration.count) {
 		write_load(page, root);
@@ -177,7 +158,7 @@ static void write_root(struct page *page, const struct node *root, const struct 
 			root->deadline_ns ? "Unsafe" : "Does") &&
 	    snapshot->audit && !(snapshot_spoiled(snapshot) & EVIDENCE_FINDINGS))
 		fprintf(page->out, "  Clean    no %s of its own\n",
-			list_kinds(snapshot->audit, " or ").text);
+			audits_text(snapshot->audit, " or ").text);
 	write_sins(page, root, totals, SCOPE_BETWEEN, "Between");
 	write_overhead(page, root);
 }
@@ -226,7 +207,7 @@ static void write_roots(struct page *page)
 static void write_target(struct page *page)
 {
 	const struct cbt_snapshot *snapshot = page->snapshot;
-	unsigned unaudited = ~snapshot->audit & ((1U << FINDING_KINDS) - 1);
+	unsigned unaudited = AUDIT_ALL & ~snapshot->audit;
 
 	fprintf(page->out, "%s", snapshot->comm ?: "The target");
 	if (snapshot->pid)
@@ -235,25 +216,26 @@ static void write_target(struct page *page)
 		snapshot->target_exited ? " until it exited" : "");
 	if (unaudited)
 		fprintf(page->out, " Not audited: %s (--audit all).",
-			list_kinds(unaudited, " and ").text);
+			audits_text(unaudited, " and ").text);
 	fputc('\n', page->out);
+}
+
+static void write_answer_line(void *context, enum tone tone, int depth, const char *text)
+{
+	page_line(context, tone, "%*s%s", 2 * depth, "", text);
 }
 
 void write_summary(struct page *page)
 {
 	const struct cbt_snapshot *snapshot = page->snapshot;
-	struct verdict verdict = { 0 };
 
 	page_heading(page, "Summary");
 	if (snapshot->origin == ORIGIN_TRACE)
 		write_target(page);
 	write_roots(page);
 	write_samples(page, snapshot->origin == ORIGIN_FOLDED ? FOLDED_ROWS : SAMPLE_ROWS);
-	page->out_of_memory |= !verdict_build(&verdict, snapshot);
-	if (verdict.lines.count)
+	if (snapshot->origin == ORIGIN_TRACE)
 		page_break(page);
-	VEC_EACH(line, &verdict.lines)
-		page_line(page, line->tone, "%*s%s", 2 * line->depth, "", line->text);
-	verdict_free(&verdict);
+	page->out_of_memory |= !answer_write(snapshot, write_answer_line, page);
 	write_notes(page);
 }

@@ -47,7 +47,7 @@ static void write_durations(FILE *out, const struct node *node)
 	}
 	write_range(out, hist);
 	fprintf(out, ", 99th percentile=" MS, milliseconds(hist_percentile(hist, 99)));
-	if (node->period_ns)
+	if (node->period_ns && !node->periods.count)
 		fprintf(out, ", %g%% below " MS, 100 * ratio(below, hist->count),
 			milliseconds(node->period_ns));
 }
@@ -92,6 +92,11 @@ static void write_intervals(struct page *page, const struct node *node)
 
 	fprintf(page->out, "%s: ", node_text(page->snapshot, node).text);
 	write_range(page->out, &node->interval);
+	/* No one period stands for all of its threads. */
+	if (node->periods.count) {
+		fputc('\n', page->out);
+		return;
+	}
 	fprintf(page->out, ", %g%% within ±2%% of " MS " (%g%% lower, %g%% higher)\n",
 		100 * ratio(count > outside ? count - outside : 0, count),
 		milliseconds(node->period_ns), 100 * ratio(shares.lower, count),

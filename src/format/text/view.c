@@ -57,6 +57,7 @@ static void write_misses(struct page *page, const struct node *root)
 {
 	const struct cbt_snapshot *snapshot = page->snapshot;
 	VEC(const struct call *) calls = { 0 };
+	struct verdict verdict = { 0 };
 
 	VEC_EACH(call, &snapshot->open_calls)
 		if (is_within(snapshot, call->node, root) && open_call_is_stuck(snapshot, call))
@@ -72,12 +73,17 @@ static void write_misses(struct page *page, const struct node *root)
 		page->out_of_memory |= !added;
 	}
 	VEC_SORT(&calls, compare_latest_first);
-	for (size_t i = 0; i < calls.count && i < MAX_MISSES; i++) {
+	page->out_of_memory |= !verdict_build(&verdict, snapshot);
+	for (size_t i = 0; !page->out_of_memory && i < calls.count && i < MAX_MISSES; i++) {
+		const char *advice = verdict.advice[calls.items[i] - snapshot->late_calls.items];
+
 		write_explained(page, calls.items[i]);
-		fprintf(page->out, "Advice: %s\n", call_advice(snapshot, calls.items[i]));
+		if (advice)
+			fprintf(page->out, "Advice: %s\n", advice);
 	}
 	if (!calls.count)
 		write_slowest(page, root);
+	verdict_free(&verdict);
 	VEC_FREE(&calls);
 }
 

@@ -1,11 +1,11 @@
 #include "format/web/data.h"
 
-#include "format/text/distortion.h"
-#include "format/text/verdict.h"
+#include "diagnose/distortion.h"
+#include "diagnose/explain.h"
+#include "diagnose/verdict.h"
 #include "format/web/web.h"
 #include "model/totals.h"
 
-#define MAX_CALLS 200
 #define MAX_FRAMES 128
 
 void data_stack(struct emitter *json, const char *key, const struct stack *stack)
@@ -29,6 +29,7 @@ static void write_thread(struct emitter *json, const char *key, const struct thr
 	emit_signed_item(json, "tid", thread->tid);
 	emit_text_item(json, "comm", thread->comm);
 	emit_text_item(json, "policy", thread->policy);
+	emit_bool_item(json, "realTime", has_real_time_policy(thread));
 	emit_signed_item(json, "priority", thread->priority);
 	emit_text_item(json, "affinity", thread->affinity);
 	emit_signed_item(json, "node", thread->node);
@@ -78,7 +79,7 @@ static void write_spans(struct emitter *json, const struct call *call)
 }
 
 static void write_call(struct emitter *json, const struct cbt_snapshot *snapshot,
-		       const struct call *call)
+		       const struct call *call, const char *advice)
 {
 	emit_object_item(json, NULL);
 	emit_signed_item(json, "node", call->node);
@@ -91,7 +92,7 @@ static void write_call(struct emitter *json, const struct cbt_snapshot *snapshot
 	write_breakdown(json, call);
 	emit_text_item(json, "headline", call_headline(snapshot, call).text);
 	emit_text_item(json, "explanation", call_explanation(snapshot, call).text);
-	emit_text_item(json, "advice", call_advice(snapshot, call));
+	emit_text_item(json, "advice", advice);
 	emit_text_item(json, "detail", call->detail);
 	emit_signed_item(json, "episodeStart", call->episode_start_ns);
 	emit_unsigned_item(json, "episode", call->episode_ns);
@@ -108,20 +109,23 @@ static void write_call(struct emitter *json, const struct cbt_snapshot *snapshot
 }
 
 static void write_calls(struct emitter *json, const char *key, const struct cbt_snapshot *snapshot,
-			const struct call *calls, size_t count)
+			const struct call *calls, size_t count, const char *const *advice)
 {
 	emit_array_item(json, key);
-	for (size_t i = 0; i < count && i < MAX_CALLS; i++)
-		write_call(json, snapshot, &calls[i]);
+	for (size_t i = 0; i < count && i < DATA_MAX_CALLS; i++)
+		write_call(json, snapshot, &calls[i], advice ? advice[i] : NULL);
 	emit_close(json, ']');
 }
 
-static void write_events(struct emitter *json, const struct cbt_snapshot *snapshot)
+static void write_events(struct emitter *json, const struct cbt_snapshot *snapshot,
+			 const struct verdict *verdict)
 {
 	emit_object_item(json, "events");
-	write_calls(json, "late", snapshot, snapshot->late_calls.items, snapshot->late_calls.count);
+	write_calls(json, "late", snapshot, snapshot->late_calls.items, snapshot->late_calls.count,
+		    verdict->advice);
 	write_calls(json, "slowest", snapshot, snapshot->slowest_calls.items,
-		    snapshot->slowest_calls.count);
+		    snapshot->slowest_calls.count, NULL);
+	emit_unsigned_item(json, "missed", snapshot_misses(snapshot));
 	emit_array_item(json, "open");
 	VEC_EACH(call, &snapshot->open_calls) {
 		emit_object_item(json, NULL);
@@ -243,16 +247,18 @@ static void write_run(struct emitter *json, const struct cbt_snapshot *snapshot)
 bool page_data_write(const struct cbt_snapshot *snapshot, FILE *out)
 {
 	struct emitter json = { .out = out, .compact = true, .in_script = true };
-	bool ok;
+	struct verdict verdict = { 0 };
+	bool ok = verdict_build(&verdict, snapshot);
 
 	flockfile(out);
 	emit_open(&json, '{', false);
 	write_run(&json, snapshot);
 	data_nodes(&json, "nodes", snapshot);
-	ok = data_findings(&json, "findings", snapshot);
-	write_events(&json, snapshot);
+	ok &= data_findings(&json, "findings", snapshot);
+	write_events(&json, snapshot, &verdict);
 	write_settings(&json, snapshot);
 	emit_close(&json, '}');
 	funlockfile(out);
+	verdict_free(&verdict);
 	return ok && !json.out_of_memory;
 }

@@ -8,6 +8,8 @@
 #include "format/json/emit.h"
 #include "model/names.h"
 
+#define DATA_MAX_CALLS 200
+
 /* JSON's null for an unknown stack. */
 void data_stack(struct emitter *json, const char *key, const struct stack *stack);
 

@@ -1,6 +1,8 @@
 /* Findings grouped by what was done. The totals cover every stack; only the worst are listed. */
 #include "format/web/data.h"
 
+#include "model/figures.h"
+
 #define MAX_STACKS_IN_GROUP 50
 #define MAX_STACKS 1000
 
@@ -12,6 +14,7 @@ struct group_key {
 
 struct group {
 	const struct finding *first;
+	const struct node *root; /* NULL if it is under several */
 	uint64_t count, blocked, errors, time, max, stack_count;
 	const struct finding *listed[MAX_STACKS_IN_GROUP];
 	size_t listed_count;
@@ -31,13 +34,20 @@ static int worst_first(const void *left, const void *right)
 	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a, b);
 }
 
-static void write_stack(struct emitter *json, const struct finding *finding)
+static void write_per_call(struct emitter *json, uint64_t count, const struct node *root)
+{
+	emit_real_item(json, "perCall", root ? ratio(count, node_count(root)) : 0);
+}
+
+static void write_stack(struct emitter *json, const struct cbt_snapshot *snapshot,
+			const struct finding *finding)
 {
 	const struct stack_frame *caller = finding->stack ? stack_caller(finding->stack) : NULL;
 
 	emit_object_item(json, NULL);
 	emit_signed_item(json, "node", finding->node);
 	emit_unsigned_item(json, "count", finding->count);
+	write_per_call(json, finding->count, snapshot_root_of(snapshot, finding->node));
 	emit_unsigned_item(json, "blocked", finding->blocked);
 	emit_unsigned_item(json, "errors", finding->errors);
 	emit_unsigned_item(json, "time", finding->duration.sum);
@@ -47,7 +57,8 @@ static void write_stack(struct emitter *json, const struct finding *finding)
 	emit_close(json, '}');
 }
 
-static bool add_finding(struct table *groups, const struct finding *finding, size_t *listed)
+static bool add_finding(struct table *groups, const struct finding *finding,
+			const struct node *root, size_t *listed)
 {
 	struct group_key key = { finding->name, finding->detail, finding->kind, finding->scope };
 	struct group *group = table_get(groups, &key, sizeof(key), sizeof(*group));
@@ -55,7 +66,9 @@ static bool add_finding(struct table *groups, const struct finding *finding, siz
 	if (!group)
 		return false;
 	if (!group->first)
-		*group = (struct group){ .first = finding };
+		*group = (struct group){ .first = finding, .root = root };
+	if (group->root != root)
+		group->root = NULL;
 	group->count += finding->count;
 	group->blocked += finding->blocked;
 	group->errors += finding->errors;
@@ -67,7 +80,8 @@ static bool add_finding(struct table *groups, const struct finding *finding, siz
 	return true;
 }
 
-static void write_group(struct emitter *json, const struct group *group)
+static void write_group(struct emitter *json, const struct cbt_snapshot *snapshot,
+			const struct group *group)
 {
 	const struct finding *first = group->first;
 
@@ -76,6 +90,7 @@ static void write_group(struct emitter *json, const struct group *group)
 	emit_text_item(json, "kind", finding_kind_names[first->kind]);
 	emit_text_item(json, "scope", scope_names[first->scope]);
 	emit_unsigned_item(json, "count", group->count);
+	write_per_call(json, group->count, group->root);
 	emit_unsigned_item(json, "blocked", group->blocked);
 	emit_unsigned_item(json, "errors", group->errors);
 	emit_unsigned_item(json, "time", group->time);
@@ -83,7 +98,7 @@ static void write_group(struct emitter *json, const struct group *group)
 	emit_unsigned_item(json, "stackCount", group->stack_count);
 	emit_array_item(json, "stacks");
 	for (size_t i = 0; i < group->listed_count; i++)
-		write_stack(json, group->listed[i]);
+		write_stack(json, snapshot, group->listed[i]);
 	emit_close(json, ']');
 	emit_close(json, '}');
 }
@@ -101,10 +116,11 @@ bool data_findings(struct emitter *json, const char *key, const struct cbt_snaps
 		sorted[i] = &snapshot->findings.items[i];
 	qsort(sorted, count, sizeof(const struct finding *), worst_first);
 	for (size_t i = 0; ok && i < count; i++)
-		ok = add_finding(&groups, sorted[i], &listed);
+		ok = add_finding(&groups, sorted[i], snapshot_root_of(snapshot, sorted[i]->node),
+				 &listed);
 	emit_array_item(json, key);
 	TABLE_EACH(struct group, group, &groups)
-		write_group(json, group);
+		write_group(json, snapshot, group);
 	emit_close(json, ']');
 	table_free(&groups);
 	free(sorted);

@@ -1,5 +1,7 @@
 #include "format/web/data.h"
 
+#include "model/figures.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -99,7 +101,7 @@ static void write_rows(struct emitter *json, const struct node *node, bool clien
 		write_row_name(json, node, &rows[i], clients);
 		emit_unsigned_item(json, "count", rows[i].count);
 		emit_unsigned_item(json, "bytes", rows[i].bytes);
-		emit_unsigned_item(json, "sum", rows[i].duration.sum);
+		emit_real_item(json, "mean", ratio(rows[i].duration.sum, rows[i].duration.count));
 		emit_unsigned_item(json, "max", rows[i].duration.max);
 		emit_close(json, '}');
 	}
@@ -108,7 +110,69 @@ static void write_rows(struct emitter *json, const struct node *node, bool clien
 	emit_close(json, '}');
 }
 
-static void write_node(struct emitter *json, const struct node *node)
+/* What its calls are held against. No one line stands for threads with different periods. */
+static uint64_t limit_of(const struct node *node)
+{
+	return node->periods.count ? 0 : node->deadline_ns ?: node->period_ns;
+}
+
+static void write_limit(struct emitter *json, const struct node *node)
+{
+	emit_array_item(json, "limit");
+	emit_unsigned_item(json, NULL, limit_of(node));
+	emit_text_item(json, NULL,
+		       limit_of(node) != node->period_ns	? "deadline"
+		       : node->period_source == PERIOD_INFERRED ? "inferred period"
+								: "period");
+	emit_close(json, ']');
+}
+
+/* A duration, and its share of the limit. */
+static void write_tile(struct emitter *json, const char *key, const struct node *node, uint64_t ns)
+{
+	emit_array_item(json, key);
+	emit_unsigned_item(json, NULL, ns);
+	emit_real_item(json, NULL, ratio(ns, limit_of(node)));
+	emit_close(json, ']');
+}
+
+/* A deadline counts from the wake-up, which only the recorded calls include. */
+static uint64_t longest_recorded(const struct call *calls, size_t count, const struct node *node)
+{
+	for (size_t i = 0; i < count && i < DATA_MAX_CALLS; i++)
+		if (calls[i].node == node->id && calls[i].cause != CAUSE_GAP)
+			return calls[i].duration_ns;
+	return 0;
+}
+
+static void write_figures(struct emitter *json, const struct cbt_snapshot *snapshot,
+			  const struct node *node)
+{
+	const struct cbt_hist *time = &node->duration;
+	struct load load = node_load(snapshot, node);
+	uint64_t late =
+		longest_recorded(snapshot->late_calls.items, snapshot->late_calls.count, node);
+	uint64_t slow = longest_recorded(snapshot->slowest_calls.items,
+					 snapshot->slowest_calls.count, node);
+
+	write_limit(json, node);
+	write_tile(json, "median", node, hist_percentile(time, 50));
+	write_tile(json, "p99", node, hist_percentile(time, 99));
+	write_tile(json, "longest", node, time->max);
+	write_tile(json, "fromWakeup", node, late ?: slow);
+	emit_real_item(json, "meanLoad", load.mean);
+	emit_real_item(json, "worstLoad", load.worst);
+	emit_real_item(json, "rate", call_rate(snapshot, node_count(node)));
+	emit_real_item(json, "lateShare", ratio(node->late, time->count));
+	emit_real_item(json, "oncpuShare", ratio(node->oncpu.sum, time->sum));
+	emit_real_item(json, "rootShare",
+		       ratio(time->sum, snapshot_root_of(snapshot, node->id)->duration.sum));
+	emit_real_item(json, "offCpu", ratio(node->offcpu_count.sum, time->count));
+	emit_unsigned_item(json, "overhead", node_overhead_ns(snapshot, node));
+}
+
+static void write_node(struct emitter *json, const struct cbt_snapshot *snapshot,
+		       const struct node *node)
 {
 	uint64_t over_period =
 		node->duration.count - hist_count_below(&node->duration, node->period_ns);
@@ -116,21 +180,21 @@ static void write_node(struct emitter *json, const struct node *node)
 	emit_object_item(json, NULL);
 	emit_signed_item(json, "id", node->id);
 	emit_signed_item(json, "parent", node->parent);
-	emit_text_item(json, "name", node->name ? node->name : "[unknown]");
+	emit_text_item(json, "name", node_own_name(node).text);
+	emit_text_item(json, "owner", node_owner(snapshot, node).text);
+	emit_text_item(json, "label", node_text(snapshot, node).text);
 	emit_text_item(json, "module", node->module);
 	emit_text_item(json, "kind", node_kind_names[node->kind]);
 	emit_unsigned_item(json, "count", node_count(node));
 	emit_unsigned_item(json, "abandoned", node->abandoned);
 	emit_unsigned_item(json, "untimed", node->untimed);
 	emit_unsigned_item(json, "inFlight", node->in_flight);
-	emit_unsigned_item(json, "period", node->period_ns);
-	emit_bool_item(json, "inferred", node->period_source == PERIOD_INFERRED);
+	emit_unsigned_item(json, "period", node->periods.count ? 0 : node->period_ns);
 	emit_unsigned_item(json, "deadline", node->deadline_ns);
 	emit_unsigned_item(json, "late", node->late);
 	emit_unsigned_item(json, "gaps", node->gaps);
 	emit_unsigned_item(json, "overPeriod", node->period_ns ? over_period : 0);
-	emit_unsigned_item(json, "offCpu", node->offcpu_count.sum);
-	emit_unsigned_item(json, "overhead", node->overhead_ns);
+	write_figures(json, snapshot, node);
 	emit_bool_item(json, "hasBytes", node->has_bytes);
 	write_hist(json, "duration", &node->duration);
 	write_hist(json, "oncpu", &node->oncpu);
@@ -146,6 +210,6 @@ void data_nodes(struct emitter *json, const char *key, const struct cbt_snapshot
 {
 	emit_array_item(json, key);
 	VEC_EACH(node, &snapshot->nodes)
-		write_node(json, node);
+		write_node(json, snapshot, node);
 	emit_close(json, ']');
 }

@@ -1,27 +1,21 @@
 /* The HTML report: assets/page.html with its {{slots}} filled. */
 #include "format/format.h"
-#include "format/text/verdict.h"
+#include "format/text/answer.h"
 #include "format/web/web.h"
 
 #include <string.h>
 
 /* As markup, not data: the answer shows even where scripts do not run. */
-static bool write_verdict(const struct cbt_snapshot *snapshot, FILE *out)
+static void write_answer_line(void *out, enum tone tone, int depth, const char *text)
 {
 	static const char *const tones[] = { [TONE_PLAIN] = "plain",
 					     [TONE_GOOD] = "good",
 					     [TONE_WARNING] = "warning",
 					     [TONE_BAD] = "bad" };
-	struct verdict verdict = { 0 };
-	bool ok = verdict_build(&verdict, snapshot);
 
-	VEC_EACH(line, &verdict.lines) {
-		fprintf(out, "<p class=\"%s depth%d\">", tones[line->tone], line->depth);
-		markup_write(line->text, out);
-		fputs("</p>\n", out);
-	}
-	verdict_free(&verdict);
-	return ok;
+	fprintf(out, "<p class=\"%s depth%d\">", tones[tone], depth);
+	markup_write(text, out);
+	fputs("</p>\n", out);
 }
 
 static bool is_slot(const char *at, const char *slot)
@@ -32,7 +26,7 @@ static bool is_slot(const char *at, const char *slot)
 static bool fill_slot(const struct cbt_snapshot *snapshot, const char *at, FILE *out)
 {
 	if (is_slot(at, "{{verdict}}"))
-		return write_verdict(snapshot, out);
+		return answer_write(snapshot, write_answer_line, out);
 	if (is_slot(at, "{{flame}}"))
 		return flame_write(snapshot, false, out);
 	if (is_slot(at, "{{data}}"))

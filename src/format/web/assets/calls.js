@@ -60,8 +60,7 @@ const openCall = (call, data) => html('div', { class: 'card' },
   call.stack && stackView(call.stack));
 
 export function showCalls(data) {
-  const { late, slowest, open } = data.events;
-  const missed = sum(data.nodes, (node) => node.late + node.gaps);
+  const { late, slowest, open, missed } = data.events;
   if (open.length) {
     const cards = open.map((call) => openCall(call, data));
     showSection('open', html('div', { class: 'rows' }, cards), showMore(cards, 3, 'calls'));

@@ -5,10 +5,10 @@ import { count, counted, ratio, time } from './units.js';
 const SCOPE_TAGS = { between: 'between callbacks', framework: "the framework's own" };
 
 // Blocking is what a thread is meant to do between callbacks.
-function figures(finding, calls, scope) {
+function figures(finding, scope) {
   const tone = scope === 'between' ? '' : 'toned bad';
   return [
-    count(finding.count), calls ? ratio(finding.count / calls) : '',
+    count(finding.count), finding.perCall ? ratio(finding.perCall) : '',
     finding.blocked ? html('span', { class: tone }, count(finding.blocked)) : '–',
     finding.errors ? count(finding.errors) : '–',
     finding.time ? time(finding.time) : '–', finding.max ? time(finding.max) : '–',
@@ -19,22 +19,15 @@ function stackFold(finding, scope, data) {
   const node = data.nodes[finding.node];
   return fold([
     [finding.caller, node && html('span', { class: 'muted' }, ` in ${node.label}`)],
-    ...figures(finding, node?.root.count, scope),
+    ...figures(finding, scope),
   ], () => html('div', { class: 'body' }, stackView(finding.stack)));
-}
-
-// Only where one root has all of the group does it have a count per call.
-function callsOf(group, data) {
-  const roots = new Set(group.stacks.map((finding) => data.nodes[finding.node]?.root));
-  const complete = group.stacks.length === group.stackCount || data.roots.length === 1;
-  return roots.size === 1 && complete ? [...roots][0]?.count : 0;
 }
 
 function groupFold(group, data) {
   const unlisted = group.stackCount - group.stacks.length;
   return fold([
     [group.name, tag(group.kind), SCOPE_TAGS[group.scope] && tag(SCOPE_TAGS[group.scope])],
-    ...figures(group, callsOf(group, data), group.scope),
+    ...figures(group, group.scope),
   ], () => {
     const folds = group.stacks.map((finding) => stackFold(finding, group.scope, data));
     if (folds.length) folds[0].open = true;

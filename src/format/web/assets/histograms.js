@@ -1,6 +1,6 @@
 // One node's distributions, and its calls by key and by client.
 import { chart, html, label, note, rule, showSection, svg, table, tooltip } from './dom.js';
-import { count, counted, greatest, limitOf, percent, ratio, sentence, time } from './units.js';
+import { count, counted, greatest, percent, ratio, sentence, time } from './units.js';
 
 const STEPS_PER_OCTAVE = 16; // as in data_nodes.c
 const BARS = { top: 16, bottom: 112, height: 132, most: 64 };
@@ -64,7 +64,7 @@ function rowsTable(title, node, { rows, total }) {
   const bytes = (cell) => (node.hasBytes ? [cell] : []);
   return rows.length && html('div', {},
     table([title, 'Calls', 'Mean', 'Max', ...bytes('Bytes')], rows.map((row) => [
-      row.name, count(row.count), time(row.sum / (row.count || 1)), time(row.max),
+      row.name, count(row.count), time(row.mean), time(row.max),
       ...bytes(count(row.bytes))])),
     total > rows.length && note(`${count(rows.length)} of ${count(total)} rows are shown.`));
 }
@@ -73,8 +73,8 @@ function nodeDetails(node) {
   const timed = node.duration.count;
   return [
     html('div', { class: 'columns' },
-      histogramCard('Duration', node.duration, limitOf(node), true),
-      histogramCard('On CPU', node.oncpu, limitOf(node), true),
+      histogramCard('Duration', node.duration, node.limit, true),
+      histogramCard('On CPU', node.oncpu, node.limit, true),
       histogramCard('Time between calls', node.interval, [node.period, 'period']),
       histogramCard('Wake-up delay', node.wakeup)),
     note(sentence([
@@ -82,7 +82,7 @@ function nodeDetails(node) {
       node.abandoned && `${count(node.abandoned)} left by a throw or a jump`,
       node.untimed && `${count(node.untimed)} untimed`,
       node.inFlight && `${count(node.inFlight)} in flight`,
-      timed && node.offCpu && `off the CPU ${ratio(node.offCpu / timed)} times a call`,
+      timed && node.offCpu && `off the CPU ${ratio(node.offCpu)} times a call`,
       node.overhead && `tracing adds about ${time(node.overhead)} to a call`])),
     html('div', { class: 'columns' },
       rowsTable('Key', node, node.keys), rowsTable('Client', node, node.clients)),

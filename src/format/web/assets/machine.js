@@ -2,11 +2,9 @@
 import { html, showSection, table } from './dom.js';
 import { counted } from './units.js';
 
-const REAL_TIME = ['SCHED_FIFO', 'SCHED_RR', 'SCHED_DEADLINE'];
-
 const threadRow = (thread, data) => [
   thread.comm, `${thread.tid}`,
-  html('span', { class: REAL_TIME.includes(thread.policy) ? '' : 'toned warning' }, thread.policy),
+  html('span', { class: thread.realTime ? '' : 'toned warning' }, thread.policy),
   `${thread.priority}`, thread.affinity, data.nodes[thread.node]?.label,
 ];
 

@@ -1,7 +1,7 @@
 // The first screen: what was traced, what the verdict leaves unsaid, and the main figures.
 import { html, showSection } from './dom.js';
-import { count, counted, limitOf, localTime, longTime, percent, ratio } from './units.js';
-import { greatest, sentence, sum, time } from './units.js';
+import { count, counted, localTime, longTime, percent, ratio } from './units.js';
+import { sentence, sum, time } from './units.js';
 
 const statement = (tone, text, depth = 0) => html('p', { class: `${tone} depth${depth}` }, text);
 
@@ -54,25 +54,19 @@ function foldDetails(answer) {
 const tile = (title, figure, detail, tone = '') => html('div', { class: `card ${tone}` },
   html('dt', { title }, title), html('dd', {}, html('b', {}, figure), html('small', {}, detail)));
 
-function durationTile(title, ns, node) {
-  const [limit] = limitOf(node);
-  const name = limit === node.period ? 'period' : 'deadline';
-  return tile(title, time(ns), limit && `${percent(ns / limit)} of the ${name}`,
-    limit && ns > limit ? 'bad' : '');
+function durationTile(title, [ns, share], { limit: [limit, name] }) {
+  return tile(title, time(ns), limit && `${percent(share)} of the ${name}`, share > 1 ? 'bad' : '');
 }
 
-// A deadline counts from the wake-up, which only the recorded calls include.
-function longestTile({ events }, node) {
-  const recorded = [...events.late, ...events.slowest]
-    .filter((call) => call.node === node.id && call.cause !== 'gap');
-  const ns = greatest(recorded, (call) => call.duration);
-  return time(ns) !== time(node.duration.max) && ns > node.duration.max
-    ? durationTile('Longest, from wake-up', ns, node)
-    : durationTile('Longest', node.duration.max, node);
+function longestTile(node) {
+  const [[ns], [fromWakeup]] = [node.longest, node.fromWakeup];
+  return fromWakeup > ns && time(fromWakeup) !== time(ns)
+    ? durationTile('Longest, from wake-up', node.fromWakeup, node)
+    : durationTile('Longest', node.longest, node);
 }
 
-function lateTile({ late, gaps, count: calls }) {
-  return tile('Late', count(late), sentence([percent(late / calls), counted(gaps, 'gap')]),
+function lateTile({ late, lateShare, gaps }) {
+  return tile('Late', count(late), sentence([percent(lateShare), counted(gaps, 'gap')]),
     late || gaps ? 'bad' : 'good');
 }
 
@@ -88,10 +82,10 @@ function tiles(data, node) {
   const { traced, elapsed, audit } = data.run;
   return html('dl', { class: 'tiles' },
     tile(`Calls of ${node.label}`, count(node.count),
-      elapsed && `${ratio(node.count / elapsed * 1e9)} a second`),
-    durationTile('Median', node.duration.p50, node),
-    durationTile('99th percentile', node.duration.p99, node),
-    longestTile(data, node),
+      elapsed && `${ratio(node.rate)} a second`),
+    durationTile('Median', node.median, node),
+    durationTile('99th percentile', node.p99, node),
+    longestTile(node),
     traced && node.deadline && lateTile(node), audit.length && findingsTile(data));
 }
 

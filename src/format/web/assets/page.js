@@ -1,6 +1,5 @@
 // Draws the page from the data that data.c wrote into it.
 import { html } from './dom.js';
-import { limitOf } from './units.js';
 import { showCalls } from './calls.js';
 import { showFindings } from './findings.js';
 import { showMachine } from './machine.js';
@@ -10,22 +9,17 @@ import { showTree } from './tree.js';
 
 // The root most worth a look: the one that missed most, then the one nearest to its deadline.
 function byUrgency(a, b) {
-  const load = (node) => (limitOf(node)[0] ? node.duration.max / limitOf(node)[0] : 0);
-  return b.late + b.gaps - a.late - a.gaps || load(b) - load(a) || b.duration.sum - a.duration.sum;
+  return b.late + b.gaps - a.late - a.gaps || b.worstLoad - a.worstLoad ||
+    b.duration.sum - a.duration.sum;
 }
 
-// Adds each node's relatives and label, `roots` (by urgency) and `ordered` (as in the tree).
+// Adds each node's relatives, `roots` (by urgency) and `ordered` (as in the tree).
 function linkNodes(data) {
-  const namesakes = new Map();
-  for (const node of data.nodes) namesakes.set(node.name, (namesakes.get(node.name) ?? 0) + 1);
   for (const node of data.nodes) {
     node.children = [];
     node.up = data.nodes[node.parent];
     node.up?.children.push(node);
-    node.root = node.up?.root ?? node;
     node.depth = node.up ? node.up.depth + 1 : 0;
-    node.label = node.module && namesakes.get(node.name) > 1
-      ? `${node.module}\`${node.name}` : node.name;
   }
   const roots = data.nodes.filter((node) => !node.up).sort(byUrgency);
   const withDescendants = (node) => [node, ...node.children.flatMap(withDescendants)];

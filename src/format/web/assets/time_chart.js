@@ -1,7 +1,7 @@
 // Each root's durations over the run, against its deadline.
 import { chart, html, label, legend, markSign, note, onKeys, rule } from './dom.js';
 import { showMore, showSection, svg, tooltip } from './dom.js';
-import { count, counted, greatest, limitOf, localTime, longTime, moment } from './units.js';
+import { count, counted, greatest, localTime, longTime, moment } from './units.js';
 import { sentence, ticks, time } from './units.js';
 import { revealCall } from './calls.js';
 
@@ -9,7 +9,7 @@ const PLOT = { left: 56, right: 8, top: 16, bottom: 176, height: 196 };
 
 // Logarithmic when one stall would flatten all the rest.
 function durationScale(node, calls) {
-  const [limit] = limitOf(node);
+  const [limit] = node.limit;
   const longest = Math.max(node.duration.max, greatest(calls, (call) => call.duration));
   const top = 1.08 * Math.max(limit, longest, 1);
   const place = (fraction) => PLOT.bottom - (PLOT.bottom - PLOT.top) * fraction;
@@ -55,7 +55,7 @@ function timeCard(data, node) {
   const { width: binWidth, bins } = node.series;
   const calls = data.events.late.filter((call) => call.node === node.id);
   const { y, ticks: levels, logarithmic } = durationScale(node, calls);
-  const [limit, limitName] = limitOf(node);
+  const [limit, limitName] = node.limit;
   const end = Math.max(data.run.elapsed, (bins.length - 0.5) * binWidth, 1);
   const readout = html('p', { class: 'readout', 'aria-live': 'polite' });
   const cursor = svg('rect', { class: 'cursor', y: PLOT.top, height: PLOT.bottom - PLOT.top });
@@ -75,7 +75,7 @@ function timeCard(data, node) {
     plotWidth = Math.max(right - PLOT.left, 1);
     return svg('svg', {
       width, height: PLOT.height, tabindex: 0, role: 'application',
-      'aria-label': `Durations of ${node.name} over time; the arrow keys step through them`,
+      'aria-label': `Durations of ${node.label} over time; the arrow keys step through them`,
       mousemove(event) {
         const offset = event.clientX - event.currentTarget.getBoundingClientRect().x - PLOT.left;
         point(Math.floor(offset / plotWidth * end / binWidth));

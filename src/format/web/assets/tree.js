@@ -1,19 +1,12 @@
 // The folding tree of callbacks. Its selected row is the one that the histograms show.
 import { html, meter, onKeys, showSection } from './dom.js';
-import { count, limitOf, percent, time } from './units.js';
+import { count, percent, time } from './units.js';
 import { showHistograms } from './histograms.js';
 
 const timed = (of) => (node) => (node.duration.count ? of(node) : '–');
 
-function shareOfRoot(node) {
-  const share = node.duration.sum / (node.root.duration.sum || 1);
-  return [`${(100 * share).toFixed(1)}%`, meter([['', share]])];
-}
-
-function loadOf(node) {
-  const [limit] = limitOf(node);
-  return limit ? percent(node.duration.sum / node.duration.count / limit) : '';
-}
+const shareOfRoot = ({ rootShare }) =>
+  [`${(100 * rootShare).toFixed(1)}%`, meter([['', rootShare]])];
 
 function lateOf(node) {
   if (node.late) return html('span', { class: 'toned bad' }, count(node.late));
@@ -25,8 +18,8 @@ const treeColumns = (traced) => [
   ['Median', timed((node) => time(node.duration.p50))],
   ['p99', timed((node) => time(node.duration.p99))],
   ['Max', timed((node) => time(node.duration.max))],
-  traced && ['On CPU', timed((node) => percent(node.oncpu.sum / (node.duration.sum || 1)))],
-  ['Mean load', timed(loadOf)],
+  traced && ['On CPU', timed((node) => percent(node.oncpuShare))],
+  ['Mean load', timed((node) => (node.meanLoad ? percent(node.meanLoad) : ''))],
   traced && ['Late', lateOf],
   ['Share of root', timed(shareOfRoot)],
 ].filter(Boolean);
@@ -87,6 +80,7 @@ export function showTree(data) {
       if (event.target === twist) toggle();
     } },
     html('td', { style: `padding-left: ${12 + 18 * node.depth}px` }, twist, node.name,
+      node.owner,
       node.module && html('span', { class: 'muted' }, ` ${node.module}`)),
     columns.map(([, cell]) => html('td', {}, cell(node)))));
   }

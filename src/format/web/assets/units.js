@@ -43,9 +43,3 @@ export function ticks(low, high, most) {
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }
-
-// What a node's calls are held against, and its name.
-export function limitOf(node) {
-  if (node.deadline && node.deadline !== node.period) return [node.deadline, 'deadline'];
-  return [node.period, node.inferred ? 'inferred period' : 'period'];
-}

@@ -1,15 +1,11 @@
-/* One call in words. */
-#include "format/text/verdict.h"
-#include "format/text/words.h"
+#include "diagnose/explain.h"
 
-#include <string.h>
+#include "model/meaning.h"
+#include "model/words.h"
 
 /* Servers report an xrun from another thread, and a line of output passes through a pipe. */
 #define MARK_LAG_NS 250000000
 #define STUCK_WITHOUT_DEADLINE_NS 1000000000
-#define THROTTLING_ADVICE                                                                          \
-	"Real-time threads used up their share of the core: find the one that spins, or raise "    \
-	"kernel.sched_rt_runtime_us."
 
 struct long_text call_headline(const struct cbt_snapshot *snapshot, const struct call *call)
 {
@@ -33,10 +29,7 @@ struct long_text call_headline(const struct cbt_snapshot *snapshot, const struct
 
 static bool culprit_is_thread(const struct call *call)
 {
-	return call->has_culprit &&
-	       (call->culprit.tid || call->culprit.pid ||
-		(call->culprit.comm && strncmp(call->culprit.comm, "swapper", 7) != 0 &&
-		 strcmp(call->culprit.comm, "idle") != 0));
+	return call_culprit(call) >= CULPRIT_TRACER;
 }
 
 /* What follows is true of the longest episode only, so say when that is not most of the time. */
@@ -62,13 +55,10 @@ static void add_wait(struct long_text *text, const struct cbt_snapshot *snapshot
 		long_text_add(text, ", until %s woke it%s",
 			      thread_text(snapshot, &call->culprit).text,
 			      caller_text(" from ", call->culprit_stack).text);
-	if (call->priority_inversion)
+	/* Older files flag a stop by a signal or by us too. */
+	if (call->priority_inversion && call_culprit(call) != CULPRIT_TRACER &&
+	    stack_action(call->culprit_stack) != ACTION_SIGNAL)
 		long_text_add(text, ": priority inversion");
-}
-
-static bool is_preempted_gap(const struct call *call)
-{
-	return call->cause == CAUSE_GAP && !text_compare(call->detail, GAP_PREEMPTED);
 }
 
 static void add_holder(struct long_text *text, const struct cbt_snapshot *snapshot,
@@ -171,7 +161,7 @@ struct long_text call_explanation(const struct cbt_snapshot *snapshot, const str
 				 call->detail ? " by " : "", call->detail ?: "");
 		break;
 	case CAUSE_GAP:
-		if (is_preempted_gap(call)) {
+		if (call_wait(call) == WAIT_FOR_CORE) {
 			text = long_text("Its thread waited %s for a core",
 					 text_time(call->episode_ns).text);
 			add_holder(&text, snapshot, call);
@@ -211,83 +201,6 @@ struct long_text call_breakdown(const struct call *call)
 	return text;
 }
 
-static const char *advice_on_blocking(const struct call *call)
-{
-	const char *wait = call->detail ?: "";
-
-	if (call->priority_inversion)
-		return "Do not wait for a thread of lower priority: hand data over without a lock, "
-		       "or use a priority-inheriting one.";
-	if (strstr(wait, "sleep"))
-		return "Do not sleep in the callback: return, and go on in the next call.";
-	if (strstr(wait, "futex"))
-		return "Do not wait for another thread in the callback: use a try-lock or a "
-		       "lock-free queue.";
-	return "Move the blocking call to another thread, and pass its data through a ring buffer.";
-}
-
-static bool ran_in_real_time(const struct cbt_snapshot *snapshot, const struct call *call)
-{
-	VEC_EACH(thread, &snapshot->threads)
-		if (thread->tid == call->tid)
-			return has_real_time_policy(thread);
-	return false;
-}
-
-static const char *advice_on_gap(const struct cbt_snapshot *snapshot, const struct call *call)
-{
-	if (!call->woken_by && culprit_is_thread(call) && call->culprit.pid != snapshot->pid)
-		return "Another process woke it late: trace that one, and any client that runs "
-		       "before this one.";
-	return "The delay came between calls: look at what wakes the thread, and at what else it "
-	       "does (--whole-thread).";
-}
-
-static const char *advice_on_scheduling(const struct cbt_snapshot *snapshot,
-					const struct call *call)
-{
-	if (call->throttled)
-		return THROTTLING_ADVICE;
-	if (call->has_culprit && !culprit_is_thread(call))
-		return "The core was slow to wake: limit its idle states (/dev/cpu_dma_latency); "
-		       "in "
-		       "a virtual machine, look at the host.";
-	if (call->has_culprit && has_real_time_policy(&call->culprit))
-		return "Give the callback's thread a higher priority than that one (chrt), or keep "
-		       "the two on different cores (taskset).";
-	if (!ran_in_real_time(snapshot, call))
-		return "Give the callback's thread a real-time policy.";
-	return "An ordinary thread held up a real-time one, so the kernel did not preempt it: boot "
-	       "with preempt=full; in a virtual machine, look at the host.";
-}
-
-const char *call_advice(const struct cbt_snapshot *snapshot, const struct call *call)
-{
-	switch (call->cause) {
-	case CAUSE_BLOCKED:
-		return advice_on_blocking(call);
-	case CAUSE_PREEMPTED:
-	case CAUSE_WAKEUP:
-		return advice_on_scheduling(snapshot, call);
-	case CAUSE_FAULT:
-		return call->major_faults ? "Memory was read from disk: load it beforehand and "
-					    "lock it (mlockall)."
-					  : "Allocate and touch the memory beforehand, and lock it "
-					    "(mlockall).";
-	case CAUSE_IRQ:
-		return "Move that interrupt to another core (/proc/irq/N/smp_affinity), or boot "
-		       "with threadirqs.";
-	case CAUSE_GAP:
-		return is_preempted_gap(call) ? advice_on_scheduling(snapshot, call)
-					      : advice_on_gap(snapshot, call);
-	default:
-		return call->hot_spots.count
-			       ? "Do less work in one call, or use a larger buffer."
-			       : "Do less work in one call, or use a larger buffer; --sample 2000 "
-				 "shows where the time goes.";
-	}
-}
-
 const struct mark *call_mark(const struct cbt_snapshot *snapshot, const struct call *call)
 {
 	const struct mark *marks = snapshot->marks.items;
@@ -308,12 +221,14 @@ const struct mark *call_mark(const struct cbt_snapshot *snapshot, const struct c
 	return after_start <= call->duration_ns + MARK_LAG_NS ? &marks[low] : NULL;
 }
 
+uint64_t open_call_deadline(const struct cbt_snapshot *snapshot, const struct open_call *call)
+{
+	return node_longest_deadline(snapshot_node(snapshot, call->node));
+}
+
 bool open_call_is_stuck(const struct cbt_snapshot *snapshot, const struct open_call *call)
 {
-	const struct node *node = snapshot_node(snapshot, call->node);
-
-	return call->age_ns >
-	       (node && node->deadline_ns ? node->deadline_ns : STUCK_WITHOUT_DEADLINE_NS);
+	return call->age_ns > (open_call_deadline(snapshot, call) ?: STUCK_WITHOUT_DEADLINE_NS);
 }
 
 struct long_text open_call_sentence(const struct cbt_snapshot *snapshot,

@@ -1,14 +1,18 @@
 /* Numbers and moments as they stand in sentences. Use each as NAME(...).text in one expression. */
-#ifndef FORMAT_TEXT_WORDS_H
-#define FORMAT_TEXT_WORDS_H
+#ifndef MODEL_WORDS_H
+#define MODEL_WORDS_H
 
 #include "base/text.h"
+#include "model/figures.h"
 #include "model/names.h"
 
 #include <inttypes.h>
 
 /* What findings of each kind are called, in the plural. */
 extern const char *const finding_nouns[FINDING_KINDS];
+
+/* "syscalls, page faults or locks", of the kinds of finding whose audit bit is set. */
+struct long_text audits_text(unsigned audits, const char *conjunction);
 
 /* "1 call", "2 calls". */
 struct long_text counted(uint64_t count, const char *noun);
@@ -18,9 +22,6 @@ struct short_text figure(double value);
 
 /* "12%", "0.3%". Only all of it is "100%". */
 struct short_text share(double part, double whole);
-
-/* PART / WHOLE, or 0 when WHOLE is 0. */
-double ratio(double part, double whole);
 
 /* "12.403 s" */
 struct short_text moment(int64_t at_ns);
@@ -36,7 +37,5 @@ struct long_text thread_text(const struct cbt_snapshot *snapshot, const struct t
 
 /* ", under Sampler::voiceFor" for the words ", under ", or "" when the stack names no one. */
 struct long_text caller_text(const char *words, const struct stack *stack);
-
-bool has_real_time_policy(const struct thread_info *thread);
 
 #endif

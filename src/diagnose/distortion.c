@@ -1,6 +1,6 @@
-#include "format/text/distortion.h"
+#include "diagnose/distortion.h"
 
-#include "format/text/words.h"
+#include "model/words.h"
 
 #define MAX_NAMED_NODES (DISTORTION_MAX_SENTENCES - 1)
 /* Tracing distorts a callback from this share of its mean duration, or of a core. */

@@ -1,4 +1,6 @@
-#include "format/text/words.h"
+#include "model/words.h"
+
+#include "model/meaning.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -10,14 +12,24 @@
 const char *const finding_nouns[FINDING_KINDS] = { "syscalls", "page faults", "allocations",
 						   "locks" };
 
+struct long_text audits_text(unsigned audits, const char *conjunction)
+{
+	struct long_text text = long_text("%s", "");
+
+	for (int kind = 0; kind < FINDING_KINDS; kind++) {
+		if (!(audits & 1U << kind))
+			continue;
+		audits &= ~(1U << kind);
+		if (*text.text)
+			long_text_add(&text, "%s", audits ? ", " : conjunction);
+		long_text_add(&text, "%s", finding_nouns[kind]);
+	}
+	return text;
+}
+
 struct long_text counted(uint64_t count, const char *noun)
 {
 	return long_text("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
-}
-
-double ratio(double part, double whole)
-{
-	return whole > 0 ? part / whole : 0;
 }
 
 static struct short_text with_digits(double value, int digits, const char *unit)
@@ -82,13 +94,6 @@ struct long_text budget_text(const struct node *node, uint64_t deadline_ns)
 
 	return long_text("%s %s %s", vowel ? "an" : "a", time.text,
 			 is_period ? "period" : "deadline");
-}
-
-bool has_real_time_policy(const struct thread_info *thread)
-{
-	return !text_compare(thread->policy, "SCHED_FIFO") ||
-	       !text_compare(thread->policy, "SCHED_RR") ||
-	       !text_compare(thread->policy, "SCHED_DEADLINE");
 }
 
 struct long_text thread_text(const struct cbt_snapshot *snapshot, const struct thread_info *thread)

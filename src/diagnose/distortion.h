@@ -1,6 +1,6 @@
 /* Which callbacks are too short or too hot for the probes: for the text and HTML reports. */
-#ifndef FORMAT_TEXT_DISTORTION_H
-#define FORMAT_TEXT_DISTORTION_H
+#ifndef DIAGNOSE_DISTORTION_H
+#define DIAGNOSE_DISTORTION_H
 
 #include "model/names.h"
 

@@ -1,0 +1,237 @@
+#include "diagnose/coverage.h"
+
+#include "model/totals.h"
+
+/* Fewer calls on time than this clear nobody. */
+#define ENOUGH_CALLS 20
+#define MAX_NAMED_ROOTS 4
+
+struct survey {
+	struct coverage *coverage;
+	const struct cbt_snapshot *snapshot;
+	struct texts *texts;
+	uint64_t untimed;
+};
+
+#define UNCHECKED(survey, ...) add_unchecked(survey, texts_format((survey)->texts, __VA_ARGS__))
+
+static void add_unchecked(struct survey *survey, const char *sentence)
+{
+	const char **added = VEC_ADD(&survey->coverage->unchecked);
+
+	if (added)
+		*added = sentence;
+	survey->texts->out_of_memory |= !added;
+}
+
+/* The first is the one given as the reason. */
+static void add_doubt(struct survey *survey, bool may_hide_glitch, const char *clause)
+{
+	survey->coverage->doubt = survey->coverage->doubt ?: clause;
+	survey->coverage->may_hide_glitch |= may_hide_glitch;
+}
+
+static void consider(struct coverage *coverage, const struct node *node, struct closest_call call,
+		     const struct call *details)
+{
+	if (!call.deadline_ns ||
+	    (coverage->tightest && deadline_used(call) < deadline_used(coverage->closest)))
+		return;
+	coverage->tightest = node;
+	coverage->closest = call;
+	coverage->closest_details = details;
+}
+
+static void add_up(struct survey *survey)
+{
+	const struct cbt_snapshot *snapshot = survey->snapshot;
+	struct coverage *coverage = survey->coverage;
+
+	VEC_EACH(node, &snapshot->nodes) {
+		coverage->calls += node_count(node);
+		coverage->late += node->late;
+		coverage->gaps += node->gaps;
+		for (int cause = 0; cause < CAUSE_GAP; cause++)
+			coverage->by_cause[cause] += node->late_by_cause[cause];
+		if (!node->deadline_ns && !node->late) {
+			coverage->roots_without_deadline +=
+				node->parent == NO_NODE && node_count(node);
+			continue;
+		}
+		coverage->judged += node->duration.count;
+		survey->untimed += node->untimed + node->abandoned;
+		coverage->has_period |= node->period_ns && node->interval.count;
+		consider(coverage, node, node_closest_call(node), NULL);
+	}
+	/* These count from the wake-up, as deadlines do. */
+	VEC_EACH(call, &snapshot->slowest_calls) {
+		const struct node *node = snapshot_node(snapshot, call->node);
+		uint64_t deadline = node->periods.count ? call->deadline_ns : node->deadline_ns;
+
+		consider(coverage, node, (struct closest_call){ call->duration_ns, deadline },
+			 call);
+	}
+}
+
+static bool never_ran(const struct cbt_snapshot *snapshot, const struct node *root)
+{
+	(void)snapshot;
+	return !node_count(root) && !root->spare;
+}
+
+static bool lacks_deadline(const struct cbt_snapshot *snapshot, const struct node *root)
+{
+	bool lacks = node_count(root) && !root->deadline_ns;
+
+	(void)snapshot;
+	VEC_EACH(group, &root->periods)
+		lacks |= !group->period_ns && root->deadline_ns == root->period_ns;
+	return lacks;
+}
+
+static bool has_inferred_clock(const struct cbt_snapshot *snapshot, const struct node *root)
+{
+	(void)snapshot;
+	return node_count(root) && root->period_source == PERIOD_INFERRED;
+}
+
+/* A gap is counted when the next call comes, so a stream that stopped for good has none. */
+static bool fell_silent(const struct cbt_snapshot *snapshot, const struct node *root)
+{
+	const struct series *series = &root->series;
+	uint64_t slack = 4 * root->period_ns + 250000000;
+
+	return root->period_ns && series->bins.count && !root->in_flight &&
+	       !snapshot->target_exited &&
+	       series->bins.count * series->bin_ns + slack < snapshot->elapsed_ns;
+}
+
+/* Says "LEAD a, b and 3 more." of the roots that FIT. Returns whether there are any. */
+static bool name_roots(struct survey *survey,
+		       bool (*fits)(const struct cbt_snapshot *, const struct node *),
+		       const char *lead)
+{
+	struct long_text names = long_text("%s", "");
+	size_t count = 0;
+
+	CHILD_EACH(root, survey->snapshot, NO_NODE)
+		if (fits(survey->snapshot, root) && count++ < MAX_NAMED_ROOTS)
+			long_text_add(&names, "%s%.200s", count > 1 ? ", " : "",
+				      node_text(survey->snapshot, root).text);
+	if (count > MAX_NAMED_ROOTS)
+		long_text_add(&names, " and %zu more", count - MAX_NAMED_ROOTS);
+	if (count)
+		UNCHECKED(survey, "%s: %s.", lead, names.text);
+	return count;
+}
+
+static void check_calls(struct survey *survey)
+{
+	const struct coverage *coverage = survey->coverage;
+
+	if (!coverage->tightest) {
+		add_doubt(survey, true, "no call was judged");
+		UNCHECKED(survey, "No call was timed against a deadline.");
+	} else if (!coverage->late && deadline_used(coverage->closest) > 1) {
+		add_doubt(survey, true, "that call ran before this deadline was known or in force");
+		UNCHECKED(survey,
+			  "A call outlasted its deadline before that was known or in force.");
+	}
+	if (snapshot_spoiled(survey->snapshot) & EVIDENCE_CALLS)
+		add_doubt(survey, true, "some calls were lost");
+	if (survey->untimed) {
+		add_doubt(survey, true, "some calls could not be timed");
+		UNCHECKED(survey, "%s with a deadline could not be timed.",
+			  counted(survey->untimed, "call").text);
+	}
+	if (coverage->tightest && coverage->judged < ENOUGH_CALLS) {
+		add_doubt(survey, true, "too few calls were seen");
+		UNCHECKED(survey, "With only %s judged, a rare glitch would not show.",
+			  counted(coverage->judged, "call").text);
+	}
+}
+
+static void check_roots(struct survey *survey)
+{
+	if (name_roots(
+		    survey, has_inferred_clock,
+		    "The period was inferred from the calls, so a stream that is always too slow "
+		    "looks on time, and one that changes its pace looks late"))
+		add_doubt(survey, false, "the period was only inferred, so give --period");
+	name_roots(survey, lacks_deadline, "Calls without a deadline were not judged");
+	name_roots(survey, never_ran, "These callbacks never ran");
+	name_roots(survey, fell_silent,
+		   "Calls stopped before the run did, whether by a pause or a failure");
+}
+
+static void check_audits(struct survey *survey)
+{
+	const struct cbt_snapshot *snapshot = survey->snapshot;
+	unsigned missing = AUDIT_ALL & ~snapshot->audit;
+
+	if (!snapshot->audit)
+		add_doubt(survey, false, "nothing was audited");
+	if (snapshot_spoiled(snapshot) & EVIDENCE_FINDINGS)
+		add_doubt(survey, false, "some findings were lost");
+	if (missing)
+		UNCHECKED(survey, "Not audited: %s.", audits_text(missing, " and ").text);
+	VEC_EACH(loss, &snapshot->losses)
+		UNCHECKED(survey, "Lost (%s): %" PRIu64 " %s.", loss->reason, loss->count,
+			  loss_meaning(loss->reason) ?: "events");
+}
+
+static void check_causes(struct survey *survey)
+{
+	const struct coverage *coverage = survey->coverage;
+	size_t kept = survey->snapshot->late_calls.count;
+
+	if (kept < coverage->late + coverage->gaps)
+		UNCHECKED(survey,
+			  "Only the worst %zu of %" PRIu64 " late calls and gaps were explained.",
+			  kept, coverage->late + coverage->gaps);
+	if (coverage->by_cause[CAUSE_CPU])
+		UNCHECKED(survey, "Time on the CPU may also be a spin in the program's own code, "
+				  "denormal numbers, or time that a hypervisor took.");
+	if (coverage->by_cause[CAUSE_BLOCKED] || coverage->gaps)
+		UNCHECKED(survey, "A waker that is not traced may itself have waited for another.");
+	UNCHECKED(survey, "Only the traced callbacks were judged: not the device, the server, or "
+			  "clients in series, which share one period.");
+}
+
+void coverage_build(struct coverage *coverage, const struct cbt_snapshot *snapshot,
+		    struct texts *texts)
+{
+	struct survey survey = { coverage, snapshot, texts, 0 };
+
+	if (snapshot->origin != ORIGIN_TRACE) {
+		add_doubt(&survey, true, "it is not a trace");
+		UNCHECKED(&survey, "This kind of file records no deadlines or causes.");
+		return;
+	}
+	add_up(&survey);
+	check_calls(&survey);
+	check_roots(&survey);
+	check_audits(&survey);
+	check_causes(&survey);
+}
+
+void coverage_free(struct coverage *coverage)
+{
+	VEC_FREE(&coverage->unchecked);
+}
+
+struct long_text headroom_sentence(const struct cbt_snapshot *snapshot,
+				   const struct coverage *coverage)
+{
+	struct closest_call call = coverage->closest;
+	struct long_text text = long_text("At worst %.300s took %s of %s",
+					  node_text(snapshot, coverage->tightest).text,
+					  text_time(call.duration_ns).text,
+					  budget_text(coverage->tightest, call.deadline_ns).text);
+
+	if (call.duration_ns <= call.deadline_ns)
+		long_text_add(&text, ", which leaves %s headroom",
+			      share(call.deadline_ns - call.duration_ns, call.deadline_ns).text);
+	long_text_add(&text, ".");
+	return text;
+}

@@ -1,0 +1,105 @@
+#include "diagnose/families.h"
+
+#include "diagnose/computing.h"
+#include "diagnose/interrupts.h"
+#include "diagnose/memory.h"
+#include "diagnose/outsiders.h"
+#include "diagnose/scheduling.h"
+#include "diagnose/unexplained.h"
+#include "diagnose/waits.h"
+
+/* The first to return true has filled in the problem. The last always does. */
+static bool (*const families[])(struct problem *problem, const struct stall *stall) = {
+	explain_outsiders, explain_scheduling, explain_memory,	    explain_interrupts,
+	explain_computing, explain_waits,      explain_unexplained,
+};
+
+void inquiry_open(struct inquiry *inquiry, const struct cbt_snapshot *snapshot, struct texts *texts)
+{
+	*inquiry = (struct inquiry){ .snapshot = snapshot, .texts = texts };
+	VEC_EACH(thread, &snapshot->threads) {
+		const struct thread_info **slot =
+			table_get(&inquiry->threads, &thread->tid, sizeof(int), sizeof(void *));
+
+		if (slot)
+			*slot = thread;
+		texts->out_of_memory |= !slot;
+	}
+}
+
+void inquiry_close(struct inquiry *inquiry)
+{
+	table_free(&inquiry->threads);
+}
+
+struct stall stall_of(const struct inquiry *inquiry, const struct call *call)
+{
+	const struct cbt_snapshot *snapshot = inquiry->snapshot;
+	const struct thread_info **thread = table_find(&inquiry->threads, &call->tid, sizeof(int));
+	const struct node *node = snapshot_node(snapshot, call->node);
+
+	return (struct stall){ snapshot,
+			       call,
+			       node,
+			       thread ? *thread : NULL,
+			       texts_format(inquiry->texts, "%.300s",
+					    node_text(snapshot, node).text),
+			       inquiry->texts };
+}
+
+static const char *longest_span(const struct call *call, enum span_kind kind)
+{
+	const struct span *longest = NULL;
+
+	VEC_EACH(span, &call->spans)
+		if (span->kind == kind && span->start_ns >= call->start_ns &&
+		    (!longest || span->duration_ns > longest->duration_ns))
+			longest = span;
+	return longest ? longest->name : NULL;
+}
+
+/*
+ * Blame what changed: a call that computed for its usual 6 ms and slept for 5 is late by the sleep,
+ * though its recorded cause is the largest part. Only that part has a stack and a culprit.
+ */
+static struct call unusual_part(const struct call *call, const struct node *node)
+{
+	uint64_t usual = hist_percentile(&node->oncpu, 50), computed = call->breakdown[CAUSE_CPU];
+	uint64_t most = computed > usual ? computed - usual : 0;
+	struct call changed = *call;
+
+	if (call->cause != CAUSE_CPU || computed > call->deadline_ns ||
+	    call->duration_ns <= call->deadline_ns)
+		return changed;
+	for (enum cause cause = 0; cause < CAUSE_GAP; cause++) {
+		/* In a call that hardly fits anyway, any little delay would do. */
+		if (cause == CAUSE_CPU || call->breakdown[cause] <= most ||
+		    call->breakdown[cause] < call->deadline_ns / 10)
+			continue;
+		most = call->breakdown[cause];
+		changed.cause = cause;
+		changed.stack = NULL;
+		changed.detail = cause == CAUSE_BLOCKED ? longest_span(call, SPAN_BLOCKED)
+				 : cause == CAUSE_IRQ	? longest_span(call, SPAN_IRQ)
+							: NULL;
+	}
+	return changed;
+}
+
+struct problem explain_call(const struct inquiry *inquiry, const struct call *call)
+{
+	struct call changed = unusual_part(call, snapshot_node(inquiry->snapshot, call->node));
+	struct stall stall = stall_of(inquiry, &changed);
+	struct problem problem = { 0 };
+
+	evidence_text(&problem, "callback", stall.name);
+	evidence_number(&problem, "worst_ns", call->duration_ns);
+	if (call->deadline_ns)
+		evidence_number(&problem, "deadline_ns", call->deadline_ns);
+	evidence_text(&problem, "detail", changed.detail);
+	if (call_culprit(call) == CULPRIT_THREAD)
+		evidence_text(&problem, "culprit", culprit_text(&stall));
+	for (size_t i = 0; i < ARRAY_LENGTH(families) && !families[i](&problem, &stall); i++)
+		continue;
+	return problem;
+}

@@ -1,0 +1,23 @@
+/* Asks each family of problems about one call. */
+#ifndef DIAGNOSE_FAMILIES_H
+#define DIAGNOSE_FAMILIES_H
+
+#include "diagnose/problem.h"
+
+/* What all stalls of one snapshot share. */
+struct inquiry {
+	const struct cbt_snapshot *snapshot;
+	struct texts *texts;
+	struct table threads; /* from a tid to its const struct thread_info * */
+};
+
+void inquiry_open(struct inquiry *inquiry, const struct cbt_snapshot *snapshot,
+		  struct texts *texts);
+void inquiry_close(struct inquiry *inquiry);
+
+struct stall stall_of(const struct inquiry *inquiry, const struct call *call);
+
+/* Its kind, summary, advice, blame and evidence, but no counts. */
+struct problem explain_call(const struct inquiry *inquiry, const struct call *call);
+
+#endif

@@ -1,0 +1,210 @@
+#include "diagnose/glitches.h"
+
+#include "diagnose/stuck.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* How far to look, among the misses before and after by their start, for those of one stall. */
+#define NEIGHBOURS 64
+
+/* A late call or a gap. */
+struct miss {
+	const struct call *call;
+	struct problem alone; /* as it is explained by itself */
+	const char *key;      /* equal for the misses of one problem */
+	struct miss *follows; /* another sign of the same stall, nearer to its cause; or NULL */
+	size_t problem;	      /* its index */
+};
+
+/* Of one problem's glitches, how many were seen in some code, and how many in that of the worst. */
+struct agreement {
+	size_t index; /* of the problem, + 1 */
+	uint64_t located, same_module, same_function;
+};
+
+static int compare_starts(const void *first, const void *second)
+{
+	const struct miss *const *a = first, *const *b = second;
+
+	return COMPARE((*a)->call->start_ns, (*b)->call->start_ns) ?: COMPARE(*a, *b);
+}
+
+static struct miss *origin_of(struct miss *miss)
+{
+	while (miss->follows)
+		miss = miss->follows;
+	return miss;
+}
+
+/* Whether B went on for at least half of A. */
+static bool covers_half(const struct call *b, const struct call *a)
+{
+	int64_t from = MAX(a->start_ns, b->start_ns);
+	int64_t to =
+		MIN(a->start_ns + (int64_t)a->duration_ns, b->start_ns + (int64_t)b->duration_ns);
+
+	return to - from > (int64_t)a->duration_ns / 2;
+}
+
+static bool is_explained(const struct miss *miss)
+{
+	return strcmp(miss->alone.kind, UNEXPLAINED) != 0;
+}
+
+/* Of two misses of one thread at one time: a call before a gap, then the longer, then the inner. */
+static bool tells_more(const struct call *b, const struct call *a)
+{
+	if ((a->cause == CAUSE_GAP) != (b->cause == CAUSE_GAP))
+		return a->cause == CAUSE_GAP;
+	return !covers_half(a, b) || b->node > a->node;
+}
+
+/* Whether MISS is only a consequence of OTHER, or the same event seen again. */
+static bool follows_from(const struct miss *miss, const struct miss *other, bool by_culprit)
+{
+	const struct call *a = miss->call, *b = other->call;
+
+	if (!covers_half(b, a))
+		return false;
+	if (by_culprit)
+		return a->tid != b->tid && a->has_culprit && a->culprit.tid == b->tid &&
+		       !a->throttled && (is_explained(other) || !is_explained(miss));
+	return a->tid == b->tid ? tells_more(b, a) : miss->key == other->key;
+}
+
+static void link_misses(struct miss **by_start, size_t count, bool by_culprit)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct miss *miss = by_start[i];
+
+		for (size_t j = i > NEIGHBOURS ? i - NEIGHBOURS : 0;
+		     !miss->follows && j < count && j <= i + NEIGHBOURS; j++)
+			if (follows_from(miss, by_start[j], by_culprit) &&
+			    origin_of(by_start[j]) != miss)
+				miss->follows = origin_of(by_start[j]);
+	}
+}
+
+/* Not by thread or function: those of a pool, or of chance samples, would split one cause. */
+static const char *key_of(const struct problem *problem, struct texts *texts)
+{
+	const struct blame *blame = &problem->blame;
+
+	if (!blame->name)
+		return problem->summary;
+	return texts_format(texts, "%s %d %s", problem->kind, blame->pid, blame->name);
+}
+
+static void count_glitch(struct problem *problem, struct agreement *agreement,
+			 const struct blame *blame)
+{
+	problem->count++;
+	if (blame->module || blame->function) {
+		agreement->located++;
+		agreement->same_module += !text_compare(blame->module, problem->blame.module);
+		agreement->same_function += !text_compare(blame->function, problem->blame.function);
+	}
+	if (blame->tid != problem->blame.tid)
+		problem->blame.tid = 0;
+}
+
+/* The calls come worst first, so each problem is told by its worst glitch. */
+static void group_misses(struct miss *misses, size_t count, problem_list *problems,
+			 struct texts *texts)
+{
+	struct table groups = { 0 };
+
+	for (struct miss *miss = misses; miss < misses + count; miss++) {
+		struct agreement *group;
+
+		if (miss->follows)
+			continue;
+		group = table_get(&groups, &miss->key, sizeof(miss->key), sizeof(*group));
+		if (group && !group->index) {
+			problem_append(problems, &miss->alone, texts);
+			group->index = problems->count;
+		}
+		texts->out_of_memory |= !group;
+		if (!group || texts->out_of_memory)
+			break;
+		miss->problem = group->index - 1;
+		count_glitch(&problems->items[miss->problem], group, &miss->alone.blame);
+	}
+	TABLE_EACH(struct agreement, group, &groups) {
+		if (2 * group->same_function < group->located)
+			problems->items[group->index - 1].blame.function = NULL;
+		if (2 * group->same_module < group->located)
+			problems->items[group->index - 1].blame.module = NULL;
+	}
+	table_free(&groups);
+}
+
+static void add_misses(const struct inquiry *inquiry, problem_list *problems, const char **advice)
+{
+	const struct cbt_snapshot *snapshot = inquiry->snapshot;
+	size_t count = snapshot->late_calls.count;
+	struct miss *misses = calloc(count + 1, sizeof(*misses));
+	struct miss **by_start = calloc(count + 1, sizeof(void *));
+
+	inquiry->texts->out_of_memory |= !misses || !by_start;
+	if (!misses || !by_start)
+		goto out;
+	for (size_t i = 0; i < count; i++) {
+		struct miss *miss = by_start[i] = &misses[i];
+
+		miss->call = &snapshot->late_calls.items[i];
+		miss->alone = explain_call(inquiry, miss->call);
+		miss->alone.worst = miss->call;
+		miss->key = key_of(&miss->alone, inquiry->texts);
+	}
+	qsort(by_start, count, sizeof(void *), compare_starts);
+	link_misses(by_start, count, true);
+	link_misses(by_start, count, false);
+	group_misses(misses, count, problems, inquiry->texts);
+	for (size_t i = 0; i < count && !inquiry->texts->out_of_memory; i++) {
+		struct problem *problem = &problems->items[origin_of(&misses[i])->problem];
+
+		++*(misses[i].call->cause == CAUSE_GAP ? &problem->gaps : &problem->late_calls);
+		advice[i] = problem->advice;
+	}
+out:
+	free(misses);
+	free(by_start);
+}
+
+/* A call that never ended stopped the stream, which is worse than any number of glitches. */
+static int compare_problems(const void *first, const void *second)
+{
+	const struct problem *a = first, *b = second;
+
+	if (a->stuck || b->stuck)
+		return COMPARE(!a->stuck, !b->stuck) ?: COMPARE(a->stuck, b->stuck);
+	return COMPARE(b->count, a->count) ?: COMPARE(a->worst, b->worst);
+}
+
+/* Nothing says that the milder misses had the causes of the worst, so no problem claims them. */
+static void add_unkept(const struct inquiry *inquiry, problem_list *problems)
+{
+	uint64_t all = snapshot_misses(inquiry->snapshot),
+		 kept = inquiry->snapshot->late_calls.count;
+	struct problem problem = { .kind = UNEXPLAINED, .count = all - kept };
+
+	if (all <= kept)
+		return;
+	problem.summary = texts_format(inquiry->texts,
+				       "The details of %" PRIu64 " of the %" PRIu64
+				       " late calls and gaps were not kept.",
+				       all - kept, all);
+	problem.advice = "Keep more of them with --keep-late.";
+	evidence_number(&problem, "kept", kept);
+	problem_append(problems, &problem, inquiry->texts);
+}
+
+void find_problems(const struct inquiry *inquiry, problem_list *problems, const char **advice)
+{
+	add_misses(inquiry, problems, advice);
+	find_stuck_calls(inquiry, true, problems);
+	VEC_SORT(problems, compare_problems);
+	add_unkept(inquiry, problems);
+}

@@ -1,0 +1,13 @@
+/* Late calls, gaps and stuck calls, gathered into problems. */
+#ifndef DIAGNOSE_GLITCHES_H
+#define DIAGNOSE_GLITCHES_H
+
+#include "diagnose/families.h"
+
+/*
+ * Fills PROBLEMS, the one that explains most first, and ADVICE, which has room for each of the
+ * snapshot's late calls.
+ */
+void find_problems(const struct inquiry *inquiry, problem_list *problems, const char **advice);
+
+#endif

@@ -1,0 +1,162 @@
+#include "diagnose/risks.h"
+
+#include "diagnose/memory.h"
+#include "diagnose/scheduling.h"
+#include "diagnose/stuck.h"
+#include "model/totals.h"
+
+/* A call that uses this much of its deadline leaves little headroom. */
+#define TIGHT 0.8
+
+static void add_headroom(const struct inquiry *inquiry, const struct coverage *coverage,
+			 problem_list *risks)
+{
+	double used = deadline_used(coverage->closest);
+	struct problem risk = { .kind = UNEXPLAINED,
+				.summary = "",
+				.advice = "Use a larger buffer, or do less in one call." };
+
+	if (used < TIGHT || used > 1 || coverage->late)
+		return;
+	if (coverage->closest_details)
+		risk = explain_call(inquiry, coverage->closest_details);
+	risk.summary = texts_format(inquiry->texts, "%s%s%s",
+				    headroom_sentence(inquiry->snapshot, coverage).text,
+				    *risk.summary ? " " : "", risk.summary);
+	problem_append(risks, &risk, inquiry->texts);
+}
+
+static bool is_blamed_for(const problem_list *problems, const struct problem *risk)
+{
+	VEC_EACH(problem, problems)
+		if (!text_compare(problem->kind, risk->kind) &&
+		    problem->blame.pid == risk->blame.pid &&
+		    !text_compare(problem->blame.name, risk->blame.name))
+			return true;
+	return false;
+}
+
+/* One risk for all such threads: the remedy is the same. */
+static void add_policy(const struct inquiry *inquiry, const problem_list *problems,
+		       problem_list *risks)
+{
+	struct problem first = { 0 };
+	uint64_t count = 0;
+
+	VEC_EACH(thread, &inquiry->snapshot->threads) {
+		const struct node *node = snapshot_node(inquiry->snapshot, thread->node);
+		struct call call = { .node = thread->node, .tid = thread->tid };
+		struct problem risk = { 0 };
+		struct stall stall;
+
+		if (!node || !node->deadline_ns || thread_policy(thread) != POLICY_ORDINARY)
+			continue;
+		stall = stall_of(inquiry, &call);
+		stall.thread = thread;
+		explain_no_realtime(&risk, &stall, "");
+		if (!is_blamed_for(problems, &risk) && !count++)
+			first = risk;
+	}
+	if (!count)
+		return;
+	if (count > 1)
+		first.summary = texts_format(inquiry->texts, "%s So %s %s.", first.summary,
+					     count > 2 ? "do" : "does",
+					     counted(count - 1, "other thread").text);
+	evidence_number(&first, "threads", count);
+	problem_append(risks, &first, inquiry->texts);
+}
+
+static const struct unsafe_work {
+	const char *kind, *deed, *advice;
+} unsafe_work[FINDING_KINDS] = {
+	[FINDING_SYSCALL] = { "waiting", "makes syscalls, which may block",
+			      "Move them to another thread, and pass their data through a ring "
+			      "buffer." },
+	[FINDING_FAULT] = { "page_faults", "takes page faults", ADVICE_ON_FAULTS },
+	[FINDING_ALLOC] = { "lock", "uses the allocator, which may lock or fault",
+			    "Allocate beforehand, or from a pool of its own." },
+	[FINDING_LOCK] = { "lock", "takes locks",
+			   "Use a try-lock, or hand data over through a lock-free queue." },
+};
+
+/* Whether a late call has waited in just that already. */
+static bool has_hurt(const problem_list *problems, const struct call *wait)
+{
+	const struct stack_frame *caller = stack_caller(wait->stack);
+
+	VEC_EACH(problem, problems) {
+		const struct call *worst = problem->worst;
+		const struct stack_frame *there = worst ? stack_caller(worst->stack) : NULL;
+
+		if (caller && there && !text_compare(worst->detail, wait->detail) &&
+		    !text_compare(there->function, caller->function))
+			return true;
+	}
+	return false;
+}
+
+static void add_unsafe_work(const struct inquiry *inquiry, const struct total *total,
+			    const problem_list *problems, problem_list *risks)
+{
+	const struct finding *finding = total->commonest;
+	const char *what = texts_format(inquiry->texts, "%s", finding_text(finding).text);
+	struct call call = { .node = finding->node, .detail = what, .stack = finding->stack };
+	enum wait_kind wait = call_wait(&call);
+	bool locks = wait == WAIT_LOCK || wait == WAIT_INHERITING_LOCK;
+	const struct unsafe_work *work = &unsafe_work[locks ? FINDING_LOCK : finding->kind];
+	struct stall stall = stall_of(inquiry, &call);
+	struct problem risk = { .advice = work->advice };
+
+	if (has_hurt(problems, &call))
+		return;
+	blame_own_code(&risk, &stall, stall.name);
+	evidence_text(&risk, finding_kind_names[finding->kind], what);
+	evidence_number(&risk, "times", total->count);
+	evidence_number(&risk, "blocked", total->blocked);
+	problem_is(&risk, &stall, work->kind, "%s %s: %s%s.", stall.name, work->deed, what,
+		   caller_text(", from ", finding->stack).text);
+	problem_append(risks, &risk, inquiry->texts);
+}
+
+static bool has_deadline_above(const struct cbt_snapshot *snapshot, int id)
+{
+	const struct node *node = snapshot_node(snapshot, id);
+
+	while (node && !node->deadline_ns)
+		node = snapshot_node(snapshot, node->parent);
+	return node;
+}
+
+/* The costliest finding of each kind under each root. */
+static void add_findings(const struct inquiry *inquiry, const problem_list *problems,
+			 problem_list *risks)
+{
+	struct totals totals = { 0 };
+	unsigned kinds = 0;
+	int root = NO_NODE;
+
+	inquiry->texts->out_of_memory |= !totals_build(&totals, inquiry->snapshot, true);
+	VEC_EACH(total, &totals) {
+		const struct finding *finding = total->commonest;
+
+		if (total->root != root)
+			kinds = 0;
+		root = total->root;
+		if (finding->scope != SCOPE_CALLBACK || kinds & 1U << finding->kind ||
+		    !has_deadline_above(inquiry->snapshot, finding->node))
+			continue;
+		kinds |= 1U << finding->kind;
+		add_unsafe_work(inquiry, total, problems, risks);
+	}
+	VEC_FREE(&totals);
+}
+
+void find_risks(const struct inquiry *inquiry, const struct coverage *coverage,
+		const problem_list *problems, problem_list *risks)
+{
+	find_stuck_calls(inquiry, false, risks);
+	add_headroom(inquiry, coverage, risks);
+	add_policy(inquiry, problems, risks);
+	add_findings(inquiry, problems, risks);
+}

@@ -1,0 +1,59 @@
+#include "diagnose/stuck.h"
+
+#include "diagnose/explain.h"
+
+static struct problem explain_open_call(const struct inquiry *inquiry, const struct open_call *call)
+{
+	struct call so_far = {
+		.node = call->node,
+		.tid = call->tid,
+		.duration_ns = call->age_ns,
+		.deadline_ns = open_call_deadline(inquiry->snapshot, call),
+		.cause = CAUSE_BLOCKED,
+		.detail = call->waiting_in,
+		.stack = call->stack,
+	};
+	struct problem problem = explain_call(inquiry, &so_far);
+
+	problem.summary = texts_format(inquiry->texts, "%s",
+				       open_call_sentence(inquiry->snapshot, call).text);
+	problem.stuck = call;
+	problem.count = so_far.deadline_ns != 0;
+	if (!call->waiting_in)
+		problem.advice =
+			"It is in no syscall: look at its stack for a loop, and at whether "
+			"the process is stopped.";
+	return problem;
+}
+
+/* The oldest call of a thread stands for those inside it, unless only they have a deadline. */
+static void choose_calls(const struct inquiry *inquiry, struct table *by_thread)
+{
+	const struct cbt_snapshot *snapshot = inquiry->snapshot;
+
+	VEC_EACH(call, &snapshot->open_calls) {
+		const struct open_call **chosen;
+
+		if (!open_call_is_stuck(snapshot, call))
+			continue;
+		chosen = table_get(by_thread, &call->tid, sizeof(int), sizeof(void *));
+		inquiry->texts->out_of_memory |= !chosen;
+		if (chosen && (!*chosen || (!open_call_deadline(snapshot, *chosen) &&
+					    open_call_deadline(snapshot, call))))
+			*chosen = call;
+	}
+}
+
+void find_stuck_calls(const struct inquiry *inquiry, bool past_deadline, problem_list *list)
+{
+	struct table by_thread = { 0 };
+
+	choose_calls(inquiry, &by_thread);
+	TABLE_EACH(const struct open_call *, call, &by_thread) {
+		struct problem problem = explain_open_call(inquiry, *call);
+
+		if (problem.count == past_deadline)
+			problem_append(list, &problem, inquiry->texts);
+	}
+	table_free(&by_thread);
+}

@@ -1,0 +1,48 @@
+#include "diagnose/verdict.h"
+
+#include "diagnose/glitches.h"
+#include "diagnose/risks.h"
+
+const char *const status_names[STATUS_COUNT] = { "glitched", "at_risk", "clean", "unknown" };
+
+static enum status status_of(const struct verdict *verdict)
+{
+	if (verdict->problems.count)
+		return STATUS_GLITCHED;
+	/* "At risk" says that there was no glitch. */
+	if (verdict->coverage.may_hide_glitch)
+		return STATUS_UNKNOWN;
+	if (verdict->risks.count)
+		return STATUS_AT_RISK;
+	return verdict->coverage.doubt ? STATUS_UNKNOWN : STATUS_CLEAN;
+}
+
+bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
+{
+	struct inquiry inquiry;
+
+	verdict->status = STATUS_UNKNOWN;
+	verdict->advice = calloc(snapshot->late_calls.count + 1, sizeof(char *));
+	if (!verdict->advice)
+		return false;
+	coverage_build(&verdict->coverage, snapshot, &verdict->texts);
+	if (snapshot->origin == ORIGIN_TRACE) {
+		inquiry_open(&inquiry, snapshot, &verdict->texts);
+		find_problems(&inquiry, &verdict->problems, verdict->advice);
+		find_risks(&inquiry, &verdict->coverage, &verdict->problems, &verdict->risks);
+		inquiry_close(&inquiry);
+	}
+	if (verdict->texts.out_of_memory)
+		return false;
+	verdict->status = status_of(verdict);
+	return true;
+}
+
+void verdict_free(struct verdict *verdict)
+{
+	VEC_FREE(&verdict->problems);
+	VEC_FREE(&verdict->risks);
+	coverage_free(&verdict->coverage);
+	free(verdict->advice);
+	table_free(&verdict->texts.table);
+}

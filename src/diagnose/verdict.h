@@ -1,0 +1,31 @@
+/* Did it glitch, and whose fault was it? A pure function of a snapshot; see docs/verdict.md. */
+#ifndef DIAGNOSE_VERDICT_H
+#define DIAGNOSE_VERDICT_H
+
+#include "diagnose/coverage.h"
+#include "diagnose/problem.h"
+
+enum status {
+	STATUS_GLITCHED,
+	STATUS_AT_RISK,
+	STATUS_CLEAN,
+	STATUS_UNKNOWN,
+	STATUS_COUNT,
+};
+extern const char *const status_names[STATUS_COUNT];
+
+/* It points into its snapshot. A zeroed one is empty. */
+struct verdict {
+	enum status status;
+	problem_list problems; /* the one that explains most first */
+	problem_list risks;
+	struct coverage coverage;
+	const char **advice; /* for each of the snapshot's late calls, that of its problem */
+	struct texts texts;
+};
+
+/* False when out of memory; free it either way. */
+bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot);
+void verdict_free(struct verdict *verdict);
+
+#endif

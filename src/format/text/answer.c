@@ -1,0 +1,189 @@
+#include "format/text/answer.h"
+
+#include "diagnose/explain.h"
+
+#define MAX_PROBLEMS 5
+#define MAX_STUCK_CALLS 3
+#define MAX_RISKS 4
+
+struct answer {
+	const struct cbt_snapshot *snapshot;
+	struct verdict verdict;
+	answer_line_fn *write;
+	void *context;
+};
+
+#define SAY(answer, tone, depth, ...)                                                              \
+	(answer)->write((answer)->context, tone, depth, long_text(__VA_ARGS__).text)
+
+static struct long_text misses_text(const struct problem *problem)
+{
+	struct long_text text = long_text("%s", "");
+
+	if (problem->late_calls)
+		long_text_add(&text, "%s", counted(problem->late_calls, "late call").text);
+	if (problem->gaps)
+		long_text_add(&text, "%s%s", problem->late_calls ? " and " : "",
+			      counted(problem->gaps, "gap").text);
+	if (problem->count < problem->late_calls + problem->gaps)
+		long_text_add(&text, " from %s", counted(problem->count, "stall").text);
+	return text;
+}
+
+static void say_problem(struct answer *answer, const struct problem *problem)
+{
+	const struct cbt_snapshot *snapshot = answer->snapshot;
+	const struct mark *mark = call_mark(snapshot, problem->worst);
+
+	SAY(answer, TONE_BAD, 1, "%s, %s: %s", problem->kind, misses_text(problem).text,
+	    problem->summary);
+	SAY(answer, TONE_PLAIN, 2, "%s", call_headline(snapshot, problem->worst).text);
+	SAY(answer, TONE_PLAIN, 2, "%s", call_explanation(snapshot, problem->worst).text);
+	/* It took another part too to make it late. */
+	if (problem->worst->cause == CAUSE_CPU &&
+	    problem->worst->breakdown[CAUSE_CPU] <= problem->worst->deadline_ns)
+		SAY(answer, TONE_PLAIN, 2, "In all: %s.", call_breakdown(problem->worst).text);
+	if (mark)
+		SAY(answer, TONE_PLAIN, 2, "The mark \"%.200s\" followed at %s.", mark->text ?: "",
+		    moment(mark->at_ns).text);
+	SAY(answer, TONE_PLAIN, 2, "Advice: %s", problem->advice);
+}
+
+static void say_problems(struct answer *answer)
+{
+	size_t shown = 0;
+
+	VEC_EACH(problem, &answer->verdict.problems)
+		if (problem->worst && shown++ < MAX_PROBLEMS)
+			say_problem(answer, problem);
+	if (shown > MAX_PROBLEMS)
+		SAY(answer, TONE_PLAIN, 1, "And %s, which -f late shows.",
+		    counted(shown - MAX_PROBLEMS, "rarer problem").text);
+}
+
+static void say_missed(struct answer *answer)
+{
+	const struct coverage *tally = &answer->verdict.coverage;
+	size_t kept = answer->snapshot->late_calls.count;
+	struct long_text text = long_text("No call was late, but ");
+	const char *separator = " (";
+
+	if (tally->late) {
+		text = long_text("%" PRIu64 " of %s %s late", tally->late,
+				 counted(tally->judged, "call").text,
+				 tally->late == 1 ? "was" : "were");
+		for (int cause = 0; cause < CAUSE_GAP; cause++) {
+			if (!tally->by_cause[cause])
+				continue;
+			long_text_add(&text, "%s%s %" PRIu64, separator, cause_names[cause],
+				      tally->by_cause[cause]);
+			separator = ", ";
+		}
+		long_text_add(&text, "%s%s", *separator == ',' ? ")" : "",
+			      tally->gaps ? ", and " : "");
+	}
+	if (tally->gaps)
+		long_text_add(&text, "there %s %s between calls", tally->gaps == 1 ? "was" : "were",
+			      counted(tally->gaps, "gap").text);
+	SAY(answer, TONE_BAD, 0, "%s.", text.text);
+	if (kept && kept < tally->late + tally->gaps)
+		SAY(answer, TONE_PLAIN, 1, "The groups below count the %zu that were kept.", kept);
+	say_problems(answer);
+}
+
+static void say_on_time(struct answer *answer)
+{
+	const struct coverage *coverage = &answer->verdict.coverage;
+
+	SAY(answer, coverage->doubt ? TONE_WARNING : TONE_GOOD, 0, "No call was %slate%s.",
+	    coverage->may_hide_glitch ? "seen to be " : "",
+	    coverage->has_period ? " and there was no gap" : "");
+	SAY(answer, TONE_PLAIN, 1, "%s", headroom_sentence(answer->snapshot, coverage).text);
+	if (coverage->doubt) {
+		SAY(answer, TONE_PLAIN, 1, "That does not clear this process: %s.",
+		    coverage->doubt);
+		return;
+	}
+	SAY(answer, TONE_PLAIN, 1,
+	    "If there was a glitch in this time, it was probably not this process.");
+	SAY(answer, TONE_PLAIN, 1,
+	    "But clients in series share one period: together they can be late when none is "
+	    "alone.");
+	if (coverage->roots_without_deadline)
+		SAY(answer, TONE_PLAIN, 1, "Not judged, for lack of a deadline: %s.",
+		    counted(coverage->roots_without_deadline, "callback").text);
+}
+
+static size_t say_stuck(struct answer *answer, const problem_list *list, size_t stuck)
+{
+	VEC_EACH(problem, list) {
+		if (!problem->stuck || stuck++ >= MAX_STUCK_CALLS)
+			continue;
+		SAY(answer, TONE_BAD, 0, "%s", problem->summary);
+		if (problem->count)
+			SAY(answer, TONE_PLAIN, 1, "Advice: %s", problem->advice);
+	}
+	return stuck;
+}
+
+static void say_risks(struct answer *answer)
+{
+	size_t shown = 0;
+
+	VEC_EACH(risk, &answer->verdict.risks) {
+		if (risk->stuck || shown++ >= MAX_RISKS)
+			continue;
+		SAY(answer, TONE_WARNING, 0, "Risk: %s", risk->summary);
+		SAY(answer, TONE_PLAIN, 1, "Advice: %s", risk->advice);
+	}
+	if (shown > MAX_RISKS)
+		SAY(answer, TONE_PLAIN, 0, "And %s, which -f json shows.",
+		    counted(shown - MAX_RISKS, "more risk").text);
+}
+
+static void say_migrations(struct answer *answer)
+{
+	const struct node *most = NULL;
+
+	CHILD_EACH(root, answer->snapshot, NO_NODE)
+		if (root->migrations > (most ? most->migrations : 0))
+			most = root;
+	if (most)
+		SAY(answer, TONE_PLAIN, 0, "%.300s migrated between cores in %" PRIu64 " of %s.",
+		    node_text(answer->snapshot, most).text, most->migrations,
+		    counted(node_count(most), "call").text);
+}
+
+static void say_all(struct answer *answer)
+{
+	const struct verdict *verdict = &answer->verdict;
+	const struct coverage *coverage = &verdict->coverage;
+	size_t stuck = say_stuck(answer, &verdict->risks, say_stuck(answer, &verdict->problems, 0));
+
+	if (coverage->late || coverage->gaps)
+		say_missed(answer);
+	else if (stuck)
+		SAY(answer, TONE_PLAIN, 0, "No call that ended was late.");
+	else if (!coverage->calls)
+		SAY(answer, TONE_WARNING, 0, "No callback ran, so there is nothing to judge.");
+	else if (coverage->tightest)
+		say_on_time(answer);
+	else if (coverage->roots_without_deadline)
+		SAY(answer, TONE_PLAIN, 0,
+		    "No deadline is known, so no call was judged: give --period or --deadline.");
+	else
+		SAY(answer, TONE_WARNING, 0, "No call was timed, so there is nothing to judge.");
+	say_risks(answer);
+	say_migrations(answer);
+}
+
+bool answer_write(const struct cbt_snapshot *snapshot, answer_line_fn *write, void *context)
+{
+	struct answer answer = { snapshot, .write = write, .context = context };
+	bool ok = verdict_build(&answer.verdict, snapshot);
+
+	if (ok && snapshot->origin == ORIGIN_TRACE)
+		say_all(&answer);
+	verdict_free(&answer.verdict);
+	return ok;
+}

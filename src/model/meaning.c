@@ -1,0 +1,170 @@
+#include "model/meaning.h"
+
+#include "model/names.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+/* One or two may be courtesy. */
+#define YIELDS_OF_A_LOOP 8
+
+struct pattern {
+	const char *glob;
+	int meaning;
+};
+
+/* That of the first pattern to match, or OTHERWISE. */
+static int meaning_of(const char *text, const struct pattern *patterns, int otherwise)
+{
+	for (; text && patterns->glob; patterns++)
+		if (!fnmatch(patterns->glob, text, 0))
+			return patterns->meaning;
+	return otherwise;
+}
+
+enum action stack_action(const struct stack *stack)
+{
+	static const struct pattern functions[] = {
+		{ "*pthread_cond_*", ACTION_CONDITION },
+		{ "*sem_*wait*", ACTION_CONDITION },
+		{ "*pthread_*join*", ACTION_CONDITION },
+		{ "*pthread_barrier_*", ACTION_CONDITION },
+		{ "std::*[Cc]ond*", ACTION_CONDITION },
+		{ "*rwlock*", ACTION_RWLOCK },
+		{ "*[Mm]utex*", ACTION_MUTEX },
+		{ "*lll_lock_wait*", ACTION_MUTEX },
+		{ "*sched_yield", ACTION_SPIN },
+		{ "*pthread_spin_lock", ACTION_SPIN },
+		{ "*kill", ACTION_SIGNAL },
+		{ "*killpg", ACTION_SIGNAL },
+		{ "*sigqueue", ACTION_SIGNAL },
+		{ "*[Ff]ork", ACTION_REMAP },
+		{ "*mmap*", ACTION_REMAP },
+		{ "*munmap", ACTION_REMAP },
+		{ "*mremap", ACTION_REMAP },
+		{ "*mprotect", ACTION_REMAP },
+		{ "*madvise", ACTION_REMAP },
+		{ "*mlock*", ACTION_REMAP },
+		{ "*brk", ACTION_REMAP },
+		{ "syscall", ACTION_RAW_SYSCALL },
+		{ 0 },
+	};
+	enum action found = ACTION_UNKNOWN;
+
+	/* The outermost decides: a wait on a condition takes a mutex too. */
+	for (size_t i = 0; stack && i < stack->count && frame_is_runtime(&stack->frames[i]); i++)
+		found = meaning_of(stack->frames[i].function, functions, (int)found);
+	return found;
+}
+
+enum wait_kind call_wait(const struct call *call)
+{
+	static const struct pattern syscalls[] = {
+		{ GAP_PREEMPTED, WAIT_FOR_CORE },
+		{ "*nanosleep*", WAIT_SLEEP },
+		{ "futex*(LOCK_PI*)", WAIT_INHERITING_LOCK },
+		{ "futex*(WAIT)", WAIT_LOCK },
+		{ "futex*", WAIT_FOR_THREAD },
+		{ "*(file)", WAIT_FILE },
+		{ "*(directory)", WAIT_FILE },
+		{ "open*", WAIT_FILE },
+		{ "*sync", WAIT_FILE },
+		{ 0 },
+	};
+	enum wait_kind wait = meaning_of(call->detail, syscalls, WAIT_OTHER_SYSCALL);
+	enum action action = stack_action(call->stack);
+
+	if (!call->detail)
+		return WAIT_NO_SYSCALL;
+	if (wait != WAIT_LOCK && wait != WAIT_FOR_THREAD)
+		return wait;
+	if (action == ACTION_MUTEX || action == ACTION_RWLOCK)
+		return WAIT_LOCK;
+	/* glibc uses a plain WAIT only for locks, but a program's own futex may be anything. */
+	return action == ACTION_UNKNOWN && call->stack ? wait : WAIT_FOR_THREAD;
+}
+
+bool call_spins(const struct call *call)
+{
+	size_t yields = 0;
+
+	VEC_EACH(span, &call->spans)
+		yields += span->kind == SPAN_SYSCALL && span->start_ns >= call->start_ns &&
+			  !text_compare(span->name, "sched_yield");
+	return call->cause == CAUSE_CPU &&
+	       (yields >= YIELDS_OF_A_LOOP || stack_action(call->stack) == ACTION_SPIN);
+}
+
+enum culprit_kind call_culprit(const struct call *call)
+{
+	static const struct pattern ours[] = { { "cbtrace", CULPRIT_TRACER },
+					       { "cbtrace-*", CULPRIT_TRACER },
+					       { 0 } };
+	static const struct pattern idle[] = { { "swapper*", CULPRIT_IDLE_CORE },
+					       { "idle", CULPRIT_IDLE_CORE },
+					       { 0 } };
+	const struct thread_info *culprit = &call->culprit;
+
+	if (!call->has_culprit || call->woken_by)
+		return CULPRIT_NONE;
+	/* A thread outside our pid namespace has no ids either. */
+	if (!culprit->pid && !culprit->tid)
+		return meaning_of(culprit->comm ?: "idle", idle, CULPRIT_THREAD);
+	return meaning_of(culprit->comm, ours, CULPRIT_THREAD);
+}
+
+bool call_was_in_timer(const struct call *call)
+{
+	static const struct pattern timers[] = { { "timer", true },
+						 { "irq *timer*", true },
+						 { 0 } };
+
+	return call->cause == CAUSE_IRQ && meaning_of(call->detail, timers, false);
+}
+
+enum policy_class thread_policy(const struct thread_info *thread)
+{
+	static const struct pattern policies[] = { { "SCHED_FIFO", POLICY_REAL_TIME },
+						   { "SCHED_RR", POLICY_REAL_TIME },
+						   { "SCHED_DEADLINE", POLICY_DEADLINE },
+						   { "*", POLICY_ORDINARY },
+						   { 0 } };
+
+	return meaning_of(thread ? thread->policy : NULL, policies, POLICY_UNKNOWN);
+}
+
+bool has_real_time_policy(const struct thread_info *thread)
+{
+	return thread_policy(thread) >= POLICY_REAL_TIME;
+}
+
+const char *machine_fact(const struct cbt_snapshot *snapshot, const char *name)
+{
+	VEC_EACH(fact, &snapshot->machine)
+		if (!text_compare(fact->name, name))
+			return fact->value;
+	return NULL;
+}
+
+enum fair_server machine_fair_server(const struct cbt_snapshot *snapshot)
+{
+	const char *setting = machine_fact(snapshot, "fair_server");
+	const char *kernel = machine_fact(snapshot, "kernel");
+
+	if (setting)
+		return strcmp(setting, "off") != 0 ? FAIR_SERVER_ON : FAIR_SERVER_OFF;
+	if (!kernel)
+		return FAIR_SERVER_UNKNOWN;
+	/* Older files do not have the setting, which is on by default. */
+	return strverscmp(kernel, "6.12") >= 0 ? FAIR_SERVER_ON : FAIR_SERVER_ABSENT;
+}
+
+bool machine_preempts_kernel(const struct cbt_snapshot *snapshot)
+{
+	static const struct pattern modes[] = {
+		{ "full", true }, { "lazy", true }, { "rt", true }, { 0 }
+	};
+
+	return meaning_of(machine_fact(snapshot, "preempt"), modes, false) ||
+	       !text_compare(machine_fact(snapshot, "preempt_rt"), "1");
+}

@@ -1,0 +1,72 @@
+/* What the snapshot's text fields mean, as typed values: the one place that matches their words. */
+#ifndef MODEL_MEANING_H
+#define MODEL_MEANING_H
+
+#include "model/snapshot.h"
+
+/* What a thread waited in, by a call's `detail` or an open call's `waiting_in`. */
+enum wait_kind {
+	WAIT_NO_SYSCALL,
+	WAIT_FOR_CORE, /* a gap in which it was ready to run */
+	WAIT_SLEEP,
+	WAIT_LOCK,
+	WAIT_INHERITING_LOCK,
+	WAIT_FOR_THREAD, /* any other futex: a condition, a semaphore, or one that cannot be told */
+	WAIT_FILE,
+	WAIT_OTHER_SYSCALL,
+};
+enum wait_kind call_wait(const struct call *call);
+
+/* What a stack was doing inside the C library or a language's runtime. */
+enum action {
+	ACTION_UNKNOWN,
+	ACTION_MUTEX,
+	ACTION_RWLOCK,
+	ACTION_CONDITION, /* or a semaphore, barrier or join */
+	ACTION_SPIN,
+	ACTION_SIGNAL,
+	ACTION_REMAP,	    /* it holds the address space's lock */
+	ACTION_RAW_SYSCALL, /* through syscall() */
+};
+enum action stack_action(const struct stack *stack);
+
+/* Whether its time on the CPU went into a spin lock, or a loop that yields. */
+bool call_spins(const struct call *call);
+
+enum culprit_kind {
+	CULPRIT_NONE,
+	CULPRIT_IDLE_CORE,
+	CULPRIT_TRACER,
+	CULPRIT_THREAD,
+};
+enum culprit_kind call_culprit(const struct call *call);
+
+/* Whether the interrupt that a call spent its time in is the core's own timer. */
+bool call_was_in_timer(const struct call *call);
+
+enum policy_class {
+	POLICY_UNKNOWN,
+	POLICY_ORDINARY,
+	POLICY_REAL_TIME, /* SCHED_FIFO and SCHED_RR */
+	POLICY_DEADLINE,
+};
+/* THREAD may be NULL. */
+enum policy_class thread_policy(const struct thread_info *thread);
+bool has_real_time_policy(const struct thread_info *thread);
+
+/* A fact about the traced machine, or NULL. */
+const char *machine_fact(const struct cbt_snapshot *snapshot, const char *name);
+
+/* From Linux 6.12, it takes time from real-time threads for ordinary ones. */
+enum fair_server {
+	FAIR_SERVER_UNKNOWN, /* the kernel is not known */
+	FAIR_SERVER_ABSENT,
+	FAIR_SERVER_OFF,
+	FAIR_SERVER_ON,
+};
+enum fair_server machine_fair_server(const struct cbt_snapshot *snapshot);
+
+/* Whether the kernel is known to preempt its own code. */
+bool machine_preempts_kernel(const struct cbt_snapshot *snapshot);
+
+#endif
