@@ -92,7 +92,7 @@ static const char *key_of(const struct problem *problem, struct texts *texts)
 	const struct blame *blame = &problem->blame;
 
 	if (!blame->name)
-		return problem->summary;
+		return texts_format(texts, "%s %s", problem->kind, problem->advice);
 	return texts_format(texts, "%s %d %s", problem->kind, blame->pid, blame->name);
 }
 

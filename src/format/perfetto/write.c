@@ -116,7 +116,9 @@ static void write_slice_name(struct writer *writer, const struct slice *slice)
 {
 	struct emitter *json = &writer->json;
 	struct long_text callback = node_own_name(slice->node);
-	const char *name = slice->node ? callback.text : slice->name;
+	const char *name = slice->node && (slice->node->instance || slice->track == TRACK_VERDICT)
+				   ? callback.text
+				   : slice->name;
 
 	if (!name)
 		emit_text_item(json, "name", slice->category);
