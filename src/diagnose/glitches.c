@@ -61,15 +61,18 @@ static bool tells_more(const struct call *b, const struct call *a)
 }
 
 /* Whether MISS is only a consequence of OTHER, or the same event seen again. */
-static bool follows_from(const struct miss *miss, const struct miss *other, bool by_culprit)
+static bool follows_from(const struct miss *miss, struct miss *other, bool by_culprit)
 {
 	const struct call *a = miss->call, *b = other->call;
 
 	if (!covers_half(b, a))
 		return false;
+	/* A late call keeps its own cause rather than take none; a gap has none of its own. */
 	if (by_culprit)
 		return a->tid != b->tid && a->has_culprit && a->culprit.tid == b->tid &&
-		       !a->throttled && (is_explained(other) || !is_explained(miss));
+		       !a->throttled &&
+		       (a->cause == CAUSE_GAP || !is_explained(miss) ||
+			is_explained(origin_of(other)));
 	return a->tid == b->tid ? tells_more(b, a) : miss->key == other->key;
 }
 

@@ -5,9 +5,15 @@
 #include "format/folded/read.h"
 #include "format/folded/write.h"
 #include "format/io/gzip.h"
+#include "format/json/read.h"
+#include "format/json/write.h"
 #include "format/perfetto/write.h"
 #include "format/plain_locale.h"
 #include "format/pprof/write.h"
+#include "format/prometheus.h"
+#include "format/text/write.h"
+#include "format/web/flame.h"
+#include "format/web/html.h"
 
 #include <string.h>
 #include <strings.h>

@@ -83,9 +83,4 @@ int format_write(const struct format *format, const struct cbt_snapshot *snapsho
 /* For readers: refuses a tree past TREE_MAX_NODES, or else past TREE_MAX_DEPTH. */
 int format_fail_tree(bool too_many, struct cbt_error *error);
 
-/* Each in its own file. */
-bool json_detect(const char *head);
-format_read_fn json_read;
-format_write_fn json_write, capture_write, text_write, svg_write, html_write, prometheus_write;
-
 #endif

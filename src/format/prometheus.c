@@ -1,10 +1,7 @@
-/*
- * Prometheus's text format. A series is known by the text of its labels, and all that gets the same
- * text is added up: so there are no duplicates, and threads that come and go add no series.
- */
+#include "format/prometheus.h"
+
 #include "diagnose/verdict.h"
 #include "format/decimal.h"
-#include "format/format.h"
 
 #include <inttypes.h>
 #include <stddef.h>

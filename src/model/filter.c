@@ -1,9 +1,10 @@
-#include "base/error.h"
+#include "model/filter.h"
+
 #include "model/names.h"
 #include "model/rewrite.h"
 
-#include <cbtrace/report.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 struct globs {
@@ -58,8 +59,8 @@ static int look_up(int id, void *new_ids)
 	return ((int *)new_ids)[id];
 }
 
-int cbt_snapshot_filter(struct cbt_snapshot *snapshot, const char *const *globs, size_t count,
-			struct cbt_error *error)
+int snapshot_filter(struct cbt_snapshot *snapshot, const char *const *globs, size_t count,
+		    struct cbt_error *error)
 {
 	struct globs wanted = { globs, count };
 	size_t node_total = snapshot->nodes.count;

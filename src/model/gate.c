@@ -1,5 +1,6 @@
 #include "model/gate.h"
 
+#include "model/gate_evidence.h"
 #include "model/identity.h"
 
 #include <fnmatch.h>

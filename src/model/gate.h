@@ -59,8 +59,6 @@ struct judgement {
 /* False when out of memory; free the judgement either way. */
 bool gate_judge(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
 		struct judgement *judgement);
-void gate_find_doubts(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
-		      struct judgement *judgement);
 void judgement_free(struct judgement *judgement);
 
 /* The audit bit that a rule needs, or 0. */

@@ -1,6 +1,6 @@
-/* Why a snapshot that breaks no rule may still not pass. */
+#include "model/gate_evidence.h"
+
 #include "model/figures.h"
-#include "model/gate.h"
 #include "model/totals.h"
 
 #include <inttypes.h>

@@ -1,7 +1,8 @@
-/* Counts add up exactly. On the timeline, one run is laid after the other. */
 #include "model/merge.h"
 
-#include <cbtrace/report.h>
+#include "model/merge_nodes.h"
+
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -260,8 +261,8 @@ static int check_mergeable(const struct cbt_snapshot *into, const struct cbt_sna
 	return 0;
 }
 
-int cbt_snapshot_merge(struct cbt_snapshot *into, const struct cbt_snapshot *from,
-		       struct cbt_error *error)
+int snapshot_merge(struct cbt_snapshot *into, const struct cbt_snapshot *from,
+		   struct cbt_error *error)
 {
 	struct merge merge = { .into = into, .from = from, .offset_ns = (int64_t)into->elapsed_ns };
 	size_t slowest = MAX(into->slowest_calls.count, from->slowest_calls.count);

@@ -1,15 +1,12 @@
-/* Shared by the two halves of cbt_snapshot_merge. */
+/* Counts add up exactly. On the timeline, one run is laid after the other. */
 #ifndef MODEL_MERGE_H
 #define MODEL_MERGE_H
 
 #include "base/error.h"
 #include "model/snapshot.h"
 
-/*
- * Adds the nodes of FROM, whose run is laid after that of INTO. NEW_IDS, one for each of them,
- * gets their ids in INTO.
- */
-int merge_nodes(struct cbt_snapshot *into, const struct cbt_snapshot *from, int *new_ids,
-		struct cbt_error *error);
+/* As cbt_snapshot_merge. */
+int snapshot_merge(struct cbt_snapshot *into, const struct cbt_snapshot *from,
+		   struct cbt_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "model/merge.h"
+#include "model/merge_nodes.h"
 
 #include "model/identity.h"
 

@@ -1,4 +1,4 @@
-#include "model/snapshot.h"
+#include "model/node.h"
 
 uint64_t node_count(const struct node *node)
 {
@@ -20,12 +20,6 @@ void node_free(struct node *node)
 	VEC_FREE(&node->by_client);
 	VEC_FREE(&node->series.bins);
 	VEC_FREE(&node->periods);
-}
-
-bool node_is_per_process(const struct cbt_snapshot *snapshot, const struct node *node)
-{
-	return snapshot->origin == ORIGIN_TRACE && node->parent == NO_NODE &&
-	       node->kind != NODE_FUNCTION && node->kind != NODE_SPAN;
 }
 
 bool node_add_period_group(struct node *node, const struct period_group *calls)

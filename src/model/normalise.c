@@ -1,4 +1,5 @@
-/* The order of every list. Ties are broken by content, so equal snapshots give equal reports. */
+#include "model/normalise.h"
+
 #include "model/snapshot.h"
 
 #include <string.h>

@@ -30,7 +30,7 @@ void call_free(struct call *call)
 	VEC_FREE(&call->spans);
 }
 
-void cbt_snapshot_free(struct cbt_snapshot *snapshot)
+void snapshot_free(struct cbt_snapshot *snapshot)
 {
 	if (!snapshot)
 		return;
@@ -164,6 +164,12 @@ const struct node *snapshot_first_child(const struct cbt_snapshot *snapshot, int
 	const struct node *node = snapshot_node(snapshot, parent);
 
 	return snapshot_node(snapshot, node ? node->first_child : snapshot->first_root);
+}
+
+bool node_is_per_process(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	return snapshot->origin == ORIGIN_TRACE && node->parent == NO_NODE &&
+	       node->kind != NODE_FUNCTION && node->kind != NODE_SPAN;
 }
 
 void snapshot_add_process(struct cbt_snapshot *snapshot, int pid, const char *comm,

@@ -39,6 +39,17 @@ def misses(start, trace):
     return misses
 
 
+def assert_verdict(report, target, kind, **blame):
+    """The machine may add problems of its own, but the injected one explains every injection."""
+    verdict, injected = report["verdict"], target.truth["injected"]
+    assert verdict["status"] == "glitched"
+    [problem] = [problem for problem in verdict["problems"]
+                 if problem["kind"] == kind and problem["blame"].items() >= blame.items()]
+    assert problem["count"] >= injected
+    assert sum(each["count"] for each in verdict["problems"]) <= \
+        injected + target.truth["disturbed"]
+
+
 def assert_culprit(call, target, comm, policy, priority):
     expected = {"pid": target.pid, "tid": target.truth["accomplice_tid"], "comm": comm,
                 "policy": policy, "priority": priority}
@@ -55,75 +66,89 @@ def test_a_lock_held_by_an_ordinary_thread_is_priority_inversion(misses, spec):
         assert call["priority_inversion"]
     for words in "futex", "find_voice", "loader", "reload_bank", "priority inversion":
         assert words in " ".join(report.output.split())
+    assert_verdict(report, target, "lock", name="loader", function="reload_bank",
+                   tid=target.truth["accomplice_tid"])
 
 
 def test_a_lock_held_by_a_more_urgent_thread_is_no_inversion(misses):
-    target, _, calls = misses("lock-by-rt", "blocked")
+    target, report, calls = misses("lock-by-rt", "blocked")
     for call in calls:
         assert_culprit(call, target, "loader", "SCHED_FIFO", 60)
         assert not call["priority_inversion"]
+    assert_verdict(report, target, "lock", name="loader")
 
 
 def test_a_sleep_blames_no_other_thread(misses):
-    for call in misses("sleep", "blocked")[2]:
+    target, report, calls = misses("sleep", "blocked")
+    for call in calls:
         assert "take_a_nap" in functions(call)
         assert call["breakdown_ns"]["blocked"] >= 0.99 * DELAY
         assert call["culprit"] is None
         assert not call["priority_inversion"]
+    assert_verdict(report, target, "waiting", name="clock_nanosleep")
 
 
 @either_spec
 def test_a_long_computation_is_located(misses, spec):
-    for call in misses("compute", "cpu", spec)[2]:
+    target, report, calls = misses("compute", "cpu", spec)
+    for call in calls:
         assert "convolve" in functions(call)
         assert call["culprit"] is None
+    assert_verdict(report, target, "slow_code", tid=target.truth["audio_tid"])
 
 
 def test_a_long_computation_is_located_by_child_callback(misses):
-    _, report, calls = misses("compute", "cpu", [*FUNCTION, "-c", "convolve"])
+    target, report, calls = misses("compute", "cpu", [*FUNCTION, "-c", "convolve"])
     child = report.node("process", "convolve")
     for call in calls:
         assert any(span.get("node") == child["id"] and span["duration_ns"] >= DELAY
                    for span in call["spans"])
+    assert_verdict(report, target, "slow_code", name="convolve")
 
 
 @either_spec
 def test_fresh_pages(misses, spec):
-    for call in misses("faults", "fault", spec)[2]:
+    target, report, calls = misses("faults", "fault", spec)
+    for call in calls:
         assert "touch_fresh_pages" in functions(call)
         assert call["minor_faults"] >= 64
         assert call["major_faults"] == 0
+    assert_verdict(report, target, "page_faults", function="touch_fresh_pages")
 
 
 @either_spec
 @pytest.mark.parametrize("injection, cause", [("hog", "preempted"), ("hog-at-wakeup", "wakeup")])
 def test_a_hog_is_named(misses, spec, injection, cause):
-    target, _, calls = misses(injection, cause, spec)
+    target, report, calls = misses(injection, cause, spec)
     for call in calls:
         assert_culprit(call, target, "hog", "SCHED_FIFO", 60)
         assert not call["priority_inversion"]
+    assert_verdict(report, target, "preempted", name="hog")
 
 
 def test_a_stall_between_calls_is_a_gap(misses):
-    target, _, calls = misses("stall", "gap")
+    target, report, calls = misses("stall", "gap")
     for call in calls:
         assert "wait_for_buffer" in functions(call)
         assert_culprit(call, target, "feeder", "SCHED_FIFO", 10)
         assert "deliver_buffer" in functions(call["culprit"])
+    assert_verdict(report, target, "waiting", name="feeder", function="deliver_buffer")
 
 
 def test_a_hog_between_the_wake_up_and_the_call_is_the_culprit(misses):
-    target, _, calls = misses("hog-before", "preempted")
+    target, report, calls = misses("hog-before", "preempted")
     for call in calls:
         assert_culprit(call, target, "hog", "SCHED_FIFO", 60)
+    assert_verdict(report, target, "preempted", name="hog")
 
 
 @pytest.mark.parametrize("injection", ["hog-between", "hog-at-wakeup"])
 def test_a_gap_blames_who_held_the_core_and_not_the_waker(misses, injection):
-    target, _, calls = misses(injection, "gap", [*FUNCTION, "--deadline", "1s"])
+    target, report, calls = misses(injection, "gap", [*FUNCTION, "--deadline", "1s"])
     for call in calls:
         assert call["detail"] == "preempted"
         assert_culprit(call, target, "hog", "SCHED_FIFO", 60)
+    assert_verdict(report, target, "preempted", name="hog")
 
 
 def test_an_inferred_period_is_a_deadline_too(start, attach):
@@ -149,6 +174,7 @@ def test_a_clean_program_has_no_late_call(start, trace, spec):
     assert root["late"] + root["gaps"] == len(report["late_calls"])
     with timing(only_if=target.truth["disturbed"]):
         assert len(report["late_calls"]) <= target.truth["disturbed"]
+    assert (report["verdict"]["status"] == "glitched") == bool(report["late_calls"])
 
 
 def test_the_slowest_calls_are_explained_though_on_time(start, trace):
@@ -173,6 +199,8 @@ def test_the_worst_calls_are_kept_and_all_are_counted(start, trace, options, kep
     assert len(durations) == kept
     assert durations == sorted(durations, reverse=True)
     assert durations[-1] >= sorted(target.history["duration_ns"])[-kept]
+    assert sum(problem["count"] for problem in report["verdict"]["problems"]) == 150
+    assert report["verdict"]["problems"][0]["kind"] == "overload"
 
 
 def test_marks_follow_their_late_calls(misses):
@@ -197,3 +225,5 @@ def test_a_call_that_never_ends_is_in_flight(start, attach):
     assert call["age_ns"] >= 300 * MS
     assert {"hang", "process"} <= set(functions(call))
     assert "in flight" in report.output
+    [problem, *_] = report["verdict"]["problems"]
+    assert (problem["kind"], problem["blame"]["function"]) == ("waiting", "hang")

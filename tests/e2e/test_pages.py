@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from helpers.documents import MS, document, export, synth
+from helpers import cbtrace
+from helpers.documents import MS, US, document, export, synth
 from helpers.readers import run_script
 
 HOSTILE = "</script></style>]]><!--<img src=x>{{data}}&amp;\"'"
@@ -47,6 +48,18 @@ def test_names_stay_text(tmp_path, extension, scripts):
     assert page["scripts"] == scripts
     for name in ["synth", "mix", "grow"] + ["loader", "xrun", "6.1.0-rt"] * (extension == ".html"):
         assert name + HOSTILE in page["text"]
+
+
+@pytest.mark.apps
+def test_the_page_gives_the_figures_of_the_text(tmp_path):
+    source = synth()
+    source["roots"][0]["overhead_ns"] = 2 * US
+    source["roots"][0]["children"][0]["overhead_ns"] = 18 * US
+    page = survey(export(tmp_path, source, ".html"))["text"]
+    text = cbtrace("report", tmp_path / "source.json", "-f", "summary").stdout
+    assert "about 20 µs of overhead" in text and "tracing adds about 20 µs" in page
+    assert "100 a second" in text and "100 a second" in page
+    assert "10% on average" in text and "\n10%\n" in page
 
 
 @pytest.mark.apps

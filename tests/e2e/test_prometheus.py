@@ -26,6 +26,10 @@ def test_the_figures_are_the_reports(tmp_path):
     assert metrics(export(tmp_path, synth(), ".prom")).items() >= {
         'cbtrace_up{process="synth"}': 1,
         'cbtrace_lost_total{process="synth"}': 0,
+        'cbtrace_verdict{process="synth",status="glitched"}': 1,
+        'cbtrace_verdict{process="synth",status="clean"}': 0,
+        'cbtrace_problem_glitches{process="synth",kind="lock",blame="loader"}': 1,
+        'cbtrace_risks{process="synth",kind="waiting",blame="process"}': 1,
         f'cbtrace_calls_total{{{PROCESS}}}': 100,
         'cbtrace_calls_total{process="synth",callback="process/mix",module="synth"}': 100,
         f'cbtrace_late_calls_total{{{PROCESS},cause="blocked"}}': 1,

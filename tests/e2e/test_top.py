@@ -60,6 +60,7 @@ def test_the_screen_and_its_keys(top):
     terminal = top()
     terminal.expect(r"CALLBACK +RATE +MEDIAN +P99 +MAX +LOAD +LATE +SYSC +WORST")
     terminal.expect(r"^- process[^\n]*% +[1-9]\d* +1\.0 [^\n]*█.*Distribution.*q quit.*w save")
+    terminal.expect(r"lost \d+  glitched: \w+")
     terminal.press("2")
     terminal.expect(r"watched`(light|heavy)_part\+0x")
     terminal.press("3")

@@ -1,3 +1,4 @@
+#include "format/text/write.h"
 #include "model/words.h"
 #include "small_snapshot.h"
 
@@ -185,6 +186,40 @@ static void probes_that_distort_are_warned_of(void **state)
 	assert_contains(text, "audio is so short that the probes distort it");
 }
 
+static void the_page_and_the_text_count_the_overhead_of_children(void **state)
+{
+	struct cbt_snapshot *snapshot = *state;
+	struct node *child = snapshot_add_node(snapshot, 0, NODE_FUNCTION, "voice", "synth");
+	struct rendered page;
+
+	child->overhead_ns = 1000;
+	hist_record(&child->duration, 50000, 9000);
+	snapshot->nodes.items[0].overhead_ns = 1000;
+	render_section(snapshot, SECTION_SUMMARY);
+	page = render_as(snapshot, "html");
+	assert_contains(text, "about 10 µs of overhead a call");
+	assert_contains(page.text, "\"overhead\":10000,");
+	free(page.text);
+}
+
+static void a_call_is_held_against_its_own_threads_period(void **state)
+{
+	struct cbt_snapshot *snapshot = *state;
+	struct node *node = &snapshot->nodes.items[0];
+
+	node->period_ns = node->deadline_ns = 2 * MILLISECOND;
+	node_add_period_group(node, &(struct period_group){ 2 * MILLISECOND, 1000,
+							    1000 * MILLISECOND, MILLISECOND });
+	node_add_period_group(node, &(struct period_group){ 20 * MILLISECOND, 100,
+							    500 * MILLISECOND, 5 * MILLISECOND });
+	hist_record(&node->duration, 5 * MILLISECOND, 100);
+	render(snapshot, (struct cbt_render_options){ 0 });
+	assert_contains(text, "38% on average and 50% at worst, of each thread's own period");
+	assert_contains(text, "took 1 ms of a 2 ms period, which leaves 50% headroom");
+	assert_contains(text, "probably not this process");
+	assert_lacks(text, "% below");
+}
+
 static void figures_do_not_round_into_lies(void **state)
 {
 	(void)state;
@@ -207,6 +242,8 @@ int main(void)
 		TEST(only_evidence_clears_a_process),
 		TEST(a_csv_knows_nothing_of_deadlines_or_syscalls),
 		TEST(probes_that_distort_are_warned_of),
+		TEST(the_page_and_the_text_count_the_overhead_of_children),
+		TEST(a_call_is_held_against_its_own_threads_period),
 		TEST(figures_do_not_round_into_lies),
 	};
 

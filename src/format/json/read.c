@@ -1,5 +1,5 @@
-/* Fields may come in any order. Unknown ones are skipped, and missing ones are 0 or null. */
-#include "format/format.h"
+#include "format/json/read.h"
+
 #include "format/json/scan.h"
 #include "format/json/validate.h"
 

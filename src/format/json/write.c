@@ -1,4 +1,5 @@
-#include "format/format.h"
+#include "format/json/write.h"
+
 #include "format/json/emit.h"
 #include "format/json/shape.h"
 #include "format/json/verdict.h"

@@ -2,7 +2,8 @@
 #include "format/profile/profile.h"
 
 #include "base/error.h"
-
+#include "format/profile/trim.h"
+#include "format/profile/weigh.h"
 #include "model/names.h"
 
 #include <inttypes.h>

@@ -73,10 +73,6 @@ const char *measure_name(const struct cbt_snapshot *snapshot, enum measure measu
 /* Wall time if there is any to know, else samples. */
 enum measure main_measure(const struct cbt_snapshot *snapshot);
 
-/* The steps of profile_build. False when out of memory. */
-bool profile_weigh(struct profile *profile);
-bool profile_trim(struct profile *profile);
-
 static inline uint64_t saturating_add(uint64_t a, uint64_t b)
 {
 	return a > UINT64_MAX - b ? UINT64_MAX : a + b;

@@ -1,9 +1,4 @@
-/*
- * Shares out each node's time: first to its children, then to its findings, then to its samples.
- * The rest is its self time. Claims can exceed what there is (a child of a call that never ended, a
- * fault inside a syscall, the luck of sampling), and then they shrink in proportion.
- */
-#include "format/profile/profile.h"
+#include "format/profile/weigh.h"
 
 struct claim {
 	uint64_t asked, seen; /* in all; by those served so far */

@@ -1,7 +1,6 @@
-/* What changed between two runs. Everything is per call, so their lengths do not matter. */
-#include "model/diff.h"
+#include "format/text/diff.h"
 
-#include "format/text/page.h"
+#include "model/diff.h"
 
 #include <math.h>
 
@@ -160,8 +159,8 @@ static void write_limits(struct page *page, const struct cbt_snapshot *const run
 	}
 }
 
-int cbt_snapshot_diff(const struct cbt_snapshot *before, const struct cbt_snapshot *after,
-		      const struct cbt_render_options *options, FILE *out, struct cbt_error *error)
+int text_write_diff(const struct cbt_snapshot *before, const struct cbt_snapshot *after,
+		    const struct cbt_render_options *options, FILE *out, struct cbt_error *error)
 {
 	static const struct cbt_render_options plain;
 	const struct cbt_snapshot *const runs[2] = { before, after };

@@ -1,5 +1,6 @@
-/* The `syscalls` section: each finding with its stack, the costliest last. */
-#include "format/text/page.h"
+#include "format/text/findings.h"
+
+#include "format/text/quantize.h"
 #include "model/totals.h"
 
 #define BRIEF_STACKS 5

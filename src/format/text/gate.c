@@ -1,7 +1,4 @@
-/* What a gate says: each violation, how to accept it, and the outcome. */
-#include "model/gate.h"
-
-#include "format/text/page.h"
+#include "format/text/gate.h"
 
 #include <string.h>
 
@@ -137,8 +134,8 @@ static enum cbt_gate_result write_outcome(struct page *page, const struct cbt_ga
 	return violations ? CBT_GATE_TRIPPED : doubts ? CBT_GATE_NO_EVIDENCE : CBT_GATE_PASSED;
 }
 
-int cbt_gate_check(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot, FILE *out,
-		   struct cbt_error *error)
+int text_write_gate(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot, FILE *out,
+		    struct cbt_error *error)
 {
 	static const struct cbt_render_options plain;
 	struct page page = { snapshot, &plain, .out = out };

@@ -1,5 +1,4 @@
-/* The `late` section: the flight recorder, call by call. */
-#include "format/text/page.h"
+#include "format/text/late.h"
 
 #define BRIEF_CALLS 3
 #define MAX_HOT_SPOTS 5

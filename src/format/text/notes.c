@@ -1,6 +1,6 @@
-/* What stands around the measurements: their limits, their cost, and the command's own words. */
+#include "format/text/notes.h"
+
 #include "diagnose/distortion.h"
-#include "format/text/page.h"
 #include "model/totals.h"
 
 #define MAX_OPEN_CALLS 16

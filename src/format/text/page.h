@@ -1,4 +1,4 @@
-/* The sections of a text report, and what they share. */
+/* What the sections of a text report share. */
 #ifndef FORMAT_TEXT_PAGE_H
 #define FORMAT_TEXT_PAGE_H
 
@@ -40,28 +40,5 @@ struct long_text node_path(const struct cbt_snapshot *snapshot, const struct nod
 /* The node after NODE with parents first, or NULL. DEPTH follows along. */
 const struct node *next_in_tree(const struct cbt_snapshot *snapshot, const struct node *node,
 				int *depth);
-
-/* DTrace's quantize, or its lquantize if LINEAR and the options have a step. */
-void write_histogram(struct page *page, const char *title, const struct cbt_hist *hist,
-		     bool linear);
-
-/* A finding's heading and stack. */
-void write_finding(struct page *page, const struct finding *finding);
-
-void write_summary(struct page *page);
-void write_tree(struct page *page);
-void write_quantize(struct page *page);
-void write_findings(struct page *page);
-void write_late(struct page *page);
-void write_stats(struct page *page);
-
-/* The LIMIT hottest modules, and as many functions. */
-void write_samples(struct page *page, size_t limit);
-
-/* What no report may hide: calls in flight, losses and warnings. */
-void write_caveats(struct page *page);
-
-/* Marks, stages, and what tracing cost. */
-void write_notes(struct page *page);
 
 #endif

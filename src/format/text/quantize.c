@@ -1,5 +1,4 @@
-/* Histograms as DTrace prints them. */
-#include "format/text/page.h"
+#include "format/text/quantize.h"
 
 #define BAR_WIDTH 40
 #define LOG2_ROWS 67 /* -1, 0, 64 powers of two, and an empty one above them */

@@ -1,5 +1,4 @@
-/* Where the CPU time went, by module and by function. */
-#include "format/text/page.h"
+#include "format/text/samples.h"
 
 struct place {
 	const char *module, *function;

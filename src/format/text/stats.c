@@ -1,5 +1,6 @@
-/* The `stats` section: a row for each callback, key and client. */
-#include "format/text/page.h"
+#include "format/text/stats.h"
+
+#include "format/text/samples.h"
 
 #define MAX_NAME_WIDTH 56
 #define BRIEF_CLIENTS 20

@@ -1,5 +1,7 @@
-/* The few lines that everyone reads: load, the worst call, the sins, and the verdict. */
-#include "format/text/page.h"
+#include "format/text/summary.h"
+
+#include "format/text/notes.h"
+#include "format/text/samples.h"
 #include "model/totals.h"
 
 #define MAX_ROOTS 8

@@ -1,5 +1,4 @@
-/* The layout of OBS's profiler log, which scripts parse. */
-#include "format/text/page.h"
+#include "format/text/tree.h"
 
 #include <math.h>
 

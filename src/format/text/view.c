@@ -1,5 +1,7 @@
-/* One callback at a time, for the lower pane of `top`. */
-#include "format/text/page.h"
+#include "format/text/view.h"
+
+#include "format/text/findings.h"
+#include "format/text/quantize.h"
 
 #define MAX_STACKS 50
 #define MAX_MISSES 20
@@ -87,21 +89,20 @@ static void write_misses(struct page *page, const struct node *root)
 	VEC_FREE(&calls);
 }
 
-int cbt_node_render(const struct cbt_snapshot *snapshot, const struct cbt_node *node,
+int text_write_view(const struct cbt_snapshot *snapshot, const struct node *node,
 		    enum cbt_node_view view, FILE *out, struct cbt_error *error)
 {
 	static const struct cbt_render_options plain;
-	const struct node *shown = (const void *)node;
 	struct page page = { snapshot, &plain, .out = out };
 
 	if (view == CBT_VIEW_STACKS)
-		write_stacks(&page, shown);
+		write_stacks(&page, node);
 	else if (view == CBT_VIEW_MISSES)
-		write_misses(&page, snapshot_root_of(snapshot, shown->id));
+		write_misses(&page, snapshot_root_of(snapshot, node->id));
 	else if (view != CBT_VIEW_HISTOGRAM)
 		return fail_usage(error, "this version of libcbtrace has no view %d", (int)view);
-	else if (shown->duration.count)
-		write_histogram(&page, "callback duration ns", &shown->duration, false);
+	else if (node->duration.count)
+		write_histogram(&page, "callback duration ns", &node->duration, false);
 	else
 		fputs("No call has been timed.\n", out);
 	if (page.out_of_memory)

@@ -1,5 +1,12 @@
-/* Chooses the sections. The summary comes last, where a terminal leaves the reader. */
-#include "format/text/page.h"
+#include "format/text/write.h"
+
+#include "format/text/findings.h"
+#include "format/text/late.h"
+#include "format/text/notes.h"
+#include "format/text/quantize.h"
+#include "format/text/stats.h"
+#include "format/text/summary.h"
+#include "format/text/tree.h"
 
 static unsigned sections_with_content(const struct cbt_snapshot *snapshot)
 {

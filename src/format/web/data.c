@@ -3,7 +3,8 @@
 #include "diagnose/distortion.h"
 #include "diagnose/explain.h"
 #include "diagnose/verdict.h"
-#include "format/web/web.h"
+#include "format/web/data_findings.h"
+#include "format/web/data_nodes.h"
 #include "model/totals.h"
 
 #define MAX_FRAMES 128

@@ -1,7 +1,4 @@
-/*
- * The parts of the page's data, which is private to the page and bounded so that a browser can
- * open it. Each function writes one item, under KEY.
- */
+/* The page's data, which is private to the page and bounded so that a browser can open it. */
 #ifndef FORMAT_WEB_DATA_H
 #define FORMAT_WEB_DATA_H
 
@@ -13,9 +10,7 @@
 /* JSON's null for an unknown stack. */
 void data_stack(struct emitter *json, const char *key, const struct stack *stack);
 
-void data_nodes(struct emitter *json, const char *key, const struct cbt_snapshot *snapshot);
-
-/* False when out of memory. */
-bool data_findings(struct emitter *json, const char *key, const struct cbt_snapshot *snapshot);
+/* What the page's script draws, as JSON that is safe in a <script>. False when out of memory. */
+bool page_data_write(const struct cbt_snapshot *snapshot, FILE *out);
 
 #endif

@@ -1,5 +1,4 @@
-/* Findings grouped by what was done. The totals cover every stack; only the worst are listed. */
-#include "format/web/data.h"
+#include "format/web/data_findings.h"
 
 #include "model/figures.h"
 

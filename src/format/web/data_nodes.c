@@ -1,4 +1,4 @@
-#include "format/web/data.h"
+#include "format/web/data_nodes.h"
 
 #include "model/figures.h"
 

@@ -1,9 +1,6 @@
-/*
- * The flame graph, with the roots on top. It is drawn here, so it shows where scripts do not run;
- * assets/flame.js adds zoom, search and the other measures.
- */
+#include "format/web/flame.h"
+
 #include "format/decimal.h"
-#include "format/format.h"
 #include "format/profile/lines.h"
 #include "format/web/web.h"
 

@@ -1,6 +1,8 @@
-/* The HTML report: assets/page.html with its {{slots}} filled. */
-#include "format/format.h"
+#include "format/web/html.h"
+
 #include "format/text/answer.h"
+#include "format/web/data.h"
+#include "format/web/flame.h"
 #include "format/web/web.h"
 
 #include <string.h>

@@ -16,10 +16,4 @@ void markup_write(const char *text, FILE *out);
 /* What the snapshot is of, for a title. */
 const char *subject_of(const struct cbt_snapshot *snapshot);
 
-/* An <svg> element that is whole in itself, alone or in a page. False when out of memory. */
-bool flame_write(const struct cbt_snapshot *snapshot, bool alone, FILE *out);
-
-/* What the page's script draws, as JSON that is safe in a <script>. False when out of memory. */
-bool page_data_write(const struct cbt_snapshot *snapshot, FILE *out);
-
 #endif

@@ -1,0 +1,12 @@
+/* What a gate says: each violation, how to accept it, and the outcome. */
+#ifndef FORMAT_TEXT_GATE_H
+#define FORMAT_TEXT_GATE_H
+
+#include "format/text/page.h"
+#include "model/gate.h"
+
+/* As cbt_gate_check. */
+int text_write_gate(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot, FILE *out,
+		    struct cbt_error *error);
+
+#endif

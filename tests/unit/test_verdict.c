@@ -1,0 +1,449 @@
+#include "diagnose/verdict.h"
+#include "small_snapshot.h"
+
+#define MS MILLISECOND
+#define AUDIO_TID 101
+
+static struct cbt_snapshot *snapshot;
+static struct verdict verdict;
+
+static const struct thread_info loader = { 100, 102, 0, "loader", "SCHED_OTHER", NULL, NO_NODE };
+static const struct thread_info hog = { 200, 200, 90, "hog", "SCHED_FIFO", NULL, NO_NODE };
+static const struct thread_info idle_core = { 0, 0, 0, "swapper/1", "SCHED_OTHER", NULL, NO_NODE };
+
+static struct node *audio(void)
+{
+	return &snapshot->nodes.items[0];
+}
+
+static int set_up(void **state)
+{
+	(void)state;
+	snapshot = small_snapshot();
+	audio()->period_source = PERIOD_GIVEN;
+	hist_record(&audio()->oncpu, MS, 1000);
+	*VEC_ADD(&snapshot->threads) =
+		(struct thread_info){ 100, AUDIO_TID, 70, "dsp", "SCHED_FIFO", NULL, 0 };
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	(void)state;
+	verdict_free(&verdict);
+	verdict = (struct verdict){ 0 };
+	cbt_snapshot_free(snapshot);
+	return 0;
+}
+
+static const char *judge(void)
+{
+	verdict_free(&verdict);
+	verdict = (struct verdict){ 0 };
+	assert_true(verdict_build(&verdict, snapshot));
+	return status_names[verdict.status];
+}
+
+/* 30 ms lost to CAUSE, a second after the miss before. Valid until the next one is added. */
+static struct call *miss_of(int node, enum cause cause, const char *detail,
+			    const struct thread_info *culprit)
+{
+	struct call *call = VEC_ADD(&snapshot->late_calls);
+
+	*call = (struct call){ .node = node,
+			       .tid = AUDIO_TID,
+			       .start_ns = (int64_t)(snapshot->late_calls.count * 1000 * MS),
+			       .duration_ns = 30 * MS,
+			       .deadline_ns = 10 * MS,
+			       .cause = cause,
+			       .detail = detail,
+			       .has_culprit = culprit };
+	call->breakdown[cause] = call->duration_ns;
+	call->episode_start_ns = call->start_ns + 1;
+	if (culprit)
+		call->culprit = *culprit;
+	snapshot->nodes.items[node].gaps += cause == CAUSE_GAP;
+	snapshot->nodes.items[node].late += cause != CAUSE_GAP;
+	return call;
+}
+
+static struct call *miss(enum cause cause, const char *detail, const struct thread_info *culprit)
+{
+	return miss_of(0, cause, detail, culprit);
+}
+
+static const struct stack *in_libc(const char *function, const char *caller)
+{
+	const struct stack_frame frames[] = { { .function = function, .module = "libc.so.6" },
+					      { .function = caller, .module = "synth" } };
+
+	return snapshot_stack(snapshot, frames, ARRAY_LENGTH(frames), false);
+}
+
+static void set_fact(const char *name, const char *value)
+{
+	*VEC_ADD(&snapshot->machine) = (struct named_value){ name, value };
+}
+
+/* "lock: loader", with "-" for nobody. */
+static struct long_text told(const struct problem *problem)
+{
+	return long_text("%s: %s", problem->kind, problem->blame.name ?: "-");
+}
+
+#define assert_first(expected)                                                                     \
+	do {                                                                                       \
+		assert_string_equal(judge(), "glitched");                                          \
+		assert_string_equal(told(verdict.problems.items).text, expected);                  \
+	} while (0)
+
+#define first (verdict.problems.items[0])
+
+static bool is_unchecked(const char *words)
+{
+	VEC_EACH(sentence, &verdict.coverage.unchecked)
+		if (strstr(*sentence, words))
+			return true;
+	return false;
+}
+
+static void clean_needs_a_trusted_clock_and_an_audit(void **state)
+{
+	(void)state;
+	assert_string_equal(judge(), "clean");
+	assert_true(is_unchecked("Not audited: page faults and locks"));
+	audio()->period_source = PERIOD_INFERRED;
+	assert_string_equal(judge(), "unknown");
+	assert_true(is_unchecked("inferred"));
+	audio()->period_source = PERIOD_DECLARED;
+	assert_string_equal(judge(), "clean");
+	snapshot->audit = 0;
+	assert_string_equal(judge(), "unknown");
+}
+
+static void what_may_hide_a_glitch_is_unknown_even_with_a_risk(void **state)
+{
+	(void)state;
+	add_finding(snapshot, FINDING_ALLOC, "malloc", "grow", 5);
+	assert_string_equal(judge(), "at_risk");
+	audio()->untimed = 1;
+	assert_string_equal(judge(), "unknown");
+	audio()->untimed = 0;
+	snapshot_add_loss(snapshot, "threads", 3);
+	assert_string_equal(judge(), "unknown");
+	assert_true(is_unchecked("Lost (threads): 3"));
+	snapshot->losses.count = 0;
+	audio()->deadline_ns = audio()->period_ns = 0;
+	assert_string_equal(judge(), "unknown");
+	assert_int_equal(verdict.risks.count, 0);
+	snapshot->origin = ORIGIN_OBS_CSV;
+	assert_string_equal(judge(), "unknown");
+}
+
+static void risks_are_headroom_policy_and_unsafe_work(void **state)
+{
+	struct call *slow = VEC_ADD(&snapshot->slowest_calls);
+
+	(void)state;
+	*slow = (struct call){ .tid = AUDIO_TID,
+			       .duration_ns = 9 * MS,
+			       .deadline_ns = 10 * MS,
+			       .cause = CAUSE_FAULT };
+	snapshot->threads.items[0].policy = "SCHED_OTHER";
+	add_finding(snapshot, FINDING_SYSCALL, "write", "log_line", 5);
+	add_finding(snapshot, FINDING_LOCK, "pthread_mutex_lock", "host", 5)->scope =
+		SCOPE_FRAMEWORK;
+	assert_string_equal(judge(), "at_risk");
+	assert_int_equal(verdict.risks.count, 3);
+	assert_string_equal(told(&verdict.risks.items[0]).text, "page_faults: audio");
+	assert_contains(verdict.risks.items[0].summary, "10% headroom");
+	assert_string_equal(told(&verdict.risks.items[1]).text, "no_realtime: dsp");
+	assert_string_equal(verdict.risks.items[2].blame.function, "log_line");
+}
+
+static void a_futex_is_a_lock_only_if_its_stack_says_so(void **state)
+{
+	struct call *call = miss(CAUSE_BLOCKED, "futex(WAIT)", &loader);
+
+	(void)state;
+	call->priority_inversion = true;
+	call->stack = in_libc("pthread_mutex_lock", "find_voice");
+	call->culprit_stack = in_libc("pthread_mutex_unlock", "reload");
+	assert_first("lock: loader");
+	assert_int_equal(first.blame.tid, loader.tid);
+	assert_string_equal(first.blame.function, "reload");
+	assert_contains(first.advice, "priority-inheriting");
+	call->detail = "futex(WAIT_BITSET)";
+	call->stack = in_libc("pthread_rwlock_rdlock", "find_voice");
+	assert_first("lock: loader");
+	assert_lacks(first.advice, "inherit");
+	call->stack = in_libc("sem_wait", "join_workers");
+	assert_first("waiting: loader");
+	call->detail = "write(pipe)";
+	assert_first("waiting: loader");
+	assert_lacks(first.advice, "inherit");
+}
+
+static void a_sleep_or_the_disk_blames_the_call_and_not_its_waker(void **state)
+{
+	struct call *call = miss(CAUSE_BLOCKED, "clock_nanosleep", NULL);
+
+	(void)state;
+	call->stack = in_libc("usleep", "nap");
+	assert_first("waiting: clock_nanosleep");
+	assert_string_equal(first.blame.function, "nap");
+	call->detail = "read(file)";
+	call->has_culprit = true;
+	call->culprit = hog;
+	assert_first("waiting: read(file)");
+}
+
+static void a_sleep_outside_a_syscall_is_told_by_what_its_waker_did(void **state)
+{
+	struct call *call = miss(CAUSE_BLOCKED, NULL, &loader);
+
+	(void)state;
+	assert_first("unexplained: -");
+	call->culprit_stack = in_libc("kill", "limit");
+	assert_first("stopped: loader");
+	call->culprit_stack = in_libc("fork", "scan");
+	assert_first("page_faults: loader");
+	call->culprit.comm = "cbtrace-guard";
+	assert_first("tracer: cbtrace-guard");
+}
+
+static void slow_code_is_the_child_that_changed_and_not_the_largest(void **state)
+{
+	static const char *const names[] = { "reverb", "sampler" };
+	static const uint64_t usual[] = { 7 * MS, MS / 2 }, took[] = { 7 * MS, 5 * MS };
+	struct call *call = miss(CAUSE_CPU, NULL, NULL);
+
+	(void)state;
+	hist_record(&audio()->duration, 8 * MS, 9000);
+	call->duration_ns = call->breakdown[CAUSE_CPU] = 12 * MS + MS / 2;
+	for (int i = 0; i < 2; i++) {
+		struct node *child = snapshot_add_node(snapshot, 0, NODE_FUNCTION, names[i], "fx");
+
+		child->instance = "left";
+		hist_record(&child->duration, usual[i], 10000);
+		*VEC_ADD(&call->spans) =
+			(struct span){ SPAN_CALL, call->start_ns, took[i], NULL, child->id };
+	}
+	assert_first("slow_code: sampler [left]");
+	assert_string_equal(first.blame.module, "fx");
+}
+
+static void time_on_the_cpu_is_not_always_slow_code(void **state)
+{
+	struct call *call = miss(CAUSE_CPU, NULL, NULL);
+
+	(void)state;
+	assert_first("slow_code: audio");
+	call->stack = in_libc("sched_yield", "join");
+	assert_first("busy_wait: -");
+	call->stack = NULL;
+	*VEC_ADD(&call->hot_spots) = (struct hot_spot){ NULL, 1, -1 };
+	assert_first("unexplained: -");
+	call->hot_spots.items[0].count = 6;
+	assert_first("slow_code: audio");
+	audio()->late = 900;
+	assert_first("overload: audio");
+	call->duration_ns = call->breakdown[CAUSE_CPU] = 11 * MS;
+	audio()->overhead_ns = 2 * MS;
+	assert_first("tracer: cbtrace");
+}
+
+static void the_usual_work_is_not_blamed_for_a_smaller_sleep(void **state)
+{
+	struct call *call = miss(CAUSE_CPU, NULL, NULL);
+
+	(void)state;
+	hist_record(&audio()->oncpu, 6 * MS, 9000);
+	call->duration_ns = 11 * MS;
+	call->breakdown[CAUSE_CPU] = 6 * MS;
+	call->breakdown[CAUSE_BLOCKED] = 5 * MS;
+	*VEC_ADD(&call->spans) =
+		(struct span){ SPAN_BLOCKED, call->start_ns, 5 * MS, "fsync", NO_NODE };
+	assert_first("waiting: fsync");
+}
+
+static void an_interrupt_is_blamed_unless_it_is_the_timer(void **state)
+{
+	struct call *call = miss(CAUSE_IRQ, "irq 24 (nvme0q1)", NULL);
+
+	(void)state;
+	assert_first("irq: irq 24 (nvme0q1)");
+	call->detail = "timer";
+	assert_first("unexplained: -");
+}
+
+static void a_lost_core_is_told_by_both_threads_priorities(void **state)
+{
+	struct call *call = miss(CAUSE_PREEMPTED, NULL, &hog);
+
+	(void)state;
+	assert_first("preempted: hog");
+	call->culprit.priority = 99;
+	assert_first("preempted: hog");
+	assert_lacks(first.advice, "higher priority");
+	call->culprit = loader;
+	assert_first("unexplained: -");
+	assert_contains(first.advice, "preempt=full");
+	set_fact("preempt", "full");
+	assert_first("unexplained: -");
+	assert_lacks(first.advice, "preempt=full");
+	call->culprit = idle_core;
+	assert_first("unexplained: -");
+	snapshot->threads.items[0].policy = "SCHED_OTHER";
+	assert_first("cpu_quota: the cgroup's CPU quota");
+	call->culprit = hog;
+	assert_first("no_realtime: dsp");
+	assert_int_equal(verdict.risks.count, 0);
+}
+
+static void the_advice_on_throttling_fits_the_traced_kernel(void **state)
+{
+	(void)state;
+	miss(CAUSE_PREEMPTED, NULL, &loader)->throttled = true;
+	assert_first("rt_throttling: -");
+	set_fact("kernel", "6.9.12-amd64");
+	assert_first("rt_throttling: kernel.sched_rt_runtime_us");
+	snapshot->machine.items[0].value = "6.12.0-1-amd64";
+	assert_first("rt_throttling: fair_server");
+	assert_lacks(first.advice, "sched_rt_runtime_us");
+	set_fact("fair_server", "off");
+	assert_first("rt_throttling: -");
+	assert_lacks(first.advice, "fair server");
+	snapshot->threads.items[0].policy = "SCHED_DEADLINE";
+	assert_first("rt_throttling: sched_runtime");
+}
+
+static void a_gap_does_not_blame_who_may_have_passed_it_on(void **state)
+{
+	struct call *call = miss(CAUSE_GAP, "futex(WAIT_BITSET)", &hog);
+
+	(void)state;
+	assert_first("unexplained: -");
+	call->culprit = loader;
+	assert_first("waiting: loader");
+	call->culprit = hog;
+	call->detail = GAP_PREEMPTED;
+	assert_first("preempted: hog");
+}
+
+static void one_stall_in_a_chain_of_threads_is_one_problem(void **state)
+{
+	const struct thread_info upstream = { 300, 301, 70, "client", "SCHED_FIFO", NULL, 1 };
+	const struct thread_info middle = { 100, AUDIO_TID, 70, "dsp", "SCHED_FIFO", NULL, 0 };
+	struct call *call;
+
+	(void)state;
+	snapshot_add_node(snapshot, NO_NODE, NODE_CYCLE, "upstream", NULL);
+	snapshot_add_node(snapshot, NO_NODE, NODE_CYCLE, "downstream", NULL);
+	miss(CAUSE_GAP, "futex(WAIT)", &upstream)->start_ns = 5 * MS;
+	call = miss_of(2, CAUSE_GAP, "read(eventfd)", &middle);
+	call->tid = 401;
+	call->start_ns = 6 * MS;
+	call = miss_of(1, CAUSE_FAULT, "minor", NULL);
+	call->tid = upstream.tid;
+	call->start_ns = 0;
+	assert_first("page_faults: upstream");
+	assert_int_equal(verdict.problems.count, 1);
+	assert_int_equal(first.count, 1);
+	assert_int_equal(first.gaps, 2);
+	assert_ptr_equal(verdict.advice[1], first.advice);
+}
+
+static void a_late_child_and_its_late_parent_count_once(void **state)
+{
+	(void)state;
+	snapshot_add_node(snapshot, 0, NODE_FUNCTION, "child", "synth");
+	miss(CAUSE_FAULT, "minor", NULL)->start_ns = 0;
+	miss_of(1, CAUSE_FAULT, "minor", NULL)->start_ns = 0;
+	assert_first("page_faults: child");
+	assert_int_equal(verdict.problems.count, 1);
+	assert_int_equal(first.count, 1);
+}
+
+static void threads_that_blame_each_other_still_give_a_problem(void **state)
+{
+	const struct thread_info other = { 100, AUDIO_TID, 70, "dsp", "SCHED_FIFO", NULL, 0 };
+	struct call *call;
+
+	(void)state;
+	miss(CAUSE_BLOCKED, "futex(LOCK_PI)", &loader)->start_ns = 0;
+	call = miss(CAUSE_BLOCKED, "futex(LOCK_PI)", &other);
+	call->tid = loader.tid;
+	call->start_ns = 0;
+	assert_string_equal(judge(), "glitched");
+	assert_int_equal(verdict.problems.count, 1);
+}
+
+static void problems_rank_by_count_and_claim_only_the_calls_kept(void **state)
+{
+	(void)state;
+	miss(CAUSE_FAULT, "minor", NULL);
+	miss(CAUSE_PREEMPTED, NULL, &hog);
+	miss(CAUSE_WAKEUP, NULL, &hog);
+	audio()->late = 50;
+	assert_first("preempted: hog");
+	assert_int_equal(verdict.problems.count, 3);
+	assert_int_equal(first.count, 2);
+	assert_string_equal(told(&verdict.problems.items[2]).text, "unexplained: -");
+	assert_int_equal(verdict.problems.items[2].count, 47);
+	assert_true(is_unchecked("worst 3 of 50"));
+}
+
+static void a_stuck_call_is_a_glitch_only_past_a_deadline(void **state)
+{
+	(void)state;
+	*VEC_ADD(&snapshot->open_calls) =
+		(struct open_call){ 0, AUDIO_TID, 2000 * MS, "read(pipe)", NULL };
+	assert_first("waiting: read(pipe)");
+	assert_int_equal(verdict.risks.count, 0);
+	audio()->deadline_ns = audio()->period_ns = 0;
+	assert_string_equal(judge(), "unknown");
+	assert_int_equal(verdict.risks.count, 1);
+}
+
+static void a_file_gets_a_fresh_verdict(void **state)
+{
+	struct cbt_snapshot *loaded =
+		load_text("{\"format_version\":1,\"verdict\":{\"status\":\"clean\"},"
+			  "\"roots\":[{\"id\":0,\"gaps\":2}]}");
+	struct rendered json = render_as(loaded, "json");
+
+	(void)state;
+	assert_contains(json.text, "\"status\": \"glitched\"");
+	free(json.text);
+	cbt_snapshot_free(loaded);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(clean_needs_a_trusted_clock_and_an_audit),
+		TEST(what_may_hide_a_glitch_is_unknown_even_with_a_risk),
+		TEST(risks_are_headroom_policy_and_unsafe_work),
+		TEST(a_futex_is_a_lock_only_if_its_stack_says_so),
+		TEST(a_sleep_or_the_disk_blames_the_call_and_not_its_waker),
+		TEST(a_sleep_outside_a_syscall_is_told_by_what_its_waker_did),
+		TEST(slow_code_is_the_child_that_changed_and_not_the_largest),
+		TEST(time_on_the_cpu_is_not_always_slow_code),
+		TEST(the_usual_work_is_not_blamed_for_a_smaller_sleep),
+		TEST(an_interrupt_is_blamed_unless_it_is_the_timer),
+		TEST(a_lost_core_is_told_by_both_threads_priorities),
+		TEST(the_advice_on_throttling_fits_the_traced_kernel),
+		TEST(a_gap_does_not_blame_who_may_have_passed_it_on),
+		TEST(one_stall_in_a_chain_of_threads_is_one_problem),
+		TEST(a_late_child_and_its_late_parent_count_once),
+		TEST(threads_that_blame_each_other_still_give_a_problem),
+		TEST(problems_rank_by_count_and_claim_only_the_calls_kept),
+		TEST(a_stuck_call_is_a_glitch_only_past_a_deadline),
+		TEST(a_file_gets_a_fresh_verdict),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
