@@ -107,6 +107,7 @@ static const char *const names[] = {
 	[102] = REASON(VERIFY_BASIC_AUTHORIZATION),
 	[103] = REASON(WSI_TX_CREDIT_GET),
 	[104] = REASON(CLIENT_HTTP_REDIRECT),
+	[105] = REASON(CONNECTING),
 	[200] = REASON(MQTT_NEW_CLIENT_INSTANTIATED),
 	[201] = REASON(MQTT_IDLE),
 	[202] = REASON(MQTT_CLIENT_ESTABLISHED),
@@ -118,6 +119,15 @@ static const char *const names[] = {
 	[208] = REASON(MQTT_CLIENT_CLOSED),
 	[209] = REASON(MQTT_ACK),
 	[210] = REASON(MQTT_RESEND),
+	[211] = REASON(MQTT_UNSUBSCRIBE_TIMEOUT),
+	[212] = REASON(MQTT_SHADOW_TIMEOUT),
+	[213] = REASON(MQTT_QOS2_RX_COMPLETE),
+	[214] = REASON(HTTP_INTERCEPTOR_CHECK),
+	[215] = REASON(GET_PSS_SIZE),
+	[216] = REASON(DHT_VERB_DISPATCH),
+	[217] = REASON(QT_SERVER_RECEIVE),
+	[218] = REASON(QT_CLIENT_RECEIVE),
+	[219] = REASON(CLIENT_ESTABLISHED_EARLY),
 };
 
 static const char *label(uint64_t key)
@@ -130,7 +140,7 @@ static const char *label(uint64_t key)
 const struct key_scheme lws_reasons = {
 	.label = label,
 	/* Those that deliver data: in the others, the length means something else. */
-	.payload = { 8, { 6, 8, 13, 48, 59, 89, 90, 205 } },
+	.payload = { 10, { 6, 8, 13, 48, 59, 89, 90, 205, 217, 218 } },
 	/* The ..._CLOSED kind, a failed connection, and WSI_DESTROY. */
 	.closing = { 9, { 1, 4, 5, 30, 45, 60, 66, 75, 208 } },
 	/* Tearing down: closing, leaving the poll set, ..._DROP_PROTOCOL and WSI_DESTROY. */

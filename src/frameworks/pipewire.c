@@ -56,7 +56,7 @@ const struct framework framework_pipewire = {
 	.title = "PipeWire",
 	/* Its other modules, such as filter-chain, use streams as applications do. */
 	.libraries = NAMES("libpipewire-0.", "libspa-", "libpipewire-module-client-node",
-			   "libpipewire-module-protocol-native"),
+			   "libpipewire-module-protocol-native", "libpipewire-module-rt."),
 	.has_cycles = true,
 	.hooks = hooks,
 	.own_calls = own_calls,

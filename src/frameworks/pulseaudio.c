@@ -14,6 +14,8 @@ static const struct own_call own_calls[] = {
 	{ .name = "sendmsg" },
 	{ .name = "recvfrom", .library = COMMON },
 	{ .name = "recvmsg", .library = COMMON },
+	/* Most of its functions check that the process has not forked. */
+	{ .name = "getpid", .library = COMMON },
 	/* A threaded main loop takes its lock back after every poll. */
 	{ .name = "pthread_mutex_lock", .library = COMMON, .is_lock = true },
 	{ 0 },

@@ -35,7 +35,12 @@ class App(Process):
             super().__exit__(*exception)
 
 
+def environment_of(pid, *starts):
+    """Ours, with those variables of process PID whose names begin with one of STARTS."""
+    pairs = (entry.partition("=") for entry in Path(f"/proc/{pid}/environ").read_text().split("\0"))
+    return {**os.environ, **{name: value for name, _, value in pairs if name.startswith(starts)}}
+
+
 def jack_environment(pid):
     """What another client needs to reach the private server that process PID plays on."""
-    pairs = (entry.partition("=") for entry in Path(f"/proc/{pid}/environ").read_text().split("\0"))
-    return {**os.environ, **{name: value for name, _, value in pairs if name.startswith("JACK_")}}
+    return environment_of(pid, "JACK_")
