@@ -1,7 +1,9 @@
 #include "process/host.h"
 
 #include "base/vec.h"
+#include "process/scheduling.h"
 
+#include <inttypes.h>
 #include <linux/capability.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,7 +11,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define BTF_OPTIONS "CONFIG_DEBUG_INFO_BTF=y (which needs CONFIG_DEBUG_INFO_DWARF5=y and pahole)"
+#define UPROBE_OPTION "CONFIG_UPROBE_EVENTS=y"
 
 struct short_line host_read(const char *path)
 {
@@ -43,12 +46,44 @@ int host_check_privilege(struct cbt_error *error)
 			   "CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE");
 }
 
+static const char *where_to_get_a_kernel(void)
+{
+	if (strstr(host_read("/sys/firmware/devicetree/base/model").text, "Raspberry Pi"))
+		return ". Raspberry Pi OS's kernels are not: build raspberrypi/linux for arm64 "
+		       "that "
+		       "way, or use Debian's own arm64 kernel on a board that it supports";
+	return ", as the major distributions' are";
+}
+
+static bool has_uprobes(void)
+{
+	return !access("/sys/bus/event_source/devices/uprobe", F_OK);
+}
+
+int host_check_uprobes(struct cbt_error *error)
+{
+	if (has_uprobes())
+		return 0;
+	return fail(
+		error,
+		"this kernel has no uprobes, so only `-c cycle` and `-c thread:NAME` work, "
+		"without the audits of allocations and locks: boot one built with " UPROBE_OPTION
+		"%s",
+		where_to_get_a_kernel());
+}
+
+/* It names the uprobes too, so that nobody builds a kernel twice. */
 int host_check_btf(struct cbt_error *error)
 {
-	if (!access(BTF_PATH, R_OK))
+	const char *also = has_uprobes() ? "" : " and, to time functions, " UPROBE_OPTION;
+	const char *where = where_to_get_a_kernel();
+
+	if (!access(HOST_BTF_PATH, R_OK))
 		return 0;
-	return fail(error, "this kernel has no BTF (" BTF_PATH ": %m): boot one built with "
-			   "CONFIG_DEBUG_INFO_BTF=y, as the major distributions' are");
+	return fail(error,
+		    "this kernel has no BTF (" HOST_BTF_PATH
+		    ": %m): boot one built with " BTF_OPTIONS "%s%s",
+		    also, where);
 }
 
 int host_check_version(struct cbt_error *error)
@@ -68,9 +103,27 @@ int host_check_version(struct cbt_error *error)
 
 int host_check(struct cbt_error *error)
 {
-	return host_check_privilege(error) || host_check_btf(error) || host_check_version(error)
-		       ? -1
-		       : 0;
+	if (host_check_privilege(error) || host_check_btf(error) || host_check_version(error))
+		return -1;
+	/* The first time is slow: better now than in a snapshot. */
+	scheduling_now();
+	return 0;
+}
+
+static void describe_scheduling(host_fact_visitor *visit, void *context)
+{
+	struct scheduling scheduling = scheduling_now();
+	char share[48];
+
+	snprintf(share, sizeof(share), "%" PRIu64 "/%" PRIu64, scheduling.fair_runtime_ns,
+		 scheduling.fair_period_ns);
+	if (scheduling.fair_server == FAIR_SERVER_ON)
+		visit(context, "fair_server", share);
+	else if (scheduling.fair_server != FAIR_SERVER_ABSENT)
+		visit(context, "fair_server",
+		      scheduling.fair_server == FAIR_SERVER_OFF ? "off" : "on");
+	if (scheduling.preempt)
+		visit(context, "preempt", scheduling.preempt);
 }
 
 void host_describe(host_fact_visitor *visit, void *context)
@@ -99,4 +152,5 @@ void host_describe(host_fact_visitor *visit, void *context)
 		if (*value.text)
 			visit(context, files[i].name, value.text);
 	}
+	describe_scheduling(visit, context);
 }

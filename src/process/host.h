@@ -4,11 +4,16 @@
 
 #include "base/error.h"
 
+#define HOST_BTF_PATH "/sys/kernel/btf/vmlinux"
+
 /* Each fails, with the remedy, if BPF tracing cannot work here. The first makes all the checks. */
 int host_check(struct cbt_error *error);
 int host_check_privilege(struct cbt_error *error);
 int host_check_btf(struct cbt_error *error);
 int host_check_version(struct cbt_error *error);
+
+/* Fails likewise if no function can be probed. Cycles and threads can be traced all the same. */
+int host_check_uprobes(struct cbt_error *error);
 
 struct short_line {
 	char text[128];

@@ -1,9 +1,10 @@
 /* What this kernel and these privileges allow, found by trying. */
 #include "trace/trace.h"
 
+#include "process/scheduling.h"
+
 #include <linux/perf_event.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 static bool show(FILE *out, const char *subject, int result, const char *good,
@@ -40,6 +41,7 @@ static void log_to_file(void *out, const char *text)
 
 static bool check_programs(FILE *out)
 {
+	bool probes = !host_check_uprobes(NULL);
 	struct kernel_wishes wishes = {
 		.settings = { .audit_syscalls = true,
 			      .audit_faults = true,
@@ -50,9 +52,9 @@ static bool check_programs(FILE *out)
 			      .has_functions = true,
 			      .has_scopes = true,
 			      .has_extras = true },
-		.probes = true,
+		.probes = probes,
 		.samples = true,
-		.batched_probes = can_batch_uprobes(),
+		.batched_probes = probes && can_batch_uprobes(),
 		.log = log_to_file,
 		.log_context = out,
 	};
@@ -63,42 +65,68 @@ static bool check_programs(FILE *out)
 	if (kernel) {
 		works = show(out, "perf events", try_perf_events(kernel, &error),
 			     "page faults and samples can be seen", &error);
-		advise(out, "uprobe batches", wishes.batched_probes, "probes come and go at once",
-		       "not in this kernel: removing probes takes about 0.1 s each; Linux 6.10 has "
-		       "them");
+		if (probes)
+			advise(out, "uprobe batches", wishes.batched_probes,
+			       "probes come and go at once",
+			       "not in this kernel: removing probes takes about 0.1 s each; Linux "
+			       "6.10 has "
+			       "them");
 	}
 	kernel_free(kernel);
 	return works;
 }
 
-static bool is_never_preempted(void)
+static void check_throttling(FILE *out, const struct scheduling *scheduling)
 {
-	char options[4096] = "";
-	FILE *file = fopen("/proc/cmdline", "re");
-	struct utsname system;
+	bool fair = scheduling->fair_server == FAIR_SERVER_ON;
+	char share[96] = "by default 50 ms of every 1000 ms (debugfs is unmounted or unreadable)";
+	char advice[512];
 
-	if (file) {
-		options[fread(options, 1, sizeof(options) - 1, file)] = '\0';
-		fclose(file);
+	if (fair)
+		snprintf(share, sizeof(share), "%g ms of every %g ms",
+			 (double)scheduling->fair_runtime_ns / 1e6,
+			 (double)scheduling->fair_period_ns / 1e6);
+	fair |= scheduling->fair_server == FAIR_SERVER_UNREAD;
+	snprintf(advice, sizeof(advice),
+		 "on: where real-time threads starve others, the fair server takes %s, whatever "
+		 "kernel.sched_rt_runtime_us says; 0 in "
+		 "/sys/kernel/debug/sched/fair_server/cpu*/runtime turns it off",
+		 share);
+	if (fair)
+		advise(out, "RT throttling", false, NULL, advice);
+	if (!fair || scheduling->rt_limited)
+		advise(out, "RT throttling", !scheduling->rt_limited, "off",
+		       "on: real-time threads that fill a core are paused "
+		       "(kernel.sched_rt_runtime_us)");
+}
+
+static void check_preemption(FILE *out, const char *model)
+{
+	bool switchable = strstr(host_read("/proc/sys/kernel/version").text, "PREEMPT_DYNAMIC");
+	char advice[256];
+
+	if (!model) {
+		advise(out, "preemption", false, NULL,
+		       "cannot be told: neither debugfs, the kernel's log nor its configuration "
+		       "says");
+		return;
 	}
-	return strstr(options, "preempt=none") ||
-	       (!uname(&system) && !strstr(system.version, "PREEMPT"));
+	snprintf(
+		advice, sizeof(advice),
+		"%s: kernel work, our start-up included, can hold a core for milliseconds; boot %s",
+		model, switchable ? "with preempt=full" : "a kernel built with CONFIG_PREEMPT=y");
+	advise(out, "preemption", strcmp(model, "none") != 0 && strcmp(model, "voluntary") != 0,
+	       model, advice);
 }
 
 static void check_tuning(FILE *out)
 {
-	struct short_line runtime = host_read("/proc/sys/kernel/sched_rt_runtime_us");
-	struct short_line period = host_read("/proc/sys/kernel/sched_rt_period_us");
+	struct scheduling scheduling = scheduling_now();
 	struct short_line governor =
 		host_read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor");
 
-	advise(out, "RT throttling",
-	       !strcmp(runtime.text, "-1") || !strcmp(runtime.text, period.text), "off",
-	       "on: real-time threads that fill a core are paused (kernel.sched_rt_runtime_us)");
-	if (is_never_preempted())
-		advise(out, "preemption", false, NULL,
-		       "none: kernel work, our start-up included, can hold a core for "
-		       "milliseconds; boot with preempt=full");
+	check_throttling(out, &scheduling);
+	check_preemption(out, scheduling.preempt);
 	if (*governor.text)
 		advise(out, "CPU governor", !strcmp(governor.text, "performance"), "performance",
 		       "not `performance`: a callback's time varies with the clock");
@@ -118,8 +146,8 @@ bool cbt_doctor(FILE *out)
 			     fail(&error,
 				  "BPF may not read kernel memory: boot with lockdown=integrity"),
 			     NULL, &error);
-	advise(out, "uprobes", uprobe_event_type() >= 0, "functions can be probed",
-	       "missing (CONFIG_UPROBE_EVENTS): only `cycle` and `thread:` will work");
+	advise(out, "uprobes", !host_check_uprobes(&error), "functions can be probed",
+	       error.message);
 	if (works)
 		works = check_programs(out);
 	check_tuning(out);

@@ -148,7 +148,7 @@ static int attach_group(struct cbt_trace *trace, struct target *target, const st
 			struct cbt_error *error)
 {
 	const struct placed_site *first = &trace->sites.items[group->sites[0]];
-	int link = link_group(trace, target, group), cause = errno;
+	int link = host_check_uprobes(NULL) ? -1 : link_group(trace, target, group), cause = errno;
 	struct probe_link *kept;
 
 	/* Also after a failure: there is no use in trying again. */
@@ -158,6 +158,8 @@ static int attach_group(struct cbt_trace *trace, struct target *target, const st
 		return 0;
 	if (link < 0) {
 		target->has_failed_probes = true;
+		if (host_check_uprobes(error))
+			return -1;
 		return fail(error, "cannot place a probe in %s at 0x%" PRIx64 ": %s",
 			    module_name(first->module), first->address,
 			    cause == EOWNERDEAD ? "its main thread has exited; attach again"
