@@ -15,9 +15,16 @@
 enum match {
 	MATCH_NONE,
 	MATCH_PART, /* only ever suggested: as root, a guess could land on the wrong program */
+	MATCH_FILE_CASE,
 	MATCH_CASE,
 	MATCH_TRUNCATED,
+	MATCH_FILE, /* it runs that file, but under another name, as through a link */
 	MATCH_EXACT
+};
+
+struct wanted {
+	const char *name; /* as typed, less its directory */
+	const char *file; /* the same; but of a path, the whole, with links followed */
 };
 
 struct matches {
@@ -53,25 +60,30 @@ static pid_t find_by_id(const char *text, struct cbt_error *error)
 	return pid;
 }
 
-static enum match match_name(const struct process *process, const char *comm, const char *name)
+static enum match match_name(const struct process *process, const char *comm,
+			     const struct wanted *wanted)
 {
 	char path[PATH_MAX];
 	ssize_t length = readlinkat(process->proc_fd, "exe", path, sizeof(path) - 1);
-	const char *base;
+	const char *name = wanted->file, *base;
 
 	path[length > 0 ? length : 0] = '\0';
 	procfs_trim_deleted(path);
 	base = basename(path);
-	if (!strcmp(comm, name) || !strcmp(base, name) || !strcmp(path, name))
+	if (!strcmp(base, name) || !strcmp(path, name))
+		return strncmp(comm, wanted->name, COMM_LENGTH) ? MATCH_FILE : MATCH_EXACT;
+	if (!strcmp(comm, name))
 		return MATCH_EXACT;
-	if (strlen(comm) == COMM_LENGTH && !strncmp(comm, name, COMM_LENGTH))
+	if (!strncmp(comm, name, COMM_LENGTH))
 		return MATCH_TRUNCATED;
-	if (!strcasecmp(comm, name) || !strcasecmp(base, name))
+	if (!strcasecmp(base, name))
+		return strncasecmp(comm, name, COMM_LENGTH) ? MATCH_FILE_CASE : MATCH_CASE;
+	if (!strcasecmp(comm, name))
 		return MATCH_CASE;
 	return strcasestr(comm, name) || strcasestr(base, name) ? MATCH_PART : MATCH_NONE;
 }
 
-static void consider(struct matches *matches, pid_t pid, const char *name)
+static void consider(struct matches *matches, pid_t pid, const struct wanted *wanted)
 {
 	struct process process = { .pid = pid, .proc_fd = open_process(pid) };
 	enum match quality = MATCH_NONE;
@@ -82,7 +94,7 @@ static void consider(struct matches *matches, pid_t pid, const char *name)
 		return;
 	if (procfs_read_stat(process.proc_fd, "stat", &stat) && !stat.kernel_thread &&
 	    (!task_is_dead(&stat) || process_live_tid(&process) > 0))
-		quality = match_name(&process, stat.comm, name);
+		quality = match_name(&process, stat.comm, wanted);
 	close(process.proc_fd);
 	if (quality == MATCH_NONE || quality < matches->quality)
 		return;
@@ -110,8 +122,9 @@ static size_t list_ancestors(pid_t ancestors[MAX_ANCESTORS])
 	return count;
 }
 
-static pid_t find_by_name(const char *name, struct cbt_error *error)
+static pid_t find_by_name(const struct wanted *wanted, struct cbt_error *error)
 {
+	const char *name = wanted->file;
 	pid_t ancestors[MAX_ANCESTORS];
 	size_t ancestor_count = list_ancestors(ancestors);
 	DIR *list = procfs_open_list(AT_FDCWD, "/proc");
@@ -125,7 +138,7 @@ static pid_t find_by_name(const char *name, struct cbt_error *error)
 		while (i < ancestor_count && ancestors[i] != pid)
 			i++;
 		if (i == ancestor_count)
-			consider(&matches, pid, name);
+			consider(&matches, pid, wanted);
 	}
 	closedir(list);
 	if (!matches.count)
@@ -142,6 +155,7 @@ static pid_t find_by_name(const char *name, struct cbt_error *error)
 
 pid_t process_find(const char *pid_or_name, struct cbt_error *error)
 {
+	struct wanted wanted = { basename(pid_or_name), pid_or_name };
 	char path[PATH_MAX];
 
 	if (!pid_or_name[0])
@@ -150,6 +164,6 @@ pid_t process_find(const char *pid_or_name, struct cbt_error *error)
 		return find_by_id(pid_or_name, error);
 	/* The kernel knows a program by its absolute path, with links followed. */
 	if (strchr(pid_or_name, '/') && realpath(pid_or_name, path))
-		return find_by_name(path, error);
-	return find_by_name(pid_or_name, error);
+		wanted.file = path;
+	return find_by_name(&wanted, error);
 }

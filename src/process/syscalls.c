@@ -206,7 +206,7 @@ static const char *const common[] = {
 	[29] = "map_shadow_stack", "futex_wake", "futex_wait", "futex_requeue", "statmount",
 	[34] = "listmount", "lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal",
 	[39] = "setxattrat", "getxattrat", "listxattrat", "removexattrat", "open_tree_attr",
-	[44] = "file_getattr", "file_setattr", "listns",
+	[44] = "file_getattr", "file_setattr", "listns", "rseq_slice_yield", "fchroot",
 };
 
 /* clang-format on */

@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
@@ -81,6 +83,57 @@ static void finds_a_process_by_name(void **state)
 	end_child(first);
 	end_child(other);
 	assert_int_equal(process_find("99999999999999999999", NULL), -1);
+}
+
+/* Runs PATH, which is this program, until it is killed. */
+static pid_t start_program(const char *path)
+{
+	int ready[2];
+	pid_t pid;
+	char byte;
+
+	assert_int_equal(pipe(ready), 0);
+	pid = fork();
+	if (!pid) {
+		dup2(ready[1], STDOUT_FILENO);
+		execl(path, path, "wait", NULL);
+		_exit(1);
+	}
+	close(ready[1]);
+	assert_int_equal(read(ready[0], &byte, 1), 1);
+	close(ready[0]);
+	return pid;
+}
+
+/* As pipewire-pulse is a link to pipewire. */
+static void tells_a_program_from_a_link_to_it(void **state)
+{
+	char program[PATH_MAX], alias[PATH_MAX + 8], upper[16];
+	pid_t direct, linked;
+	int fd;
+
+	(void)state;
+	/* Beside this program, since /tmp may forbid running one. */
+	snprintf(program, sizeof(program), "%s/pw%d",
+		 dirname(strdupa(module_path(self->executable))), getpid());
+	snprintf(alias, sizeof(alias), "%s-p", program);
+	snprintf(upper, sizeof(upper), "PW%d", getpid());
+	fd = open(program, O_WRONLY | O_CREAT, 0700);
+	assert_true(sendfile(fd, module_fd(self->executable), &(off_t){ 0 }, INT32_MAX) > 0);
+	close(fd);
+	assert_int_equal(symlink(program, alias), 0);
+	linked = start_program(alias);
+	assert_int_equal(process_find(strrchr(program, '/') + 1, NULL), linked);
+	direct = start_program(program);
+	assert_int_equal(process_find(strrchr(program, '/') + 1, NULL), direct);
+	assert_int_equal(process_find(upper, NULL), direct);
+	assert_int_equal(process_find(program, NULL), direct);
+	assert_int_equal(process_find(strrchr(alias, '/') + 1, NULL), linked);
+	assert_int_equal(process_find(alias, NULL), linked);
+	end_child(direct);
+	end_child(linked);
+	unlink(alias);
+	unlink(program);
 }
 
 static void reads_a_process_whose_main_thread_has_gone(void **state)
@@ -209,6 +262,8 @@ static void names_syscalls(void **state)
 	assert_string_equal(syscall_name(SYS_futex, false), "futex");
 	assert_string_equal(syscall_name(SYS_newfstatat, false), "newfstatat");
 	assert_string_equal(syscall_name(455, false), "futex_wait");
+	assert_string_equal(syscall_name(471, false), "rseq_slice_yield");
+	assert_string_equal(syscall_name(472, true), "fchroot");
 	assert_null(syscall_name(-1, false));
 #ifdef __x86_64__
 	assert_string_equal(syscall_name(4, true), "write");
@@ -217,10 +272,11 @@ static void names_syscalls(void **state)
 	assert_null(futex_operation_name(99));
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(finds_a_process_by_name),
+		cmocka_unit_test(tells_a_program_from_a_link_to_it),
 		cmocka_unit_test(reads_a_process_whose_main_thread_has_gone),
 		cmocka_unit_test(follows_dlopen_and_dlclose),
 		cmocka_unit_test(survives_a_file_that_is_cut_short),
@@ -229,5 +285,9 @@ int main(void)
 		cmocka_unit_test(names_syscalls),
 	};
 
+	if (argc > 1 && !strcmp(argv[1], "wait") && write(STDOUT_FILENO, "", 1) == 1) {
+		alarm(60);
+		wait_for_ever(NULL);
+	}
 	return cmocka_run_group_tests(tests, open_self, close_self);
 }
