@@ -185,7 +185,7 @@ def test_bash_completes_subcommands_and_values():
 
 
 @pytest.mark.parametrize("option", ["--preset", "--audit", "--exit", "--key", "--client", "--bytes",
-                                    "--format", "--hist", "--fail-on"])
+                                    "--instance", "--format", "--hist", "--fail-on"])
 def test_every_value_that_is_offered_is_accepted(option):
     values = complete(option, "")
     assert len(values) >= 3
