@@ -33,15 +33,18 @@ bool periods_agree(uint64_t a_ns, uint64_t b_ns)
 static enum fit fit_of(const struct lease *lease, const struct callback *held,
 		       const struct callback *wanted)
 {
+	/* An exec ends a lease, but the callback still has the pid. */
+	bool is_own = lease->holder == wanted->pid || held->pid == wanted->pid;
+
 	if (held->kind != wanted->kind || held->framework != wanted->framework ||
 	    strcmp(held->name, wanted->name) != 0)
 		return FIT_NONE;
-	if (wanted->kind == CALLBACK_THREAD && lease->holder != wanted->pid)
+	if (wanted->kind == CALLBACK_THREAD && !is_own)
 		return lease->holder ? FIT_SHARED : FIT_VACANT;
 	if (wanted->kind == CALLBACK_CYCLE && lease->holder && held->tid != wanted->tid &&
 	    thread_is_alive(lease->holder, held->tid))
 		return FIT_NONE;
-	if (lease->holder == wanted->pid)
+	if (is_own)
 		return FIT_OWN;
 	if (held->period_ns == wanted->period_ns ||
 	    periods_agree(held->period_ns, wanted->period_ns))

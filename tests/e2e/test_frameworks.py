@@ -1,11 +1,12 @@
 """Our own clients of the real frameworks, and several processes in one launch."""
 import shlex
+import subprocess
 
 import pytest
 from pytest import approx
 
-from helpers import Report, build, build_library, cbtrace, timing, total
-from helpers.apps import App, environment_of
+from helpers import Process, Report, build, build_library, cbtrace, timing, total, wait_until
+from helpers.apps import App, environment_of, jack_environment
 
 pytestmark = pytest.mark.bpf
 MS = 1_000_000
@@ -59,3 +60,18 @@ def test_a_portaudio_callback_is_known_once_its_stream_is_open(start, attach, cl
     report = tracer.finish()
     assert total(report.nodes("render")) == client.truth["calls"] > 0
     assert "refused" not in report.messages
+
+
+@pytest.mark.apps
+@pytest.mark.timing
+def test_a_jack_loop_of_the_application_wakes_the_next_client_for_jack(attach, cleanup, tmp_path):
+    env = jack_environment(cleanup.enter_context(App("jack")).pid_of("PID"))
+    program = build("jack_client.c", flags=["-DOWN_LOOP"], libs=["-ljack"])
+    client = cleanup.enter_context(Process([program, 60], env))
+    wait_until(lambda: b"test:out" in subprocess.check_output(["jack_lsp"], env=env), "its port")
+    next_client = ["jack_rec", "-f", tmp_path / "out.wav", "-d", 60, "test:out"]
+    cleanup.enter_context(Process(next_client, env))
+    report = attach(client, "-d", "2s").report()
+    assert report.findings(kind="syscall", scope="callback") == []
+    with timing():
+        assert total(report.findings(name="futex", scope="framework", under="own_loop")) > 100

@@ -211,17 +211,20 @@ static void a_crowd_of_one_name_shares_in_the_end(void **state)
 
 static void an_exec_ends_the_choices_but_keeps_the_pid(void **state)
 {
-	struct child child;
+	struct child child, other;
 
 	(void)state;
 	set("callback", "thread:*");
+	other = join();
+	assert_int_equal(take_choice(other), 0);
 	child = join();
-	assert_int_equal(take_choice(child), 0);
+	assert_int_equal(take_choice(child), 1);
+	leave(other);
 	discovery_free(child.discovery);
 	assert_int_equal(take_choice(child), NO_CALLBACK);
 	discover(&child);
 	assert_int_equal(chosen_for(child)->pid, child.pid);
-	assert_int_equal(plan->callbacks.count, 1);
+	assert_int_equal(plan->callbacks.count, 2);
 	leave(child);
 }
 
