@@ -89,8 +89,8 @@ static void check_throttling(FILE *out, const struct scheduling *scheduling)
 	fair |= scheduling->fair_server == FAIR_SERVER_UNREAD;
 	snprintf(advice, sizeof(advice),
 		 "on: where real-time threads starve others, the fair server takes %s, whatever "
-		 "kernel.sched_rt_runtime_us says; 0 in "
-		 "/sys/kernel/debug/sched/fair_server/cpu*/runtime turns it off",
+		 "kernel.sched_rt_runtime_us says; its settings are in "
+		 "/sys/kernel/debug/sched/fair_server",
 		 share);
 	if (fair)
 		advise(out, "RT throttling", false, NULL, advice);
