@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import CBTRACE, ROOT, SCHEMA, Report, build, cbtrace, functions, total
+from helpers import CBTRACE, ROOT, SCHEMA, Report, build, cbtrace, total
 
 DATA = ROOT / "tests/data"
 EXTENSIONS = "txt json cbt csv csv.gz pb.gz folded svg trace.json prom html".split()
@@ -80,8 +80,9 @@ def test_a_stripped_programs_frames_are_named_afterwards(record, tmp_path):
     named = report_of(capture, "--debug-dir", program.parent)
     [finding] = named.findings(under="log_level")
     assert finding["count"] == CALLS
-    assert functions(finding)[1:4] == ["log_level", "meter", "mix"]
-    meter = finding["stack"][2]
+    own = [frame for frame in finding["stack"] if frame["module"] == "recorded"]
+    assert [frame["function"] for frame in own[:3]] == ["log_level", "meter", "mix"]
+    meter = own[1]
     assert meter["inlined"] and meter["file"].endswith("recorded.c")
     assert "log_level(" in Path(meter["file"]).read_text().splitlines()[meter["line"] - 1]
 

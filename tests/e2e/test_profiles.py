@@ -36,7 +36,7 @@ def test_pprof_has_units_mappings_and_inlined_lines(tmp_path):
     raw = output_of("go", "tool", "pprof", "-raw", path)
     assert "calls/count wall/nanoseconds[dflt] oncpu/nanoseconds blocked/nanoseconds" in raw
     assert "/opt/synth ab12cd34" in raw
-    assert re.search(r"M=1 flush synth.c:6 .*\n +log_line synth.c:9 .*\n +process synth.c:7", raw)
+    assert re.search(r"M=1 flush synth.c:6\b.*\n +log_line synth.c:9\b.*\n +process synth.c:7", raw)
     decoded = output_of("protoc", f"-I{PPROF_PROTO}", "--decode=perftools.profiles.Profile",
                         "profile.proto", input=gzip.decompress(path.read_bytes()))
     assert "duration_nanos: 1000000000" in decoded

@@ -45,7 +45,9 @@ def top(start, cleanup, tmp_path):
         terminal = Terminal(tmp_path)
         terminal.target = start("watched.c")
         terminal.target.go()
-        command = (f"echo $$ >pid; exec env -u NO_COLOR {environment} {CBTRACE} top -i 200ms "
+        # Python's readline exports LINES and COLUMNS, and curses prefers them to the true size.
+        command = ("echo $$ >pid; exec env -u NO_COLOR -u LINES -u COLUMNS "
+                   f"{environment} {CBTRACE} top -i 200ms "
                    f"-p {terminal.target.pid} -c process --period 10ms -c '*_part'")
         script = (f"ulimit -c 0; stty -g >before; sh -c {shlex.quote(command)}; status=$?; "
                   "stty -g >after; echo; echo status $status; read line")

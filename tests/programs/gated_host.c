@@ -21,6 +21,7 @@ int main(__attribute__((unused)) int argc, __attribute__((unused)) char **argv)
 	plugin = dlopen(PLUGIN, RTLD_NOW);
 	CHECK(plugin != NULL);
 	process = (void (*)(void))dlsym(plugin, "process");
+#pragma GCC unroll 1 /* one call site, so one stack */
 	for (int i = 0; i < 10000; i++)
 		process();
 	return 0;
