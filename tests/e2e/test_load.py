@@ -20,6 +20,14 @@ def known_stacks(report):
             if "process" in functions(finding)]
 
 
+def assert_counted(report, syscalls):
+    """If cbtrace gets too little CPU to empty the kernel's table, it must say what it missed."""
+    counted = total(report.findings(name="getppid"))
+    assert counted + report["lost_by_reason"].get("findings", 0) == syscalls
+    with timing():
+        assert counted == syscalls
+
+
 @pytest.mark.timing
 def test_256_threads(start, trace):
     report = trace(start(SOURCE, "threads", 256), "-c", "process")
@@ -53,7 +61,7 @@ def test_many_callbacks(start, trace, glob, count):
 @pytest.mark.timing
 def test_10000_distinct_stacks(start, trace):
     report = trace(start(SOURCE, "stacks", 10_000), "-c", "process", "--audit", "syscalls")
-    assert total(report.findings(name="getppid")) == 10_000
+    assert_counted(report, 10_000)
     known = known_stacks(report)
     assert len({tuple(functions(finding)) for finding in known}) == total(known)
     assert total(known) + report["lost"] >= 10_000
@@ -61,9 +69,10 @@ def test_10000_distinct_stacks(start, trace):
         assert (total(known), report["lost"]) == (10_000, 0)
 
 
+@pytest.mark.timing
 def test_stacks_that_come_too_fast_are_counted_as_unknown(start, trace):
     report = trace(start(SOURCE, "stack-burst", 16_384), "-c", "process", "--audit", "syscalls")
-    assert total(report.findings(name="getppid")) == 16_384
+    assert_counted(report, 16_384)
     known = known_stacks(report)
     assert total(known) == len(known) > 0
     assert total(known) + report["lost"] >= 16_384
