@@ -20,6 +20,17 @@ as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# Runs shell commands in the given order, one on each core, and fails if any does. Each one's output
+# comes in a piece when it ends.
+side_by_side() {
+    (($#)) || return 0
+    # shellcheck disable=SC2016 # the inner shell expands them
+    printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c '
+        output=$(bash -ec "$0" 2>&1 </dev/null) && result=passed || result=FAILED
+        printf "\n== %s\n%s\n== %s in %d s: %s\n" "$0" "$output" "$result" "$SECONDS" "$0"
+        [[ $result == passed ]]'
+}
+
 # The project's files, committed or not, that match the given globs.
 project_files() {
     git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
