@@ -68,6 +68,14 @@ static struct call unusual_part(const struct call *call, const struct node *node
 	uint64_t most = computed > usual ? computed - usual : 0;
 	struct call changed = *call;
 
+	/* No other delay is to blame while the usual work does not fit either. */
+	if (call->cause != CAUSE_CPU && call->deadline_ns && usual > call->deadline_ns &&
+	    computed > call->deadline_ns) {
+		changed.cause = CAUSE_CPU;
+		changed.stack = call->hot_spots.count ? call->hot_spots.items[0].stack : NULL;
+		changed.detail = NULL;
+		changed.has_culprit = false;
+	}
 	if (call->cause != CAUSE_CPU || computed > call->deadline_ns ||
 	    call->duration_ns <= call->deadline_ns)
 		return changed;

@@ -10,23 +10,22 @@ static bool explain_throttling(struct problem *problem, const struct stall *stal
 {
 	const struct cbt_snapshot *snapshot = stall->snapshot;
 
-	switch (machine_fair_server(snapshot)) {
-	case FAIR_SERVER_ON:
+	switch (machine_throttler(snapshot)) {
+	case THROTTLER_FAIR_SERVER:
 		problem->blame.name = "fair_server";
 		problem->advice =
 			FIND_THE_SPINNER ", keep ordinary threads off that core, or lower "
 					 "the fair server's " FAIR_SERVER_RUNTIME ".";
 		break;
-	case FAIR_SERVER_ABSENT:
+	case THROTTLER_RT_LIMIT:
 		problem->blame.name = "kernel.sched_rt_runtime_us";
 		problem->advice = FIND_THE_SPINNER ", or raise kernel.sched_rt_runtime_us.";
 		evidence_text(problem, "rt_runtime_us", machine_fact(snapshot, "rt_runtime_us"));
 		break;
-	case FAIR_SERVER_OFF:
-		/* Such a kernel has no other limit, unless it schedules real-time groups. */
+	case THROTTLER_CGROUP:
 		problem->advice = FIND_THE_SPINNER ", or raise its cgroup's cpu.rt_runtime_us.";
 		break;
-	case FAIR_SERVER_UNKNOWN:
+	case THROTTLER_UNKNOWN:
 		problem->advice = FIND_THE_SPINNER ".";
 		break;
 	}
@@ -100,7 +99,7 @@ static bool explain_preemption(struct problem *problem, const struct stall *stal
 /* The holder may have been in the kernel, boosted by a lock, or run by the fair server. */
 static bool explain_lesser_holder(struct problem *problem, const struct stall *stall)
 {
-	bool fair_server = machine_fair_server(stall->snapshot) == FAIR_SERVER_ON &&
+	bool fair_server = machine_throttler(stall->snapshot) == THROTTLER_FAIR_SERVER &&
 			   !has_real_time_policy(&stall->call->culprit);
 
 	problem->advice = texts_format(

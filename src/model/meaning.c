@@ -146,17 +146,17 @@ const char *machine_fact(const struct cbt_snapshot *snapshot, const char *name)
 	return NULL;
 }
 
-enum fair_server machine_fair_server(const struct cbt_snapshot *snapshot)
+enum throttler machine_throttler(const struct cbt_snapshot *snapshot)
 {
 	const char *setting = machine_fact(snapshot, "fair_server");
 	const char *kernel = machine_fact(snapshot, "kernel");
 
 	if (setting)
-		return strcmp(setting, "off") != 0 ? FAIR_SERVER_ON : FAIR_SERVER_OFF;
+		return strcmp(setting, "off") != 0 ? THROTTLER_FAIR_SERVER : THROTTLER_CGROUP;
 	if (!kernel)
-		return FAIR_SERVER_UNKNOWN;
+		return THROTTLER_UNKNOWN;
 	/* Older files do not have the setting, which is on by default. */
-	return strverscmp(kernel, "6.12") >= 0 ? FAIR_SERVER_ON : FAIR_SERVER_ABSENT;
+	return strverscmp(kernel, "6.12") >= 0 ? THROTTLER_FAIR_SERVER : THROTTLER_RT_LIMIT;
 }
 
 bool machine_preempts_kernel(const struct cbt_snapshot *snapshot)

@@ -57,14 +57,14 @@ bool has_real_time_policy(const struct thread_info *thread);
 /* A fact about the traced machine, or NULL. */
 const char *machine_fact(const struct cbt_snapshot *snapshot, const char *name);
 
-/* From Linux 6.12, it takes time from real-time threads for ordinary ones. */
-enum fair_server {
-	FAIR_SERVER_UNKNOWN, /* the kernel is not known */
-	FAIR_SERVER_ABSENT,
-	FAIR_SERVER_OFF,
-	FAIR_SERVER_ON,
+/* What can throttle real-time threads on the traced machine. */
+enum throttler {
+	THROTTLER_UNKNOWN,
+	THROTTLER_RT_LIMIT,    /* kernel.sched_rt_runtime_us */
+	THROTTLER_FAIR_SERVER, /* which replaces it from Linux 6.12 */
+	THROTTLER_CGROUP,      /* all that is left where the fair server is off */
 };
-enum fair_server machine_fair_server(const struct cbt_snapshot *snapshot);
+enum throttler machine_throttler(const struct cbt_snapshot *snapshot);
 
 /* Whether the kernel is known to preempt its own code. */
 bool machine_preempts_kernel(const struct cbt_snapshot *snapshot);

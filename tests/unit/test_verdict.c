@@ -253,7 +253,7 @@ static void time_on_the_cpu_is_not_always_slow_code(void **state)
 	assert_first("tracer: cbtrace");
 }
 
-static void the_usual_work_is_not_blamed_for_a_smaller_sleep(void **state)
+static void the_usual_work_is_blamed_only_if_it_does_not_fit(void **state)
 {
 	struct call *call = miss(CAUSE_CPU, NULL, NULL);
 
@@ -265,6 +265,13 @@ static void the_usual_work_is_not_blamed_for_a_smaller_sleep(void **state)
 	*VEC_ADD(&call->spans) =
 		(struct span){ SPAN_BLOCKED, call->start_ns, 5 * MS, "fsync", NO_NODE };
 	assert_first("waiting: fsync");
+
+	hist_record(&audio()->oncpu, 12 * MS, 90000);
+	call->duration_ns = 42 * MS;
+	call->breakdown[CAUSE_CPU] = 12 * MS;
+	call->breakdown[CAUSE_BLOCKED] = 30 * MS;
+	call->cause = CAUSE_BLOCKED;
+	assert_first("slow_code: audio");
 }
 
 static void an_interrupt_is_blamed_unless_it_is_the_timer(void **state)
@@ -432,7 +439,7 @@ int main(void)
 		TEST(a_sleep_outside_a_syscall_is_told_by_what_its_waker_did),
 		TEST(slow_code_is_the_child_that_changed_and_not_the_largest),
 		TEST(time_on_the_cpu_is_not_always_slow_code),
-		TEST(the_usual_work_is_not_blamed_for_a_smaller_sleep),
+		TEST(the_usual_work_is_blamed_only_if_it_does_not_fit),
 		TEST(an_interrupt_is_blamed_unless_it_is_the_timer),
 		TEST(a_lost_core_is_told_by_both_threads_priorities),
 		TEST(the_advice_on_throttling_fits_the_traced_kernel),

@@ -39,9 +39,9 @@ static void say_problem(struct answer *answer, const struct problem *problem)
 	    problem->summary);
 	SAY(answer, TONE_PLAIN, 2, "%s", call_headline(snapshot, problem->worst).text);
 	SAY(answer, TONE_PLAIN, 2, "%s", call_explanation(snapshot, problem->worst).text);
-	/* It took another part too to make it late. */
-	if (problem->worst->cause == CAUSE_CPU &&
-	    problem->worst->breakdown[CAUSE_CPU] <= problem->worst->deadline_ns)
+	/* The largest part is not the whole story. */
+	if ((problem->worst->cause == CAUSE_CPU) !=
+	    (problem->worst->breakdown[CAUSE_CPU] > problem->worst->deadline_ns))
 		SAY(answer, TONE_PLAIN, 2, "In all: %s.", call_breakdown(problem->worst).text);
 	if (mark)
 		SAY(answer, TONE_PLAIN, 2, "The mark \"%.200s\" followed at %s.", mark->text ?: "",
