@@ -18,7 +18,8 @@ ifneq ($(shell $(PKG_CONFIG) --print-errors --exists 'libbpf >= 1.1' $(PACKAGES)
 $(error a library is missing or too old: run `scripts/packages build`, and see docs/install.md)
 endif
 endif
-WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Werror=switch \
+	-Werror=implicit-function-declaration $(if $(WERROR),-Werror)
 DEFINES := -D_GNU_SOURCE -DCBTRACE_VERSION='"$(VERSION)"'
 # libiberty has no pkg-config file. Its demangle.h is in that folder, except on Fedora.
 INCLUDES := -Iinclude -Isrc -Ibpf -isystem $(BUILD)/generated -idirafter /usr/include/libiberty \
@@ -27,14 +28,14 @@ ALL_CFLAGS := -std=gnu11 -fPIC -pthread $(WARNINGS) -Wmissing-prototypes $(DEFIN
 	$(CPPFLAGS) $(CFLAGS)
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis -liberty -lm -pthread
 CLI_LIBS := $(shell $(PKG_CONFIG) --libs ncursesw)
-BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall $(if $(WERROR),-Werror) \
+BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Werror=switch $(if $(WERROR),-Werror) \
 	-D__TARGET_ARCH_$(if $(filter aarch64,$(ARCH)),arm64,x86) -Ivmlinux -Ibpf
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 CLI_SOURCES := $(wildcard src/cli/*.c src/cli/*/*.c)
 LAUNCH_SOURCES := $(wildcard src/launch/*.c)
 LIB_SOURCES := $(filter-out $(CLI_SOURCES) $(LAUNCH_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
-BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c))
+BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c bpf/*/*.bpf.c))
 SKELETON := $(if $(BPF_OBJECTS),$(BUILD)/generated/cbtrace.skel.h)
 
 .PHONY: all clean
@@ -56,7 +57,7 @@ $(BUILD)/generated/cbtrace.skel.h: $(BPF_OBJECTS)
 	$(Q)$(BPFTOOL) gen skeleton $(@D)/cbtrace.o name cbtrace_bpf >>$@
 	$(Q)echo '/* NOLINTEND */' >>$@
 
-$(call objects,$(wildcard src/trace/load.c)): $(SKELETON)
+$(call objects,$(wildcard src/kernel/*.c)): $(SKELETON)
 
 $(BUILD)/%.o: %.c
 	$(call say,CC)

@@ -1,52 +1,36 @@
-/* Small messages to user space. */
-#include "common.h"
+#include "ring.h"
 
-static __always_inline void sign(struct note *note)
+#define NAMESPACE_LEVELS 8
+
+struct stops stops = { 0 };
+
+GLOBAL __u32 visible_id(__u64 pid_address)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct pid *pid = (struct pid *)pid_address;
+	__u32 deepest = BPF_CORE_READ(pid, level);
+	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
 
-	note->pid = visible_pid(task);
-	note->tid = visible_tid(task);
-	note->at = bpf_ktime_get_ns();
-}
+	for (__u32 level = 1; level <= deepest && level < NAMESPACE_LEVELS; level++) {
+		struct upid *id = (struct upid *)(numbers + (__u64)level * sizeof(struct upid));
 
-GLOBAL int send_note(struct note *note, enum urgency urgency)
-{
-	if (!note)
-		return -1;
-	sign(note);
-	return (int)bpf_ringbuf_output(&ring, note, sizeof(*note), wake_flags(urgency));
-}
-
-static __always_inline void hold(struct note *note)
-{
-	__u32 slot = ADD(state.next_held, 1) % MAX_PROCESSES;
-
-	AT(state.held, slot) = note->pid;
-	note->held = slot + 1;
-	if (!bpf_send_signal_thread(SIGSTOP))
-		return;
-	/* It runs on, ahead of its probes. */
-	AT(state.held, slot) = note->held = 0;
-	count_loss(LOST_PROCESSES);
-}
-
-GLOBAL int send_note_and_hold(struct note *note)
-{
-	struct note *sent;
-
-	if (!note)
-		return 0;
-	/* Reserved first: a process must never be stopped without word to whoever resumes it. */
-	sent = bpf_ringbuf_reserve(&ring, sizeof(*sent), 0);
-	if (!sent) {
-		count_loss(LOST_PROCESSES);
-		return 0;
+		if (BPF_CORE_READ(id, ns, ns.inum) == settings.pid_namespace)
+			return BPF_CORE_READ(id, nr);
 	}
-	sign(note);
-	if (state.holding)
-		hold(note);
-	*sent = *note;
-	bpf_ringbuf_submit(sent, BPF_RB_FORCE_WAKEUP);
+	return 0;
+}
+
+GLOBAL __u32 stop_process(__u32 pid)
+{
+	__u32 slot;
+
+	if (!control.stops_on_exec)
+		return 0;
+	slot = ADD(stops.next, 1) % MAX_PROCESSES;
+	AT(stops.pids, slot) = pid;
+	if (!bpf_send_signal_thread(SIGSTOP))
+		return slot + 1;
+	/* It runs on, ahead of its probes. */
+	AT(stops.pids, slot) = 0;
+	count_loss(LOST_PROCESSES);
 	return 0;
 }

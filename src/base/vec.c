@@ -19,6 +19,19 @@ void *vec_add(void *items_address, size_t *count, size_t *capacity, size_t item_
 	return memset(items + (*count)++ * item_size, 0, item_size);
 }
 
+bool vec_append(void *items_address, size_t *count, size_t *capacity, size_t item_size,
+		const void *from, size_t how_many)
+{
+	for (size_t i = 0; i < how_many; i++) {
+		void *item = vec_add(items_address, count, capacity, item_size);
+
+		if (!item)
+			return false;
+		memcpy(item, (const char *)from + i * item_size, item_size);
+	}
+	return true;
+}
+
 void vec_sort(void *items, size_t count, size_t item_size,
 	      int (*compare)(const void *, const void *))
 {

@@ -19,6 +19,12 @@
 	((__typeof__((vec)->items + 0))vec_add(&(vec)->items, &(vec)->count, &(vec)->capacity,     \
 					       sizeof(__typeof__(*(vec)->items))))
 
+/* Appends copies of so many items. False when out of memory. */
+#define VEC_APPEND(vec, from, how_many)                                                            \
+	vec_append(&(vec)->items, &(vec)->count, &(vec)->capacity,                                 \
+		   sizeof(__typeof__(*(vec)->items)), 1 ? (from) : (vec)->items, how_many)
+#define VEC_APPEND_ALL(vec, other) VEC_APPEND(vec, (other)->items, (other)->count)
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */
 #define VEC_EACH(item, vec)                                                                        \
 	for (__typeof__((vec)->items + 0) item = (vec)->items;                                     \
@@ -44,6 +50,8 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 void *vec_add(void *items_address, size_t *count, size_t *capacity, size_t item_size);
+bool vec_append(void *items_address, size_t *count, size_t *capacity, size_t item_size,
+		const void *from, size_t how_many);
 void vec_sort(void *items, size_t count, size_t item_size,
 	      int (*compare)(const void *, const void *));
 

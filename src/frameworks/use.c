@@ -76,6 +76,7 @@ void use_add_needs(struct plan_needs *needs)
 {
 	needs_add_role(needs, PROBE_ENTER);
 	needs_add_role(needs, PROBE_MARK);
+	needs->arguments = true;
 }
 
 static void scan_range(struct framework_use *use, uint64_t start, uint64_t size,

@@ -73,6 +73,8 @@ static const struct loss_kind {
 	{ "syscalls", EVERYTHING, "syscalls for which the kernel skipped the tracer" },
 	{ "findings", EVIDENCE_FINDINGS, "findings that found their table full" },
 	{ "unaudited_calls", EVIDENCE_FINDINGS, "calls that ran without the whole audit" },
+	{ "cpu_events", EVIDENCE_FINDINGS, "times that a CPU ran unwatched after being offline" },
+	{ "periods", 0, "threads for which no period could be inferred" },
 	{ "stacks", EVIDENCE_STACKS, "events counted without their stack" },
 	{ "histogram_precision", EVIDENCE_PERCENTILES, "times counted in coarser buckets" },
 	{ "late_details", 0, "late calls counted without their details" },

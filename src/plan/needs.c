@@ -3,31 +3,9 @@
 #include "plan/match.h"
 #include "plan/spec.h"
 
-/* A role that the kernel was not prepared for would be ignored in silence. */
-#pragma GCC diagnostic error "-Wswitch-enum"
-
 void needs_add_role(struct plan_needs *needs, enum probe_role role)
 {
-	needs->probes = true;
-	switch (role) {
-	case PROBE_ENTER:
-	case PROBE_RETURN:
-	case PROBE_ALLOC:
-	case PROBE_LOCK:
-		break;
-	case PROBE_SCOPE_START:
-	case PROBE_SCOPE_END:
-	case PROBE_SCOPE_PERIOD:
-		needs->scopes = needs->extras = true;
-		break;
-	case PROBE_BEGIN:
-	case PROBE_END:
-	case PROBE_MARK:
-	case PROBE_WATCH_ARGS:
-	case PROBE_WATCH_STACK:
-		needs->extras = true;
-		break;
-	}
+	needs->roles |= 1U << role;
 }
 
 static void add_spec(struct plan_needs *needs, const struct spec_match *match)
@@ -36,11 +14,12 @@ static void add_spec(struct plan_needs *needs, const struct spec_match *match)
 	case SPEC_FUNCTION:
 	case SPEC_ADDRESS:
 		needs_add_role(needs, match->is_mark ? PROBE_MARK : PROBE_ENTER);
-		needs->extras |= spec_reads_arguments(match->spec);
+		needs->arguments |= spec_reads_arguments(match->spec);
 		break;
 	case SPEC_SPAN:
 	case SPEC_USDT:
 		needs_add_role(needs, match->is_mark ? PROBE_MARK : PROBE_BEGIN);
+		needs->arguments |= spec_reads_arguments(match->spec);
 		break;
 	case SPEC_CYCLE:
 		needs->waits = true;

@@ -5,8 +5,9 @@
 #include "plan/plan.h"
 
 struct plan_needs {
-	bool probes, waits, threads, scopes;
-	bool extras; /* probes on more than a function's two ends, or that read its arguments */
+	unsigned roles; /* a bit for each enum probe_role */
+	bool arguments; /* some probe may read them */
+	bool waits, threads;
 };
 
 /* For the specs and audits. Frameworks add theirs: see discovery_needs. */

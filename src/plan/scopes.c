@@ -8,6 +8,7 @@ void scopes_add_needs(struct plan_needs *needs)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(roles); i++)
 		needs_add_role(needs, roles[i]);
+	needs->arguments = true;
 }
 
 static bool read_name(const struct process *process, uint64_t address, char *text, size_t size)

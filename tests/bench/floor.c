@@ -3,7 +3,7 @@
  * The least that any tracer can cost: a program that only returns, on each HOOK, until a signal
  * ends it. A hook is a tracepoint's name, or the offset of a uprobe in FILE.
  */
-#include "trace/links.h"
+#include "kernel/links.h"
 
 #include <bpf/bpf.h>
 #include <ctype.h>

@@ -1,11 +1,10 @@
 """Page faults, allocations, locks, samples and events."""
-import re
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from helpers import functions, probed_addresses, timing, total, wait_until
+from helpers import functions, timing, total, wait_until
 
 CALLS = 20
 PROCESS = ["-c", "synth::process"]
@@ -91,16 +90,8 @@ def test_locks_contended_or_not(start, trace):
     assert contended["duration_ns"]["max"] > 10_000_000
 
 
-@pytest.mark.timing
-def test_a_thread_that_allocates_heavily_is_spared_and_changes_no_count(start, attach):
-    target = start("audits.cpp", "busy-neighbour")
-    tracer = attach(target, *PROCESS, "--audit", "all")
-    libc = Path(re.search(r"/\S+/libc\.so\.6", Path(f"/proc/{target.pid}/maps").read_text())[0])
-    probes = probed_addresses(target.pid, libc)
-    target.run()
-    with timing():
-        assert len(probes - probed_addresses(target.pid, libc)) == 2, "malloc and free"
-    report = tracer.finish()
+def test_a_thread_that_allocates_heavily_changes_no_count(start, trace):
+    report = trace(start("audits.cpp", "busy-neighbour"), *PROCESS, "--audit", "all")
     assert total(report.findings(kind="alloc", name="malloc", under="use_malloc")) == 600
     assert total(report.findings(kind="alloc", name="free", under="use_free")) == 600
     assert total(report.findings(kind="alloc")) == 1200

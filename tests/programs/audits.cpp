@@ -164,7 +164,7 @@ static void *late_comer(void *)
 	return nullptr;
 }
 
-/* Long enough for the probes to be handed over, and then a new thread takes up the callback. */
+/* One thread allocates all the time, and a new thread takes up the callback. */
 static void busy_neighbour()
 {
 	pthread_t neighbour = start_thread("churn", churn, nullptr);

@@ -236,9 +236,9 @@ static void a_function_and_its_instance_are_plan_wide(void **state)
 
 	(void)state;
 	set("callback", "render");
-	assert_false(discovery_needs(plan = plan_new(options, NULL)).extras);
+	assert_false(discovery_needs(plan = plan_new(options, NULL)).arguments);
 	set("instance", "arg2");
-	assert_true(discovery_needs(plan).extras);
+	assert_true(discovery_needs(plan).arguments);
 	first = join();
 	second = join();
 	assert_int_equal(plan->callbacks.count, 1);
@@ -343,10 +343,10 @@ static void only_the_chosen_frameworks_have_needs(void **state)
 	set("preset", "jack");
 	plan = plan_new(options, NULL);
 	needs = discovery_needs(plan);
-	assert_true(needs.probes && needs.extras && needs.waits && needs.threads);
-	assert_false(needs.scopes);
+	assert_true(needs.roles && needs.arguments && needs.waits && needs.threads);
+	assert_false(needs.roles & 1U << PROBE_SCOPE_START);
 	set("preset", "obs");
-	assert_true(discovery_needs(plan).scopes);
+	assert_true(discovery_needs(plan).roles & 1U << PROBE_SCOPE_START);
 }
 
 static int set_up(void **state)

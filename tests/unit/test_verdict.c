@@ -208,8 +208,8 @@ static void a_sleep_outside_a_syscall_is_told_by_what_its_waker_did(void **state
 	assert_first("stopped: loader");
 	call->culprit_stack = in_libc("fork", "scan");
 	assert_first("page_faults: loader");
-	call->culprit.comm = "cbtrace-guard";
-	assert_first("tracer: cbtrace-guard");
+	call->culprit.comm = "cbtrace-loop";
+	assert_first("tracer: cbtrace-loop");
 }
 
 static void slow_code_is_the_child_that_changed_and_not_the_largest(void **state)

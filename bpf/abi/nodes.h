@@ -1,0 +1,44 @@
+/* The nodes and streams that BPF makes as calls come. User space sets their paces. */
+#ifndef BPF_ABI_NODES_H
+#define BPF_ABI_NODES_H
+
+#include "abi/settings.h"
+
+/* A callback, or one instance of it, under a parent node. */
+struct node_entry {
+	__u64 instance, alias; /* an alias is a scope's name that was given only at its end */
+	struct pace pace;
+	__u64 calls_skipped, first_start;
+	__u64 last_start, last_period; /* of the latest call, on any thread */
+	__u32 parent, callback, pid;
+	__u32 ready;
+	__u8 infers_period, spans_processes;
+};
+
+struct node_table {
+	__u32 count;
+	__u64 early_unmatched_end; /* the latest end of a scope that began before we came */
+	struct node_entry entries[MAX_NODES];
+};
+
+#define SHORTEST_PERIOD_NS 250000
+
+enum stream_state {
+	STREAM_FREE,
+	STREAM_OPEN,
+	STREAM_ENDED,	 /* its thread has exited */
+	STREAM_DRAINING, /* user space takes its last counts, and then frees it */
+};
+
+/* One thread's calls of a root whose period is inferred. Its pace, once set, replaces the node's.
+ */
+struct stream {
+	struct pace pace;
+	__u32 state, node, tid, thread_serial;
+};
+
+struct stream_table {
+	struct stream entries[MAX_STREAMS];
+};
+
+#endif

@@ -1,0 +1,214 @@
+/* What goes through the ring: one struct for each kind of record. */
+#ifndef BPF_ABI_RECORDS_H
+#define BPF_ABI_RECORDS_H
+
+#include "abi/counters.h"
+#include "abi/processes.h"
+#include "abi/sites.h"
+#include "abi/stack_cache.h"
+
+/* A row needs a struct NAME_record here, and an on_NAME in src/session/records.c to compile. */
+#define EACH_RECORD(ROW)                                                                           \
+	ROW(stack_block)                                                                           \
+	ROW(stack_end)                                                                             \
+	ROW(call)                                                                                  \
+	ROW(open_call)                                                                             \
+	ROW(instance)                                                                              \
+	ROW(scope_period)                                                                          \
+	ROW(thread)                                                                                \
+	ROW(finding)                                                                               \
+	ROW(mark)                                                                                  \
+	ROW(code)                                                                                  \
+	ROW(main_exit)                                                                             \
+	ROW(wait)                                                                                  \
+	ROW(arguments)                                                                             \
+	ROW(sighting)                                                                              \
+	ROW(caller)
+
+#define RECORD_TYPE(name) RECORD_##name
+#define RECORD_ENUMERATOR(name) RECORD_TYPE(name),
+
+enum record_type {
+	EACH_RECORD(RECORD_ENUMERATOR)
+};
+
+/* The start of every record. */
+struct record_header {
+	__u32 type;
+	__u32 stop; /* its process waits for us: the slot in struct stops, plus one */
+	__u32 pid, tid;
+	__u64 at;
+};
+
+/* A piece of a new stack. For speed, its header has only the type. */
+struct stack_block_record {
+	struct record_header header;
+	__u32 copy_id;
+	__u64 address;
+	__u64 words[BLOCK_WORDS];
+};
+
+#define REGISTER_WORDS 34 /* enough for any architecture's user registers */
+
+/* All blocks of this copy have been sent. */
+struct stack_end_record {
+	struct record_header header;
+	__u32 copy_id, tgid, epoch;
+	__u64 sp, ip, registers[REGISTER_WORDS];
+};
+
+enum irq_kind {
+	IRQ_DEVICE = 1 << 24,
+	IRQ_SOFT = 2 << 24,
+	IRQ_VECTOR = 3 << 24
+};
+#define IRQ_NUMBER_MASK 0xffffff
+
+struct who {
+	__u32 pid, tid, stack;
+	__u32 irq; /* a waker that was an interrupt */
+	__u8 policy, priority, in_kernel, known;
+	char comm[16];
+};
+
+/* One stretch of time that a thread lost. */
+struct episode {
+	__u64 start, ns;
+	__u32 what, stack; /* what: the syscall + 1, the interrupt, or 1 for a major fault */
+	__u16 detail;
+	__u8 part, throttled;
+	struct who culprit;
+};
+
+enum event_kind {
+	EVENT_CALL = 1,
+	EVENT_SYSCALL,
+	EVENT_BLOCKED,
+	EVENT_PREEMPTED,
+	EVENT_WAKEUP,
+	EVENT_FAULT,
+	EVENT_IRQ,
+	EVENT_SAMPLE, /* ns: the address; what: the stack, if it was taken */
+};
+
+struct event {
+	__u64 start, ns;
+	__u32 what;
+	__u16 detail, kind;
+};
+
+enum call_kind {
+	CALL_SLOW,
+	CALL_LATE,
+	CALL_GAP
+};
+
+struct timing {
+	__u64 start, ns, deadline, parts[PARTS];
+	__u64 gap_start, gap_ns;
+	__u32 cause, minor_faults, major_faults;
+};
+
+/* A call or gap that is among the worst so far, with its thread's latest events. */
+struct call_record {
+	struct record_header header;
+	__u32 node, cpu, kind, next_event;
+	struct who self;
+	struct timing timing;
+	struct episode episode;
+	struct event events[MAX_EVENTS];
+};
+
+/* A call that its process's end cut short. */
+struct open_call_record {
+	struct record_header header;
+	__u64 age_ns;
+	__u64 return_slot, return_address; /* it is over if the one no longer holds the other */
+	__u32 node;			   /* NONE for a call that is not counted */
+	__u32 stack;
+	__u32 syscall; /* plus one; 0 for none */
+	__u16 detail, callback;
+	__u8 may_leave_unseen, has_return_site;
+};
+
+#define MAX_OPEN_CALLS 4096
+
+/* What list_open_calls found, outside the ring. The count includes those that did not fit. */
+struct open_calls {
+	__u32 count;
+	struct open_call_record list[MAX_OPEN_CALLS];
+};
+
+/* An instance has got a node. */
+struct instance_record {
+	struct record_header header;
+	__u64 instance;
+	__u32 callback;
+	char text[128]; /* a scope's name, in case the process is gone before user space can look */
+};
+
+/* The program has declared the period of a scope. */
+struct scope_period_record {
+	struct record_header header;
+	__u64 instance, period;
+};
+
+/* A thread has run a root other than its last. */
+struct thread_record {
+	struct record_header header;
+	__u32 node;
+	struct who who;
+};
+
+/* For --events. */
+struct finding_record {
+	struct record_header header;
+	struct tally_key key;
+	__u64 ns;
+};
+
+struct mark_record {
+	struct record_header header;
+	__u32 site;
+};
+
+/* A process is new, has run exec, or has mapped code. */
+struct code_record {
+	struct record_header header;
+	__u32 tgid, serial, generation;
+};
+
+/* A main thread has exited, and its process lives on. */
+struct main_exit_record {
+	struct record_header header;
+};
+
+/* A thread of a watched process has returned from a syscall that can wait. */
+struct wait_record {
+	struct record_header header;
+	struct wait_key wait;
+	__u64 sleeps, cpu_ns; /* its totals so far */
+	__u32 stack;
+};
+
+/* A hit of ROLE_WATCH_ARGS. */
+struct arguments_record {
+	struct record_header header;
+	__u64 args[SITE_ARGS];
+	__u32 site;
+};
+
+/* A hit of ROLE_WATCH_STACK. */
+struct sighting_record {
+	struct record_header header;
+	__u32 site, stack;
+};
+
+/* A callback was called from a place that is not probed. */
+struct caller_record {
+	struct record_header header;
+	__u64 return_address;
+	__u32 callback;
+};
+
+#endif

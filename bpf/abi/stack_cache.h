@@ -1,0 +1,42 @@
+/* The decision tree by which BPF recognises the stacks that user space has unwound. */
+#ifndef BPF_ABI_STACK_CACHE_H
+#define BPF_ABI_STACK_CACHE_H
+
+#include "abi/processes.h"
+
+#define MAX_STEPS 262144
+#define BLOCK_BYTES 512
+#define BLOCK_WORDS (BLOCK_BYTES / 8)
+
+/* A stack is 0 if unknown, the id that user space gave it, or this and the id of a copy. */
+#define STACK_COPY 0x80000000U
+#define COPY_ID_WINDOW 65536 /* BPF uses no copy id that is more than half of this behind */
+
+enum step_flag {
+	STEP_IN_REGISTER = 1,
+	STEP_RELATIVE = 2,
+	STEP_LAST = 4
+};
+
+/* Read a word; on the expected value go to the next step, on any other look for a branch. */
+struct step {
+	__u64 expected; /* STEP_LAST: the stack's id */
+	__u64 other;	/* the value of its first branch, which so needs no look-up */
+	__u32 offset;
+	__u32 flags : 8, other_step : 24; /* 0 for no branch: nothing leads to the first step */
+};
+
+#define FIRST_STEP 0x80000000U
+
+/* A first step has FIRST_STEP and the epoch as its step, the tgid, and the instruction. */
+struct branch_key {
+	__u64 value;
+	__u32 step, tgid;
+};
+
+/* A process's epoch changes when it maps code, which starts a new tree. */
+struct epochs {
+	__u32 by_tgid[PROCESS_FILTER_SIZE];
+};
+
+#endif

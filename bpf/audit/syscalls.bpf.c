@@ -1,0 +1,136 @@
+/* Every syscall of the machine passes here, so strangers must leave at once. */
+#include "audit/audit.h"
+#include "sched/sched.h"
+#include "stacks/stacks.h"
+
+#include <bpf/bpf_tracing.h>
+
+/* How far below a lock function's entry its futex call can be. */
+#define LOCK_FRAME_BYTES 1024
+
+static __always_inline __u32 number_of(int number)
+{
+	return IN_COMPAT_SYSCALL(bpf_get_current_task_btf()) ? number | COMPAT_SYSCALL : number;
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
+{
+	struct thread *thread = traced_thread(current_tid());
+	struct open_syscall *syscall;
+	__u32 number;
+
+	if (!thread || IS_PROBE_SYSCALL(raw_number))
+		return 0;
+	number = number_of((int)raw_number);
+	syscall = &thread->syscall;
+	if (syscall->active)
+		ADD(counters.unpaired_syscalls, 1);
+	*syscall = (struct open_syscall){ .key = { .type = TALLY_SYSCALL, .what = number } };
+	thread->fault.start = 0;
+	if (!(settings.has_cycles && cycle_enter_syscall(thread, number))) {
+		if (settings.audit_syscalls)
+			syscall->audited = place_finding(thread, &syscall->key, REGISTER_SP(regs));
+		else if (thread->depth)
+			current_frame(thread, REGISTER_SP(regs));
+		if (thread->depth || syscall->audited) {
+			syscall->key.detail = syscall_detail(thread, number);
+			syscall->start = bpf_ktime_get_ns();
+		}
+	}
+	syscall->blocked_before = thread->usage.blocked;
+	syscall->sleeps_before = thread->usage.sleeps;
+	syscall->active = true;
+	return 0;
+}
+
+/* A futex that slept inside the latest lock call makes that call a contended one. */
+GLOBAL int charge_lock(struct thread *thread, struct measure *measure)
+{
+	struct pt_regs *regs = user_registers();
+	struct audited_call *lock;
+
+	if (!thread || !measure)
+		return 0;
+	lock = &thread->lock;
+	if (lock->key.type != TALLY_LOCK || lock->sp - REGISTER_SP(regs) > LOCK_FRAME_BYTES ||
+	    (HAS_RETURN_SLOT && return_address(regs, lock->sp) != lock->return_address))
+		return 0;
+	measure->counted = measure->failed = false;
+	measure->blocked = !lock->contended;
+	lock->contended = true;
+	return count_finding(&lock->key, measure);
+}
+
+GLOBAL int finish_syscall(struct thread *thread, __s64 result)
+{
+	struct measure measure = { .counted = true, .timed = true };
+	struct open_syscall *syscall;
+
+	if (!thread)
+		return 0;
+	syscall = &thread->syscall;
+	measure.ns = bpf_ktime_get_ns() - syscall->start;
+	measure.blocked = thread->usage.sleeps != syscall->sleeps_before;
+	measure.blocked_ns = thread->usage.blocked - syscall->blocked_before;
+	measure.failed = result < 0 && result >= -MAX_ERRNO && !was_interrupted(result);
+	log_event(thread, EVENT_SYSCALL, syscall->start, measure.ns, syscall->key.what,
+		  syscall->key.detail);
+	if (syscall->audited)
+		count_finding(&syscall->key, &measure);
+	if (USES(ROLE_LOCK) && measure.blocked && syscall->key.what == NR_FUTEX)
+		charge_lock(thread, &measure);
+	return 0;
+}
+
+static __always_inline void leave_syscall(struct thread *thread, __u32 number, __s64 result)
+{
+	if (thread->syscall.active && thread->syscall.start && !thread->syscall.ended_call)
+		finish_syscall(thread, result);
+	/* Only now is it known that this wait was long, and can its stack be read. */
+	if (thread->stall_wants_stack) {
+		thread->stall_wants_stack = false;
+		thread->stall.stack = take_stack(thread, 0);
+		thread->stall.detail = syscall_detail(thread, number);
+	}
+	if (settings.has_cycles)
+		cycle_leave_syscall(thread, number, result);
+	thread->syscall.active = false;
+}
+
+static __always_inline bool mapped_code(struct pt_regs *regs, __u32 number, long result)
+{
+	return number == NR_MMAP && SYSCALL_ARG2(regs) & PROT_EXEC &&
+	       !(SYSCALL_ARG3(regs) & MAP_ANONYMOUS) && result > 0;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 tid = task->pid, tgid = task->tgid, number;
+	struct process_entry *process;
+	struct thread *thread;
+
+	if (!AT(filters.processes, tgid) || IS_PROBE_SYSCALL(SYSCALL_NUMBER(regs)))
+		return 0;
+	number = number_of(SYSCALL_NUMBER(regs));
+	if (settings.has_watch && control.watches)
+		watch_wait(number, result);
+	thread = traced_thread(tid);
+	if (thread && !thread->syscall.active && (int)number >= 0 && thread->serial != OWN_SERIAL)
+		ADD(counters.unpaired_syscalls, 1);
+	if (settings.has_cycles && !thread && AT(filters.threads, tid) &&
+	    bpf_map_lookup_elem(&choices, &tid))
+		thread = adopt_thread();
+	if (thread)
+		leave_syscall(thread, number, result);
+	if (!mapped_code(regs, number, result) && !(settings.follow_children && !result))
+		return 0;
+	process = traced_process(tgid);
+	if (process && (result || process->announce_on_return)) {
+		process->announce_on_return = false;
+		announce_code(process);
+	}
+	return 0;
+}

@@ -1,0 +1,245 @@
+/* What a finished call adds to its node. */
+#include "calls/calls.h"
+
+#define MOST_ANNOUNCEMENTS 16
+
+MAP(node_stats, ARRAY, __u32, struct node_stats, 2 * MAX_NODES, BPF_F_MMAPABLE);
+MAP(stream_stats, ARRAY, __u32, struct stream_stats, 2 * MAX_STREAMS, BPF_F_MMAPABLE);
+
+/* What judge_call found. */
+enum {
+	WAS_LATE = 1,
+	CAME_AFTER_GAP = 2
+};
+
+static __always_inline struct node_stats *stats_of(__u32 bank, __u32 node)
+{
+	__u32 index = bank * MAX_NODES + node;
+	struct node_stats *stats = bpf_map_lookup_elem(&node_stats, &index);
+
+	if (stats && !stats->touched)
+		stats->touched = true;
+	return stats;
+}
+
+GLOBAL int count_unfinished(__u32 node, enum outcome outcome)
+{
+	struct node_stats *stats = stats_of(begin_writing(), node);
+
+	if (stats && outcome == ABANDONED)
+		ADD(stats->abandoned, 1);
+	else if (stats)
+		ADD(stats->untimed, 1);
+	if (stats && outcome == UNTIMED_AUDITED)
+		ADD(stats->untimed_audited, 1);
+	end_writing();
+	return 0;
+}
+
+/* Takes up to WANTED from what is LEFT, so that the parts always add up. */
+static __always_inline __u64 take(__u64 *left, __u64 wanted)
+{
+	__u64 taken = wanted < *left ? wanted : *left;
+
+	*left -= taken;
+	return taken;
+}
+
+static __always_inline bool counts_from_wake(struct thread *thread, struct frame *frame)
+{
+	return frame->flags & FRAME_AFTER_WAKE && thread->call_wake.delay.start <= frame->start;
+}
+
+GLOBAL int break_down(struct timing *timing, const struct usage *before, const struct usage *after)
+{
+	__u64 left;
+
+	if (!timing || !before || !after)
+		return 0;
+	left = timing->ns;
+	timing->parts[PART_WAKEUP] = take(&left, timing->parts[PART_WAKEUP]);
+	timing->parts[PART_BLOCKED] = take(&left, after->blocked - before->blocked);
+	timing->parts[PART_PREEMPTED] = take(&left, after->preempted - before->preempted);
+	timing->parts[PART_FAULT] = take(&left, after->fault - before->fault);
+	timing->parts[PART_IRQ] = take(&left, after->irq - before->irq);
+	timing->parts[PART_CPU] = left;
+	timing->minor_faults = after->minor_faults - before->minor_faults;
+	timing->major_faults = after->major_faults - before->major_faults;
+	return 0;
+}
+
+GLOBAL __u32 largest_part(const struct timing *timing)
+{
+	__u32 largest = 0;
+	__u64 ns = 0;
+
+	for (__u32 part = 0; timing && part < PARTS; part++) {
+		if (timing->parts[part] > ns) {
+			ns = timing->parts[part];
+			largest = part;
+		}
+	}
+	return largest;
+}
+
+/* The same rounding as OBS, which compares whole microseconds. */
+GLOBAL int count_shares(struct node_stats *stats, __u64 period, __u64 ns, __u64 interval)
+{
+	__u64 period_us = (period + 500) / 1000, interval_us = (interval + 500) / 1000;
+
+	if (!stats)
+		return 0;
+	if ((ns + 500) / 1000 < period_us)
+		ADD(stats->below_period, 1);
+	if (interval && interval_us < period_us * 98 / 100)
+		ADD(stats->under_band, 1);
+	else if (interval_us > (period_us * 102 + 50) / 100)
+		ADD(stats->over_band, 1);
+	return 0;
+}
+
+/* Judged at the call's end, when it is known whether its own slow wake-up made it late. */
+static __always_inline int count_gap(struct thread *thread, struct frame *frame,
+				     struct timing *timing, __u64 period)
+{
+	__u64 previous = frame->start - frame->silence, excused = 0;
+
+	if (thread->last_late_end > previous)
+		excused = thread->last_late_ns;
+	if (timing->deadline && timing->ns > timing->deadline)
+		excused += frame->start - timing->start;
+	if (frame->silence <= excused + period * 3 / 2)
+		return 0;
+	timing->gap_start = previous + period;
+	timing->gap_ns = frame->silence - period;
+	offer_call(thread, frame->node, CALL_GAP, timing);
+	return CAME_AFTER_GAP;
+}
+
+GLOBAL int judge_call(struct thread *thread, struct frame *frame, const struct usage *after,
+		      __u64 now, struct node_stats *stats)
+{
+	struct timing timing = { 0 };
+	const struct pace *pace;
+	bool late, woke;
+	int gap = 0;
+
+	if (!thread || !frame || !stats)
+		return 0;
+	pace = pace_of(frame);
+	woke = counts_from_wake(thread, frame);
+	timing.start = woke ? thread->call_wake.delay.start : frame->start;
+	timing.parts[PART_WAKEUP] = woke ? thread->call_wake.delay.ns : 0;
+	timing.ns = now - timing.start;
+	timing.deadline = pace->deadline;
+	late = timing.deadline && timing.ns > timing.deadline;
+	if (pace->period) {
+		count_shares(stats, pace->period, now - frame->start, frame->interval);
+		gap = count_gap(thread, frame, &timing, pace->period);
+		if (gap && !frame->stream)
+			ADD(stats->gaps, 1);
+	}
+	/* A root with no deadline yet may be about to get one, and prove to have been late. */
+	if (late || (!timing.deadline && frame->flags & FRAME_ROOT)) {
+		thread->last_late_end = now;
+		thread->last_late_ns = timing.ns;
+	}
+	if (!late && !(frame->flags & FRAME_ROOT && timing.ns > rankings.slow.floor))
+		return gap;
+	break_down(&timing, woke ? &thread->call_wake.usage : &frame->usage, after);
+	timing.cause = largest_part(&timing);
+	if (late && timing.cause < PARTS)
+		ADD(stats->late[timing.cause], 1);
+	offer_call(thread, frame->node, late ? CALL_LATE : CALL_SLOW, &timing);
+	return late ? gap | WAS_LATE : gap;
+}
+
+/* Only its own thread writes to a stream. */
+static __always_inline void count_in_stream(struct frame *frame, __u32 bank, __u64 ns, int judged)
+{
+	__u32 index = bank * MAX_STREAMS + frame->stream - 1;
+	struct stream_stats *stats = bpf_map_lookup_elem(&stream_stats, &index);
+
+	if (!stats)
+		return;
+	stats->calls++;
+	stats->busy_ns += ns;
+	if (ns > stats->longest_ns)
+		stats->longest_ns = ns;
+	stats->late += judged & WAS_LATE;
+	stats->gaps += (judged & CAME_AFTER_GAP) / CAME_AFTER_GAP;
+	if (frame->interval)
+		add_to_hist(&stats->intervals, bank, frame->interval);
+}
+
+static __always_inline void count_root(struct thread *thread, struct frame *frame,
+				       struct node_stats *stats, __u32 bank)
+{
+	if (counts_from_wake(thread, frame))
+		add_to_hist(&stats->hists[HIST_WAKEUP], bank, thread->call_wake.delay.ns);
+	if (thread->usage.moves != thread->moves_at_last_call)
+		ADD(stats->migrations, 1);
+	thread->moves_at_last_call = thread->usage.moves;
+	/* Its first root may be a false one, under a scope that was open when we came. */
+	if (frame->node != thread->last_root && thread->announcements < MOST_ANNOUNCEMENTS)
+		announce_thread(thread, frame->node);
+}
+
+static __always_inline void count_times(struct node_stats *stats, __u32 bank, __u64 ns, __u64 oncpu,
+					__u32 switches)
+{
+	if (!switches && oncpu == ns) {
+		add_to_hist(&stats->hists[HIST_UNBROKEN], bank, ns);
+		return;
+	}
+	add_to_hist(&stats->hists[HIST_DURATION], bank, ns);
+	add_to_hist(&stats->hists[HIST_ONCPU], bank, oncpu);
+	add_to_hist(&stats->hists[HIST_OFFCPU], bank, switches);
+}
+
+static __always_inline void count_call(struct thread *thread, struct frame *frame)
+{
+	struct usage *after = &thread->at_close;
+	__u64 now, ns, oncpu, bytes;
+	struct node_stats *stats;
+	__u32 bank;
+	int judged;
+
+	now = read_usage(thread, after);
+	oncpu = ns = now - frame->start;
+	take(&oncpu, after->offcpu - frame->usage.offcpu);
+	log_event(thread, EVENT_CALL, frame->start, ns, frame->node, 0);
+	bank = begin_writing();
+	stats = stats_of(bank, frame->node);
+	if (stats) {
+		count_times(stats, bank, ns, oncpu, after->switches - frame->usage.switches);
+		if (after->blocked != frame->usage.blocked)
+			ADD(stats->blocked_ns, after->blocked - frame->usage.blocked);
+		if (frame->flags & FRAME_ROOT)
+			count_root(thread, frame, stats, bank);
+		bytes = settings.reads_arguments && frame->flags & FRAME_HAS_ROWS
+				? count_rows(thread, frame, bank, ns)
+				: 0;
+		if (bytes)
+			ADD(stats->bytes, bytes);
+		judged = judge_call(thread, frame, after, now, stats);
+		if (frame->stream)
+			count_in_stream(frame, bank, ns, judged);
+		else if (frame->interval)
+			add_to_hist(&stats->hists[HIST_INTERVAL], bank, frame->interval);
+	}
+	end_writing();
+}
+
+GLOBAL int close_frame(struct thread *thread, int index)
+{
+	struct frame *frame;
+
+	if (!thread)
+		return 0;
+	frame = &AT(thread->frames, index);
+	if (!(frame->flags & FRAME_SKIPPED))
+		count_call(thread, frame);
+	release_frame(thread, frame, index);
+	return 0;
+}

@@ -1,0 +1,192 @@
+/* The one program behind every uprobe; its cookie says what the place means. */
+#include "audit/audit.h"
+#include "sched/sched.h"
+#include "stacks/stacks.h"
+
+#define MARKS_PER_SECOND 1000
+#define SIGHTINGS_PER_SECOND 64
+
+MAP(sites, ARRAY, __u32, struct site, MAX_SITES, 0);
+
+static struct quota marks, sightings;
+
+GLOBAL __u64 read_argument(const struct site_arg *arg)
+{
+	__u64 value = 0;
+
+	if (!arg || arg->place == IN_NOTHING)
+		return 0;
+	if (arg->place == IN_CONSTANT)
+		return arg->value;
+	bpf_probe_read_kernel(&value, sizeof(value),
+			      (char *)user_registers() + arg->register_offset);
+	if (arg->place == IN_MEMORY) {
+		__u64 address = value + arg->value;
+
+		value = 0;
+		bpf_probe_read_user(&value, ((arg->size - 1) & 7) + 1, (void *)address);
+	}
+	return narrow(value, arg->size, arg->is_signed);
+}
+
+GLOBAL int send_arguments(const struct hit *hit)
+{
+	struct arguments_record *record;
+
+	if (!hit)
+		return 0;
+	record = RESERVE(arguments);
+	if (!record) {
+		count_loss(LOST_PROCESSES);
+		return 0;
+	}
+	record->site = hit->site;
+	__builtin_memcpy(record->args, hit->args, sizeof(hit->args));
+	submit_and_stop(&record->header);
+	return 0;
+}
+
+GLOBAL int declare_period(__u32 pid, __u64 name, __u64 period)
+{
+	struct pointer_key key = { .pointer = name, .pid = pid };
+	struct scope_period_record *record;
+
+	if (!period)
+		return 0;
+	bpf_map_update_elem(&scope_periods, &key, &period, BPF_ANY);
+	record = RESERVE(scope_period);
+	if (!record)
+		return 0;
+	record->instance = name;
+	record->period = period;
+	submit(&record->header, AT_ONCE);
+	return 0;
+}
+
+GLOBAL int send_mark(__u32 site)
+{
+	struct mark_record *record;
+
+	if (!control.enabled)
+		return 0;
+	ADD(counters.marks, 1);
+	record = take_quota(&marks, MARKS_PER_SECOND) ? RESERVE(mark) : NULL;
+	if (!record) {
+		count_loss(LOST_MARKS);
+		return 0;
+	}
+	record->site = site;
+	submit(&record->header, WHEN_CONVENIENT);
+	return 0;
+}
+
+GLOBAL int send_sighting(__u32 site)
+{
+	struct sighting_record *record;
+	__u32 stack;
+
+	if (!take_quota(&sightings, SIGHTINGS_PER_SECOND))
+		return 0;
+	stack = take_stack_aside();
+	record = RESERVE(sighting);
+	if (!record)
+		return 0;
+	record->site = site;
+	record->stack = stack;
+	submit(&record->header, AT_ONCE);
+	return 0;
+}
+
+/* A probe that is left from before an exec, or is another process's, gets NULL from these two. */
+static __always_inline struct thread *thread_of(__u32 generation, bool opens_frame)
+{
+	struct thread *thread = opens_frame ? adopt_thread() : traced_thread(current_tid());
+
+	return thread && thread->generation == generation ? thread : NULL;
+}
+
+static __always_inline struct process_entry *process_of(__u32 generation)
+{
+	struct process_entry *process = traced_process(current_tgid());
+
+	return process && process->generation == generation ? process : NULL;
+}
+
+static __always_inline void act(struct site *site, const struct hit *hit, __u32 generation)
+{
+	struct process_entry *process;
+	struct thread *thread;
+
+	/* No default, so that a role without a case does not compile. */
+	switch ((enum role)site->role) {
+	case ROLE_ENTER:
+		thread = USES(ROLE_ENTER) ? thread_of(generation, true) : NULL;
+		if (thread)
+			enter_function(thread, site, hit);
+		if (thread && site->flags & SITE_ALSO_RETURNS)
+			leave_function(thread, site, hit);
+		break;
+	case ROLE_RETURN:
+	case ROLE_RETURN_SITE:
+		if (USES(ROLE_RETURN) && !leave_function(thread_of(generation, false), site, hit))
+			site->idle_hits++;
+		break;
+	case ROLE_BEGIN:
+		if (USES(ROLE_BEGIN))
+			begin_span(thread_of(generation, true), site, hit);
+		break;
+	case ROLE_END:
+		if (USES(ROLE_END))
+			end_span(thread_of(generation, false), site);
+		break;
+	case ROLE_SCOPE_START:
+		if (USES(ROLE_SCOPE_START))
+			start_scope(thread_of(generation, true), site, hit);
+		break;
+	case ROLE_SCOPE_END:
+		if (USES(ROLE_SCOPE_END))
+			end_scope(thread_of(generation, true), hit);
+		break;
+	case ROLE_SCOPE_PERIOD:
+		process = USES(ROLE_SCOPE_PERIOD) ? process_of(generation) : NULL;
+		if (process)
+			declare_period(process->pid, hit->args[0], hit->args[1]);
+		break;
+	case ROLE_ALLOC:
+	case ROLE_LOCK:
+		if (USES(ROLE_ALLOC) || USES(ROLE_LOCK))
+			audit_call(thread_of(generation, false), site, hit);
+		break;
+	case ROLE_MARK:
+		if (USES(ROLE_MARK) && process_of(generation))
+			send_mark(hit->site);
+		break;
+	case ROLE_WATCH_ARGS:
+		if (USES(ROLE_WATCH_ARGS) && process_of(generation))
+			send_arguments(hit);
+		break;
+	case ROLE_WATCH_STACK:
+		if (USES(ROLE_WATCH_STACK) && process_of(generation))
+			send_sighting(hit->site);
+		break;
+	}
+}
+
+SEC("uprobe")
+int on_probe(struct pt_regs *regs)
+{
+	__u64 cookie = bpf_get_attach_cookie(regs);
+	__u32 index = cookie;
+	struct site *site = bpf_map_lookup_elem(&sites, &index);
+	struct hit hit = { .site = index };
+
+	if (!site)
+		return 0;
+	hit.sp = REGISTER_SP(regs) + site->sp_delta;
+	hit.ip = REGISTER_IP(regs);
+	if (settings.reads_arguments && site->flags & SITE_HAS_ARGS)
+		for (int i = 0; i < SITE_ARGS; i++)
+			hit.args[i] = read_argument(&site->args[i]);
+	act(site, &hit, cookie >> 32);
+	return 0;
+}

@@ -1,0 +1,68 @@
+/* Sending records to user space. */
+#ifndef BPF_RING_H
+#define BPF_RING_H
+
+#include "common.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, RING_BYTES);
+} ring __weak SEC(".maps");
+
+/* A struct NAME_record from the current thread, to fill in and submit; NULL if the ring is full. */
+#define RESERVE(name)                                                                              \
+	((struct name##_record *)reserve_record(RECORD_TYPE(name), sizeof(struct name##_record)))
+
+enum urgency {
+	WHEN_CONVENIENT,
+	AT_ONCE
+};
+
+__u32 visible_id(__u64 pid_address);
+
+/* Ids as user space sees them, in its pid namespace. */
+static __always_inline __u32 visible_tid(struct task_struct *task)
+{
+	return settings.pid_namespace ? visible_id((__u64)BPF_CORE_READ(task, thread_pid))
+				      : task->pid;
+}
+
+static __always_inline __u32 visible_pid(struct task_struct *task)
+{
+	return settings.pid_namespace ? visible_tid(task->group_leader) : task->tgid;
+}
+
+static __always_inline void *reserve_record(enum record_type type, __u64 size)
+{
+	struct record_header *header = bpf_ringbuf_reserve(&ring, size, 0);
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!header)
+		return NULL;
+	header->type = type;
+	header->stop = 0;
+	header->pid = visible_pid(task);
+	header->tid = visible_tid(task);
+	header->at = bpf_ktime_get_ns();
+	return header;
+}
+
+static __always_inline void submit(struct record_header *header, enum urgency urgency)
+{
+	bool wakes =
+		urgency == AT_ONCE || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
+
+	bpf_ringbuf_submit(header, wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+/* Returns the slot in struct stops plus one, or 0 if the current process runs on. */
+__u32 stop_process(__u32 pid);
+
+/* A launched process stops until user space has acted. The record is how it comes to be resumed. */
+static __always_inline void submit_and_stop(struct record_header *header)
+{
+	header->stop = stop_process(header->pid);
+	submit(header, AT_ONCE);
+}
+
+#endif

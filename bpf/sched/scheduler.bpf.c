@@ -1,0 +1,232 @@
+/* Time off the CPU, and whose doing it was. */
+#include "audit/audit.h"
+#include "sched/sched.h"
+#include "stacks/stacks.h"
+
+#include <bpf/bpf_tracing.h>
+
+#define LONG_RUN_NS 100000
+#define LONG_BLOCK_NS 200000
+/* A wake-up can be traced just before the switch that it undoes. */
+#define WAKE_RACE_NS 50000
+#define FOREIGN_STACKS_PER_SECOND 20
+
+static struct quota foreign_stacks;
+
+/* Where the kernel's layout lets us reach the run queue. */
+static __always_inline bool queue_is_throttled(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(task->se.cfs_rq) ||
+	    !bpf_core_field_exists(task->se.cfs_rq->rq->rt.rt_throttled))
+		return false;
+	return task->se.cfs_rq->rq->rt.rt_throttled;
+}
+
+/* The waker's stack costs the waker: take it only after a wait that could explain a miss. */
+static __always_inline bool waited_long(struct thread *thread, __u64 now)
+{
+	__u64 since = thread->off_since;
+
+	if (!since)
+		return false;
+	if (thread->depth)
+		return now - since > LONG_BLOCK_NS + thread->pace.deadline / 8;
+	return thread->pace.period && now - since > thread->pace.period * 5 / 4;
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
+{
+	struct thread *thread = traced_thread(task->pid);
+	struct task_struct *waker;
+	struct cpu *cpu;
+	__u64 now;
+
+	if (!thread)
+		return 0;
+	cpu = this_cpu();
+	if (!cpu)
+		return 0;
+	now = bpf_ktime_get_ns();
+	waker = bpf_get_current_task_btf();
+	thread->woken_at = now;
+	thread->woken_throttled = task->prio < MAX_RT_PRIO && queue_is_throttled(task);
+	if (cpu->hard_irq || (cpu->soft_irq && cpu->soft_irq_tid == waker->pid)) {
+		thread->waker.known = false;
+		thread->waker.irq = cpu->hard_irq ? cpu->hard_irq : cpu->soft_irq;
+		return 0;
+	}
+	identify(&thread->waker, waker);
+	if (!thread->waker.in_kernel && waited_long(thread, now) &&
+	    (waker->tgid == thread->tgid || take_quota(&foreign_stacks, FOREIGN_STACKS_PER_SECOND)))
+		thread->waker.stack = take_stack(thread, 1);
+	return 0;
+}
+
+static __always_inline void fall_asleep(struct thread *thread, bool willingly)
+{
+	struct pt_regs *regs = user_registers();
+	int number = SYSCALL_NUMBER(regs);
+
+	if (settings.has_cycles && willingly && thread->syscall.ends_call_if_it_sleeps)
+		cycle_sleep(thread);
+	if (!settings.sees_syscalls && thread->depth && !thread->fault.start)
+		current_frame(thread, REGISTER_SP(regs));
+	thread->off.what = number < 0 ? 0 : number + 1;
+	if (thread->syscall.active && thread->syscall.key.stack) {
+		thread->off.detail = thread->syscall.key.detail;
+		thread->off.stack = thread->syscall.key.stack;
+	} else if (thread->depth && !thread->fault.start) {
+		thread->off.detail = number < 0 ? 0 : syscall_detail(thread, number);
+		thread->off.stack = take_stack(thread, 0);
+	}
+	thread->usage.sleeps++;
+}
+
+static __always_inline void switch_out(struct thread *thread, struct task_struct *task,
+				       struct task_struct *next, __u32 task_state, __u64 now)
+{
+	thread->off.what = thread->off.stack = thread->off.detail = 0;
+	thread->off.throttled = false;
+	thread->off.culprit.known = false;
+	thread->off.culprit.irq = 0;
+	thread->asleep = task_state != 0;
+	thread->slept_willingly = task_state & TASK_INTERRUPTIBLE;
+	if (task_state) {
+		fall_asleep(thread, task_state & TASK_INTERRUPTIBLE);
+	} else {
+		identify(&thread->off.culprit, next);
+		/* Only throttling makes a real-time thread give way to an ordinary one. */
+		thread->off.throttled = task->prio < MAX_RT_PRIO && next->prio >= MAX_RT_PRIO;
+	}
+	thread->usage.switches++;
+	thread->off_since = now;
+}
+
+/* Keeps the present wait if it is the longest of its kind, in the call or between calls. */
+GLOBAL int keep_if_worst(struct thread *thread, __u64 part)
+{
+	struct episode *worst;
+
+	if (!thread || part >= PARTS)
+		return 0;
+	thread->off.part = part;
+	worst = &thread->worst[part];
+	if (thread->off.ns > worst->ns && (thread->depth || thread->woke))
+		*worst = thread->off;
+	if (thread->depth || thread->off.ns <= thread->stall.ns)
+		return 0;
+	thread->stall = thread->off;
+	thread->stall_wants_stack = part == PART_BLOCKED && settings.sees_syscalls &&
+				    thread->pace.period &&
+				    thread->off.ns > thread->pace.period * 5 / 4;
+	return 0;
+}
+
+/* Whoever ran longest on this CPU while the thread waited for it. */
+GLOBAL int find_holder(struct thread *thread, struct cpu *cpu)
+{
+	__u64 longest = 0;
+
+	for (int i = 0; thread && cpu && i < HOLDERS; i++) {
+		struct holder *holder = &cpu->holders[i];
+		__u64 from = holder->start > thread->off.start ? holder->start : thread->off.start;
+
+		/* If another core was free all along, the one that took ours is still to blame. */
+		if (holder->end <= from + longest ||
+		    (!holder->who.tid && thread->off.culprit.known))
+			continue;
+		longest = holder->end - from;
+		thread->off.culprit = holder->who;
+	}
+	return 0;
+}
+
+static __always_inline __u64 end_sleep(struct thread *thread, __u64 now)
+{
+	__u64 since = thread->off_since, woken = thread->woken_at;
+
+	thread->off.culprit = thread->waker;
+	if (woken + WAKE_RACE_NS < since || woken > now) {
+		woken = now;
+		thread->off.culprit.known = false;
+		thread->off.culprit.irq = 0;
+	} else if (woken < since) {
+		woken = since;
+	}
+	thread->off.start = since;
+	thread->off.ns = woken - since;
+	/* Waiting for the disk is part of the fault. */
+	if (!thread->fault.start) {
+		thread->usage.blocked += woken - since;
+		keep_if_worst(thread, PART_BLOCKED);
+	}
+	if (thread->depth)
+		log_event(thread, EVENT_BLOCKED, since, woken - since, thread->off.what,
+			  thread->off.detail);
+	thread->off.what = thread->off.detail = 0;
+	thread->off.culprit.known = false;
+	thread->off.culprit.irq = 0;
+	thread->off.throttled = thread->woken_throttled;
+	return woken;
+}
+
+GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
+{
+	__u32 here = bpf_get_smp_processor_id();
+	bool woke;
+	__u64 ready;
+
+	if (!thread || !thread->off_since)
+		return 0;
+	ready = thread->asleep ? end_sleep(thread, now) : thread->off_since;
+	woke = thread->asleep && thread->slept_willingly;
+	thread->usage.offcpu += now - thread->off_since;
+	thread->usage.preempted += now - ready;
+	thread->usage.moves += here != thread->cpu;
+	thread->cpu = here;
+	thread->off_since = 0;
+	thread->off.start = ready;
+	thread->off.ns = now - ready;
+	if (now - ready > LONG_RUN_NS)
+		find_holder(thread, cpu);
+	keep_if_worst(thread, PART_PREEMPTED);
+	log_event(thread, woke && !thread->depth ? EVENT_WAKEUP : EVENT_PREEMPTED, ready,
+		  now - ready, 0, 0);
+	if (woke) {
+		thread->wake.usage = thread->usage;
+		thread->wake.delay = thread->off;
+		if (!thread->depth)
+			forget_episodes(thread);
+		thread->woke = true;
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_struct *next,
+	     unsigned int previous_state)
+{
+	struct cpu *cpu = this_cpu();
+	struct thread *thread;
+	__u64 now;
+
+	if (!cpu || !control.enabled)
+		return 0;
+	now = bpf_ktime_get_ns();
+	if (now - cpu->running_since > LONG_RUN_NS) {
+		struct holder *holder = &AT(cpu->holders, cpu->next_holder++);
+
+		holder->start = cpu->running_since;
+		holder->end = now;
+		identify(&holder->who, previous);
+	}
+	cpu->running_since = now;
+	thread = traced_thread(previous->pid);
+	if (thread)
+		switch_out(thread, previous, next, preempt ? 0 : previous_state, now);
+	thread = traced_thread(next->pid);
+	if (thread)
+		switch_in(thread, cpu, now);
+	return 0;
+}

@@ -1,0 +1,174 @@
+/* All that the programs keep for a traced thread. User space never sees it. */
+#ifndef BPF_THREAD_H
+#define BPF_THREAD_H
+
+#include "common.h"
+
+#define NEAR_PATHS 64
+#define OWN_SERIAL NONE /* of the thread that poses for calibration */
+
+/* A thread's totals. Each has one writer, so an interrupt cannot tear an update. */
+struct usage {
+	__u64 blocked, preempted, fault, irq, offcpu;
+	__u32 switches, sleeps, moves, minor_faults, major_faults, unused;
+};
+
+struct wake {
+	struct usage usage; /* once it ran */
+	struct episode delay;
+};
+
+enum frame_kind {
+	FRAME_FREE,
+	FRAME_FUNCTION,
+	FRAME_SPAN,
+	FRAME_CYCLE,
+	FRAME_SCOPE
+};
+
+enum frame_flag {
+	FRAME_ROOT = 1,
+	FRAME_SKIPPED = 2,
+	FRAME_AFTER_WAKE = 4,
+	FRAME_HAS_RETURN_SITE = 8, /* its caller's return site is probed */
+	FRAME_MAY_LEAVE_UNSEEN = 16,
+	FRAME_HAS_ROWS = 32,
+};
+
+struct frame {
+	struct usage usage;
+	__u64 start, interval;
+	__u64 silence; /* since the last call, of this thread or of one that stood in for it */
+	__u64 sp, return_address;
+	__u64 owner; /* the goroutine, or a scope's name */
+	__u64 values[VALUE_INSTANCE];
+	__u32 node;
+	__u16 stream; /* index + 1 */
+	__u16 callback;
+	__u8 kind, flags;
+};
+
+/* Where a stack is being read. */
+struct cursor {
+	__u64 block[BLOCK_WORDS];
+	__u64 block_address, sp, address, end, fingerprint;
+	__u64 code_start, code_size, libraries_start;
+	__u32 step, result, copy_id, blocks;
+};
+
+struct open_syscall {
+	struct tally_key key;
+	__u64 start, blocked_before;
+	__u32 sleeps_before;
+	__u8 active, audited, ends_call_if_it_sleeps, ended_call;
+};
+
+struct known_file {
+	__u64 file, operations;
+	__u32 kind;
+};
+
+/* The latest allocation or lock call. */
+struct audited_call {
+	struct tally_key key;
+	__u64 sp, return_address, function;
+	__u32 function_size;
+	__u8 may_jump, contended;
+};
+
+/* Something that takes time from a call and may itself be interrupted. */
+struct interruption {
+	__u64 start, excluded_before, offcpu_before;
+	__u32 what, sleeps_before;
+};
+
+struct node_key {
+	__u64 instance;
+	__u32 parent, owner;   /* the process of an instance; in paths, the thread's serial */
+	__u32 callback, taken; /* taken: only in a near_path */
+};
+
+/* A node as one thread reaches it. */
+struct node_path {
+	__u64 last_start;
+	__u32 node;
+	__u16 stream; /* index + 1 */
+	__u8 asked_for_stream;
+	__u8 company; /* rises while other threads call between two calls that are on time */
+};
+
+/* The first path to want one of a thread's slots keeps it, and spares each call a hash look-up. */
+struct near_path {
+	struct node_key key;
+	struct node_path path;
+};
+
+/* A return site that was probed as of control.caller_serial. */
+struct near_caller {
+	__u64 return_address;
+	__u32 callback, serial;
+};
+
+struct thread {
+	__u32 pid, tid; /* as user space sees them */
+	__u32 tgid, generation, serial, session, choice_serial;
+	__u32 depth; /* no frame at or above it is open */
+	__u32 last_root, cpu, moves_at_last_call, next_event;
+	__u32 ends_to_ignore, scopes_too_deep;
+	__u32 call_copy_budget, copy_budget;
+	__u8 woke, asleep, slept_willingly, announcements, wait_interrupted, cycle_open;
+	__u8 stall_wants_stack, woken_throttled;
+	__u8 has_streams, mapping_is_guarded;
+	__u64 mapping_start, mapping_size; /* that of the latest function's frame */
+	__u32 cycle_frame;
+	__u64 budget_refilled_at, stack_low, stack_top, first_stack_top;
+	__u64 off_since, woken_at, call_start;
+	struct pace pace; /* of its latest root */
+	__u64 last_late_end, last_late_ns, mismatch_sp;
+	struct usage usage;
+	struct usage at_close; /* here for want of BPF stack */
+	struct choice choice;
+	struct open_syscall syscall;
+	struct known_file last_file;
+	struct interruption fault, irqs[2];
+	struct audited_call allocation, lock;
+	struct episode off, stall; /* the present wait; the longest between calls */
+	struct who waker;
+	struct wake wake, call_wake;
+	struct episode worst[PARTS]; /* of the present call */
+	struct frame frames[MAX_FRAMES];
+	struct near_path paths[NEAR_PATHS];
+	struct near_caller callers[NEAR_PATHS];
+	struct cursor cursors[2]; /* the second is for interrupts and wakers */
+	struct event events[MAX_EVENTS];
+};
+
+static __always_inline void forget_episodes(struct thread *thread)
+{
+	for (int part = 0; part < PARTS; part++)
+		thread->worst[part].ns = 0;
+}
+
+static __always_inline void log_event(struct thread *thread, enum event_kind kind, __u64 start,
+				      __u64 ns, __u32 what, __u16 detail)
+{
+	AT(thread->events, ADD(thread->next_event, 1)) = (struct event){
+		.start = start, .ns = ns, .what = what, .detail = detail, .kind = kind
+	};
+}
+
+/* The totals as of the returned time; read again if the thread lost the CPU in between. */
+static __always_inline __u64 read_usage(struct thread *thread, struct usage *usage)
+{
+	__u64 now;
+
+	*usage = thread->usage;
+	now = bpf_ktime_get_ns();
+	if (usage->switches == ONCE(thread->usage.switches) &&
+	    usage->irq == ONCE(thread->usage.irq))
+		return now;
+	*usage = thread->usage;
+	return bpf_ktime_get_ns();
+}
+
+#endif

@@ -1,0 +1,136 @@
+/* A running trace: a session, and the event loop whose lock guards it. */
+#include "base/clock.h"
+#include "collect/build.h"
+#include "process/process.h"
+#include "session/doctor.h"
+#include "session/event_loop.h"
+
+struct cbt_trace {
+	struct event_loop loop;
+};
+
+pid_t cbt_find_process(const char *pid_or_name, struct cbt_error *error)
+{
+	return process_find(pid_or_name, error);
+}
+
+bool cbt_doctor(FILE *out)
+{
+	return doctor_examine(out);
+}
+
+struct cbt_trace *cbt_trace_start(const struct cbt_options *options, pid_t pid, unsigned flags,
+				  struct cbt_error *error)
+{
+	struct cbt_trace *trace = malloc(sizeof(*trace));
+	struct session *session = trace ? session_open(options, pid, flags, error) : NULL;
+
+	if (!trace)
+		fail_memory(error);
+	if (session && !session_start(session, error)) {
+		if (!(flags & CBT_START_PAUSED))
+			session_resume(session);
+		if (!event_loop_start(&trace->loop, session, error))
+			return trace;
+	}
+	if (session)
+		session_free(session);
+	free(trace);
+	return NULL;
+}
+
+static struct session *lock(struct cbt_trace *trace)
+{
+	pthread_mutex_lock(&trace->loop.lock);
+	return trace->loop.session;
+}
+
+static void unlock(struct cbt_trace *trace)
+{
+	pthread_mutex_unlock(&trace->loop.lock);
+}
+
+const char *cbt_trace_description(const struct cbt_trace *trace)
+{
+	return session_description(trace->loop.session);
+}
+
+int cbt_trace_exit_fd(const struct cbt_trace *trace)
+{
+	return session_exit_fd(trace->loop.session);
+}
+
+void cbt_trace_pause(struct cbt_trace *trace)
+{
+	session_pause(lock(trace));
+	unlock(trace);
+}
+
+void cbt_trace_resume(struct cbt_trace *trace)
+{
+	session_resume(lock(trace));
+	unlock(trace);
+}
+
+void cbt_trace_mark(struct cbt_trace *trace, const char *text)
+{
+	uint64_t now = now_ns();
+
+	session_mark(lock(trace), now, text);
+	unlock(trace);
+}
+
+void cbt_trace_progress(struct cbt_trace *trace, struct cbt_progress *progress)
+{
+	session_progress(lock(trace), progress);
+	unlock(trace);
+}
+
+/* Only the copy is made under the lock: naming its stacks may read debug data for seconds. */
+static struct cbt_snapshot *take_snapshot(struct cbt_trace *trace, bool is_window,
+					  struct cbt_error *error)
+{
+	struct recording *recording = session_record(lock(trace), is_window);
+	struct cbt_snapshot *snapshot = NULL;
+
+	unlock(trace);
+	if (recording)
+		snapshot = build_snapshot(recording, error);
+	else
+		fail_memory(error);
+	recording_free(recording);
+	return snapshot;
+}
+
+struct cbt_snapshot *cbt_trace_snapshot(struct cbt_trace *trace, struct cbt_error *error)
+{
+	return take_snapshot(trace, false, error);
+}
+
+struct cbt_snapshot *cbt_trace_window(struct cbt_trace *trace, struct cbt_error *error)
+{
+	return take_snapshot(trace, true, error);
+}
+
+void cbt_trace_reset(struct cbt_trace *trace)
+{
+	session_reset(lock(trace));
+	unlock(trace);
+}
+
+void cbt_trace_stop(struct cbt_trace *trace)
+{
+	cbt_trace_pause(trace);
+	event_loop_stop(&trace->loop);
+	session_stop(lock(trace));
+	unlock(trace);
+}
+
+void cbt_trace_free(struct cbt_trace *trace)
+{
+	if (!trace)
+		return;
+	cbt_trace_stop(trace);
+	session_free(trace->loop.session);
+	free(trace);
+}

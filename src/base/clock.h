@@ -1,0 +1,27 @@
+/* CLOCK_MONOTONIC, which is BPF's clock too. */
+#ifndef BASE_CLOCK_H
+#define BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define MILLISECOND 1000000ULL
+#define SECOND 1000000000ULL
+
+static inline uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+/* For poll, rounded up. */
+static inline int milliseconds_until(uint64_t deadline)
+{
+	uint64_t now = now_ns();
+
+	return now < deadline ? (int)((deadline - now) / MILLISECOND) + 1 : 0;
+}
+
+#endif

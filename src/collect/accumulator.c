@@ -1,0 +1,339 @@
+#include "collect/accumulator.h"
+
+#include "collect/periods.h"
+
+#include <string.h>
+
+#define MOST_CUT_SHORT 1024
+
+static void *checked(struct accumulator *accumulator, void *memory)
+{
+	accumulator->out_of_memory |= !memory;
+	return memory;
+}
+
+struct accumulator *accumulator_new(size_t keep_late, struct moment now)
+{
+	struct accumulator *accumulator = calloc(1, sizeof(*accumulator));
+
+	if (accumulator) {
+		accumulator->began = now;
+		accumulator->keep_late = keep_late;
+	}
+	return accumulator;
+}
+
+uint64_t accumulator_elapsed(const struct accumulator *accumulator, uint64_t now)
+{
+	return accumulator->elapsed_ns +
+	       (accumulator->running_since ? now - accumulator->running_since : 0);
+}
+
+void accumulator_set_running(struct accumulator *accumulator, bool running, struct moment now)
+{
+	accumulator->elapsed_ns = accumulator_elapsed(accumulator, now.monotonic);
+	if (running && !accumulator->elapsed_ns)
+		accumulator->began = now;
+	accumulator->running_since = running ? now.monotonic : 0;
+}
+
+static void free_totals(struct table *totals)
+{
+	TABLE_EACH(struct total, total, totals)
+		hist_free(&total->duration);
+	table_free(totals);
+}
+
+void accumulator_free(struct accumulator *accumulator)
+{
+	if (!accumulator)
+		return;
+	for (size_t i = 0; i < MAX_NODES; i++) {
+		struct node_totals *node = accumulator->nodes[i];
+
+		if (!node)
+			continue;
+		node_free(&node->counts);
+		free_totals(&node->keys);
+		free_totals(&node->clients);
+		VEC_FREE(&node->loads);
+		free(node);
+	}
+	for (size_t i = 0; i < MOST_MARKS; i++)
+		free(accumulator->marks[i].text);
+	free_totals(&accumulator->totals);
+	VEC_FREE(&accumulator->late);
+	VEC_FREE(&accumulator->slow);
+	VEC_FREE(&accumulator->cut_short);
+	free(accumulator);
+}
+
+struct node_totals *accumulator_node(struct accumulator *accumulator, uint32_t node)
+{
+	if (!accumulator->nodes[node])
+		accumulator->nodes[node] = calloc(1, sizeof(struct node_totals));
+	return checked(accumulator, accumulator->nodes[node]);
+}
+
+void accumulator_add_counts(struct accumulator *accumulator, uint32_t node,
+			    const struct node *counts)
+{
+	struct node_totals *into = accumulator_node(accumulator, node);
+
+	accumulator->out_of_memory |= !into || !node_add_counts(&into->counts, counts);
+}
+
+static void add_to_series(struct accumulator *accumulator, struct node_totals *node, uint64_t at,
+			  const struct series_bin *calls)
+{
+	uint64_t began = accumulator->began.monotonic;
+
+	if (!node->counts.series.bin_ns)
+		node->counts.series.bin_ns = SERIES_BIN_NS;
+	accumulator->out_of_memory |=
+		!series_add(&node->counts.series, at > began ? at - began : 0, calls);
+}
+
+void accumulator_add_series(struct accumulator *accumulator, uint32_t node,
+			    const struct series_bin *calls, uint64_t now)
+{
+	struct node_totals *into = accumulator_node(accumulator, node);
+
+	if (into)
+		add_to_series(accumulator, into, now - SERIES_BIN_NS / 2, calls);
+}
+
+void period_group_add(struct period_group *group, const struct period_group *calls)
+{
+	if (calls->count > group->count)
+		group->period_ns = calls->period_ns;
+	group->count += calls->count;
+	group->sum_ns += calls->sum_ns;
+	if (calls->max_ns > group->max_ns)
+		group->max_ns = calls->max_ns;
+}
+
+/* Joins it with its like, so that threads can come and go for ever. */
+static void retire_load(struct node_totals *node, struct stream_load *load)
+{
+	VEC_EACH(other, &node->loads) {
+		if (other->stream == NONE &&
+		    period_is_near(load->calls.period_ns, other->calls.period_ns)) {
+			period_group_add(&other->calls, &load->calls);
+			*load = node->loads.items[--node->loads.count];
+			return;
+		}
+	}
+	load->stream = NONE;
+}
+
+void accumulator_add_load(struct accumulator *accumulator, uint32_t node,
+			  const struct stream_load *load, bool stream_ended)
+{
+	struct node_totals *into =
+		load->calls.count ? accumulator_node(accumulator, node) : accumulator->nodes[node];
+	struct stream_load *own = NULL;
+
+	if (!into)
+		return;
+	VEC_EACH(known, &into->loads)
+		if (known->stream == load->stream)
+			own = known;
+	if (!own && load->calls.count)
+		own = checked(accumulator, VEC_ADD(&into->loads));
+	if (!own)
+		return;
+	period_group_add(&own->calls, &load->calls);
+	own->stream = load->stream;
+	own->calls.period_ns = load->calls.period_ns;
+	if (stream_ended)
+		retire_load(into, own);
+}
+
+static void add_to(struct accumulator *accumulator, struct table *totals,
+		   const struct tally_key *key, const struct total *from)
+{
+	struct total *into =
+		checked(accumulator, table_get(totals, key, sizeof(*key), sizeof(*into)));
+
+	if (!into)
+		return;
+	into->count += from->count;
+	into->blocked += from->blocked;
+	into->errors += from->errors;
+	into->blocked_ns += from->blocked_ns;
+	into->bytes += from->bytes;
+	into->closed |= from->closed;
+	accumulator->out_of_memory |= !hist_merge(&into->duration, &from->duration);
+}
+
+/* A client that has gone makes room for one that is here. */
+static bool retire_a_row(struct accumulator *accumulator, struct table *rows,
+			 const struct tally_key *other)
+{
+	TABLE_EACH(struct total, row, rows) {
+		if (row->closed && ((const struct tally_key *)table_key(row))->what != NONE) {
+			struct total gone = *row;
+
+			table_remove(rows, row);
+			add_to(accumulator, rows, other, &gone);
+			hist_free(&gone.duration);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void add_row(struct accumulator *accumulator, struct table *rows,
+		    const struct tally_key *key, const struct total *from)
+{
+	const struct tally_key other = { .type = key->type, .node = key->node, .what = NONE };
+	bool fits = rows->count < MOST_ROWS || table_find(rows, key, sizeof(*key)) ||
+		    retire_a_row(accumulator, rows, &other);
+
+	add_to(accumulator, rows, fits ? key : &other, from);
+}
+
+void accumulator_add_total(struct accumulator *accumulator, const struct tally_key *key,
+			   const struct total *total)
+{
+	struct node_totals *node = accumulator_node(accumulator, key->node);
+	struct tally_key kept = *key;
+
+	if (!node)
+		return;
+	if (key->type == TALLY_KEY || key->type == TALLY_CLIENT) {
+		add_row(accumulator, key->type == TALLY_KEY ? &node->keys : &node->clients, key,
+			total);
+		return;
+	}
+	if (accumulator->totals.count >= MOST_TOTALS &&
+	    !table_find(&accumulator->totals, key, sizeof(*key)))
+		kept.stack = 0;
+	if (!kept.stack && key->type != TALLY_LEAF)
+		accumulator->lost[LOST_STACKS] += total->count;
+	add_to(accumulator, &accumulator->totals, &kept, total);
+}
+
+static uint64_t length_of(const struct call_record *call)
+{
+	return call->kind == CALL_GAP ? call->timing.gap_ns : call->timing.ns;
+}
+
+static uint64_t end_of(const struct call_record *call)
+{
+	return call->timing.start + call->timing.ns;
+}
+
+void accumulator_add_call(struct accumulator *accumulator, const struct call_record *call)
+{
+	call_list *calls = call->kind == CALL_SLOW ? &accumulator->slow : &accumulator->late;
+	struct call_record *slot = NULL;
+
+	if (end_of(call) < accumulator->began.monotonic)
+		return;
+	if (calls->count < (call->kind == CALL_SLOW ? SLOWEST_CALLS : accumulator->keep_late)) {
+		slot = checked(accumulator, VEC_ADD(calls));
+	} else {
+		VEC_EACH(kept, calls)
+			if (length_of(kept) < length_of(slot ? slot : call))
+				slot = kept;
+	}
+	if (slot)
+		*slot = *call;
+}
+
+void accumulator_add_cut_short(struct accumulator *accumulator, const struct open_call_record *call)
+{
+	accumulator_add_counts(accumulator, call->node, &(struct node){ .in_flight = 1 });
+	if (accumulator->cut_short.count < MOST_CUT_SHORT)
+		accumulator->out_of_memory |= !VEC_APPEND(&accumulator->cut_short, call, 1);
+}
+
+void accumulator_add_mark(struct accumulator *accumulator, uint64_t at, int tid, const char *text)
+{
+	struct kept_mark *mark = &accumulator->marks[accumulator->marks_kept++ % MOST_MARKS];
+
+	free(mark->text);
+	*mark = (struct kept_mark){ at, tid, checked(accumulator, strdup(text)) };
+}
+
+void accumulator_judge_again(struct accumulator *accumulator, uint32_t node, uint32_t tid,
+			     uint64_t deadline)
+{
+	struct node_totals *counted = accumulator_node(accumulator, node);
+
+	VEC_EACH(call, &accumulator->slow) {
+		if (!counted || call->node != node || (tid && call->self.tid != tid) ||
+		    call->timing.deadline)
+			continue;
+		call->timing.deadline = deadline;
+		if (call->timing.ns <= deadline)
+			continue;
+		call->kind = CALL_LATE;
+		add_to_series(accumulator, counted, end_of(call),
+			      &(struct series_bin){ .late = 1 });
+		counted->counts.late++;
+		counted->counts.late_by_cause[call->timing.cause]++;
+		accumulator_add_call(accumulator, call);
+	}
+	VEC_KEEP(call, &accumulator->slow, call->kind == CALL_SLOW);
+}
+
+void accumulator_take_back_gaps(struct accumulator *accumulator, uint32_t node, uint32_t tid,
+				uint64_t count, uint64_t since)
+{
+	struct node_totals *counted = accumulator->nodes[node];
+
+	if (counted)
+		counted->counts.gaps -= count < counted->counts.gaps ? count : counted->counts.gaps;
+	VEC_KEEP(call, &accumulator->late,
+		 call->kind != CALL_GAP || call->node != node || call->self.tid != tid ||
+			 end_of(call) < since);
+}
+
+static void copy_totals(struct accumulator *copy, struct table *into, const struct table *from)
+{
+	TABLE_EACH(const struct total, total, from)
+		add_to(copy, into, table_key(total), total);
+}
+
+static void copy_node(struct accumulator *copy, uint32_t id, const struct node_totals *from)
+{
+	struct node_totals *node = accumulator_node(copy, id);
+
+	if (!node)
+		return;
+	node->fast_exits = from->fast_exits;
+	node->counts.series.bin_ns = from->counts.series.bin_ns;
+	copy->out_of_memory |=
+		!node_add_counts(&node->counts, &from->counts) ||
+		!VEC_APPEND_ALL(&node->counts.series.bins, &from->counts.series.bins) ||
+		!VEC_APPEND_ALL(&node->loads, &from->loads);
+	copy_totals(copy, &node->keys, &from->keys);
+	copy_totals(copy, &node->clients, &from->clients);
+}
+
+struct accumulator *accumulator_copy(const struct accumulator *from)
+{
+	struct accumulator *copy = accumulator_new(from->keep_late, from->began);
+
+	if (!copy)
+		return NULL;
+	copy->running_since = from->running_since;
+	copy->elapsed_ns = from->elapsed_ns;
+	copy->out_of_memory = from->out_of_memory || !VEC_APPEND_ALL(&copy->late, &from->late) ||
+			      !VEC_APPEND_ALL(&copy->slow, &from->slow) ||
+			      !VEC_APPEND_ALL(&copy->cut_short, &from->cut_short);
+	for (uint32_t id = 0; id < MAX_NODES; id++)
+		if (from->nodes[id])
+			copy_node(copy, id, from->nodes[id]);
+	copy_totals(copy, &copy->totals, &from->totals);
+	for (const struct kept_mark *mark = from->marks; mark < from->marks + MOST_MARKS; mark++)
+		if (mark->text)
+			accumulator_add_mark(copy, mark->at, mark->tid, mark->text);
+	copy->marks_kept = from->marks_kept;
+	copy->mark_count = from->mark_count;
+	memcpy(copy->lost, from->lost, sizeof(copy->lost));
+	return copy;
+}

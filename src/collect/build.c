@@ -1,0 +1,256 @@
+#include "collect/build.h"
+
+#include "base/clock.h"
+#include "collect/build_calls.h"
+#include "collect/build_tree.h"
+#include "collect/overhead.h"
+#include "process/host.h"
+
+/* In a window, an open call younger than this is taken for one that is about to end. */
+#define STUCK_NS (100 * MILLISECOND)
+
+static enum finding_scope scope_of(struct builder *builder, const struct tally_key *key,
+				   const struct finding *finding)
+{
+	const struct node *node = &builder->snapshot->nodes.items[finding->node];
+	const struct known_stack *stack = stack_of(&builder->recording->stacks, key->stack);
+
+	if (key->between)
+		return SCOPE_BETWEEN;
+	if ((key->type == TALLY_SYSCALL || key->type == TALLY_LOCK) &&
+	    (node->kind == NODE_CYCLE || node->kind == NODE_THREAD) &&
+	    framework_owns_call(finding->name, &stack->raw))
+		return SCOPE_FRAMEWORK;
+	return SCOPE_CALLBACK;
+}
+
+static void add_finding(struct builder *builder, const struct tally_key *key,
+			const struct total *total)
+{
+	struct finding *finding = NAMER_ADD(&builder->names, &builder->snapshot->findings);
+
+	if (!finding)
+		return;
+	name_finding(&builder->names, key,
+		     tally_has_site(key) ? builder->recording->sites.items[key->what].name : NULL,
+		     finding);
+	finding->node = builder->node_ids[key->node];
+	finding->scope = scope_of(builder, key, finding);
+	finding->count = total->count;
+	finding->blocked = total->blocked;
+	finding->errors = total->errors;
+	finding->blocked_ns = total->blocked_ns;
+	finding->stack = builder_stack(builder, key->stack);
+	builder->snapshot->out_of_memory |= !hist_merge(&finding->duration, &total->duration);
+	/* A lock that was taken in one window may have been waited for in the next. */
+	if (finding->count < finding->blocked)
+		finding->count = finding->blocked;
+}
+
+static void add_totals(struct builder *builder)
+{
+	TABLE_EACH(const struct total, total, &builder->recording->measured->totals) {
+		const struct tally_key *key = table_key(total);
+
+		if (builder->node_ids[key->node] == NO_NODE || key->type == TALLY_LEAF)
+			continue;
+		if (key->type == TALLY_SAMPLE) {
+			struct sample *sample =
+				NAMER_ADD(&builder->names, &builder->snapshot->samples);
+
+			if (sample)
+				*sample =
+					(struct sample){ builder->node_ids[key->node], total->count,
+							 builder_stack(builder, key->stack) };
+		} else {
+			add_finding(builder, key, total);
+		}
+	}
+}
+
+static void list_open_call(struct builder *builder, const struct open_call_record *open)
+{
+	struct open_call *call;
+
+	if (builder->node_ids[open->node] == NO_NODE)
+		return;
+	call = NAMER_ADD(&builder->names, &builder->snapshot->open_calls);
+	if (!call)
+		return;
+	*call = (struct open_call){ builder->node_ids[open->node], (int)open->header.tid,
+				    open->age_ns, .stack = builder_stack(builder, open->stack) };
+	if (open->syscall)
+		call->waiting_in = name_syscall(&builder->names, open->syscall - 1, open->detail);
+}
+
+static void add_open_calls(struct builder *builder)
+{
+	const struct recording *recording = builder->recording;
+
+	VEC_EACH(call, &recording->measured->cut_short)
+		list_open_call(builder, call);
+	VEC_EACH(open, &recording->open_calls) {
+		int id = builder->node_ids[open->call.node];
+		struct node *node;
+
+		/* BPF will still count a call that we only suspect to be over, in a later window.
+		 */
+		if (id == NO_NODE || (recording->is_window &&
+				      (open->fate != STILL_OPEN || open->call.age_ns < STUCK_NS)))
+			continue;
+		node = &builder->snapshot->nodes.items[id];
+		node->abandoned += open->fate == WAS_ABANDONED;
+		node->untimed += open->fate == WAS_UNTIMED;
+		node->untimed_audited += open->fate == WAS_UNTIMED;
+		node->in_flight += open->fate == STILL_OPEN;
+		if (open->fate == STILL_OPEN)
+			list_open_call(builder, &open->call);
+	}
+}
+
+static void add_marks(struct builder *builder)
+{
+	const struct accumulator *measured = builder->recording->measured;
+
+	builder->snapshot->mark_count = measured->mark_count > measured->marks_kept
+						? measured->mark_count
+						: measured->marks_kept;
+	for (const struct kept_mark *kept = measured->marks; kept < measured->marks + MOST_MARKS;
+	     kept++) {
+		struct mark *mark =
+			kept->text ? NAMER_ADD(&builder->names, &builder->snapshot->marks) : NULL;
+
+		if (mark)
+			*mark = (struct mark){ since_start(builder, kept->at), kept->tid,
+					       snapshot_text(builder->snapshot, kept->text) };
+	}
+}
+
+static void add_threads(struct builder *builder)
+{
+	VEC_EACH(known, &builder->recording->roster.threads) {
+		struct thread_info *thread;
+
+		if (builder->node_ids[known->node] == NO_NODE)
+			continue;
+		thread = NAMER_ADD(&builder->names, &builder->snapshot->threads);
+		if (!thread)
+			return;
+		*thread = name_thread(&builder->names, &known->who);
+		thread->node = builder->node_ids[known->node];
+		if (*known->affinity)
+			thread->affinity = snapshot_text(builder->snapshot, known->affinity);
+	}
+}
+
+/* The first is the target. Of those that left earlier, only the ones that nodes may name. */
+static void add_processes(struct builder *builder)
+{
+	const struct recording *recording = builder->recording;
+	struct cbt_snapshot *snapshot = builder->snapshot;
+
+	VEC_EACH(process, &recording->roster.processes) {
+		bool is_target = process == recording->roster.processes.items;
+
+		if (is_target) {
+			snapshot->pid = process->pid;
+			snapshot->comm = snapshot_text(snapshot, process->comm);
+		}
+		if (is_target || process->ran_callbacks || !process->left_at ||
+		    process->left_at >= recording->measured->began.monotonic)
+			snapshot_add_process(snapshot, process->pid, process->comm, process->name);
+	}
+}
+
+static void add_losses(struct builder *builder)
+{
+	static const char *const reasons[LOSS_KINDS] = {
+		[LOST_THREADS] = "threads",
+		[LOST_NODES] = "nodes",
+		[LOST_DEPTH] = "depth",
+		[LOST_FINDINGS] = "findings",
+		[LOST_SAMPLES] = "samples",
+		[LOST_CLIENTS] = "clients",
+		[LOST_LATE_DETAILS] = "late_details",
+		[LOST_MARKS] = "marks",
+		[LOST_PROCESSES] = "processes",
+		[LOST_UNAUDITED_CALLS] = "unaudited_calls",
+		[LOST_PERIODS] = "periods",
+		[LOST_STACKS] = "stacks",
+		[LOST_PRECISION] = "histogram_precision",
+		[LOST_PROBES] = "probes",
+		[LOST_SYSCALLS] = "syscalls",
+		[LOST_CPU_EVENTS] = "cpu_events",
+	};
+
+	for (int kind = 0; kind < LOSS_KINDS; kind++)
+		snapshot_add_loss(builder->snapshot, reasons[kind],
+				  builder->recording->measured->lost[kind]);
+	VEC_EACH(warning, &builder->recording->warnings)
+		snapshot_add_warning(builder->snapshot, *warning);
+}
+
+static void add_host_fact(void *context, const char *name, const char *value)
+{
+	struct cbt_snapshot *snapshot = context;
+	struct named_value *fact = VEC_ADD(&snapshot->machine);
+
+	if (fact)
+		*fact = (struct named_value){ snapshot_text(snapshot, name),
+					      snapshot_text(snapshot, value) };
+	else
+		snapshot->out_of_memory = true;
+}
+
+static void add_header(struct builder *builder)
+{
+	const struct recording *recording = builder->recording;
+	const struct cbt_options *options = recording->options;
+	struct cbt_snapshot *snapshot = builder->snapshot;
+	time_t began = recording->measured->began.realtime / (int64_t)SECOND;
+	struct tm local;
+
+	snapshot->target_exited = recording->target_exited;
+	snapshot->started_at = recording->measured->began.realtime;
+	snapshot->utc_offset_seconds = localtime_r(&began, &local) ? (int)local.tm_gmtoff : 0;
+	snapshot->elapsed_ns = recording->measured->elapsed_ns;
+	snapshot->audit = (options->audit_syscalls ? AUDIT_SYSCALLS : 0) |
+			  (options->audit_faults ? AUDIT_FAULTS : 0) |
+			  (options->audit_alloc ? AUDIT_ALLOC : 0) |
+			  (options->audit_locks ? AUDIT_LOCKS : 0);
+	snapshot->sample_period_ns = options->sample_hz ? SECOND / options->sample_hz : 0;
+	snapshot->keep_late = options->keep_late;
+	name_module(&builder->names, recording->executable);
+	host_describe(add_host_fact, snapshot);
+}
+
+struct cbt_snapshot *build_snapshot(const struct recording *recording, struct cbt_error *error)
+{
+	struct builder builder = { .recording = recording, .snapshot = snapshot_new() };
+
+	if (!builder.snapshot) {
+		fail_memory(error);
+		return NULL;
+	}
+	builder.names.snapshot = builder.snapshot;
+	builder.snapshot->out_of_memory = recording->measured->out_of_memory;
+	for (size_t id = 0; id < MAX_NODES; id++)
+		builder.node_ids[id] = NO_NODE;
+	add_header(&builder);
+	add_processes(&builder);
+	build_tree(&builder);
+	add_totals(&builder);
+	build_calls(&builder);
+	add_open_calls(&builder);
+	build_overhead(&builder);
+	add_marks(&builder);
+	add_threads(&builder);
+	add_losses(&builder);
+	snapshot_normalise(builder.snapshot);
+	namer_free(&builder.names);
+	if (!builder.snapshot->out_of_memory)
+		return builder.snapshot;
+	cbt_snapshot_free(builder.snapshot);
+	fail_memory(error);
+	return NULL;
+}

@@ -1,0 +1,211 @@
+#include "collect/build_tree.h"
+
+#include "collect/periods.h"
+
+#include <inttypes.h>
+
+static enum node_kind kind_of(const struct callback *callback)
+{
+	switch (callback->kind) {
+	case CALLBACK_FUNCTION:
+		break;
+	case CALLBACK_SPAN:
+		return NODE_SPAN;
+	case CALLBACK_CYCLE:
+		return NODE_CYCLE;
+	case CALLBACK_THREAD:
+		return NODE_THREAD;
+	case CALLBACK_SCOPE:
+		return NODE_SCOPE;
+	}
+	return NODE_FUNCTION;
+}
+
+static void set_period(struct node *node, const struct callback *callback, uint64_t period,
+		       enum period_source source)
+{
+	node->period_ns = period;
+	node->deadline_ns = pace_for(callback, period).deadline;
+	node->period_source = period ? source : PERIOD_NONE;
+}
+
+static struct node *add_node(struct builder *builder, int parent, const struct callback *callback,
+			     const char *name)
+{
+	struct module *module = callback->kind == CALLBACK_SCOPE ? NULL : callback->module;
+	struct node *node = snapshot_add_node(builder->snapshot, parent, kind_of(callback), name,
+					      name_module(&builder->names, module));
+
+	if (!namer_check(&builder->names, node))
+		return NULL;
+	set_period(node, callback, callback->period_ns,
+		   callback->period_inferred ? PERIOD_INFERRED : PERIOD_GIVEN);
+	node->has_bytes = callback->bytes.wanted;
+	node->keys_signed = callback->key.is_signed;
+	return node;
+}
+
+static void add_rows(struct builder *builder, const struct callback *callback,
+		     const struct table *totals, row_list *rows)
+{
+	TABLE_EACH(const struct total, total, totals) {
+		const struct tally_key *key = table_key(total);
+		struct row *row = NAMER_ADD(&builder->names, rows);
+
+		if (!row)
+			return;
+		row->value = key->value;
+		row->other = key->what == NONE;
+		row->closed = total->closed && !row->other;
+		row->count = total->count;
+		row->bytes = total->bytes;
+		if (key->type == TALLY_KEY && !row->other && callback->scheme &&
+		    callback->scheme->label)
+			row->label = snapshot_text(builder->snapshot,
+						   callback->scheme->label(key->value));
+		builder->snapshot->out_of_memory |= !hist_merge(&row->duration, &total->duration);
+	}
+}
+
+/* Returns the period of most calls, or 0. The groups stay only if there are several periods. */
+static uint64_t group_by_period(struct builder *builder, const struct node_totals *counted,
+				struct node *node)
+{
+	struct period_group most = { 0 };
+	size_t periods = 0;
+
+	VEC_EACH(load, &counted->loads) {
+		struct period_group *group = NULL;
+
+		VEC_EACH(known, &node->periods)
+			if (period_is_near(load->calls.period_ns, known->period_ns))
+				group = known;
+		group = group ?: NAMER_ADD(&builder->names, &node->periods);
+		if (group)
+			period_group_add(group, &load->calls);
+	}
+	VEC_EACH(group, &node->periods) {
+		periods += group->period_ns != 0;
+		if (group->period_ns && group->count > most.count)
+			most = *group;
+	}
+	if (periods < 2)
+		VEC_FREE(&node->periods);
+	return most.period_ns;
+}
+
+static void fill_node(struct builder *builder, uint32_t id, const struct callback *callback,
+		      struct node *node)
+{
+	const struct node_facts *facts = &builder->recording->nodes.items[id];
+	const struct node_totals *counted = builder->recording->measured->nodes[id];
+	uint64_t period = 0;
+
+	builder->node_ids[id] = node->id;
+	node->pid = facts->entry.spans_processes ? 0 : (int)facts->entry.pid;
+	if (facts->entry.infers_period)
+		period = (counted ? group_by_period(builder, counted, node) : 0)
+				 ?: facts->latest_period;
+	period = period ?: facts->entry.pace.period;
+	if (period)
+		set_period(node, callback, period, facts->period_source);
+	if (!counted)
+		return;
+	builder->snapshot->out_of_memory |= !node_add_counts(node, &counted->counts);
+	if (!facts->shares_exact)
+		node->shares = (struct period_shares){ 0 };
+	node->shares.exact = facts->shares_exact;
+	if (!node->series.bin_ns) {
+		node->series.bin_ns = counted->counts.series.bin_ns;
+		builder->snapshot->out_of_memory |=
+			!VEC_APPEND_ALL(&node->series.bins, &counted->counts.series.bins);
+	}
+	add_rows(builder, callback, &counted->keys, &node->by_key);
+	add_rows(builder, callback, &counted->clients, &node->by_client);
+}
+
+/* A scope that got its name only at its end is one node with the scope of that name. */
+static struct node *find_same_scope(struct builder *builder, uint32_t id, int parent)
+{
+	const struct node_facts *nodes = builder->recording->nodes.items;
+
+	for (uint32_t other = 0; other < id; other++) {
+		int placed = builder->node_ids[other];
+
+		if (placed != NO_NODE && nodes[other].entry.callback == nodes[id].entry.callback &&
+		    nodes[other].entry.pid == nodes[id].entry.pid &&
+		    node_instance(&nodes[other]) == node_instance(&nodes[id]) &&
+		    builder->snapshot->nodes.items[placed].parent == parent)
+			return &builder->snapshot->nodes.items[placed];
+	}
+	return NULL;
+}
+
+static void place_node(struct builder *builder, uint32_t id)
+{
+	const struct recording *recording = builder->recording;
+	const struct node_facts *facts = &recording->nodes.items[id];
+	const struct callback *callback = &recording->callbacks.items[facts->entry.callback];
+	bool is_root = facts->entry.parent == NONE, is_scope = callback->kind == CALLBACK_SCOPE;
+	int parent = is_root ? NO_NODE : builder->node_ids[facts->entry.parent];
+	struct node *node = is_scope ? find_same_scope(builder, id, parent) : NULL;
+
+	if ((!is_root && parent == NO_NODE) ||
+	    (is_scope && node_is_leftover(&recording->nodes, id)))
+		return;
+	node = node ?: add_node(builder, parent, callback, node_label(facts, callback));
+	if (!node)
+		return;
+	if (callback->instance.wanted && !is_scope)
+		node->instance = snapshot_text(
+			builder->snapshot,
+			facts->instance ?: long_text("0x%" PRIx64, node_instance(facts)).text);
+	fill_node(builder, id, callback, node);
+}
+
+static struct callback callback_of_unmatched(const struct spec *spec)
+{
+	return (struct callback){ .name = spec->text,
+				  .kind = spec->kind == SPEC_CYCLE    ? CALLBACK_CYCLE
+					  : spec->kind == SPEC_THREAD ? CALLBACK_THREAD
+								      : CALLBACK_FUNCTION };
+}
+
+static void add_idle_root(struct builder *builder, const struct idle_root *root)
+{
+	const struct roster *roster = &builder->recording->roster;
+	const struct callback callback =
+		root->spec ? callback_of_unmatched(root->spec)
+			   : builder->recording->callbacks.items[root->callback];
+	struct node *node = add_node(builder, NO_NODE, &callback, callback.name);
+
+	if (!node)
+		return;
+	node->spare = root->spare;
+	node->pid = roster->processes.count == 1 ? roster->processes.items[0].pid : callback.pid;
+}
+
+/* Roots come in the order of their callbacks; scopes and children as they were first seen. */
+void build_tree(struct builder *builder)
+{
+	const struct recording *recording = builder->recording;
+	const struct node_list *nodes = &recording->nodes;
+	size_t idle = 0;
+
+	for (uint32_t index = 0; index < recording->callbacks.count; index++) {
+		if (idle < recording->idle_roots.count &&
+		    recording->idle_roots.items[idle].callback == (int)index)
+			add_idle_root(builder, &recording->idle_roots.items[idle++]);
+		if (recording->callbacks.items[index].kind == CALLBACK_SCOPE)
+			continue;
+		for (uint32_t id = 0; id < nodes->count; id++)
+			if (recording->shown[id] && nodes->items[id].entry.callback == index &&
+			    nodes->items[id].entry.parent == NONE)
+				place_node(builder, id);
+	}
+	while (idle < recording->idle_roots.count)
+		add_idle_root(builder, &recording->idle_roots.items[idle++]);
+	for (uint32_t id = 0; id < nodes->count; id++)
+		if (recording->shown[id] && builder->node_ids[id] == NO_NODE)
+			place_node(builder, id);
+}

@@ -1,0 +1,18 @@
+/* How --events shows a finding. */
+#ifndef COLLECT_EVENT_TEXT_H
+#define COLLECT_EVENT_TEXT_H
+
+#include "collect/stacks.h"
+
+/* The pointers are to what never changes, so the text can be made on any thread. */
+struct finding_event {
+	struct finding_record record;
+	uint64_t run_began_at;
+	const char *node_name, *site_name;
+	const struct known_stack *stack;
+};
+
+/* Printable, on several lines; free it. NULL when out of memory. */
+char *event_text(const struct finding_event *event);
+
+#endif

@@ -1,0 +1,43 @@
+/* Gives each node and each thread its period, and corrects what was judged without it. */
+#ifndef COLLECT_PACES_H
+#define COLLECT_PACES_H
+
+#include "collect/nodes.h"
+#include "collect/periods.h"
+#include "collect/results.h"
+#include "plan/plan.h"
+
+/* How the decisions reach BPF and the user. */
+struct pace_listener {
+	void (*set_node)(void *context, uint32_t node, struct pace pace); /* which ends inference */
+	void (*set_stream)(void *context, uint32_t stream, struct pace pace);
+	/* Slow calls have been judged again, and some may have left the list. */
+	void (*rank_slow_calls)(void *context);
+	void (*period_changed)(void *context, const char *name, uint64_t from, uint64_t to);
+};
+
+/* Starts zeroed, but for the first five. */
+struct paces {
+	const struct plan *plan;
+	struct node_list *nodes;
+	struct results *results;
+	const struct pace_listener *listener;
+	void *context;
+
+	struct table streams; /* by index */
+};
+
+void paces_free(struct paces *paces);
+
+/* A stream's calls since the last time. */
+void paces_follow_stream(struct paces *paces, uint32_t index, const struct stream *stream,
+			 const struct stream_stats *stats, const struct cbt_hist *intervals,
+			 uint64_t now);
+
+/* The program has stated the period of a root, which ends its inference. */
+void paces_declare(struct paces *paces, uint32_t node, uint64_t period);
+
+/* The one in force for a call of NODE on this thread; 0 for none. */
+uint64_t paces_deadline(const struct paces *paces, uint32_t node, uint32_t tid);
+
+#endif

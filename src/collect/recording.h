@@ -1,0 +1,62 @@
+/*
+ * A copy of all that a snapshot is built from. It shares nothing that changes with the collector,
+ * so the slow work of naming needs no lock. It must be freed before the collector and the modules.
+ */
+#ifndef COLLECT_RECORDING_H
+#define COLLECT_RECORDING_H
+
+#include "abi/calibration.h"
+#include "collect/accumulator.h"
+#include "collect/nodes.h"
+#include "collect/roster.h"
+#include "collect/stacks.h"
+
+/* A probed place, by its index in BPF. */
+struct site_facts {
+	enum role role;
+	int callback;	  /* or NO_CALLBACK */
+	const char *name; /* of its findings or marks */
+	bool stepped, on_return;
+};
+
+enum open_call_fate {
+	STILL_OPEN,
+	WAS_ABANDONED,
+	WAS_UNTIMED
+};
+
+struct open_call_facts {
+	struct open_call_record call;
+	enum open_call_fate fate;
+};
+
+/* A root that has no node in BPF, since it never ran. */
+struct idle_root {
+	int callback; /* or NO_CALLBACK, for a spec that has matched nothing */
+	const struct spec *spec;
+	bool spare;
+};
+
+struct recording {
+	const struct cbt_options *options;
+	struct accumulator *measured; /* no longer running */
+	bool is_window;		      /* a call that is merely under way is left to the next one */
+	struct node_list nodes;
+	bool shown[MAX_NODES]; /* those with something to show in this run, and their ancestors */
+	VEC(struct callback) callbacks;
+	VEC(struct idle_root) idle_roots; /* in the order of the callbacks, and then the specs */
+	VEC(struct site_facts) sites;
+	VEC(struct open_call_facts) open_calls;
+	struct stack_index stacks;
+	struct roster roster;
+	struct costs costs;
+
+	/* The collector leaves these to its caller. */
+	struct module *executable;
+	bool target_exited;
+	VEC(const char *) warnings;
+};
+
+void recording_free(struct recording *recording);
+
+#endif

@@ -1,0 +1,38 @@
+/* The inside of a struct kernel, for this folder alone. */
+#ifndef KERNEL_KERNEL_H
+#define KERNEL_KERNEL_H
+
+#include "abi/calibration.h"
+#include "abi/nodes.h"
+#include "abi/records.h"
+#include "kernel/closer.h"
+#include "kernel/load.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "cbtrace.skel.h"
+
+/* Memory that the programs change while we look. */
+#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_SEQ_CST)
+#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_SEQ_CST)
+#define INCREASE(variable, amount) __atomic_fetch_add(&(variable), amount, __ATOMIC_SEQ_CST)
+
+#define MAP_FD(kernel, name) bpf_map__fd((kernel)->skeleton->maps.name)
+/* Negative if it was not loaded. */
+#define PROGRAM_FD(kernel, name) bpf_program__fd((kernel)->skeleton->progs.name)
+
+struct kernel {
+	struct cbtrace_bpf *skeleton;
+	struct cbtrace_bpf__bss *shared;
+	struct load_options options;
+	struct closer closer;
+	uint32_t last_watch;
+
+	/* Both banks of each. */
+	struct node_stats *node_stats;
+	struct stream_stats *stream_stats;
+	struct chunk *chunks;
+};
+
+#endif

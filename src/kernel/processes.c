@@ -1,0 +1,104 @@
+#include "kernel/processes.h"
+
+#include "kernel/kernel.h"
+
+#include <unistd.h>
+
+/* The kernel's own id of a thread that we know as VISIBLE; 0 if there is none. */
+static uint32_t global_id(const struct kernel *kernel, pid_t visible)
+{
+	struct id_pair pair = { 0 };
+	int link, list;
+
+	if (!kernel->options.settings.pid_namespace)
+		return visible;
+	link = bpf_link_create(PROGRAM_FD(kernel, list_ids), 0, BPF_TRACE_ITER, NULL);
+	if (link < 0)
+		return 0;
+	list = bpf_iter_create(link);
+	while (pair.visible != (uint32_t)visible && read(list, &pair, sizeof(pair)) == sizeof(pair))
+		continue;
+	if (list >= 0)
+		close(list);
+	close(link);
+	return pair.visible == (uint32_t)visible ? pair.global : 0;
+}
+
+uint32_t kernel_add_process(struct kernel *kernel, pid_t pid, struct cbt_error *error)
+{
+	const struct process_entry entry = { .pid = pid };
+	uint32_t tgid = global_id(kernel, pid);
+
+	if (!tgid) {
+		fail(error, "process %d has exited", pid);
+		return 0;
+	}
+	if (bpf_map_update_elem(MAP_FD(kernel, processes), &tgid, &entry, BPF_NOEXIST)) {
+		fail(error, "cannot name the process to the kernel: %m");
+		return 0;
+	}
+	INCREASE(kernel->shared->filters.processes[tgid % PROCESS_FILTER_SIZE], 1);
+	return tgid;
+}
+
+bool kernel_read_process(const struct kernel *kernel, uint32_t tgid, struct process_entry *entry)
+{
+	return !bpf_map_lookup_elem(MAP_FD(kernel, processes), &tgid, entry);
+}
+
+uint32_t kernel_thread_changes(const struct kernel *kernel)
+{
+	return LOAD(kernel->shared->counters.thread_changes);
+}
+
+bool kernel_choose(struct kernel *kernel, pid_t tid, const struct choice *choice)
+{
+	uint32_t id = global_id(kernel, tid);
+
+	if (id && bpf_map_update_elem(MAP_FD(kernel, choices), &id, choice, BPF_EXIST) &&
+	    choice->calling != CALLING_NONE) {
+		if (bpf_map_update_elem(MAP_FD(kernel, choices), &id, choice, BPF_NOEXIST))
+			return false;
+		INCREASE(kernel->shared->filters.threads[id % THREAD_FILTER_SIZE], 1);
+	}
+	INCREASE(kernel->shared->control.choice_serial, 1);
+	return true;
+}
+
+void kernel_watch(struct kernel *kernel, uint32_t tgid, bool on)
+{
+	uint32_t number = ++kernel->last_watch;
+
+	if (!bpf_map_delete_elem(MAP_FD(kernel, watches), &tgid))
+		INCREASE(kernel->shared->control.watches, -1);
+	if (on && !bpf_map_update_elem(MAP_FD(kernel, watches), &tgid, &number, BPF_NOEXIST))
+		INCREASE(kernel->shared->control.watches, 1);
+}
+
+struct open_call_list kernel_list_open_calls(struct kernel *kernel)
+{
+	const struct open_calls *found = &kernel->shared->open_calls;
+	struct bpf_test_run_opts run = { .sz = sizeof(run) };
+	size_t count;
+
+	if (bpf_prog_test_run_opts(PROGRAM_FD(kernel, list_open_calls), &run))
+		return (struct open_call_list){ .missing = 1 };
+	count = found->count < MAX_OPEN_CALLS ? found->count : MAX_OPEN_CALLS;
+	return (struct open_call_list){ found->list, count, found->count - count };
+}
+
+void kernel_stop_on_exec(struct kernel *kernel, bool on)
+{
+	STORE(kernel->shared->control.stops_on_exec, on);
+}
+
+pid_t kernel_stopped_process(const struct kernel *kernel, uint32_t slot)
+{
+	return (pid_t)LOAD(kernel->shared->stops.pids[slot]);
+}
+
+void kernel_free_stop(struct kernel *kernel, uint32_t slot, pid_t pid)
+{
+	if (kernel_stopped_process(kernel, slot) == pid)
+		STORE(kernel->shared->stops.pids[slot], 0);
+}

@@ -1,0 +1,40 @@
+/* The processes and threads that the programs follow. */
+#ifndef KERNEL_PROCESSES_H
+#define KERNEL_PROCESSES_H
+
+#include "abi/records.h"
+#include "base/vec.h"
+#include "kernel/load.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Returns its tgid, or 0 on failure. BPF adds the children of a launch, and removes all that exit.
+ */
+uint32_t kernel_add_process(struct kernel *kernel, pid_t pid, struct cbt_error *error);
+/* False if it is not followed, or no longer. */
+bool kernel_read_process(const struct kernel *kernel, uint32_t tgid, struct process_entry *entry);
+/* Changes whenever a thread of any of them starts or exits. */
+uint32_t kernel_thread_changes(const struct kernel *kernel);
+
+/* False if there is no room. */
+bool kernel_choose(struct kernel *kernel, pid_t tid, const struct choice *choice);
+
+/* While on, the first WAITS_PER_WATCH waits of each of its threads are sent. */
+void kernel_watch(struct kernel *kernel, uint32_t tgid, bool on);
+
+struct open_call_list {
+	const struct open_call_record *items; /* valid until the next list */
+	size_t count, missing;
+};
+
+/* While nothing is measured, each call is listed once, and BPF then forgets it. */
+struct open_call_list kernel_list_open_calls(struct kernel *kernel);
+
+/* These three work in a forked child too, without any descriptor. */
+void kernel_stop_on_exec(struct kernel *kernel, bool on);
+/* The process that BPF has stopped under this slot, below MAX_PROCESSES; or 0. */
+pid_t kernel_stopped_process(const struct kernel *kernel, uint32_t slot);
+void kernel_free_stop(struct kernel *kernel, uint32_t slot, pid_t pid);
+
+#endif

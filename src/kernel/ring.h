@@ -1,0 +1,22 @@
+/* Reading the records that the programs send. */
+#ifndef KERNEL_RING_H
+#define KERNEL_RING_H
+
+#include "abi/records.h"
+#include "kernel/load.h"
+
+struct ring;
+
+typedef void record_handler(void *context, const struct record_header *record);
+
+struct ring *ring_open(struct kernel *kernel, record_handler *handle, void *context,
+		       struct cbt_error *error);
+void ring_close(struct ring *ring);
+
+/* Readable when a record is urgent, or many are waiting. */
+int ring_fd(const struct ring *ring);
+
+/* Handles at least all that was in the ring when it was called. */
+void ring_consume(struct ring *ring);
+
+#endif

@@ -1,0 +1,21 @@
+/* Writing the tree by which the programs recognise stacks. Each returns false on failure. */
+#ifndef KERNEL_STACK_CACHE_H
+#define KERNEL_STACK_CACHE_H
+
+#include "abi/stack_cache.h"
+#include "kernel/load.h"
+
+#include <stdint.h>
+
+#define OWN_STEPS 32 /* the last ones, for calibration */
+#define USABLE_STEPS (MAX_STEPS - OWN_STEPS)
+
+bool kernel_write_steps(struct kernel *kernel, uint32_t first, const struct step *steps,
+			uint32_t count);
+bool kernel_add_branch(struct kernel *kernel, const struct branch_key *key, uint32_t step);
+bool kernel_remove_branch(struct kernel *kernel, const struct branch_key *key);
+
+/* What was learnt of this process's stacks no longer holds; for NONE, of any process's. */
+void kernel_start_epoch(struct kernel *kernel, uint32_t tgid);
+
+#endif

@@ -1,0 +1,120 @@
+#include "session/drain.h"
+
+#include "base/text.h"
+#include "kernel/banks.h"
+#include "kernel/control.h"
+#include "kernel/processes.h"
+
+/* A younger call may simply have returned since BPF listed it. */
+#define OLD_ENOUGH_NS (50 * MILLISECOND)
+
+static const struct services *services_of(void *drain)
+{
+	return ((struct drain *)drain)->services;
+}
+
+static void set_node_pace(void *drain, uint32_t node, struct pace pace)
+{
+	kernel_set_node_pace(services_of(drain)->kernel, node, pace);
+}
+
+static void set_stream_pace(void *drain, uint32_t stream, struct pace pace)
+{
+	kernel_set_stream_pace(services_of(drain)->kernel, stream, pace);
+}
+
+static void rank_slow_calls(void *drain)
+{
+	kernel_rank_slow_calls(services_of(drain)->kernel, SLOWEST_CALLS);
+}
+
+static void period_changed(void *drain, const char *name, uint64_t from, uint64_t to)
+{
+	notify(services_of(drain)->notices, CBT_NOTICE_INFO,
+	       "the period of %s changed from %s to %s", name, text_time(from).text,
+	       text_time(to).text);
+}
+
+static const struct mappings *mappings_of(void *drain, int pid)
+{
+	const struct target *target = targets_find(((struct drain *)drain)->targets, pid);
+
+	return target ? &target->process->mappings : NULL;
+}
+
+const struct collector_host drain_host = {
+	{ set_node_pace, set_stream_pace, rank_slow_calls, period_changed },
+	mappings_of,
+};
+
+void drain_nodes(struct drain *drain)
+{
+	const struct services *services = drain->services;
+	struct node_entry entry;
+
+	for (uint32_t id = 0; kernel_read_node(services->kernel, id, &entry); id++)
+		collector_update_node(services->collector, id, &entry);
+	collector_set_early_unmatched_end(services->collector,
+					  kernel_early_unmatched_end(services->kernel));
+}
+
+static void take_stream(void *drain, uint32_t index, const struct stream *stream,
+			const struct stream_stats *stats, const struct chunk *chunks)
+{
+	collector_add_stream(services_of(drain)->collector, index, stream, stats, chunks, now_ns());
+}
+
+static void take_node(void *drain, uint32_t id, const struct node_stats *stats,
+		      const struct chunk *chunks)
+{
+	struct fast_exits *exits = ((struct drain *)drain)->fast_exits;
+	struct collector *collector = services_of(drain)->collector;
+	const struct node_facts *node = node_at(collector_nodes(collector), id);
+	int callback = node ? (int)node->entry.callback : 0;
+
+	fast_exit_count_calls(exits, callback,
+			      collector_add_node(collector, id, stats, chunks,
+						 fast_exit_is_on(exits, callback), now_ns()));
+}
+
+static void take_tally(void *drain, const struct tally_key *key, const struct tally *tally)
+{
+	collector_add_tally(services_of(drain)->collector, key, tally);
+}
+
+void drain_bank(struct drain *drain, uint32_t bank)
+{
+	static const struct bank_reader reader = { take_stream, take_node, take_tally };
+	const struct services *services = drain->services;
+	struct counters counters = { 0 };
+
+	drain_nodes(drain);
+	kernel_empty_bank(services->kernel, bank, &reader, drain);
+	kernel_read_counters(services->kernel, &counters);
+	collector_set_counters(services->collector, &counters,
+			       kernel_skipped_syscalls(services->kernel));
+}
+
+/* After a throw, BPF learns that a call is over only at the thread's next event. */
+static bool has_ended(const struct drain *drain, const struct open_call_record *call)
+{
+	const struct target *target = targets_find(drain->targets, call->header.pid);
+	uint64_t slot;
+
+	return target && call->return_slot && call->age_ns > OLD_ENOUGH_NS &&
+	       process_read(target->process, call->return_slot, &slot, sizeof(slot)) ==
+		       sizeof(slot) &&
+	       slot != call->return_address;
+}
+
+void drain_open_calls(struct drain *drain)
+{
+	struct collector *collector = drain->services->collector;
+	struct open_call_list calls = kernel_list_open_calls(drain->services->kernel);
+
+	collector_add_loss(collector, LOST_THREADS, calls.missing);
+	drain_nodes(drain);
+	collector_clear_open_calls(collector);
+	VEC_EACH(call, &calls)
+		collector_add_open_call(collector, call, has_ended(drain, call));
+}

@@ -1,0 +1,35 @@
+/* Follows the targets as they join, map code, exec and leave. */
+#ifndef SESSION_FOLLOW_H
+#define SESSION_FOLLOW_H
+
+#include "session/fast_exit.h"
+#include "session/watcher.h"
+
+/* Starts zeroed, but for the first five. */
+struct follower {
+	const struct services *services;
+	struct targets *targets;
+	struct uprobes *uprobes;
+	struct fast_exits *fast_exits;
+	struct watcher *watcher;
+
+	const struct target *kept; /* not freed when it leaves */
+	uint32_t thread_changes;
+};
+
+/* Has BPF follow a target that we have added. */
+int follow_start(struct follower *follower, struct target *target, struct cbt_error *error);
+
+/* Also how a launch's children join. */
+void follow_code(struct follower *follower, const struct code_record *record);
+
+/* Rereads the mappings if they have changed, and shows new modules to the discovery. */
+void follow_catch_up(struct follower *follower, struct target *target);
+
+/* Notices the targets that have exited, and those whose threads have changed. */
+void follow_exits(struct follower *follower);
+
+/* After a drain. POLLS_CODE says that BPF may not have seen every mmap. */
+void follow_tick(struct follower *follower, bool polls_code);
+
+#endif

@@ -1,0 +1,72 @@
+#include "session/loading.h"
+
+#include "kernel/links.h"
+#include "session/apply.h"
+
+#include <sched.h>
+
+static struct load_options options_for(const struct services *services,
+				       const struct process *process)
+{
+	const struct cbt_options *options = services->options;
+	const struct plan_needs *needs = &services->needs;
+	bool launched = services->flags & CBT_START_LAUNCHED;
+	bool audits = options->audit_syscalls || options->audit_faults || options->audit_alloc ||
+		      options->audit_locks;
+	bool has_cycles = needs->waits || needs->threads;
+
+	return (struct load_options){
+		.settings = {
+			.skip = options->skip,
+			.roles = roles_for(needs),
+			.audit_syscalls = options->audit_syscalls,
+			.audit_faults = options->audit_faults,
+			.whole_thread = options->whole_thread,
+			.events = options->events,
+			.full_samples = options->sample_hz != 0,
+			.uretprobe = options->exit_method == EXIT_URETPROBE,
+			.follow_children = launched,
+			.sees_syscalls = audits || has_cycles || launched,
+			.has_cycles = has_cycles,
+			.has_watch = needs->waits,
+			.reads_arguments = needs->arguments,
+		},
+		.samples = audits || options->sample_hz,
+		.batched_probes = needs->roles && process_live_tid(process) == process->pid && can_batch_uprobes(),
+		.log = notify_lines,
+		.log_context = services->notices,
+	};
+}
+
+/*
+ * A kernel that is not fully preemptible keeps the core for milliseconds while it makes our maps.
+ * Returns false if we stay where we were; otherwise BEFORE has the cores to go back to.
+ */
+static bool leave_real_time_cores(const struct process *process, cpu_set_t *before)
+{
+	struct process_threads threads;
+	cpu_set_t others;
+
+	if (sched_getaffinity(0, sizeof(*before), before))
+		return false;
+	others = *before;
+	process_list_threads(process, &threads);
+	VEC_EACH(thread, &threads.list)
+		if (thread->priority)
+			CPU_CLR(thread->cpu, &others);
+	VEC_FREE(&threads.list);
+	return CPU_COUNT(&others) && !sched_setaffinity(0, sizeof(others), &others);
+}
+
+struct kernel *load_for(const struct services *services, const struct process *process,
+			struct cbt_error *error)
+{
+	struct load_options options = options_for(services, process);
+	cpu_set_t cores;
+	bool moved = leave_real_time_cores(process, &cores);
+	struct kernel *kernel = kernel_load(&options, error);
+
+	if (moved)
+		sched_setaffinity(0, sizeof(cores), &cores);
+	return kernel;
+}

@@ -1,0 +1,174 @@
+#include "session/records.h"
+
+#include "collect/naming.h"
+
+#include <string.h>
+
+#define LONGEST_NAME 512
+
+static struct target *target_of(const struct recipients *to, const struct record_header *header)
+{
+	return targets_find(to->follower->targets, header->pid);
+}
+
+/* With its mappings up to date; NULL once it has exited. */
+static struct target *live_target_of(const struct recipients *to,
+				     const struct record_header *header)
+{
+	struct target *target = target_of(to, header);
+
+	if (!target || target->exited)
+		return NULL;
+	follow_catch_up(to->follower, target);
+	return target;
+}
+
+static const struct known_stack *stack_in(const struct recipients *to, uint32_t stack)
+{
+	const struct stacks *stacks = collector_stacks(to->services->collector);
+
+	return stack_of(&stacks->index, stacks_resolve(stacks, stack));
+}
+
+static size_t probe_at(const struct recipients *to, uint32_t site)
+{
+	return to->follower->uprobes->sites.items[site].probe;
+}
+
+static void on_stack_block(const struct recipients *to, const struct stack_block_record *record)
+{
+	stacks_add_block(collector_stacks(to->services->collector), record);
+}
+
+static void on_stack_end(const struct recipients *to, const struct stack_end_record *record)
+{
+	unwinder_end_copy(to->unwinder, record);
+}
+
+static void on_call(const struct recipients *to, const struct call_record *record)
+{
+	collector_add_call(to->services->collector, record);
+}
+
+static void on_open_call(const struct recipients *to, const struct open_call_record *record)
+{
+	collector_add_cut_short(to->services->collector, record);
+}
+
+static void on_instance(const struct recipients *to, const struct instance_record *record)
+{
+	const struct callback *callback = &to->services->plan->callbacks.items[record->callback];
+	const struct target *target = target_of(to, &record->header);
+	size_t length = strnlen(record->text, sizeof(record->text));
+	char name[LONGEST_NAME] = "";
+
+	/* BPF cannot read a page that is not resident yet, nor much text. */
+	if ((length && length + 1 < sizeof(record->text)) || !target || !callback->name_instance ||
+	    !callback->name_instance(target->process, record->instance, name, sizeof(name)))
+		snprintf(name, sizeof(name), "%.*s", (int)length, record->text);
+	if (*name)
+		collector_name_instance(to->services->collector, record->header.pid,
+					record->instance, name);
+}
+
+static void on_scope_period(const struct recipients *to, const struct scope_period_record *record)
+{
+	drain_nodes(to->drain);
+	collector_declare_period(to->services->collector, record);
+}
+
+static void on_thread(const struct recipients *to, const struct thread_record *record)
+{
+	roster_add_thread(collector_roster(to->services->collector), record);
+}
+
+static void on_finding(const struct recipients *to, const struct finding_record *record)
+{
+	struct collector *collector = to->services->collector;
+	struct finding_event event = { *record, collector_began_at(collector),
+				       .stack = stack_in(to, record->key.stack) };
+	const struct node_facts *node;
+
+	drain_nodes(to->drain);
+	node = node_at(collector_nodes(collector), record->key.node);
+	if (!node || !to->printer)
+		return;
+	event.node_name =
+		node_label(node, &to->services->plan->callbacks.items[node->entry.callback]);
+	if (tally_has_site(&record->key))
+		event.site_name = collector_site(collector, record->key.what)->name;
+	event_printer_add(to->printer, &event);
+}
+
+static void on_mark(const struct recipients *to, const struct mark_record *record)
+{
+	struct collector *collector = to->services->collector;
+
+	collector_add_mark(collector, record->header.at, (int)record->header.tid,
+			   collector_site(collector, record->site)->name);
+}
+
+static void on_code(const struct recipients *to, const struct code_record *record)
+{
+	follow_code(to->follower, record);
+}
+
+static void on_main_exit(const struct recipients *to, const struct main_exit_record *record)
+{
+	struct target *target = target_of(to, &record->header);
+
+	if (target)
+		uprobes_check_main_thread(to->follower->uprobes, target, true);
+}
+
+static void on_wait(const struct recipients *to, const struct wait_record *record)
+{
+	watcher_add_wait(to->follower->watcher, record);
+}
+
+static void on_arguments(const struct recipients *to, const struct arguments_record *record)
+{
+	struct target *target = live_target_of(to, &record->header);
+
+	if (!target)
+		return;
+	discovery_saw_arguments(target->discovery, probe_at(to, record->site),
+				(pid_t)record->header.tid, (const uint64_t *)record->args);
+	target->probes_changed = true;
+}
+
+static void on_sighting(const struct recipients *to, const struct sighting_record *record)
+{
+	struct target *target = live_target_of(to, &record->header);
+	const struct raw_stack *stack = &stack_in(to, record->stack)->raw;
+
+	if (!target || !stack->count)
+		return;
+	discovery_saw_stack(target->discovery, probe_at(to, record->site),
+			    (pid_t)record->header.tid, stack);
+	target->probes_changed = true;
+}
+
+static void on_caller(const struct recipients *to, const struct caller_record *record)
+{
+	const struct target *target = live_target_of(to, &record->header);
+
+	if (target && record->callback != OWN_CALLBACK)
+		fast_exit_add_caller(to->follower->fast_exits, target, record);
+}
+
+#define DISPATCH(name)                                                                             \
+	case RECORD_TYPE(name):                                                                    \
+		on_##name(to, (const struct name##_record *)record);                               \
+		break;
+
+void records_dispatch(void *recipients, const struct record_header *record)
+{
+	const struct recipients *to = recipients;
+
+	if (record->stop)
+		stopper_remember(to->stopper, record);
+	switch ((enum record_type)record->type) {
+		EACH_RECORD(DISPATCH)
+	}
+}

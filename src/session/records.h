@@ -1,0 +1,22 @@
+/* Hands each record of the ring to the part that it concerns. */
+#ifndef SESSION_RECORDS_H
+#define SESSION_RECORDS_H
+
+#include "session/drain.h"
+#include "session/event_printer.h"
+#include "session/stop_on_exec.h"
+#include "session/unwinder.h"
+
+struct recipients {
+	const struct services *services;
+	struct follower *follower;
+	struct unwinder *unwinder;
+	struct drain *drain;
+	struct stopper *stopper;
+	struct event_printer *printer; /* NULL without --events */
+};
+
+/* A record_handler. RECIPIENTS is a struct recipients. */
+void records_dispatch(void *recipients, const struct record_header *record);
+
+#endif

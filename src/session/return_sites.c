@@ -1,0 +1,147 @@
+#include "session/return_sites.h"
+
+#include "kernel/sites.h"
+
+#define MOST_RETURN_SITES 2048
+#define MOST_KNOWN_CALLERS 32
+
+static const struct callback *callback_at(const struct return_sites *sites, int index)
+{
+	return &sites->uprobes->services->plan->callbacks.items[index];
+}
+
+static int site_of(const struct return_sites *sites, const struct module *module, uint64_t address)
+{
+	VEC_EACH(known, &sites->list)
+		if (known->module == module && known->return_address == address)
+			return known->site;
+	return -1;
+}
+
+static bool add(struct return_sites *sites, int index, struct module *module, uint64_t address,
+		bool shadow_stack)
+{
+	const struct callback *callback = callback_at(sites, index);
+	struct return_site added = { module, address, index,
+				     .site = site_of(sites, module, address) };
+	struct placed_site place = { .module = module, .callback = -1, .probe = -1 };
+	struct site site = { .role = ROLE_RETURN_SITE };
+	struct landing_site landing;
+
+	VEC_EACH(known, &sites->list) {
+		if (known->callback == index && known->module == module &&
+		    known->return_address == address) {
+			known->published = false;
+			return true;
+		}
+	}
+	if (sites->list.count == MOST_RETURN_SITES ||
+	    !sites_find_landing(module, address, shadow_stack, &landing) ||
+	    (callback->bytes.is_result && !landing.result_intact) ||
+	    (!callback->leaves_unseen && (!landing.emulated || landing.joined)))
+		return false;
+	place.address = landing.address;
+	site.sp_delta = landing.sp_delta;
+	site.distance = landing.address - address;
+	site.flags = module_is_go(module) ? SITE_GO : 0;
+	if (added.site < 0)
+		added.site = uprobes_add(sites->uprobes, &place, &site, NULL);
+	if (added.site < 0 || !VEC_APPEND(&sites->list, &added, 1))
+		return false;
+	uprobes_want(sites->uprobes, added.site, true);
+	return true;
+}
+
+void return_sites_add_known(struct return_sites *sites, int index)
+{
+	const struct callback *callback = callback_at(sites, index);
+	struct return_addresses callers = { 0 };
+
+	sites_find_callers(callback->module, callback->address, &callers);
+	/* A launched process may turn its shadow stack on later. */
+	for (size_t i = 0; i < callers.list.count && i < MOST_KNOWN_CALLERS; i++)
+		add(sites, index, callback->module, callers.list.items[i], true);
+	VEC_FREE(&callers.list);
+}
+
+bool return_sites_add(struct return_sites *sites, int callback, const struct target *target,
+		      uint64_t return_address)
+{
+	const struct mapping *mapping = mapping_at(&target->process->mappings, return_address);
+
+	return mapping && add(sites, callback, mapping->module, return_address - mapping->bias,
+			      process_has_shadow_stack(target->process));
+}
+
+static void publish(struct return_sites *sites, const struct return_site *site, bool probed)
+{
+	EACH_LIVE_TARGET(target, sites->uprobes->targets)
+	{
+		if (!uprobes_attached(sites->uprobes, target, site->site))
+			continue;
+		VEC_EACH(mapping, &target->process->mappings) {
+			struct caller_key key = { site->return_address + mapping->bias,
+						  target->tgid, target->generation,
+						  site->callback };
+
+			if (mapping->module == site->module && !mapping->gone)
+				kernel_set_caller(sites->uprobes->services->kernel, &key, probed);
+		}
+	}
+}
+
+void return_sites_publish(struct return_sites *sites)
+{
+	VEC_EACH(site, &sites->list) {
+		if (!site->published)
+			publish(sites, site, true);
+		site->published = true;
+	}
+}
+
+void return_sites_remove(struct return_sites *sites, int callback)
+{
+	VEC_EACH(site, &sites->list) {
+		if (site->callback == callback) {
+			publish(sites, site, false);
+			uprobes_want(sites->uprobes, site->site, false);
+		}
+	}
+	VEC_KEEP(site, &sites->list, site->callback != callback);
+	VEC_EACH(site, &sites->list)
+		uprobes_want(sites->uprobes, site->site, true);
+}
+
+struct review {
+	const struct return_sites *sites;
+	const struct target *target;
+};
+
+static bool still_holds(void *context, const struct caller_key *key)
+{
+	const struct review *review = context;
+	const struct target *target = review->target;
+	const struct mapping *mapping = mapping_at(&target->process->mappings, key->return_address);
+
+	return !target->exited && key->generation == (uint16_t)target->generation && mapping &&
+	       !mapping->gone &&
+	       site_of(review->sites, mapping->module, key->return_address - mapping->bias) >= 0;
+}
+
+void return_sites_forget(struct return_sites *sites, const struct target *target)
+{
+	kernel_forget_callers(sites->uprobes->services->kernel, target->tgid, still_holds,
+			      &(struct review){ sites, target });
+	VEC_EACH(site, &sites->list)
+		site->published = false;
+}
+
+uint64_t return_sites_idle_hits(const struct return_sites *sites, int callback)
+{
+	uint64_t hits = 0;
+
+	VEC_EACH(site, &sites->list)
+		if (site->callback == callback)
+			hits += kernel_idle_hits(sites->uprobes->services->kernel, site->site);
+	return hits;
+}
