@@ -266,6 +266,7 @@ def test_lws_counts_equal_the_servers_own(app, attach, tmp_path):
     assert [row["bytes"] for row in root["by_client"]].count(77) == 4
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("hold", [0, 1])
 def test_lws_protocols_on_the_heap_are_found(app, attach, hold):
     script = app("lws", LWS_HEAP=1, LWS_HOLD=hold)
@@ -274,9 +275,12 @@ def test_lws_protocols_on_the_heap_are_found(app, attach, hold):
     os.kill(pid, signal.SIGCONT)
     tracer.wait_for("following echo_callback")
     time.sleep(1)
-    assert tracer.finish().node("echo_callback")["bytes"] > 0
+    node = tracer.finish().node("echo_callback")
+    with timing():
+        assert node["bytes"] > 0
 
 
+@pytest.mark.timing
 def test_a_running_lws_server_in_windows(app, attach):
     tracer = attach(app("lws").pid_of("PID"), "--preset", "lws", "-i", "500ms", "-d", "2s",
                     "-f", "json")

@@ -3,7 +3,7 @@ import platform
 
 import pytest
 
-from helpers import build, cbtrace, functions, probed_addresses, symbols, total
+from helpers import build, cbtrace, functions, probed_addresses, symbols, total, wait_until
 
 SOURCE = "control_flow.cpp"
 CALLS = 100
@@ -67,11 +67,18 @@ def test_direct_jumps_jump_tables_and_cold_parts_are_followed(start, trace, func
 
 
 @pytest.mark.vm
-def test_an_indirect_tail_call_ends_at_its_caller(start, trace):
-    report = trace(start(SOURCE, "tails"), "-c", "indirect_tail")
+def test_an_indirect_tail_call_ends_at_its_caller(start, attach):
+    target = start(SOURCE, "tails")
+    tracer = attach(target, "-c", "indirect_tail")
+    at_first = probed_addresses(target.pid, build(SOURCE))
+    target.run()
+    wait_until(lambda: probed_addresses(target.pid, build(SOURCE)) - at_first, "the caller's probe")
+    target.run()
+    report = tracer.finish()
+    target.finish()
     timed, abandoned, untimed = outcomes(report.node("indirect_tail"))
-    assert (timed + untimed, abandoned) == (CALLS, 0)
-    assert 0 < timed <= syscalls(report, "getppid") <= CALLS
+    assert (timed + untimed, abandoned) == (2 * CALLS, 0)
+    assert 0 < timed <= syscalls(report, "getppid") <= 2 * CALLS
     assert syscalls(report, "getuid") == 0
 
 
