@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from helpers import PROGRAMS, build, build_library, cbtrace, functions, symbols, total
+from helpers.code import build_id
 
 CALLS = 20
 BUILDS = [
@@ -38,10 +39,6 @@ def program(command="gcc"):
 
 def run(*command):
     return subprocess.check_output(list(map(str, command)), text=True)
-
-
-def build_id(path):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path))[1]
 
 
 def counts(report, name):

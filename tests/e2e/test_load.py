@@ -1,13 +1,11 @@
 """Within the limits everything is exact; past them the loss is counted."""
 import os
-import re
-import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from helpers import functions, timing, total
+from helpers.machine import footprint
 
 SOURCE = "load.c"
 CALLS_PER_THREAD = 100
@@ -76,14 +74,6 @@ def test_stacks_that_come_too_fast_are_counted_as_unknown(start, trace):
     known = known_stacks(report)
     assert total(known) == len(known) > 0
     assert total(known) + report["lost"] >= 16_384
-
-
-def footprint(pid):
-    """Private memory in KiB, and probes. The maps are allocated once, at the start."""
-    status = Path(f"/proc/{pid}/status").read_text()
-    links = subprocess.run(["find", f"/proc/{pid}/fd", "-lname", "anon_inode:*"],
-                           capture_output=True).stdout.splitlines()
-    return int(re.search(r"RssAnon:\s*(\d+)", status)[1]), len(links)
 
 
 def test_memory_stays_flat(start, attach):

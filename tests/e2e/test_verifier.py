@@ -1,10 +1,13 @@
 """The kernel accepts every BPF program. It checks only the code that the options leave alive."""
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from helpers import CBTRACE, PATIENCE
+from helpers import CBTRACE, PATIENCE, total
+
+BTF = Path("/sys/kernel/btf/vmlinux")
 
 EVERYTHING = ("--preset obs -c process -c cycle -c thread:rt -c begin..end --key arg0 "
               "--client arg1 --bytes arg2 --mark-on xrun --audit all --sample 99 --events "
@@ -24,3 +27,38 @@ def test_every_program_loads_with_all_features_on(exit_mode):
     loaded = set(re.findall(r"^prog_id:\s*(\d+)", result.stdout, re.M))
     skeleton = (CBTRACE.parent / "generated/cbtrace.skel.h").read_text()
     assert len(loaded) == int(re.search(r"prog_cnt = (\d+)", skeleton)[1]), "add to EVERYTHING"
+
+
+def without_field(name, folder, *more):
+    """A command prefix under which the kernel's types seem to lack the fields of that name."""
+    types = BTF.read_bytes()
+    assert b"\0%s\0" % name in types
+    (folder / "btf").write_bytes(types.replace(b"\0%s\0" % name, b"\0%s\0" % name.upper()))
+    setup = [f"mount --bind {folder / 'btf'} {BTF}", *more]
+    return ["unshare", "--mount", "sh", "-ec", ";".join([*setup, 'exec "$@"']), "sh"]
+
+
+@pytest.mark.bpf
+def test_a_refusal_is_reported_as_one(start, tmp_path):
+    target = start("timing.c", "tree")
+    command = [*without_field(b"rt_priority", tmp_path), CBTRACE, "-p", str(target.pid), "-c",
+               "process"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert result.returncode == 1 and "Permission denied" not in result.stderr
+    assert re.search(r'verifier refused a BPF program: ".+".* clang \d+, on Linux .*bug',
+                     result.stderr)
+    result = subprocess.run(["env", "CBTRACE_DEBUG=1", *command], capture_output=True, text=True,
+                            timeout=PATIENCE)
+    assert "rt_priority" in result.stderr and "processed" in result.stderr
+    target.finish()
+
+
+@pytest.mark.parametrize("options", [["-c", "cycle"], []], ids=["cycle", "no options"])
+def test_cycles_are_traced_by_a_kernel_without_uprobes(start, attach, tmp_path, options):
+    prefix = without_field(b"utask", tmp_path, "mount -t tmpfs none /sys/bus/event_source/devices")
+    target = start("timing.c", "cycle")
+    tracer = attach(target, *options, prefix=prefix)
+    target.run()
+    report = tracer.finish()
+    assert total(report.findings(name="write", detail="eventfd")) == 100
+    assert ("CONFIG_UPROBE_EVENTS" in report.messages) == (not options)

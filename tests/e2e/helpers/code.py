@@ -1,5 +1,6 @@
 """Where a process's code differs from its files, which is where the probes are."""
 import platform
+import re
 import subprocess
 from pathlib import Path
 
@@ -20,6 +21,11 @@ def probed_addresses(pid, program):
                 pairs = zip(memory.read(high - low), original[int(offset, 16):])
                 changed |= {low - base + i for i, (now, was) in enumerate(pairs) if now != was}
     return {address - address % BREAKPOINT_BYTES for address in changed}
+
+
+def build_id(path):
+    notes = subprocess.check_output(["readelf", "-n", path], text=True)
+    return re.search(r"Build ID: (\w+)", notes)[1]
 
 
 def symbols(program):

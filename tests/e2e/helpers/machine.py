@@ -2,6 +2,7 @@
 import contextlib
 import os
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -29,6 +30,14 @@ def wait_until(condition, what):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.01)
     return value
+
+
+def footprint(pid):
+    """Private memory in KiB, and probes. The maps are allocated once, at the start."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    links = subprocess.run(["find", f"/proc/{pid}/fd", "-lname", "anon_inode:*"],
+                           capture_output=True).stdout.splitlines()
+    return int(re.search(r"RssAnon:\s*(\d+)", status)[1]), len(links)
 
 
 def open_fifo(path):

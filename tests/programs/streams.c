@@ -1,0 +1,146 @@
+/* Several threads, processes or objects that share one callback. */
+#include "harness.h"
+
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#define PERIOD (20 * MS)
+#define STALL (400 * MS)
+#define STALLS 3
+#define POOL 3
+
+PROBED void process(int64_t ns)
+{
+	if (ns < 0)
+		pause();
+	spin(ns);
+}
+
+static void run_periodic(int64_t period, int64_t work, int calls)
+{
+	for (int64_t due = now(); calls--;) {
+		sleep_until(due += period);
+		process(work);
+	}
+}
+
+static void *run_steadily(void *unused)
+{
+	run_periodic(PERIOD, 0, (STALLS + 1) * 15 + STALLS * STALL / PERIOD);
+	return unused;
+}
+
+static void one_of_two_stalls(void)
+{
+	pthread_t steady = start_thread("steady", run_steadily, NULL);
+
+	sleep_for(PERIOD / 3);
+	for (int i = 0; i <= STALLS; i++) {
+		sleep_for(i ? STALL : 0);
+		run_periodic(PERIOD, 0, 15);
+	}
+	join_thread(steady);
+	truth("stalled_tid", gettid());
+	truth("stalls", STALLS);
+}
+
+static sem_t turns[POOL];
+static int calls_in_a_turn;
+
+/* The third thread stalls the whole pool once. */
+static void *take_turns(void *own)
+{
+	sem_t *turn = own;
+
+	for (int round = 0; round < 3; round++) {
+		sem_wait(turn);
+		sleep_for(round == 1 && turn == &turns[2] ? STALL : 0);
+		run_periodic(PERIOD, 0, calls_in_a_turn);
+		sem_post(&turns[(turn - turns + 1) % POOL]);
+	}
+	return NULL;
+}
+
+static void run_pool(int calls)
+{
+	pthread_t threads[POOL];
+
+	calls_in_a_turn = calls;
+	for (int i = 0; i < POOL; i++)
+		sem_init(&turns[i], 0, !i);
+	for (int i = 0; i < POOL; i++)
+		threads[i] = start_thread("pool", take_turns, &turns[i]);
+	for (int i = 0; i < POOL; i++)
+		join_thread(threads[i]);
+}
+
+static void pool_by_call(void)
+{
+	run_pool(1);
+}
+
+static void pool_by_stretch(void)
+{
+	run_pool(12);
+}
+
+static void two_periods(void)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		run_periodic(100 * MS, 30 * MS, 25);
+		_exit(0);
+	}
+	run_periodic(10 * MS, 0, 250);
+	waitpid(child, NULL, 0);
+}
+
+static void child_dies_in_a_call(void)
+{
+	pid_t child = fork();
+
+	if (!child)
+		process(-1);
+	sleep_for(200 * MS);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	run_periodic(PERIOD, 0, 100);
+}
+
+PROBED void render(const int *voice)
+{
+	if (*voice)
+		syscall(SYS_getppid);
+	process(0);
+	BARRIER();
+}
+
+static void two_voices(void)
+{
+	static const int quiet = 0, noisy = 1;
+
+	for (int i = 0; i < 10; i++) {
+		render(&quiet);
+		render(&noisy);
+		render(&noisy);
+	}
+	truth("quiet", (intptr_t)&quiet);
+	truth("noisy", (intptr_t)&noisy);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct scenario scenarios[] = {
+		{ "stalls", one_of_two_stalls },	 { "pool-by-call", pool_by_call },
+		{ "pool-by-stretch", pool_by_stretch },	 { "two-periods", two_periods },
+		{ "dying-child", child_dies_in_a_call }, { "voices", two_voices },
+	};
+	const struct scenario *scenario = FIND_SCENARIO(scenarios, argv[1]);
+
+	if (argc < 3)
+		return run_rounds(scenario);
+	scenario->run(); /* launched */
+	return 0;
+}

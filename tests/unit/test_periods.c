@@ -1,0 +1,178 @@
+/* Inferring periods from replayed calls. */
+#include "replay.h"
+
+static struct cbt_snapshot *snapshot;
+
+static const struct node *root(void)
+{
+	cbt_snapshot_free(snapshot);
+	snapshot = replay_snapshot(WHOLE_RUN);
+	return &snapshot->nodes.items[0];
+}
+
+static int begin(void **state)
+{
+	(void)state;
+	replay_begin((struct callback){ 0 });
+	return 0;
+}
+
+static int end(void **state)
+{
+	cbt_snapshot_free(snapshot);
+	snapshot = NULL;
+	return replay_end(state);
+}
+
+static void ten_steady_intervals_give_a_period(void **state)
+{
+	(void)state;
+	replay_ticks(1, 20 * MS, MS);
+	assert_int_equal(root()->period_source, PERIOD_NONE);
+	replay_ticks(1, 20 * MS, MS);
+	assert_int_equal(root()->period_source, PERIOD_INFERRED);
+	assert_int_equal(root()->period_ns, 20 * MS);
+	assert_int_equal(root()->deadline_ns, 20 * MS);
+	assert_int_equal(root()->interval.count, 10);
+	assert_int_equal(replay.streams[0].pace.deadline, 20 * MS);
+	assert_int_equal(root()->periods.count, 0);
+}
+
+static void calls_that_set_their_own_pace_have_none(void **state)
+{
+	(void)state;
+	for (uint64_t i = 0; i < 40; i++) {
+		replay_call(0, 5 * MS, 4900000);
+		replay_call(1, 200000, 1000);
+		replay_call(2, (1 + i % 4 * 3) * MS, 1000);
+	}
+	replay_drain();
+	assert_int_equal(root()->duration.count, 120);
+	assert_int_equal(root()->period_ns, 0);
+}
+
+static void each_thread_is_judged_by_its_own_period(void **state)
+{
+	(void)state;
+	for (int tick = 0; tick < 10; tick++) {
+		replay_calls(0, 2 * MS, 100000);
+		replay_calls(1, 20 * MS, 5 * MS);
+		replay_drain();
+	}
+	assert_int_equal(root()->late + root()->gaps, 0);
+	assert_int_equal(root()->period_ns, 2 * MS);
+	assert_int_equal(root()->periods.count, 2);
+	assert_memory_equal(&root()->periods.items[1],
+			    (&(struct period_group){ 20 * MS, 50, 250 * MS, 5 * MS }),
+			    sizeof(struct period_group));
+	replay_call(0, 2 * MS, 3 * MS);
+	replay_call(1, 20 * MS, 19 * MS);
+	replay_drain();
+	assert_int_equal(root()->late, 1);
+	assert_int_equal(snapshot->late_calls.items[0].tid, PID);
+}
+
+static void a_slow_call_before_the_period_is_judged_again(void **state)
+{
+	(void)state;
+	replay_call(0, 10 * MS, 30 * MS);
+	replay_call(1, 50 * MS, 30 * MS);
+	replay_ticks(1, 10 * MS, MS);
+	assert_int_equal(root()->late, 1);
+	assert_int_equal(root()->late_by_cause[CAUSE_CPU], 1);
+	assert_int_equal(snapshot->late_calls.count, 1);
+	assert_int_equal(snapshot->late_calls.items[0].tid, PID);
+	assert_int_equal(snapshot->late_calls.items[0].deadline_ns, 10 * MS);
+	assert_int_equal(snapshot->slowest_calls.items[0].tid, PID + 1);
+}
+
+static void a_longer_period_takes_back_only_its_own_gaps(void **state)
+{
+	(void)state;
+	replay_calls(1, 5 * MS, 1000);
+	replay_ticks(3, 5 * MS, 1000);
+	replay_call(1, 50 * MS, 1000);
+	replay_ticks(1, 20 * MS, 1000);
+	assert_int_equal(root()->gaps, 1 + 5);
+	replay_ticks(3, 20 * MS, 1000);
+	assert_int_equal(replay.period_changes, 1);
+	assert_int_equal(replay.streams[0].pace.period, 20 * MS);
+	assert_int_equal(root()->gaps, 1);
+	assert_int_equal(snapshot->late_calls.count, 1);
+	assert_int_equal(snapshot->late_calls.items[0].tid, PID + 1);
+}
+
+static void an_overload_is_not_taken_for_a_new_period(void **state)
+{
+	(void)state;
+	replay_ticks(2, 5 * MS, MS);
+	replay_ticks(5, 10 * MS, 7 * MS);
+	assert_int_equal(root()->period_ns, 5 * MS);
+	assert_int_equal(root()->late, 50);
+}
+
+static void a_new_thread_in_an_old_stream_starts_afresh(void **state)
+{
+	(void)state;
+	for (int life = 0; life < 100; life++) {
+		replay_ticks(2, life % 2 ? 2 * MS : 20 * MS, life % 2 ? MS : 5 * MS);
+		replay.streams[0].state = STREAM_DRAINING;
+		replay_drain();
+	}
+	assert_int_equal(replay.period_changes, 0);
+	assert_int_equal(root()->late + root()->gaps, 0);
+	assert_int_equal(root()->periods.count, 2);
+	assert_int_equal(root()->periods.items[0].count, 50 * 100);
+	assert_int_equal(root()->periods.items[1].count, 50 * 10);
+}
+
+static void a_given_period_stays(void **state)
+{
+	(void)state;
+	replay_begin((struct callback){ .period_ns = 5 * MS, .deadline_share = 0.5 });
+	replay_ticks(3, 20 * MS, 3 * MS);
+	assert_int_equal(root()->period_source, PERIOD_GIVEN);
+	assert_int_equal(root()->deadline_ns, 2500000);
+	assert_int_equal(root()->late, 15);
+	assert_int_equal(root()->gaps, 15);
+}
+
+static void a_declared_period_ends_inference(void **state)
+{
+	const struct scope_period_record declared = { { .pid = PID }, 0x1000, 25 * MS };
+
+	(void)state;
+	replay_begin((struct callback){ .kind = CALLBACK_SCOPE, .instance.wanted = true });
+	replay.node.instance = 0x1000;
+	collector_name_instance(replay.collector, PID, 0x1000, "hotkeys");
+	replay_ticks(2, 10 * MS, MS);
+	collector_declare_period(replay.collector, &declared);
+	replay_ticks(2, 10 * MS, MS);
+	assert_string_equal(root()->name, "hotkeys");
+	assert_int_equal(root()->period_source, PERIOD_DECLARED);
+	assert_int_equal(root()->period_ns, 25 * MS);
+	assert_int_equal(replay.streams[0].pace.period, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(ten_steady_intervals_give_a_period, begin, end),
+		cmocka_unit_test_setup_teardown(calls_that_set_their_own_pace_have_none, begin,
+						end),
+		cmocka_unit_test_setup_teardown(each_thread_is_judged_by_its_own_period, begin,
+						end),
+		cmocka_unit_test_setup_teardown(a_slow_call_before_the_period_is_judged_again,
+						begin, end),
+		cmocka_unit_test_setup_teardown(a_longer_period_takes_back_only_its_own_gaps, begin,
+						end),
+		cmocka_unit_test_setup_teardown(an_overload_is_not_taken_for_a_new_period, begin,
+						end),
+		cmocka_unit_test_setup_teardown(a_new_thread_in_an_old_stream_starts_afresh, begin,
+						end),
+		cmocka_unit_test_teardown(a_given_period_stays, end),
+		cmocka_unit_test_teardown(a_declared_period_ends_inference, end),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
