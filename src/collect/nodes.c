@@ -1,5 +1,6 @@
 #include "collect/nodes.h"
 
+#include <math.h>
 #include <string.h>
 
 struct instance_key {
@@ -93,7 +94,6 @@ struct pace pace_for(const struct callback *callback, uint64_t period)
 	if (callback->deadline_ns)
 		return (struct pace){ period, callback->deadline_ns };
 	if (callback->deadline_share > 0)
-		return (struct pace){ period,
-				      (uint64_t)(callback->deadline_share * (double)period + 0.5) };
+		return (struct pace){ period, llround(callback->deadline_share * (double)period) };
 	return (struct pace){ period, period };
 }

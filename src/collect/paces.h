@@ -35,9 +35,9 @@ void paces_follow_stream(struct paces *paces, uint32_t index, const struct strea
 			 uint64_t now);
 
 /* The program has stated the period of a root, which ends its inference. */
-void paces_declare(struct paces *paces, uint32_t node, uint64_t period);
+void paces_declare(struct paces *paces, uint32_t id, uint64_t period);
 
 /* The one in force for a call of NODE on this thread; 0 for none. */
-uint64_t paces_deadline(const struct paces *paces, uint32_t node, uint32_t tid);
+uint64_t paces_deadline(const struct paces *paces, uint32_t id, uint32_t tid);
 
 #endif

@@ -21,7 +21,7 @@ struct return_sites {
 };
 
 /* The direct callers in the callback's own module. */
-void return_sites_add_known(struct return_sites *sites, int callback);
+void return_sites_add_known(struct return_sites *sites, int index);
 /* One that BPF has seen. False if it cannot be probed. */
 bool return_sites_add(struct return_sites *sites, int callback, const struct target *target,
 		      uint64_t return_address);

@@ -174,7 +174,7 @@ static void of_many_processes_those_with_callbacks_are_kept(void **state)
 	for (int pid = 1000; pid < 4000; pid++) {
 		roster_set_process(roster, pid, "a-very-long-nam", "a-very-long-name");
 		if (pid == 1001)
-			roster_add_thread(roster, &(struct thread_record){ .who = { pid, pid } });
+			roster_add_thread(roster, &(struct thread_record){ .who.pid = pid });
 		roster_process_left(roster, pid, replay.now);
 	}
 	root_of(WHOLE_RUN);
