@@ -1,4 +1,5 @@
 #include "discover/list.h"
+#include "binary/module_set.h"
 #include "process/host.h"
 #include "session/session.h"
 

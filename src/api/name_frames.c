@@ -1,5 +1,6 @@
 /* Naming a capture's frames afterwards, from debug files that the traced machine lacked. */
-#include "binary/module.h"
+#include "binary/module_set.h"
+#include "binary/symbolise.h"
 #include "model/rewrite.h"
 
 #include <cbtrace/report.h>

@@ -1,7 +1,7 @@
 /* A running trace: a session, and the event loop whose lock guards it. */
 #include "base/clock.h"
 #include "collect/build.h"
-#include "process/process.h"
+#include "process/find.h"
 #include "session/doctor.h"
 #include "session/event_loop.h"
 

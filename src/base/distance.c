@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "base/distance.h"
 
 #include <ctype.h>
 #include <stdbool.h>

@@ -7,9 +7,6 @@
 /* Replaces with '?' each byte of a control character, a bidi override or broken UTF-8. */
 void text_make_printable(char *text);
 
-/* Edits that turn A into the LENGTH bytes at B, whatever their case. Long names are cut. */
-size_t text_distance(const char *a, const char *b, size_t length);
-
 /* "850 ns", "12.4 µs", "18.2 ms", "3.05 s". Use as text_time(ns).text within one expression. */
 struct short_text {
 	char text[32];

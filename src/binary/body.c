@@ -2,6 +2,7 @@
 #include "binary/body.h"
 
 #include "binary/cfi.h"
+#include "binary/ranges.h"
 
 #include <inttypes.h>
 #include <string.h>

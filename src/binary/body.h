@@ -27,9 +27,6 @@ struct body {
 
 /* Decodes the one function around ADDRESS. Call body_free whatever the result. */
 int body_read(struct body *body, struct module *module, uint64_t address, struct cbt_error *error);
-
-/* Adds the other parts, and marks what is branched to and what is reachable. */
-void body_follow(struct body *body);
 void body_free(struct body *body);
 
 /* Appends the function around ADDRESS as a part; NULL if it is not code for certain. */

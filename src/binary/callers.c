@@ -1,6 +1,8 @@
-/* The caller's side of a call. */
+#include "binary/callers.h"
+
 #include "binary/body.h"
-#include "binary/sites.h"
+#include "binary/elf_file.h"
+#include "binary/flow.h"
 
 #define SCAN_BLOCK 65536
 #define MAX_CALLERS 4096

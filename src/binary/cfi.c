@@ -1,6 +1,7 @@
 #include "binary/cfi.h"
 
 #include "binary/debug_file.h"
+#include "binary/elf_file.h"
 
 #include <dwarf.h>
 #include <string.h>

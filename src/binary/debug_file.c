@@ -1,5 +1,7 @@
 #include "binary/debug_file.h"
 
+#include "binary/elf_file.h"
+
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>

@@ -1,6 +1,8 @@
 #include "binary/debug_info.h"
 
 #include "binary/debug_file.h"
+#include "binary/demangle.h"
+#include "binary/elf_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>

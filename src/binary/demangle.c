@@ -1,7 +1,10 @@
-#include "binary/module.h"
+#include "binary/demangle.h"
+
+#include "base/vec.h"
 
 #include <demangle.h>
 #include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MAX_NAME 8192

@@ -1,3 +1,5 @@
+#include "binary/elf_file.h"
+
 #include "binary/module_private.h"
 
 #include <endian.h>

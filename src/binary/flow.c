@@ -1,4 +1,5 @@
-/* Where control can go in a function, and by which ways it can leave. */
+#include "binary/flow.h"
+
 #include "binary/body.h"
 #include "binary/cfi.h"
 

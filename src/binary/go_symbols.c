@@ -1,4 +1,6 @@
-/* A stripped Go program still names its functions, in the table that its runtime needs. */
+#include "binary/go_symbols.h"
+
+#include "binary/elf_file.h"
 #include "binary/symbols.h"
 
 #include <string.h>

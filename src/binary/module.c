@@ -1,6 +1,8 @@
 /* Opening a module reads only its program headers and its build id. */
 #include "binary/cfi.h"
 #include "binary/debug_info.h"
+#include "binary/elf_file.h"
+#include "binary/symbolise.h"
 #include "binary/symbols.h"
 
 #include <string.h>

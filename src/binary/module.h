@@ -20,18 +20,6 @@
 /* All addresses here are as in the ELF file. Symbols and debug data are read on first use. */
 struct module;
 
-/* Shared by the processes of a trace: one module per file. */
-struct module_set;
-
-/* DEBUG_DIRS, which is copied, is searched by build id and debuglink before the usual places. */
-struct module_set *module_set_new(const char *const *debug_dirs, size_t count, bool debuginfod);
-void module_set_free(struct module_set *modules);
-size_t module_set_count(const struct module_set *modules);
-
-/* A module known only by build id, to name a capture's frames afterwards; NULL if not found. */
-struct module *module_set_find_debug(struct module_set *modules, const char *name,
-				     const char *build_id);
-
 const char *module_name(const struct module *module);	  /* the file name */
 const char *module_path(const struct module *module);	  /* as the target sees it */
 const char *module_build_id(const struct module *module); /* hex, or NULL */
@@ -75,38 +63,6 @@ bool module_inlines(struct module *module, const char *name);
 bool module_function_bounds(struct module *module, uint64_t address, uint64_t *start,
 			    uint64_t *size);
 
-/* What a suffix such as .isra.0 says of a symbol. */
-enum symbol_part {
-	PART_WHOLE,
-	PART_CLONE, /* a specialised copy, whose arguments may differ */
-	PART_BODY,  /* what is left of a function whose start was inlined */
-	PART_COLD,  /* no function: it is jumped to */
-};
-
-/* Also gives the length of NAME without the compiler's suffixes. */
-enum symbol_part split_suffix(const char *name, size_t *length);
-
-/*
- * NAME as people write it; free it. NULL when out of memory. Without PARAMETERS, the compiler's
- * suffixes (.cold, .constprop.0) are left out as well.
- */
-char *demangle(const char *name, bool parameters);
-
-struct source_frame {
-	const char *function; /* demangled, without parameters; NULL if unknown */
-	const char *file;
-	uint64_t offset; /* of ADDRESS in the function that holds the code */
-	uint32_t line;
-	bool inlined;
-};
-
-/*
- * Names ADDRESS, innermost inlined frame first, and returns how many frames that took: at least 1.
- * RETURNED says that it follows a call. The strings live as long as the module. Cached.
- */
-size_t module_symbolise(struct module *module, uint64_t address, bool returned,
-			struct source_frame *frames, size_t capacity);
-
 enum arg_place {
 	ARG_NONE,
 	ARG_REGISTER,
@@ -122,16 +78,5 @@ struct arg_location {
 	bool is_signed;
 	int64_t value; /* the displacement or the constant */
 };
-
-#define USDT_MAX_ARGS 12
-
-struct usdt_probe {
-	const char *provider, *name;
-	uint64_t address;
-	uint64_t semaphore_offset; /* in the file; 0 for none */
-	struct arg_location args[USDT_MAX_ARGS];
-};
-
-const struct usdt_probe *module_usdt_probes(struct module *module, size_t *count);
 
 #endif

@@ -4,31 +4,19 @@
 
 #include "base/table.h"
 #include "binary/arch.h"
+#include "binary/elf_file.h"
+#include "binary/ranges.h"
+#include "binary/usdt.h"
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
 #include <pthread.h>
 #include <sys/stat.h>
 
-#define BUILD_ID_MAX 64
-#define MAX_SECTION_SIZE (1ULL << 30)
-#define MAX_FILE_CONTENT (4ULL << 30) /* all sections together, unpacked */
-
-/* Files are read, never mapped: one that is cut short under us must not raise SIGBUS. */
-struct elf_file {
-	int fd;
-	Elf *elf;
-};
-
 struct segment {
 	uint64_t address, offset, size; /* the part that is in the file */
 	uint64_t data_size;		/* in memory, if it is writable; otherwise 0 */
 	bool executable;
-};
-
-struct code_range {
-	uint64_t start, size;
-	bool has_handlers; /* the exception unwinder may enter it anywhere */
 };
 
 struct module {
@@ -87,28 +75,7 @@ const struct segment *module_segment_at(const struct module *module, uint64_t ad
 size_t module_read(const struct module *module, uint64_t address, void *buffer, size_t size);
 bool module_in_plt(struct module *module, uint64_t address);
 
-/* module_set.c. These take over FD and IMAGE likewise. ROOT_FD, or -1, stays the caller's. */
-struct module *module_set_add_file(struct module_set *modules, int fd, const char *path,
-				   int root_fd);
-struct module *module_set_add_vdso(struct module_set *modules, char *image, size_t size);
-
-/* elf_file.c. Devices and pipes are never opened. IN_ROOT keeps symbolic links inside DIRECTORY. */
-int open_regular_file(int directory, const char *path, bool in_root);
-/* A new handle, or NULL if FD is not a sane ELF file. FD stays the caller's. */
-Elf *elf_open(int fd);
-bool elf_file_open(struct elf_file *file, int fd);
-void elf_file_close(struct elf_file *file);
-Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header);
-Elf_Scn *section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
-void format_build_id(const void *bytes, size_t size, char text[2 * BUILD_ID_MAX + 1]);
-
 /* symbols.c: the best name of the function that holds ADDRESS, or NULL. */
 const struct symbol *module_function_at(struct module *module, uint64_t address);
-
-/* ranges.c: the entry of .eh_frame that covers ADDRESS, or NULL. */
-const struct code_range *module_range_at(struct module *module, uint64_t address);
-
-/* symbolise.c */
-void symboliser_free(struct symboliser *symboliser);
 
 #endif

@@ -1,3 +1,5 @@
+#include "binary/module_set.h"
+
 #include "binary/debug_file.h"
 
 #include <fcntl.h>

@@ -1,4 +1,6 @@
-/* The bounds of functions according to .eh_frame, which stripping leaves in place. */
+#include "binary/ranges.h"
+
+#include "binary/elf_file.h"
 #include "binary/module_private.h"
 
 #include <dwarf.h>

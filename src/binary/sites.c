@@ -1,6 +1,7 @@
 #include "binary/sites.h"
 
 #include "binary/body.h"
+#include "binary/flow.h"
 
 #include <inttypes.h>
 

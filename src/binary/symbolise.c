@@ -1,5 +1,7 @@
-/* Names, files, lines and inlined frames, from symbols and DWARF. */
+#include "binary/symbolise.h"
+
 #include "binary/debug_info.h"
+#include "binary/demangle.h"
 
 #include <dwarf.h>
 #include <limits.h>

@@ -1,6 +1,9 @@
 #include "binary/symbols.h"
 
 #include "binary/debug_file.h"
+#include "binary/elf_file.h"
+#include "binary/go_symbols.h"
+#include "binary/ranges.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -15,7 +15,6 @@ struct symbol_table {
 /* A copy to free, with a NUL after it: libelf cannot be made to give its own memory back. */
 void *read_section(const struct module *module, Elf *elf, const GElf_Shdr *header);
 
-void add_go_functions(struct module *module);
 void forget_symbols(struct module *module);
 
 /* ELF is the module's own or its debug file. On failure TABLE is empty. */

@@ -1,4 +1,5 @@
 #include "binary/body.h"
+#include "binary/ranges.h"
 #include "binary/registers.h"
 
 #include <string.h>

@@ -1,5 +1,7 @@
-/* The notes that <sys/sdt.h> leaves in .note.stapsdt. */
+#include "binary/usdt.h"
+
 #include "binary/body.h"
+#include "binary/elf_file.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Not getopt_long: it accepts abbreviations, which every new option could break. */
 #include "cli/args.h"
 
+#include "base/distance.h"
 #include "base/error.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 

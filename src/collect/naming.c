@@ -1,9 +1,10 @@
 #include "collect/naming.h"
 
 #include "binary/module.h"
+#include "binary/symbolise.h"
 #include "process/host.h"
-#include "process/process.h"
 #include "process/syscalls.h"
+#include "process/threads.h"
 
 #include <string.h>
 

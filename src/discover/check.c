@@ -3,6 +3,7 @@
 #include "plan/check.h"
 #include "plan/spec.h"
 #include "plan/values.h"
+#include "process/threads.h"
 
 #include <string.h>
 

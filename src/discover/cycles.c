@@ -3,6 +3,7 @@
 #include "discover/wait_pattern.h"
 #include "frameworks/table.h"
 #include "plan/leases.h"
+#include "process/threads.h"
 
 #include <string.h>
 

@@ -1,12 +1,15 @@
 #include "discover/list.h"
 
 #include "base/text.h"
+#include "binary/demangle.h"
+#include "binary/usdt.h"
 #include "discover/threads.h"
 #include "discover/wait_pattern.h"
 #include "frameworks/framework.h"
 #include "plan/names.h"
 #include "plan/spec.h"
 #include "process/syscalls.h"
+#include "process/threads.h"
 
 #include <fnmatch.h>
 #include <stdarg.h>

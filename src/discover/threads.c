@@ -3,6 +3,7 @@
 #include "plan/leases.h"
 #include "plan/spec.h"
 #include "plan/values.h"
+#include "process/threads.h"
 
 #include <fnmatch.h>
 #include <sched.h>

@@ -4,6 +4,7 @@
 
 #include "binary/unwind.h"
 #include "plan/match.h"
+#include "process/threads.h"
 
 /* A thread goes to the spec that names it most closely. */
 enum claim {

@@ -4,6 +4,7 @@
 #include "frameworks/table.h"
 #include "plan/leases.h"
 #include "process/syscalls.h"
+#include "process/threads.h"
 
 #include <math.h>
 #include <string.h>

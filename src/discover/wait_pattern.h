@@ -4,6 +4,7 @@
 
 #include "discover/watch.h"
 #include "process/process.h"
+#include "process/threads.h"
 
 #define MIN_PERIOD_NS 250000
 

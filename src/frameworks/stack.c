@@ -1,5 +1,6 @@
 #include "frameworks/stack.h"
 
+#include "binary/symbolise.h"
 #include "frameworks/table.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "frameworks/use.h"
 
+#include "binary/demangle.h"
 #include "frameworks/table.h"
 #include "plan/modules.h"
 #include "plan/names.h"

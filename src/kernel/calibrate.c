@@ -1,7 +1,7 @@
 #include "kernel/calibrate.h"
 
 #include "base/clock.h"
-#include "binary/module.h"
+#include "binary/module_set.h"
 #include "kernel/kernel.h"
 #include "kernel/own_code.h"
 #include "kernel/sites.h"

@@ -1,5 +1,7 @@
 #include "plan/audits.h"
 
+#include "binary/callers.h"
+
 #include <string.h>
 
 struct audited {

@@ -1,9 +1,12 @@
 #include "plan/match.h"
 
+#include "binary/callers.h"
+#include "binary/demangle.h"
 #include "plan/functions.h"
 #include "plan/names.h"
 #include "plan/spec.h"
 #include "plan/usdt.h"
+#include "process/ifunc.h"
 
 #include <inttypes.h>
 #include <string.h>

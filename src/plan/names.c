@@ -1,5 +1,7 @@
 #include "plan/names.h"
 
+#include "binary/demangle.h"
+
 #include <ctype.h>
 #include <fcntl.h>
 #include <fnmatch.h>

@@ -2,6 +2,7 @@
 #ifndef PLAN_NAMES_H
 #define PLAN_NAMES_H
 
+#include "binary/demangle.h"
 #include "binary/module.h"
 #include "process/process.h"
 

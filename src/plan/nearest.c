@@ -1,6 +1,8 @@
 #include "plan/nearest.h"
 
-#include "base/text.h"
+#include "base/distance.h"
+#include "binary/demangle.h"
+#include "binary/usdt.h"
 #include "plan/names.h"
 
 #include <ctype.h>

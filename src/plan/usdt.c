@@ -1,5 +1,7 @@
 #include "plan/usdt.h"
 
+#include "binary/usdt.h"
+
 /* Notes spell "frame-begin" as "frame__begin", and people write either. */
 static bool is_same_name(const char *a, const char *b)
 {

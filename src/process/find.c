@@ -1,5 +1,7 @@
-/* From what the user typed after -p to one process. */
+#include "process/find.h"
+
 #include "process/procfs.h"
+#include "process/threads.h"
 
 #include <errno.h>
 #include <fcntl.h>

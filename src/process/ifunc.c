@@ -1,4 +1,5 @@
-/* Reads the dynamic linker's choice for an IFUNC from the slots that it has filled in. */
+#include "process/ifunc.h"
+
 #include "binary/symbols.h"
 #include "process/process.h"
 

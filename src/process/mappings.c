@@ -1,7 +1,9 @@
 /* Turns /proc/PID/maps into modules. */
 #include "process/mappings.h"
 
+#include "binary/elf_file.h"
 #include "binary/module_private.h"
+#include "binary/module_set.h"
 #include "process/procfs.h"
 
 #include <errno.h>

@@ -1,5 +1,6 @@
 #include "process/mappings.h"
 #include "process/procfs.h"
+#include "process/threads.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,7 @@
 #include "process/procfs.h"
 
+#include "process/threads.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,3 +1,5 @@
+#include "process/threads.h"
+
 #include "process/procfs.h"
 
 #include <fcntl.h>

@@ -2,6 +2,7 @@
 
 #include "kernel/processes.h"
 #include "kernel/stack_cache.h"
+#include "process/threads.h"
 
 /* A new thread gets its name and policy a moment after it starts. */
 #define RECHECK_TICKS 3

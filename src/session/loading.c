@@ -1,6 +1,7 @@
 #include "session/loading.h"
 
 #include "kernel/links.h"
+#include "process/threads.h"
 #include "session/apply.h"
 
 #include <sched.h>

@@ -1,5 +1,6 @@
 #include "session/return_sites.h"
 
+#include "binary/callers.h"
 #include "kernel/sites.h"
 
 #define MOST_RETURN_SITES 2048

@@ -1,5 +1,6 @@
 #include "session/session.h"
 
+#include "binary/module_set.h"
 #include "discover/list.h"
 #include "kernel/banks.h"
 #include "kernel/calibrate.h"
@@ -10,6 +11,7 @@
 #include "kernel/tracepoints.h"
 #include "plan/check.h"
 #include "process/host.h"
+#include "process/threads.h"
 #include "session/apply.h"
 #include "session/loading.h"
 #include "session/records.h"

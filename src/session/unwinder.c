@@ -1,5 +1,6 @@
 #include "session/unwinder.h"
 
+#include "binary/module_set.h"
 #include "kernel/stack_cache.h"
 
 /* Modules stay open to the end, and other processes could bring new ones all night. */

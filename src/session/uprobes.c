@@ -1,6 +1,7 @@
 #include "session/uprobes.h"
 
 #include "kernel/sites.h"
+#include "process/threads.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,12 @@
 /* Everything that we read from a target's file. */
+#include "binary/callers.h"
+#include "binary/demangle.h"
 #include "binary/module_private.h"
+#include "binary/module_set.h"
 #include "binary/sites.h"
+#include "binary/symbolise.h"
 #include "binary/unwind.h"
+#include "binary/usdt.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

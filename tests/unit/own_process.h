@@ -3,6 +3,7 @@
 #define OWN_PROCESS_H
 
 #include "binary/module.h"
+#include "binary/module_set.h"
 #include "process/process.h"
 
 #include <setjmp.h>

@@ -1,6 +1,7 @@
 /* Made-up watches of this program's own thread: what noise must not do to a choice. */
 #include "in_memory.h"
 
+#include "binary/module_set.h"
 #include "discover/discovery.h"
 
 #include <math.h>

@@ -1,5 +1,6 @@
 /* Our decoder against objdump. With arguments, on those files in place of the C library's. */
 #include "binary/body.h"
+#include "binary/module_set.h"
 #include "own_process.h"
 
 #include <fcntl.h>

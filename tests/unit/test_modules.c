@@ -1,6 +1,8 @@
 /* What modules promise to two threads, and what they keep of a process that has gone. */
 #include "binary/cfi.h"
+#include "binary/module_set.h"
 #include "binary/sites.h"
+#include "binary/symbolise.h"
 #include "own_process.h"
 
 #include <dirent.h>

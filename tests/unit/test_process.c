@@ -1,5 +1,9 @@
+#include "binary/demangle.h"
+#include "binary/symbolise.h"
 #include "own_process.h"
+#include "process/find.h"
 #include "process/syscalls.h"
+#include "process/threads.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -1,5 +1,7 @@
+#include "binary/callers.h"
 #include "binary/sites.h"
 #include "own_process.h"
+#include "process/ifunc.h"
 
 #ifdef __x86_64__
 #include "site_cases_x86_64.h"

@@ -1,4 +1,5 @@
 /* Unwinds this program's own stack, and compares the result with libgcc's. */
+#include "binary/symbolise.h"
 #include "binary/unwind.h"
 #include "own_process.h"
 

@@ -1,0 +1,38 @@
+/* The caller's side of a call. */
+#ifndef BINARY_CALLERS_H
+#define BINARY_CALLERS_H
+
+#include "binary/module.h"
+
+/* Where a caller can be seen to have got a call back, with the result still in its register. */
+struct landing_site {
+	uint64_t address; /* the return address, or a later instruction if that is emulated */
+	int32_t sp_delta; /* add to the stack pointer there to get the one at the callee's entry */
+	bool emulated;	  /* so it is cheap */
+	bool joined;	  /* other code may branch to the return address */
+	bool result_intact;
+};
+
+/* RETURN_ADDRESS comes from the target's stack: false unless it provably follows a call. */
+bool sites_find_landing(struct module *module, uint64_t return_address, bool shadow_stack,
+			struct landing_site *landing);
+
+struct return_addresses {
+	VEC(uint64_t) list;
+};
+
+/* The return addresses of MODULE's direct calls of FUNCTION; best effort. */
+void sites_find_callers(struct module *module, uint64_t function, struct return_addresses *found);
+
+/*
+ * The unconditional jumps to FUNCTION's start in the code that it reaches by jumps, itself
+ * included. The entry that follows one is no new call. Best effort.
+ */
+void sites_find_jumps_back(struct module *module, uint64_t function,
+			   struct return_addresses *found);
+
+/* The functions among which an IFUNC's RESOLVER chooses, from its code; best effort. */
+void sites_find_implementations(struct module *module, uint64_t resolver,
+				struct return_addresses *found);
+
+#endif
