@@ -8,9 +8,10 @@
 struct node_entry {
 	__u64 instance, alias; /* an alias is a scope's name that was given only at its end */
 	struct pace pace;
+	struct pace inherited; /* left by an ended stream, for the next threads of process heir */
 	__u64 calls_skipped, first_start;
 	__u64 last_start, last_period; /* of the latest call, on any thread */
-	__u32 parent, callback, pid;
+	__u32 parent, callback, pid, heir;
 	__u32 ready;
 	__u8 infers_period, spans_processes;
 };
@@ -34,7 +35,7 @@ enum stream_state {
  */
 struct stream {
 	struct pace pace;
-	__u32 state, node, tid, thread_serial;
+	__u32 state, node, pid, tid, thread_serial;
 };
 
 struct stream_table {

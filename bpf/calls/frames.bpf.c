@@ -53,7 +53,17 @@ GLOBAL int free_slot_above(struct thread *thread, int parent)
 	return -1;
 }
 
-static __always_inline void begin_root(struct thread *thread, struct frame *frame)
+static __always_inline void give_stream(struct thread *thread, struct frame *frame,
+					struct node_path *path)
+{
+	if (!AT(nodes.entries, frame->node).infers_period || path->asked_for_stream)
+		return;
+	path->asked_for_stream = true;
+	frame->stream = path->stream = open_stream(thread, frame->node);
+}
+
+static __always_inline void begin_root(struct thread *thread, struct frame *frame,
+				       struct node_path *path)
 {
 	struct node_entry *node = &AT(nodes.entries, frame->node);
 
@@ -68,6 +78,8 @@ static __always_inline void begin_root(struct thread *thread, struct frame *fram
 		thread->call_wake = thread->wake;
 		thread->woke = false;
 	}
+	if (node->heir == thread->pid)
+		give_stream(thread, frame, path);
 	thread->pace = *pace_of(frame);
 	thread->call_copy_budget = thread->pace.deadline ? CALL_COPY_BUDGET : NONE;
 }
@@ -109,11 +121,8 @@ static __always_inline void note_start(struct thread *thread, struct frame *fram
 
 	if (path->last_start > control.enabled_at)
 		frame->interval = frame->start - path->last_start;
-	if (frame->interval >= SHORTEST_PERIOD_NS && node->infers_period &&
-	    !path->asked_for_stream) {
-		path->asked_for_stream = true;
-		frame->stream = path->stream = open_stream(thread, frame->node);
-	}
+	if (frame->interval >= SHORTEST_PERIOD_NS)
+		give_stream(thread, frame, path);
 	if (period && frame->interval)
 		measure_silence(frame, path, period);
 	if (period || kind == FRAME_SCOPE) {
@@ -158,7 +167,7 @@ GLOBAL int open_frame(struct thread *thread, int parent, __u32 callback, __u64 i
 	frame->stream = path ? path->stream : 0;
 	thread->fault.start = 0;
 	if (path && parent < 0)
-		begin_root(thread, frame);
+		begin_root(thread, frame, path);
 	frame->start = read_usage(thread, &frame->usage);
 	if (parent < 0)
 		thread->call_start = frame->start;

@@ -18,6 +18,7 @@ static long claim_stream(__u32 index, __u32 *claimed)
 
 GLOBAL __u32 open_stream(struct thread *thread, __u32 node)
 {
+	const struct node_entry *entry;
 	struct stream *stream;
 	__u32 claimed = 0;
 
@@ -29,7 +30,11 @@ GLOBAL __u32 open_stream(struct thread *thread, __u32 node)
 		return 0;
 	}
 	stream = &AT(streams.entries, claimed - 1);
+	entry = &AT(nodes.entries, node);
+	if (entry->heir == thread->pid)
+		stream->pace = entry->inherited;
 	stream->node = node;
+	stream->pid = thread->pid;
 	stream->tid = thread->tid;
 	stream->thread_serial = thread->serial;
 	thread->has_streams = true;
@@ -39,9 +44,15 @@ GLOBAL __u32 open_stream(struct thread *thread, __u32 node)
 static long end_if_owned(__u32 index, const __u32 *thread_serial)
 {
 	struct stream *stream = &AT(streams.entries, index);
+	struct node_entry *node = &AT(nodes.entries, stream->node);
 
-	if (stream->state == STREAM_OPEN && stream->thread_serial == *thread_serial)
-		ONCE(stream->state) = STREAM_ENDED;
+	if (stream->state != STREAM_OPEN || stream->thread_serial != *thread_serial)
+		return 0;
+	if (stream->pace.period) {
+		node->inherited = stream->pace;
+		node->heir = stream->pid;
+	}
+	ONCE(stream->state) = STREAM_ENDED;
 	return 0;
 }
 

@@ -84,6 +84,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 	remove_thread(old_tid, false);
 	remove_thread(task->pid, false);
 	process->generation = ADD(last_generation, 1) + 1;
+	count_thread_change(process);
 	announce_code(process);
 	return 0;
 }

@@ -34,7 +34,10 @@ enum cbt_notice_kind {
 	CBT_NOTICE_EVENT,   /* with "events": a finding and its stack, on several lines */
 };
 
-/* Gets printable text with no final newline, on any thread. It must not call into the trace. */
+/*
+ * Gets printable text with no final newline, on any thread, but one at a time. It must not call
+ * into the trace, and a launched command may have to wait for as long as it blocks.
+ */
 typedef void cbt_notice_fn(void *context, enum cbt_notice_kind kind, const char *text);
 void cbt_options_on_notice(struct cbt_options *options, cbt_notice_fn *notice, void *context);
 

@@ -125,7 +125,7 @@ void collector_name_instance(struct collector *collector, uint32_t pid, uint64_t
 void collector_add_loss(struct collector *collector, enum loss_kind kind, uint64_t count)
 {
 	RESULTS_EACH(results, &collector->results)
-	results->lost[kind] += count;
+		results->lost[kind] += count;
 }
 
 void collector_add_stream(struct collector *collector, uint32_t index, const struct stream *stream,
@@ -141,7 +141,7 @@ void collector_add_stream(struct collector *collector, uint32_t index, const str
 	counts.gaps = stats->gaps;
 	if (stats->calls)
 		RESULTS_EACH(results, &collector->results)
-	accumulator_add_counts(results, stream->node, &counts);
+			accumulator_add_counts(results, stream->node, &counts);
 	paces_follow_stream(&collector->paces, index, stream, stats, &counts.interval, now);
 	node_free(&counts);
 }
@@ -162,8 +162,7 @@ uint64_t collector_add_node(struct collector *collector, uint32_t id,
 	collector_add_loss(collector, LOST_PRECISION, coarse);
 	calls = (struct series_bin){ counts.duration.count, counts.duration.sum,
 				     counts.duration.max, counts.late };
-	RESULTS_EACH(results, &collector->results)
-	{
+	RESULTS_EACH(results, &collector->results) {
 		accumulator_add_counts(results, id, &counts);
 		if (node->entry.parent == NONE && calls.count)
 			accumulator_add_series(results, id, &calls, now);
@@ -197,7 +196,7 @@ void collector_add_tally(struct collector *collector, const struct tally_key *ke
 		kept.detail = 0;
 	}
 	RESULTS_EACH(results, &collector->results)
-	accumulator_add_total(results, &kept, &total);
+		accumulator_add_total(results, &kept, &total);
 	hist_free(&total.duration);
 }
 
@@ -221,7 +220,7 @@ void collector_set_counters(struct collector *collector, const struct counters *
 	for (int kind = 0; kind < LOSS_KINDS; kind++)
 		collector_add_loss(collector, kind, counters->lost[kind] - seen->lost[kind]);
 	RESULTS_EACH(results, &collector->results)
-	results->mark_count += counters->marks - seen->marks;
+		results->mark_count += counters->marks - seen->marks;
 	collector->counters = *counters;
 }
 
@@ -241,8 +240,7 @@ void collector_add_call(struct collector *collector, const struct call_record *r
 			event->ns = leaf_at(collector, call.self.pid, event->ns);
 		}
 	}
-	RESULTS_EACH(results, &collector->results)
-	{
+	RESULTS_EACH(results, &collector->results) {
 		accumulator_add_call(results, &call);
 		if (deadline)
 			accumulator_judge_again(results, call.node, call.self.tid, deadline);
@@ -255,7 +253,7 @@ void collector_add_cut_short(struct collector *collector, const struct open_call
 
 	call.stack = stacks_resolve(&collector->stacks, call.stack);
 	RESULTS_EACH(results, &collector->results)
-	accumulator_add_cut_short(results, &call);
+		accumulator_add_cut_short(results, &call);
 }
 
 void collector_declare_period(struct collector *collector, const struct scope_period_record *record)
@@ -272,8 +270,7 @@ void collector_declare_period(struct collector *collector, const struct scope_pe
 
 void collector_add_mark(struct collector *collector, uint64_t at, int tid, const char *text)
 {
-	RESULTS_EACH(results, &collector->results)
-	{
+	RESULTS_EACH(results, &collector->results) {
 		accumulator_add_mark(results, at, tid, text);
 		results->mark_count += !tid;
 	}
@@ -299,8 +296,7 @@ void collector_add_open_call(struct collector *collector, const struct open_call
 
 void collector_set_running(struct collector *collector, bool running, struct moment now)
 {
-	RESULTS_EACH(results, &collector->results)
-	{
+	RESULTS_EACH(results, &collector->results) {
 		accumulator_set_running(results, running, now);
 		VEC_EACH(open, &collector->open_calls) {
 			bool untimed = open->fate != WAS_ABANDONED;

@@ -1,9 +1,25 @@
 #include "collect/paces.h"
 
+#define MOST_UNJUDGED 64
+
 struct followed_stream {
 	uint32_t node, tid;
 	struct period_tracker tracker;
 };
+
+/* The threads of one process that each ended too soon to show a period, taken together. */
+struct short_lives {
+	uint32_t pid;
+	struct period_tracker tracker;
+	VEC(uint32_t) unjudged; /* their ids */
+};
+
+static void free_short_lives(struct short_lives *lives)
+{
+	period_free(&lives->tracker);
+	VEC_FREE(&lives->unjudged);
+	*lives = (struct short_lives){ 0 };
+}
 
 static const struct callback *callback_of(const struct paces *paces, const struct node_facts *node)
 {
@@ -15,12 +31,15 @@ void paces_free(struct paces *paces)
 	TABLE_EACH(struct followed_stream, stream, &paces->streams)
 		period_free(&stream->tracker);
 	table_free(&paces->streams);
+	TABLE_EACH(struct short_lives, lives, &paces->short_lives)
+		free_short_lives(lives);
+	table_free(&paces->short_lives);
 }
 
 static void judge_again(struct paces *paces, uint32_t node, uint32_t tid, uint64_t deadline)
 {
 	RESULTS_EACH(results, paces->results)
-	accumulator_judge_again(results, node, tid, deadline);
+		accumulator_judge_again(results, node, tid, deadline);
 	paces->listener->rank_slow_calls(paces->context);
 }
 
@@ -36,7 +55,8 @@ static void infer(struct paces *paces, uint32_t index, struct followed_stream *s
 	paces->results->run->out_of_memory |= news.out_of_memory;
 	if (news.has_false_gaps)
 		RESULTS_EACH(results, paces->results)
-	accumulator_take_back_gaps(results, stream->node, stream->tid, news.false_gaps, news.since);
+			accumulator_take_back_gaps(results, stream->node, stream->tid,
+						   news.false_gaps, news.since);
 	if (news.changed_from)
 		paces->listener->period_changed(paces->context, node_label(node, callback),
 						news.changed_from, pace.period);
@@ -46,6 +66,32 @@ static void infer(struct paces *paces, uint32_t index, struct followed_stream *s
 	paces->listener->set_stream(paces->context, index, pace);
 	if (!before.deadline)
 		judge_again(paces, stream->node, stream->tid, pace.deadline);
+}
+
+static void add_short_life(struct paces *paces, uint32_t pid, struct followed_stream *ended,
+			   uint64_t now)
+{
+	struct node_facts *node = node_at(paces->nodes, ended->node);
+	struct short_lives *lives =
+		table_get(&paces->short_lives, &ended->node, sizeof(ended->node), sizeof(*lives));
+	struct pace pace;
+
+	if (!lives)
+		return;
+	if (lives->pid != pid)
+		free_short_lives(lives);
+	lives->pid = pid;
+	if (lives->unjudged.count < MOST_UNJUDGED)
+		VEC_APPEND(&lives->unjudged, &ended->tid, 1);
+	period_follow(&lives->tracker, &ended->tracker.recent, now);
+	pace = pace_for(callback_of(paces, node), lives->tracker.period);
+	if (!pace.period)
+		return;
+	node->latest_period = ended->tracker.period = pace.period;
+	paces->listener->bequeath(paces->context, ended->node, pid, pace);
+	VEC_EACH(tid, &lives->unjudged)
+		judge_again(paces, ended->node, *tid, pace.deadline);
+	lives->unjudged.count = 0;
 }
 
 void paces_follow_stream(struct paces *paces, uint32_t index, const struct stream *stream,
@@ -65,15 +111,19 @@ void paces_follow_stream(struct paces *paces, uint32_t index, const struct strea
 	if (!followed)
 		return;
 	if (!followed->tid)
-		*followed = (struct followed_stream){ stream->node, stream->tid,
-						      .tracker.period = node->entry.pace.period };
+		*followed = (struct followed_stream){
+			stream->node, stream->tid,
+			.tracker.period = stream->pace.period ?: node->entry.pace.period
+		};
 	if (node->entry.infers_period)
 		infer(paces, index, followed, &calls, now);
 	else if (stream->pace.period)
 		paces->listener->set_stream(paces->context, index, (struct pace){ 0 });
+	if (ended && node->entry.infers_period && !followed->tracker.period)
+		add_short_life(paces, stream->pid, followed, now);
 	load.calls.period_ns = followed->tracker.period;
 	RESULTS_EACH(results, paces->results)
-	accumulator_add_load(results, stream->node, &load, ended);
+		accumulator_add_load(results, stream->node, &load, ended);
 	if (ended) {
 		period_free(&followed->tracker);
 		table_remove(&paces->streams, followed);

@@ -11,6 +11,8 @@
 struct pace_listener {
 	void (*set_node)(void *context, uint32_t node, struct pace pace); /* which ends inference */
 	void (*set_stream)(void *context, uint32_t stream, struct pace pace);
+	/* For the threads that process PID starts from now on. */
+	void (*bequeath)(void *context, uint32_t node, uint32_t pid, struct pace pace);
 	/* Slow calls have been judged again, and some may have left the list. */
 	void (*rank_slow_calls)(void *context);
 	void (*period_changed)(void *context, const char *name, uint64_t from, uint64_t to);
@@ -24,7 +26,8 @@ struct paces {
 	const struct pace_listener *listener;
 	void *context;
 
-	struct table streams; /* by index */
+	struct table streams;	  /* by index */
+	struct table short_lives; /* by node */
 };
 
 void paces_free(struct paces *paces);

@@ -61,6 +61,12 @@ void kernel_set_node_pace(struct kernel *kernel, uint32_t node, struct pace pace
 	STORE(kernel->shared->nodes.entries[node].infers_period, false);
 }
 
+void kernel_bequeath_pace(struct kernel *kernel, uint32_t node, uint32_t pid, struct pace pace)
+{
+	store_pace(&kernel->shared->nodes.entries[node].inherited, pace);
+	STORE(kernel->shared->nodes.entries[node].heir, pid);
+}
+
 void kernel_set_stream_pace(struct kernel *kernel, uint32_t stream, struct pace pace)
 {
 	store_pace(&kernel->shared->streams.entries[stream].pace, pace);

@@ -19,6 +19,8 @@ uint8_t kernel_add_scheme(struct kernel *kernel, const struct scheme *scheme);
 
 /* For all its threads: no new one gets a stream. */
 void kernel_set_node_pace(struct kernel *kernel, uint32_t node, struct pace pace);
+/* For the threads that process PID starts from now on. */
+void kernel_bequeath_pace(struct kernel *kernel, uint32_t node, uint32_t pid, struct pace pace);
 void kernel_set_stream_pace(struct kernel *kernel, uint32_t stream, struct pace pace);
 
 /* BPF sends the COUNT worst calls from now on, however bad the earlier ones were. */

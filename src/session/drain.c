@@ -23,6 +23,11 @@ static void set_stream_pace(void *drain, uint32_t stream, struct pace pace)
 	kernel_set_stream_pace(services_of(drain)->kernel, stream, pace);
 }
 
+static void bequeath_pace(void *drain, uint32_t node, uint32_t pid, struct pace pace)
+{
+	kernel_bequeath_pace(services_of(drain)->kernel, node, pid, pace);
+}
+
 static void rank_slow_calls(void *drain)
 {
 	kernel_rank_slow_calls(services_of(drain)->kernel, SLOWEST_CALLS);
@@ -43,7 +48,7 @@ static const struct mappings *mappings_of(void *drain, int pid)
 }
 
 const struct collector_host drain_host = {
-	{ set_node_pace, set_stream_pace, rank_slow_calls, period_changed },
+	{ set_node_pace, set_stream_pace, bequeath_pace, rank_slow_calls, period_changed },
 	mappings_of,
 };
 

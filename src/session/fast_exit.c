@@ -33,7 +33,8 @@ static void want_returns(struct fast_exits *exits, int callback, bool wanted)
 			uprobes_want(exits->uprobes, i, wanted);
 }
 
-static void undo(struct fast_exits *exits, int callback)
+/* IS_SETBACK: the callback itself has made the move fail, which it may do only so often. */
+static void undo(struct fast_exits *exits, int callback, bool is_setback)
 {
 	struct exit_state *exit = &exits->callbacks[callback];
 	struct cbt_error error;
@@ -45,13 +46,14 @@ static void undo(struct fast_exits *exits, int callback)
 	if (uprobes_sync(exits->uprobes, &error))
 		admit_failed_probe(exits->services, &error);
 	kernel_set_callback_flag(exits->services->kernel, callback, CALLS_NEED_RETURN_SITE, false);
-	exit->stage = ++exit->moves < MOST_MOVES ? EXIT_LEARNING : EXIT_STAYS_SLOW;
+	exit->moves += is_setback;
+	exit->stage = exit->moves < MOST_MOVES ? EXIT_LEARNING : EXIT_STAYS_SLOW;
 }
 
 void fast_exit_undo_all(struct fast_exits *exits)
 {
 	for (int i = 0; i < (int)exits->services->plan->callbacks.count; i++)
-		undo(exits, i);
+		undo(exits, i, false);
 }
 
 void fast_exit_add_caller(struct fast_exits *exits, const struct target *target,
@@ -63,7 +65,7 @@ void fast_exit_add_caller(struct fast_exits *exits, const struct target *target,
 	/* Its ret probes still serve, and moving them is only for speed. */
 	if (exits->callbacks[index].stage == EXIT_LEARNING && !uprobes_can_be_added(exits->uprobes))
 		return;
-	undo(exits, index);
+	undo(exits, index, true);
 	if (return_sites_add(exits->return_sites, index, target, record->return_address))
 		return;
 	fast_exit_rule_out(exits, index);
@@ -110,7 +112,7 @@ static void advance(struct fast_exits *exits, int callback, bool crowded)
 	bool hot = exit->calls >= (crowded ? HOT_CALLS_IN_A_CROWD : HOT_CALLS_PER_TICK);
 
 	if (exit->stage != EXIT_SLOW && is_passed_too_often(exits, callback)) {
-		undo(exits, callback);
+		undo(exits, callback, true);
 		exit->stage = EXIT_STAYS_SLOW;
 	} else if (exit->stage == EXIT_SLOW && hot) {
 		learn_callers(exits, callback, true);

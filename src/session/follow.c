@@ -4,8 +4,12 @@
 #include "kernel/stack_cache.h"
 #include "process/threads.h"
 
+#include <sys/eventfd.h>
+#include <unistd.h>
+
 /* A new thread gets its name and policy a moment after it starts. */
 #define RECHECK_TICKS 3
+#define SPARE_DESCRIPTORS 8
 
 static void note_name(struct follower *follower, const struct target *target)
 {
@@ -86,6 +90,7 @@ void follow_code(struct follower *follower, const struct code_record *record)
 {
 	struct target *target = targets_find(follower->targets, record->header.pid);
 
+	follower->has_opened = true;
 	if (!target || target->serial != record->serial) {
 		if (target && !target->exited)
 			note_exit(follower, target);
@@ -93,7 +98,7 @@ void follow_code(struct follower *follower, const struct code_record *record)
 	}
 	if (!target || target->exited)
 		return;
-	if (target->generation != record->generation)
+	if (target->generation < record->generation)
 		start_over(follower, target, record->generation);
 	target->code_changed = true;
 	target->ran_unprobed |= !record->header.stop;
@@ -114,6 +119,7 @@ void follow_catch_up(struct follower *follower, struct target *target)
 	if (!target->code_changed || target->exited)
 		return;
 	target->code_changed = false;
+	follower->has_opened = true;
 	target->code_size = process_code_size(target->process);
 	if (process_refresh(target->process, NULL) || !has_code(target->process))
 		return;
@@ -124,6 +130,25 @@ void follow_catch_up(struct follower *follower, struct target *target)
 		admit_failed_probe(follower->services, &error);
 }
 
+void follow_check_descriptors(struct follower *follower)
+{
+	int spares[SPARE_DESCRIPTORS], count = 0;
+	struct cbt_error error;
+
+	if (!follower->has_opened)
+		return;
+	follower->has_opened = false;
+	while (count < SPARE_DESCRIPTORS && (spares[count] = eventfd(0, EFD_CLOEXEC)) >= 0)
+		count++;
+	if (count < SPARE_DESCRIPTORS) {
+		fail(&error, "cannot open more files (%m), so new processes and libraries may go "
+			     "unprobed: raise the limit with ulimit -n");
+		admit_failed_probe(follower->services, &error);
+	}
+	while (count)
+		close(spares[--count]);
+}
+
 void follow_exits(struct follower *follower)
 {
 	uint32_t changes = kernel_thread_changes(follower->services->kernel);
@@ -132,10 +157,13 @@ void follow_exits(struct follower *follower)
 	if (changes == follower->thread_changes)
 		return;
 	follower->thread_changes = changes;
-	EACH_LIVE_TARGET(target, follower->targets)
-	{
+	EACH_LIVE_TARGET(target, follower->targets) {
 		if (!read_entry(follower, target->tgid, target->serial, &entry)) {
 			note_exit(follower, target);
+		} else if (entry.generation != target->generation) {
+			/* The record of its exec may have found the ring full. */
+			start_over(follower, target, entry.generation);
+			target->code_changed = true;
 		} else if (entry.thread_changes != target->thread_changes) {
 			target->thread_changes = entry.thread_changes;
 			target->ticks_to_recheck = RECHECK_TICKS;
@@ -172,8 +200,7 @@ void follow_tick(struct follower *follower, bool polls_code)
 				target_free(target);
 		}
 	}
-	EACH_LIVE_TARGET(target, targets)
-	{
+	EACH_LIVE_TARGET(target, targets) {
 		if (target->ticks++ % TICKS_PER_SECOND == 0 || target->ticks_to_recheck)
 			look_at_threads(follower, target);
 		if (target->ticks_to_recheck)

@@ -15,6 +15,7 @@ struct follower {
 
 	const struct target *kept; /* not freed when it leaves */
 	uint32_t thread_changes;
+	bool has_opened; /* files, since the descriptors were last checked */
 };
 
 /* Has BPF follow a target that we have added. */
@@ -25,6 +26,9 @@ void follow_code(struct follower *follower, const struct code_record *record);
 
 /* Rereads the mappings if they have changed, and shows new modules to the discovery. */
 void follow_catch_up(struct follower *follower, struct target *target);
+
+/* Most failures to read /proc mean that a process is gone. This tells of the other kind. */
+void follow_check_descriptors(struct follower *follower);
 
 /* Notices the targets that have exited, and those whose threads have changed. */
 void follow_exits(struct follower *follower);

@@ -158,9 +158,11 @@ static void on_caller(const struct recipients *to, const struct caller_record *r
 }
 
 #define DISPATCH(name)                                                                             \
-	case RECORD_TYPE(name):                                                                    \
+	case RECORD_TYPE(name): {                                                                  \
+		_Static_assert(!offsetof(struct name##_record, header), "the header comes first"); \
 		on_##name(to, (const struct name##_record *)record);                               \
-		break;
+		break;                                                                             \
+	}
 
 void records_dispatch(void *recipients, const struct record_header *record)
 {

@@ -76,8 +76,7 @@ bool return_sites_add(struct return_sites *sites, int callback, const struct tar
 
 static void publish(struct return_sites *sites, const struct return_site *site, bool probed)
 {
-	EACH_LIVE_TARGET(target, sites->uprobes->targets)
-	{
+	EACH_LIVE_TARGET(target, sites->uprobes->targets) {
 		if (!uprobes_attached(sites->uprobes, target, site->site))
 			continue;
 		VEC_EACH(mapping, &target->process->mappings) {

@@ -178,9 +178,10 @@ static void apply_changes(struct session *session)
 	if (!session->started || session->stopped)
 		return;
 	EACH_LIVE_TARGET(target, &session->targets)
-	follow_catch_up(&session->follower, target);
+		follow_catch_up(&session->follower, target);
 	if (apply_plan(&session->applier, &error))
 		admit_failed_probe(&session->services, &error);
+	follow_check_descriptors(&session->follower);
 }
 
 static void read_records(struct session *session)
@@ -269,14 +270,13 @@ int session_start(struct session *session, struct cbt_error *error)
 
 int session_list(struct session *session, const char *glob, FILE *out, struct cbt_error *error)
 {
-	struct watch *watch = watcher_begin(&session->watcher, session->given);
-
-	if (!watch)
+	if (!watcher_begin(&session->watcher, session->given))
 		return fail_memory(error);
 	read_records_for(session, LISTING_WATCH_NS);
-	watch->duration_ns = LISTING_WATCH_NS;
 	session_stop(session);
-	return discovery_list(session->given->process, watch, glob, out, error);
+	process_refresh(session->given->process, NULL);
+	return discovery_list(session->given->process,
+			      watcher_so_far(&session->watcher, session->given), glob, out, error);
 }
 
 static void report_withheld_events(struct session *session)
@@ -339,9 +339,11 @@ void session_pause(struct session *session)
 		return;
 	kernel_measure(session->services.kernel, false);
 	collector_set_running(session->services.collector, false, this_moment());
-	/* Taken first: a thread that exits before then sends its calls through the ring. */
-	drain_open_calls(&session->drain);
 	drain(session);
+	drain_open_calls(&session->drain);
+	/* A thread that exited meanwhile has sent its own. */
+	read_records(session);
+	drain_nodes(&session->drain);
 }
 
 void session_resume(struct session *session)

@@ -90,7 +90,7 @@ static bool stop_was_sent(const struct stopped_thread *thread)
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/status", thread->pid, thread->tid);
 	status = fopen(path, "re");
 	if (!status)
-		return true;
+		return errno == ENOENT || errno == ESRCH;
 	while (!sent && fgets(line, sizeof(line), status)) {
 		if (!strncmp(line, "State:\t", 7))
 			sent = strchr("TtZX", line[7]);

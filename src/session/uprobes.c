@@ -40,7 +40,7 @@ static struct attachment *attachment_of(const struct uprobes *uprobes, const str
 static void note_change(struct uprobes *uprobes)
 {
 	EACH_LIVE_TARGET(target, uprobes->targets)
-	target->probes_changed = true;
+		target->probes_changed = true;
 }
 
 int uprobes_add(struct uprobes *uprobes, const struct placed_site *place, const struct site *site,
@@ -296,8 +296,7 @@ int uprobes_sync(struct uprobes *uprobes, struct cbt_error *error)
 {
 	int result = 0;
 
-	EACH_LIVE_TARGET(target, uprobes->targets)
-	{
+	EACH_LIVE_TARGET(target, uprobes->targets) {
 		if (target->probes_changed && uprobes->sites.count)
 			result |= sync_target(uprobes, target, error);
 		target->probes_changed = false;

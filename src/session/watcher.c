@@ -36,15 +36,26 @@ void watcher_free(struct watcher *watcher)
 	table_free(&watcher->processes);
 }
 
-struct watch *watcher_begin(struct watcher *watcher, const struct target *target)
+bool watcher_begin(struct watcher *watcher, const struct target *target)
 {
 	struct watched *watched = find_or_add(watcher, target);
 
 	if (!watched)
-		return NULL;
+		return false;
 	watched->began_at = watched->judged_at = now_ns();
 	watched->active = true;
 	kernel_watch(watcher->services->kernel, target->tgid, true);
+	return true;
+}
+
+const struct watch *watcher_so_far(const struct watcher *watcher, const struct target *target)
+{
+	static const struct watch empty = { .duration_ns = WATCH_STEP_NS };
+	struct watched *watched = find(watcher, target);
+
+	if (!watched)
+		return &empty;
+	watched->watch.duration_ns = now_ns() - watched->began_at;
 	return &watched->watch;
 }
 
@@ -91,8 +102,7 @@ int watcher_judge(struct watcher *watcher, struct target *target, struct cbt_err
 	if (!watched)
 		return 0;
 	watched->judged_at = now_ns();
-	watched->watch.duration_ns = watched->judged_at - watched->began_at;
-	result = discovery_add_watch(target->discovery, &watched->watch, error);
+	result = discovery_add_watch(target->discovery, watcher_so_far(watcher, target), error);
 	target->probes_changed = true;
 	if (result || !discovery_wants_watch(target->discovery) ||
 	    watched->watch.duration_ns >= LONGEST_WATCH_NS)
@@ -124,9 +134,8 @@ void watcher_tick(struct watcher *watcher)
 	if (!watcher->services->needs.waits)
 		return;
 	EACH_LIVE_TARGET(target, watcher->targets)
-	some_are_served |= !discovery_wants_watch(target->discovery);
-	EACH_LIVE_TARGET(target, watcher->targets)
-	{
+		some_are_served |= !discovery_wants_watch(target->discovery);
+	EACH_LIVE_TARGET(target, watcher->targets) {
 		const struct watched *watched = find_or_add(watcher, target);
 
 		if (watched && !watched->active &&

@@ -18,8 +18,10 @@ struct watcher {
 
 void watcher_free(struct watcher *watcher);
 
-/* Returns the watch as it grows, which lasts until it is judged; NULL when out of memory. */
-struct watch *watcher_begin(struct watcher *watcher, const struct target *target);
+/* False when out of memory. */
+bool watcher_begin(struct watcher *watcher, const struct target *target);
+/* Empty once it has ended, as it does at an exec. */
+const struct watch *watcher_so_far(const struct watcher *watcher, const struct target *target);
 bool watcher_is_watching(const struct watcher *watcher, const struct target *target);
 void watcher_add_wait(struct watcher *watcher, const struct wait_record *record);
 

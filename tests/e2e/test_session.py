@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import PATIENCE, Process, Tracer, build, total, wait_until
+from helpers import PATIENCE, Process, Tracer, build, cbtrace, total, wait_until
 from helpers.code import build_id
 from helpers.machine import footprint, open_fifo
 
@@ -119,3 +119,17 @@ def test_a_cpu_that_was_offline_is_watched_again(start, attach):
     report = tracer.finish()
     assert total(report.findings(kind="fault", under="touch_pages")) == 50 * 20
     assert report["lost_by_reason"]["cpu_events"] >= 1
+
+
+def test_running_out_of_descriptors_is_a_loss(tmp_path):
+    script = f"for i in $(seq 60); do {{ sleep 1; {build('launched.c')} call 1; }} & done; wait"
+    with Tracer(["-c", "process", "--", "sh", "-c", script], tmp_path,
+                ["prlimit", "--nofile=150:150"]) as tracer:
+        report = tracer.report()
+    assert "ulimit -n" in report.messages and report["lost_by_reason"]["probes"]
+
+
+def test_a_process_can_be_listed_while_it_execs(cleanup):
+    script = f"sleep 0.7; exec {build('launched.c')} wait"
+    target = cleanup.enter_context(Process(["sh", "-c", script], stdin=subprocess.PIPE))
+    assert "process" in cbtrace("list", "-p", target.pid, "proc*").stdout

@@ -60,6 +60,16 @@ def test_a_pool_has_a_gap_only_when_none_of_it_calls(start, trace, scenario):
         assert report.node("process")["gaps"] <= 3
 
 
+@pytest.mark.timing
+def test_a_thread_inherits_the_period_of_those_before_it(start, trace):
+    target = start("streams.c", "short-lives")
+    node = trace(target, "-c", "process").node("process")
+    assert node["count"] == 20 * 7 + target.truth["late"]
+    with timing():
+        assert node["period_ns"] == approx(20 * MS, rel=0.05)
+        assert target.truth["late"] <= node["late"] <= target.truth["late"] + 3
+
+
 @pytest.mark.bpf
 @pytest.mark.timing
 def test_each_process_is_judged_by_its_own_period(launch):

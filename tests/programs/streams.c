@@ -85,6 +85,21 @@ static void pool_by_stretch(void)
 	run_pool(12);
 }
 
+static void *live_briefly(void *is_late)
+{
+	run_periodic(PERIOD, 0, 7);
+	if (is_late)
+		process(3 * PERIOD);
+	return NULL;
+}
+
+static void short_lives(void)
+{
+	for (intptr_t i = 0; i < 20; i++)
+		join_thread(start_thread("brief", live_briefly, (void *)(i / 8)));
+	truth("late", 12);
+}
+
 static void two_periods(void)
 {
 	pid_t child = fork();
@@ -136,6 +151,7 @@ int main(int argc, char **argv)
 		{ "stalls", one_of_two_stalls },	 { "pool-by-call", pool_by_call },
 		{ "pool-by-stretch", pool_by_stretch },	 { "two-periods", two_periods },
 		{ "dying-child", child_dies_in_a_call }, { "voices", two_voices },
+		{ "short-lives", short_lives },
 	};
 	const struct scenario *scenario = FIND_SCENARIO(scenarios, argv[1]);
 

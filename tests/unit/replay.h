@@ -46,6 +46,12 @@ static inline void set_stream(void *context, uint32_t stream, struct pace pace)
 	replay.streams[stream].pace = pace;
 }
 
+static inline void bequeath(void *context, uint32_t node, uint32_t pid, struct pace pace)
+{
+	(void)context, (void)node, (void)pid;
+	replay.node.inherited = pace;
+}
+
 static inline void rank_slow_calls(void *context)
 {
 	(void)context;
@@ -71,7 +77,7 @@ static inline struct moment replay_now(void)
 static inline void replay_begin(struct callback callback)
 {
 	static const struct collector_host host = {
-		{ set_node, set_stream, rank_slow_calls, period_changed }, mappings_of
+		{ set_node, set_stream, bequeath, rank_slow_calls, period_changed }, mappings_of
 	};
 
 	replay = (struct replay){ .options = cbt_options_new(), .now = 1000 * SECOND };
@@ -134,7 +140,7 @@ static inline void replay_call(unsigned thread, uint64_t interval, uint64_t ns)
 	bool gap = pace.period && interval > pace.period * 3 / 2;
 
 	if (replay.node.infers_period && stream->state == STREAM_FREE)
-		*stream = (struct stream){ .state = STREAM_OPEN, .tid = PID + thread };
+		*stream = (struct stream){ .state = STREAM_OPEN, .pid = PID, .tid = PID + thread };
 	replay.stats.touched = true;
 	replay.stats.late[PART_CPU] += late;
 	count_value(&replay.stats.hists[HIST_UNBROKEN], ns);

@@ -126,6 +126,21 @@ static void a_new_thread_in_an_old_stream_starts_afresh(void **state)
 	assert_int_equal(root()->periods.items[1].count, 50 * 10);
 }
 
+static void short_lived_threads_show_a_period_together(void **state)
+{
+	(void)state;
+	for (unsigned thread = 0; thread < 2; thread++) {
+		assert_int_equal(replay.node.inherited.period, 0);
+		replay_calls(thread, 20 * MS, MS);
+		replay_call(thread, 20 * MS, 28 * MS);
+		replay.streams[thread].state = STREAM_DRAINING;
+		replay_drain();
+	}
+	assert_int_equal(replay.node.inherited.period, 20 * MS);
+	assert_int_equal(root()->period_ns, 20 * MS);
+	assert_int_equal(root()->late, 2);
+}
+
 static void a_given_period_stays(void **state)
 {
 	(void)state;
@@ -169,6 +184,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(an_overload_is_not_taken_for_a_new_period, begin,
 						end),
 		cmocka_unit_test_setup_teardown(a_new_thread_in_an_old_stream_starts_afresh, begin,
+						end),
+		cmocka_unit_test_setup_teardown(short_lived_threads_show_a_period_together, begin,
 						end),
 		cmocka_unit_test_teardown(a_given_period_stays, end),
 		cmocka_unit_test_teardown(a_declared_period_ends_inference, end),
