@@ -1,3 +1,4 @@
+#include "format/json/read.h"
 #include "round_trip.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -3,6 +3,7 @@
 #include "format/folded/read.h"
 #include "format/folded/write.h"
 #include "format/pprof/write.h"
+#include "format/web/flame.h"
 
 #include <string.h>
 

@@ -2,7 +2,8 @@
 #ifndef TESTS_ROUND_TRIP_H
 #define TESTS_ROUND_TRIP_H
 
-#include "format/format.h"
+#include "format/json/read.h"
+#include "format/json/write.h"
 
 #include <string.h>
 
