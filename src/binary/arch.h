@@ -34,7 +34,7 @@ struct instruction {
 	bool writes_argument : 1;
 	bool writes_result : 1;
 	bool padding : 1;
-	bool landing_mark : 1; /* endbr64, bti: indirect branches may come here */
+	bool indirect_target : 1; /* endbr64, bti: indirect branches may come here */
 	bool adds_registers : 1;
 	bool sets_return_address : 1; /* a ret right after it is a jump in disguise */
 	bool checks_go_stack : 1;

@@ -70,7 +70,7 @@ static bool decode_system(uint32_t word, struct instruction *instruction)
 		instruction->padding = instruction->plain = instruction->probeable = true;
 	} else if ((word & 0xffffff3f) == 0xd503241f || (word & 0xffffffbf) == 0xd503233f) {
 		/* bti; or paciasp and pacibsp, which change the return address */
-		instruction->landing_mark = instruction->probeable = true;
+		instruction->indirect_target = instruction->probeable = true;
 		instruction->plain = (word & 0xffffff3f) == 0xd503241f;
 	} else if ((word & 0xffe0001f) == 0xd4200000 || word >> 16 == 0) { /* brk, udf */
 		instruction->flow = FLOW_TRAP;

@@ -7,41 +7,41 @@
 #define SCAN_BLOCK 65536
 #define MAX_CALLERS 4096
 
-static void slide_landing(const struct body *body, const struct instruction *first,
-			  bool shadow_stack, struct landing_site *landing)
+static void slide_return_place(const struct body *body, const struct instruction *first,
+			       bool shadow_stack, struct return_place *place)
 {
 	const struct instruction *end = body->parts[0].code.items + body->parts[0].code.count;
-	int64_t sp_delta = landing->sp_delta;
+	int64_t sp_delta = place->sp_delta;
 	bool intact = true, found = false;
 
 	for (const struct instruction *at = first; at < end && at - first <= MAX_SLIDE; at++) {
 		bool cheap = at->emulated && at->flow != FLOW_RETURN;
 
-		if (at > first && (landing->joined || at->branch_target || at->landing_mark))
+		if (at > first && (place->joined || at->branch_target || at->indirect_target))
 			break;
 		/* Some kernels leave the shadow stack behind when they run a probed call. */
 		if (at->probeable && !(shadow_stack && at->flow == FLOW_CALL) &&
 		    (!found || cheap)) {
-			*landing = (struct landing_site){ at->address, (int32_t)sp_delta, cheap,
-							  landing->joined, intact };
+			*place = (struct return_place){ at->address, (int32_t)sp_delta, cheap,
+							place->joined, intact };
 			found = true;
 		}
 		sp_delta -= at->sp_change;
 		intact &= !at->writes_result;
 		/* A first store through a pointer may fault, and that is not the callee's time. */
-		if (landing->emulated || !at->plain || (found && at->stores_far) ||
+		if (place->emulated || !at->plain || (found && at->stores_far) ||
 		    sp_delta != (int32_t)sp_delta)
 			break;
 	}
 }
 
-bool sites_find_landing(struct module *module, uint64_t return_address, bool shadow_stack,
-			struct landing_site *landing)
+bool sites_find_return_place(struct module *module, uint64_t return_address, bool shadow_stack,
+			     struct return_place *place)
 {
 	const struct instruction *first = NULL;
 	struct body body;
 
-	*landing = (struct landing_site){ 0 };
+	*place = (struct return_place){ 0 };
 	if (!body_read(&body, module, return_address - 1, NULL) && module_fd(module) >= 0) {
 		body_follow(&body);
 		first = part_instruction_at(&body.parts[0], return_address);
@@ -50,13 +50,13 @@ bool sites_find_landing(struct module *module, uint64_t return_address, bool sha
 		/* A cold part is entered anywhere, from a function that we may not have found. */
 		bool fragment = is_fragment(module, body.parts[0].start);
 
-		landing->joined = first->branch_target || body.hidden_targets || fragment;
-		landing->sp_delta = -module->arch->call_push;
+		place->joined = first->branch_target || body.hidden_targets || fragment;
+		place->sp_delta = -module->arch->call_push;
 		if (first[-1].reachable || fragment || body.hidden_bare_targets)
-			slide_landing(&body, first, shadow_stack, landing);
+			slide_return_place(&body, first, shadow_stack, place);
 	}
 	body_free(&body);
-	return landing->address;
+	return place->address;
 }
 
 static void add_address(struct return_addresses *found, uint64_t address)

@@ -4,8 +4,8 @@
 
 #include "binary/module.h"
 
-/* Where a caller can be seen to have got a call back, with the result still in its register. */
-struct landing_site {
+/* Where the probe of a return site goes: the caller is seen there to have got the call back. */
+struct return_place {
 	uint64_t address; /* the return address, or a later instruction if that is emulated */
 	int32_t sp_delta; /* add to the stack pointer there to get the one at the callee's entry */
 	bool emulated;	  /* so it is cheap */
@@ -14,8 +14,8 @@ struct landing_site {
 };
 
 /* RETURN_ADDRESS comes from the target's stack: false unless it provably follows a call. */
-bool sites_find_landing(struct module *module, uint64_t return_address, bool shadow_stack,
-			struct landing_site *landing);
+bool sites_find_return_place(struct module *module, uint64_t return_address, bool shadow_stack,
+			     struct return_place *place);
 
 struct return_addresses {
 	VEC(uint64_t) list;

@@ -69,7 +69,7 @@ static const struct instruction *slide_entry(const struct body *body, enum entry
 	     at < end && at - first <= (best ? MAX_SLIDE : MAX_FORCED_SLIDE); at++) {
 		bool cheap = at->emulated && at->flow != FLOW_CALL && at->flow != FLOW_RETURN;
 
-		if (at > first && (at->branch_target || at->landing_mark ||
+		if (at > first && (at->branch_target || at->indirect_target ||
 				   entered_from_outside(body, at->address)))
 			break;
 		if (at->probeable && (!best || cheap)) {
@@ -80,7 +80,7 @@ static const struct instruction *slide_entry(const struct body *body, enum entry
 		if (!at->plain || (whole && at->writes_argument) || depth < 0 || depth > INT32_MAX)
 			break;
 		if (best && (go || best->emulated || (whole && at->loads) || at->stores ||
-			     (body->hidden_bare_targets && !at->landing_mark) ||
+			     (body->hidden_bare_targets && !at->indirect_target) ||
 			     (body->hidden_targets && depth)))
 			break;
 	}

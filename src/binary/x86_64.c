@@ -202,10 +202,10 @@ static void describe(const struct decoded *decoded, struct instruction *instruct
 	instruction->flow = flow_of(decoded);
 	instruction->has_lock_prefix = insn->attributes & ZYDIS_ATTRIB_HAS_LOCK;
 	instruction->padding = insn->mnemonic == ZYDIS_MNEMONIC_NOP;
-	instruction->landing_mark = insn->mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+	instruction->indirect_target = insn->mnemonic == ZYDIS_MNEMONIC_ENDBR64;
 	instruction->sets_return_address = insn->mnemonic == ZYDIS_MNEMONIC_PUSH;
 	instruction->plain =
-		instruction->padding || instruction->landing_mark || only_computes(insn);
+		instruction->padding || instruction->indirect_target || only_computes(insn);
 	if (instruction->padding)
 		return;
 	if (insn->raw.imm[0].is_relative)

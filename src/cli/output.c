@@ -72,7 +72,7 @@ int output_prepare(struct output *output, struct args *args)
 		.args = args,
 		.cancel_fd = -1,
 		.to_stdout = args->has_format || !args->outputs.count,
-		.machine = cbt_render_output_kind(args->render) != CBT_OUTPUT_TEXT,
+		.for_programs = cbt_render_output_kind(args->render) != CBT_OUTPUT_TEXT,
 		.repeats = counters || !strcmp(format, "text") || !strcmp(format, "json"),
 		.cumulative = counters || args->cumulative,
 		.stdout_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -133,7 +133,7 @@ static void print_bytes(struct output *output, const char *bytes, size_t size)
 {
 	pthread_mutex_lock(&output->stdout_lock);
 	progress_clear();
-	if (output->printed && !output->machine)
+	if (output->printed && !output->for_programs)
 		write_stdout(output, "\n", 1);
 	write_stdout(output, bytes, size);
 	output->printed = true;
@@ -166,7 +166,7 @@ void output_print(struct output *output, const struct cbt_snapshot *snapshot)
 
 void output_text(struct output *output, const char *text, size_t size)
 {
-	if (output->machine || output->stdout_gone)
+	if (output->for_programs || output->stdout_gone)
 		fwrite(text, 1, size, stderr);
 	else
 		print_bytes(output, text, size);
@@ -175,7 +175,7 @@ void output_text(struct output *output, const char *text, size_t size)
 /* This runs on the tracer's thread, which must never wait for a reader. */
 static void print_event(struct output *output, const char *text)
 {
-	struct pollfd room = { .fd = output->machine ? STDERR_FILENO : STDOUT_FILENO,
+	struct pollfd room = { .fd = output->for_programs ? STDERR_FILENO : STDOUT_FILENO,
 			       .events = POLLOUT };
 	struct timespec soon;
 

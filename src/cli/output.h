@@ -9,11 +9,11 @@
 
 struct output {
 	const struct args *args;
-	int cancel_fd;	 /* once readable, a stalled stdout is given up; or -1 */
-	bool to_stdout;	 /* a report goes there */
-	bool machine;	 /* and nothing else may */
-	bool repeats;	 /* its format can be printed more than once */
-	bool cumulative; /* and then covers the run so far */
+	int cancel_fd;	   /* once readable, a stalled stdout is given up; or -1 */
+	bool to_stdout;	   /* a report goes there */
+	bool for_programs; /* it is not text for people, so nothing else may */
+	bool repeats;	   /* its format can be printed more than once */
+	bool cumulative;   /* and then covers the run so far */
 	bool printed, stdout_gone, stdout_failed, files_failed;
 	uint64_t lost_warned;
 	atomic_ullong events_dropped;
@@ -29,7 +29,7 @@ int output_set_owner(struct cbt_render_options *options, struct cbt_error *error
 void output_save(struct output *output, const struct cbt_snapshot *snapshot);
 void output_print(struct output *output, const struct cbt_snapshot *snapshot);
 
-/* Text for people: to stdout, or to stderr when stdout carries a machine format. */
+/* Text for people: to stdout, or to stderr when stdout carries a format for programs. */
 void output_text(struct output *output, const char *text, size_t size);
 
 /* A cbt_notice_fn whose context is an output. */

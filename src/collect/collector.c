@@ -9,7 +9,7 @@
 
 struct collector {
 	const struct plan *plan;
-	const struct collector_host *host;
+	const struct collector_callbacks *callbacks;
 	void *context;
 
 	struct results results;
@@ -25,18 +25,19 @@ struct collector {
 	struct stacks stacks;
 };
 
-struct collector *collector_new(const struct plan *plan, const struct collector_host *host,
-				void *context, struct moment now)
+struct collector *collector_new(const struct plan *plan,
+				const struct collector_callbacks *callbacks, void *context,
+				struct moment now)
 {
 	struct collector *collector = calloc(1, sizeof(*collector));
 
 	if (!collector)
 		return NULL;
 	collector->plan = plan;
-	collector->host = host;
+	collector->callbacks = callbacks;
 	collector->context = context;
 	collector->paces = (struct paces){ plan, &collector->nodes.list, &collector->results,
-					   &host->paces, .context = context };
+					   &callbacks->paces, .context = context };
 	collector->results.run = accumulator_new(plan->options->keep_late, now);
 	if (collector->results.run)
 		return collector;
@@ -176,7 +177,8 @@ uint64_t collector_add_node(struct collector *collector, uint32_t id,
 static uint32_t leaf_at(struct collector *collector, uint32_t pid, uint64_t address)
 {
 	return stacks_leaf(&collector->stacks,
-			   collector->host->mappings_of(collector->context, (int)pid), address);
+			   collector->callbacks->mappings_of(collector->context, (int)pid),
+			   address);
 }
 
 void collector_add_tally(struct collector *collector, const struct tally_key *key,

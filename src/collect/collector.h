@@ -11,15 +11,16 @@
 struct collector;
 
 /* What the collector needs of the world outside. */
-struct collector_host {
+struct collector_callbacks {
 	struct pace_listener paces;
 	/* Of a traced process; NULL if it is gone. */
 	const struct mappings *(*mappings_of)(void *context, int pid);
 };
 
-/* Paused. PLAN and HOST must outlive it. NULL when out of memory. */
-struct collector *collector_new(const struct plan *plan, const struct collector_host *host,
-				void *context, struct moment now);
+/* Paused. PLAN and CALLBACKS must outlive it. NULL when out of memory. */
+struct collector *collector_new(const struct plan *plan,
+				const struct collector_callbacks *callbacks, void *context,
+				struct moment now);
 void collector_free(struct collector *collector);
 
 struct stacks *collector_stacks(struct collector *collector);

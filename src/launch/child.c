@@ -88,7 +88,7 @@ static bool has_exited(const struct child *child)
 	return wait_readable(&child->exit_fd, 1, 0) == 0;
 }
 
-/* The listener stays: orphaning the group would hang up a process that the tracer still holds. */
+/* The listener stays: orphaning the group would hang up a process that the tracer stopped. */
 void child_reap(struct child *child)
 {
 	int *status = &child->launch->stages.items[child->stage].status, raw;

@@ -33,7 +33,7 @@ int child_release(struct child *child, line_fn *on_line, void *context, struct c
 /* Call when watchdog.listener is readable. */
 void child_follow_terminal(struct child *child);
 
-/* If it has exited, records the stage's status and settles `interrupted`. */
+/* If it has exited, records the stage's status and sets `interrupted`. */
 void child_reap(struct child *child);
 
 /*

@@ -65,7 +65,7 @@ void launch_free(struct launch *launch);
 int launch_add_stage(struct launch *launch, const char *command, struct cbt_error *error);
 int launch_add_variable(struct launch *launch, const char *setting, struct cbt_error *error);
 
-/* Checks the placeholders and settles the user and the environment. Starts nothing. */
+/* Checks the placeholders and chooses the user and the environment. Starts nothing. */
 int launch_prepare(struct launch *launch, struct cbt_error *error);
 
 #endif

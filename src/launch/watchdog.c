@@ -54,7 +54,7 @@ _Noreturn static void run_listener(int link, pid_t group)
 			tell(link, SIGCONT);
 	} while (asked && byte == ASK_FOR_ECHO);
 	if (!asked) {
-		/* cbtrace died. Its probes take a moment to go, and may hold the command again. */
+		/* cbtrace died. Its probes take a moment to go, and may stop the command again. */
 		wait_readable(NULL, 0, wait_after(SECOND / 2));
 		kill(0, SIGCONT);
 	}

@@ -4,7 +4,7 @@
  * The watchdog holds its output open, and takes over passing it on when cbtrace is gone: a broken
  * pipe would kill the command. The watchdog's child, the listener, sits in the command's process
  * group. It tells cbtrace of the signals that the terminal sends there, and it keeps the group
- * from being orphaned, which would hang up a command that the tracer was holding as cbtrace died.
+ * from being orphaned, which would hang up a command that the tracer had stopped as cbtrace died.
  */
 #ifndef LAUNCH_WATCHDOG_H
 #define LAUNCH_WATCHDOG_H

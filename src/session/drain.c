@@ -47,7 +47,7 @@ static const struct mappings *mappings_of(void *drain, int pid)
 	return target ? &target->process->mappings : NULL;
 }
 
-const struct collector_host drain_host = {
+const struct collector_callbacks drain_callbacks = {
 	{ set_node_pace, set_stream_pace, bequeath_pace, rank_slow_calls, period_changed },
 	mappings_of,
 };

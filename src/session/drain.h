@@ -11,7 +11,7 @@ struct drain {
 };
 
 /* For collector_new, with a struct drain as its context. */
-extern const struct collector_host drain_host;
+extern const struct collector_callbacks drain_callbacks;
 
 void drain_nodes(struct drain *drain);
 

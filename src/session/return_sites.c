@@ -27,7 +27,7 @@ static bool add(struct return_sites *sites, int index, struct module *module, ui
 				     .site = site_of(sites, module, address) };
 	struct placed_site place = { .module = module, .callback = -1, .probe = -1 };
 	struct site site = { .role = ROLE_RETURN_SITE };
-	struct landing_site landing;
+	struct return_place returned;
 
 	VEC_EACH(known, &sites->list) {
 		if (known->callback == index && known->module == module &&
@@ -37,13 +37,13 @@ static bool add(struct return_sites *sites, int index, struct module *module, ui
 		}
 	}
 	if (sites->list.count == MOST_RETURN_SITES ||
-	    !sites_find_landing(module, address, shadow_stack, &landing) ||
-	    (callback->bytes.is_result && !landing.result_intact) ||
-	    (!callback->leaves_unseen && (!landing.emulated || landing.joined)))
+	    !sites_find_return_place(module, address, shadow_stack, &returned) ||
+	    (callback->bytes.is_result && !returned.result_intact) ||
+	    (!callback->leaves_unseen && (!returned.emulated || returned.joined)))
 		return false;
-	place.address = landing.address;
-	site.sp_delta = landing.sp_delta;
-	site.distance = landing.address - address;
+	place.address = returned.address;
+	site.sp_delta = returned.sp_delta;
+	site.distance = returned.address - address;
 	site.flags = module_is_go(module) ? SITE_GO : 0;
 	if (added.site < 0)
 		added.site = uprobes_add(sites->uprobes, &place, &site, NULL);

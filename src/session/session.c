@@ -113,7 +113,7 @@ static int prepare(struct session *session, const struct cbt_options *options, p
 		return -1;
 	services->needs = discovery_needs(services->plan);
 	services->collector =
-		collector_new(services->plan, &drain_host, &session->drain, this_moment());
+		collector_new(services->plan, &drain_callbacks, &session->drain, this_moment());
 	if (!services->collector)
 		return fail_memory(error);
 	if (pid == getpid())

@@ -224,7 +224,7 @@ static void run_round(void (*operate)(unsigned))
 	printf("ns=%lu\noperations=%lu\ndone\n", costs[bursts / 2] / BURST, operations);
 }
 
-/* A cycle must have a rhythm to be found, so the bell also rings between rounds. */
+/* A cycle must have a wait pattern to be found, so the bell also rings between rounds. */
 static int wait_for_line(void (*operate)(unsigned))
 {
 	char byte;

@@ -64,7 +64,7 @@ def test_a_pool_of_real_time_workers_is_one_node(start, attach):
 
 @pytest.mark.timing
 @pytest.mark.parametrize("scenario", ["idle", "irregular"])
-def test_no_rhythm_gets_an_explanation(start, scenario):
+def test_no_wait_pattern_gets_an_explanation(start, scenario):
     target = start("discovery.c", scenario)
     result = cbtrace("-p", target.pid, "-d", "1s", status=1)
     assert "no periodic thread" in result.stderr

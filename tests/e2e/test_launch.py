@@ -266,14 +266,14 @@ def test_a_duration_ends_the_command_as_a_success(launch):
 
 
 @pytest.mark.parametrize("options", [[], ["--mark", "x"]])
-def test_the_child_goes_on_when_cbtrace_is_killed_while_holding_it(begin, program, tmp_path,
-                                                                   options):
+def test_the_child_goes_on_when_cbtrace_is_killed_while_it_is_stopped(begin, program, tmp_path,
+                                                                      options):
     os.mkfifo(tmp_path / "go")
     tracer, pid = begin(options, f"echo pid=$$; read go <{tmp_path}/go; "
                                  f"exec {program} call 5 say alive")
     with open_fifo(tmp_path / "go"):
         tracer.send_signal(signal.SIGSTOP)
-    wait_until(lambda: state(pid) == "T", "the hold at exec")
+    wait_until(lambda: state(pid) == "T", "the stop on exec")
     tracer.kill()
     wait_until(lambda: "alive" in tracer.output, "the child's last words")
 
@@ -336,7 +336,7 @@ def test_a_daemon_that_keeps_the_output_open_does_not_hold_up_the_report(begin, 
 
 
 def test_programs_that_a_wrapper_leaves_behind_are_not_hung_up():
-    """Some are being held as it exits, and the kernel hangs up an orphaned group that has one."""
+    """Some are stopped as it exits, and the kernel hangs up an orphaned group that has one."""
     script = "for i in 1 2 3 4 5 6 7 8; do /bin/echo survived & done"
     for _ in range(3):
         result = cbtrace("-c", "process", "-f", "tree", "--", "sh", "-c", script)

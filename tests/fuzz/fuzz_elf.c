@@ -54,7 +54,7 @@ static void explore(struct module *module, uint64_t function)
 {
 	struct return_addresses callers;
 	struct source_frame frames[4];
-	struct landing_site landing;
+	struct return_place place;
 	struct entry_site entry;
 	struct exit_sites exits;
 	uint64_t offset;
@@ -70,7 +70,7 @@ static void explore(struct module *module, uint64_t function)
 	VEC_FREE(&exits.returns);
 	sites_find_callers(module, function, &callers);
 	VEC_EACH(address, &callers.list) {
-		sites_find_landing(module, *address, false, &landing);
+		sites_find_return_place(module, *address, false, &place);
 		unwind_from(module, *address);
 	}
 	VEC_FREE(&callers.list);

@@ -1,4 +1,4 @@
-/* Threads with and without a rhythm, for cbtrace to tell apart. They run until the input ends. */
+/* Threads with and without a wait pattern, to tell apart. They run until the input ends. */
 #include "harness.h"
 
 #include <poll.h>

@@ -76,7 +76,7 @@ static inline struct moment replay_now(void)
 
 static inline void replay_begin(struct callback callback)
 {
-	static const struct collector_host host = {
+	static const struct collector_callbacks callbacks = {
 		{ set_node, set_stream, bequeath, rank_slow_calls, period_changed }, mappings_of
 	};
 
@@ -85,7 +85,7 @@ static inline void replay_begin(struct callback callback)
 	replay.plan = plan_new(replay.options, NULL);
 	callback.name = "process";
 	assert_int_equal(plan_add_callback(replay.plan, &callback, NULL), 0);
-	replay.collector = collector_new(replay.plan, &host, NULL, replay_now());
+	replay.collector = collector_new(replay.plan, &callbacks, NULL, replay_now());
 	replay.node = (struct node_entry){ .parent = NONE,
 					   .pid = PID,
 					   .ready = true,

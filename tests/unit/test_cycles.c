@@ -71,7 +71,7 @@ static const struct thread_choice *latest_choice(size_t count)
 	return &plan->threads.items[count - 1];
 }
 
-static void jitter_hides_neither_rhythm_nor_period(void **state)
+static void jitter_hides_neither_wait_pattern_nor_period(void **state)
 {
 	(void)state;
 	assert_true(discovery_wants_watch(discovery));
@@ -176,7 +176,7 @@ static int tear_down(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		PLAN_TEST(jitter_hides_neither_rhythm_nor_period),
+		PLAN_TEST(jitter_hides_neither_wait_pattern_nor_period),
 		PLAN_TEST(random_wake_ups_are_never_a_cycle),
 		PLAN_TEST(a_choice_outlasts_noise_and_a_stall),
 		PLAN_TEST(a_wait_that_moved_is_followed_in_the_same_callback),

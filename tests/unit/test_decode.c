@@ -199,7 +199,7 @@ static void decodes_arm64(void **state)
 	assert_int_equal(arm64(0xb4000040).target, 0x1008);	      /* cbz x0, .+8 */
 	assert_int_equal(arm64(0x3607ffe0).target, 0xffc);	      /* tbz w0, #0, .-4 */
 	assert_int_equal(arm64(0xd10083ff).sp_change, -32);	      /* sub sp, sp, #32 */
-	assert_true(arm64(0xd503233f).landing_mark);		      /* paciasp */
+	assert_true(arm64(0xd503233f).indirect_target);		      /* paciasp */
 	assert_false(arm64(0x885ffc01).probeable);		      /* ldaxr w1, [x0] */
 	assert_false(arm64(0xd4000001).probeable);		      /* svc #0 */
 	assert_true(arm64(0xaa0103e0).writes_argument);		      /* mov x0, x1 */

@@ -121,30 +121,31 @@ static void unseen_exits_are_owned_up_to(void **state)
 	assert_int_equal(sites_find_exits(self->executable, at("derails"), &exits, NULL), -1);
 }
 
-static struct landing_site check_landing(const char *from, bool shadow_stack, const char *expected)
+static struct return_place check_return_place(const char *from, bool shadow_stack,
+					      const char *expected)
 {
-	struct landing_site landing;
+	struct return_place place;
 
-	assert_true(sites_find_landing(self->executable, at(from), shadow_stack, &landing));
-	assert_int_equal(landing.address, at(expected));
-	assert_int_equal(landing.emulated, strcmp(from, expected) != 0);
-	return landing;
+	assert_true(sites_find_return_place(self->executable, at(from), shadow_stack, &place));
+	assert_int_equal(place.address, at(expected));
+	assert_int_equal(place.emulated, strcmp(from, expected) != 0);
+	return place;
 }
 
-static void landings_slide_only_through_straight_code(void **state)
+static void return_places_slide_only_through_straight_code(void **state)
 {
-	struct landing_site landing = check_landing("first", false, "first_x");
+	struct return_place place = check_return_place("first", false, "first_x");
 
 	(void)state;
-	assert_true(landing.result_intact && !landing.joined);
-	assert_int_equal(landing.sp_delta, -8);
-	assert_true(check_landing("joined", false, "joined").joined);
-	assert_false(check_landing("later_join", false, "later_join").joined);
-	assert_false(check_landing("before_call", false, "before_call_x").result_intact);
-	check_landing("before_call", true, "before_call");
-	assert_int_equal(check_landing("last", false, "last_x").sp_delta, -16);
-	assert_false(sites_find_landing(self->executable, at("no_call"), false, &landing));
-	assert_false(sites_find_landing(self->executable, at("first") + 1, false, &landing));
+	assert_true(place.result_intact && !place.joined);
+	assert_int_equal(place.sp_delta, -8);
+	assert_true(check_return_place("joined", false, "joined").joined);
+	assert_false(check_return_place("later_join", false, "later_join").joined);
+	assert_false(check_return_place("before_call", false, "before_call_x").result_intact);
+	check_return_place("before_call", true, "before_call");
+	assert_int_equal(check_return_place("last", false, "last_x").sp_delta, -16);
+	assert_false(sites_find_return_place(self->executable, at("no_call"), false, &place));
+	assert_false(sites_find_return_place(self->executable, at("first") + 1, false, &place));
 }
 
 static void callers_are_found(void **state)
@@ -208,7 +209,7 @@ int main(void)
 		cmocka_unit_test(entry_avoids_what_kernels_mishandle),
 		cmocka_unit_test(exits_are_all_found),
 		cmocka_unit_test(unseen_exits_are_owned_up_to),
-		cmocka_unit_test(landings_slide_only_through_straight_code),
+		cmocka_unit_test(return_places_slide_only_through_straight_code),
 		cmocka_unit_test(callers_are_found),
 		cmocka_unit_test(a_resolver_names_the_implementation_in_use),
 #endif

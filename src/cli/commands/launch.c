@@ -152,7 +152,7 @@ static int finish(struct recording *recording, const struct capture *capture,
 	int status, own;
 
 	output_save(output, run);
-	if (output->machine)
+	if (output->for_programs)
 		recording_end_trace(recording);
 	else
 		recording_print_last(recording, run);
@@ -163,7 +163,7 @@ static int finish(struct recording *recording, const struct capture *capture,
 		recording->failed |= stages_record(launch, run, &error) && say_error(&error);
 		output_save(output, run);
 	}
-	if (output->machine)
+	if (output->for_programs)
 		recording_print_last(recording, run);
 	warn_of_unmatched_keys(launch);
 	own = recording_conclude(recording, run);
@@ -200,7 +200,7 @@ int launch_command(struct args *args)
 	if (status)
 		goto out;
 	launch->capture = capture.path;
-	if (recording.output.machine)
+	if (recording.output.for_programs)
 		launch->output_fd = STDERR_FILENO;
 	if (args->dry_run)
 		status = dry_run(launch);

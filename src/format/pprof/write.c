@@ -90,7 +90,7 @@ static struct mapping *mapping_of(struct writer *writer, const char *module)
 }
 
 /* With no system_name, pprof does not demangle the name again. */
-static uint64_t add_function(struct writer *writer, const struct step *step)
+static uint64_t add_function(struct writer *writer, const struct path_step *step)
 {
 	uint64_t key[] = { step->name, string(writer, step->frame ? step->frame->file : NULL) };
 	bool added;
@@ -106,8 +106,8 @@ static uint64_t add_function(struct writer *writer, const struct step *step)
 }
 
 /* One location for the steps from FIRST to HOST, the function that the others are inlined in. */
-static uint64_t add_location(struct writer *writer, const struct step *first,
-			     const struct step *host)
+static uint64_t add_location(struct writer *writer, const struct path_step *first,
+			     const struct path_step *host)
 {
 	struct mapping *mapping = host->module ? mapping_of(writer, host->module) : NULL;
 	uint64_t address = host->frame ? host->frame->address : 0, id;
@@ -119,7 +119,7 @@ static uint64_t add_location(struct writer *writer, const struct step *first,
 	location->bytes.count = 0;
 	message_add_number(location, LOCATION_MAPPING_ID, mapping ? mapping->id : 0);
 	message_add_number(location, LOCATION_ADDRESS, address);
-	for (const struct step *step = first; step <= host; step++) {
+	for (const struct path_step *step = first; step <= host; step++) {
 		message_add_number(&writer->line, LINE_FUNCTION_ID, add_function(writer, step));
 		message_add_number(&writer->line, LINE_LINE, step->frame ? step->frame->line : 0);
 		message_add_message(location, LOCATION_LINE, &writer->line);
@@ -141,12 +141,13 @@ static uint64_t as_int64(uint64_t value)
 static void add_sample(struct writer *writer, const struct profile_entry *entry)
 {
 	struct profile *profile = &writer->profile;
-	const struct step *end;
+	const struct path_step *end;
 
 	if (!profile_path(profile, entry))
 		return;
 	end = profile->path.items + profile->path.count;
-	for (const struct step *first = profile->path.items, *host; first < end; first = host + 1) {
+	for (const struct path_step *first = profile->path.items, *host; first < end;
+	     first = host + 1) {
 		host = first;
 		while (host + 1 < end && host->frame && host->frame->inlined && host[1].frame)
 			host++;

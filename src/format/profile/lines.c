@@ -21,7 +21,7 @@ static bool add_line(struct lines *lines, const struct profile_entry *entry)
 	if (!line->steps)
 		return false;
 	for (size_t i = 0; i < line->depth; i++) {
-		const struct step *step = &profile->path.items[line->depth - 1 - i];
+		const struct path_step *step = &profile->path.items[line->depth - 1 - i];
 
 		line->steps[i] = (struct line_step){ step->name, step->kind };
 	}

@@ -6,7 +6,7 @@
 
 struct line_step {
 	uint32_t name : 30;
-	uint32_t kind : 2; /* enum step_kind */
+	uint32_t kind : 2; /* enum path_step_kind */
 };
 
 struct line {

@@ -123,13 +123,13 @@ void profile_free(struct profile *profile)
 	free(profile->node_names);
 }
 
-static void add_step(struct profile *profile, enum step_kind kind, uint32_t name,
+static void add_step(struct profile *profile, enum path_step_kind kind, uint32_t name,
 		     const char *module, const struct stack_frame *frame)
 {
-	struct step *step = VEC_ADD(&profile->path);
+	struct path_step *step = VEC_ADD(&profile->path);
 
 	if (step)
-		*step = (struct step){ kind, name, module, frame };
+		*step = (struct path_step){ kind, name, module, frame };
 	else
 		profile->out_of_memory = true;
 }

@@ -32,15 +32,15 @@ struct profile_entry {
 	bool own_frame; /* the frame after those is the callback's */
 };
 
-enum step_kind {
+enum path_step_kind {
 	STEP_CODE,
 	STEP_CALLBACK,
 	STEP_FINDING,
 	STEP_NOTE, /* "[unknown stack]" */
 };
 
-struct step {
-	enum step_kind kind;
+struct path_step {
+	enum path_step_kind kind;
 	uint32_t name;			 /* an index into the profile's names */
 	const char *module;		 /* may be NULL */
 	const struct stack_frame *frame; /* NULL if no stack held it */
@@ -49,8 +49,8 @@ struct step {
 struct profile {
 	const struct cbt_snapshot *snapshot;
 	VEC(struct profile_entry) entries;
-	VEC(const char *) names; /* distinct; grows as paths are asked for */
-	VEC(struct step) path;	 /* see profile_path */
+	VEC(const char *) names;    /* distinct; grows as paths are asked for */
+	VEC(struct path_step) path; /* see profile_path */
 
 	struct table name_indexes;
 	uint32_t *node_names;
