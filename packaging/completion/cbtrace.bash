@@ -23,7 +23,7 @@ _cbtrace_value() {
     case $1 in
     -p | --pid) _cbtrace_process "$2" ;;
     -c | --callback) _cbtrace_list "$2" 'cycle' ;;
-    --preset) _cbtrace_list "$2" 'obs lws jack portaudio pipewire' ;;
+    --preset) _cbtrace_list "$2" 'obs lws portaudio jack pipewire' ;;
     --audit) _cbtrace_list "$2" 'syscalls faults alloc locks all none' ;;
     --sample) : ;;
     --skip) : ;;

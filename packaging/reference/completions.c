@@ -31,7 +31,7 @@ static void print_spellings(const struct option_row *row, const char *separator)
 
 static bool is_first_of_its_name(const struct option_row *row)
 {
-	for (const struct option_row *earlier = option_rows; earlier < row; earlier++)
+	for (const struct option_row *earlier = option_rows(); earlier < row; earlier++)
 		if (earlier->name && !strcmp(earlier->name, row->name))
 			return false;
 	return true;
@@ -40,7 +40,7 @@ static bool is_first_of_its_name(const struct option_row *row)
 static void print_bash_options(const char *pattern, unsigned bits)
 {
 	printf("    %s) echo", pattern);
-	for (const struct option_row *row = option_rows; row->help; row++) {
+	for (const struct option_row *row = option_rows(); row->help; row++) {
 		if (row->commands & bits) {
 			printf(" ");
 			print_spellings(row, " ");
@@ -83,7 +83,7 @@ void print_bash(void)
 	printf("    esac\n}\n\n"
 	       "# Completes $2 as the value of the option $1, and fails if that takes none.\n"
 	       "_cbtrace_value() {\n    case $1 in\n");
-	for (const struct option_row *row = option_rows; row->help; row++)
+	for (const struct option_row *row = option_rows(); row->help; row++)
 		if (row->value && is_first_of_its_name(row))
 			print_bash_value(row);
 	printf("    *) return 1 ;;\n    esac\n    return 0\n}\n");
@@ -162,7 +162,7 @@ void print_zsh(void)
 	       "subcommand=trace\n");
 	begin_zsh_specs(bits);
 	printf("  '*:capture:_files'\n");
-	for (const struct option_row *row = option_rows; row->help; row++) {
+	for (const struct option_row *row = option_rows(); row->help; row++) {
 		if (!row->name)
 			continue;
 		if (row->commands != bits) {

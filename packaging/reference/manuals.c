@@ -24,7 +24,7 @@ static void print_markdown_row(const struct option_row *row)
 
 bool print_markdown(const char *heading)
 {
-	const struct option_row *row = option_rows;
+	const struct option_row *row = option_rows();
 
 	while (row->help && (row->name || strcmp(row->help, heading) != 0))
 		row++;
@@ -73,7 +73,7 @@ static void print_roff_row(const struct option_row *row)
 
 void print_roff(void)
 {
-	for (const struct option_row *row = option_rows; row->help; row++) {
+	for (const struct option_row *row = option_rows(); row->help; row++) {
 		if (!row->name) {
 			printf(".SS ");
 			print_roff_text(row->help);

@@ -1,4 +1,5 @@
 /* The public options: names and text become a struct cbt_options. */
+#include "frameworks/presets.h"
 #include "frameworks/table.h"
 #include "plan/spec.h"
 #include "plan/values.h"
@@ -112,21 +113,9 @@ static void next_word(const char **list, char *word, size_t size)
 
 static int refuse_preset(const struct setting *setting)
 {
-	const char *last = NULL, *separator = "give ";
-	char remedy[512] = "";
-	size_t used = 0;
+	char remedy[sizeof(struct preset_list) + 8];
 
-	FRAMEWORKS_EACH(framework) {
-		if (!framework->preset)
-			continue;
-		if (last) {
-			snprintf(remedy + used, sizeof(remedy) - used, "%s%s", separator, last);
-			used = strlen(remedy);
-			separator = ", ";
-		}
-		last = framework->preset;
-	}
-	snprintf(remedy + used, sizeof(remedy) - used, " or %s", last);
+	snprintf(remedy, sizeof(remedy), "give %s", presets_join(", ", " or ").text);
 	return refuse(setting, remedy);
 }
 

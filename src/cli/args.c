@@ -54,7 +54,7 @@ static int refuse_unknown_option(const char *word, struct cbt_error *error)
 	char typed[64];
 
 	snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(name, "="), name);
-	for (const struct option_row *row = option_rows; row->help; row++)
+	for (const struct option_row *row = option_rows(); row->help; row++)
 		consider(typed, row->name, &best, &distance);
 	if (best)
 		return fail_usage(error, "unknown option %s; did you mean --%s?", word, best);
@@ -96,14 +96,14 @@ static const struct option_row *find_row(const char *word, const char **value)
 	const char *name = word + 1 + is_long;
 	size_t length = strcspn(name, "=");
 
-	for (const struct option_row *row = option_rows; row->help; row++) {
+	for (const struct option_row *row = option_rows(); row->help; row++) {
 		if (!row->name || strncmp(row->name, name, length) != 0 || row->name[length])
 			continue;
 		*value = name[length] ? name + length + 1 : NULL;
 		/* "-follow" is a slip, not -f ollow. */
 		return is_long ? row : NULL;
 	}
-	for (const struct option_row *row = option_rows; row->help; row++) {
+	for (const struct option_row *row = option_rows(); row->help; row++) {
 		if (is_long || row->letter != *name)
 			continue;
 		*value = name[1] ? name + 1 : NULL;
@@ -180,7 +180,7 @@ static int apply(struct args *args, const struct given *given, struct cbt_error 
 {
 	struct cbt_error cause;
 
-	for (const struct option_row *row = option_rows; row->help; row++) {
+	for (const struct option_row *row = option_rows(); row->help; row++) {
 		if (!(row->commands & args->command->bit) ||
 		    strcmp(row->name, given->row->name) != 0)
 			continue;

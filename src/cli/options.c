@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/error.h"
+#include "frameworks/presets.h"
 #include "launch/patterns.h"
 #include "launch/wait.h"
 
@@ -100,7 +101,10 @@ static int for_launch(struct args *args, const char *name, const char *value,
 			    value, error);
 }
 
-const struct option_row option_rows[] = {
+static struct preset_list preset_help, preset_choices;
+static char preset_manual[sizeof(struct preset_list) + 32];
+
+static const struct option_row rows[] = {
 	{ .help = "What to trace" },
 	{ "pid", "PID|NAME", 'p', ATTACH | TOP | LIST, set_once, "the running process",
 	  .completion = COMPLETE_PROCESS,
@@ -111,10 +115,8 @@ const struct option_row option_rows[] = {
 	  .completion = COMPLETE_WORD, .choices = "cycle",
 	  .manual = "A callback; repeats. Callbacks that run inside one another form the tree. "
 		    "The forms of SPEC are below." },
-	{ "preset", "NAME", 0, TRACING, for_trace, "obs, lws, jack, portaudio or pipewire",
-	  .repeats = true, .completion = COMPLETE_WORD,
-	  .choices = "obs lws jack portaudio pipewire",
-	  .manual = "Ready specs for `obs`, `lws`, `jack`, `portaudio` or `pipewire`." },
+	{ "preset", "NAME", 0, TRACING, for_trace, preset_help.text, .repeats = true,
+	  .completion = COMPLETE_WORD, .choices = preset_choices.text, .manual = preset_manual },
 	{ "audit", "LIST", 0, TRACING, for_trace,
 	  "of syscalls,faults,alloc,locks; all; none\n(default syscalls,faults)",
 	  .completion = COMPLETE_LIST, .choices = "syscalls faults alloc locks all none",
@@ -259,3 +261,14 @@ const struct option_row option_rows[] = {
 	{ "version", NULL, 'V', ALL, set_flag, "the version", .manual = "The version." },
 	{ 0 },
 };
+
+const struct option_row *option_rows(void)
+{
+	if (!*preset_manual) {
+		preset_help = presets_join(", ", " or ");
+		preset_choices = presets_join(" ", " ");
+		snprintf(preset_manual, sizeof(preset_manual), "Ready specs for `%s`.",
+			 presets_join("`, `", "` or `").text);
+	}
+	return rows;
+}

@@ -43,6 +43,6 @@ struct option_row {
 };
 
 /* Ends in a row without help. */
-extern const struct option_row option_rows[];
+const struct option_row *option_rows(void);
 
 #endif

@@ -11,7 +11,7 @@
 /* A public function of a framework that gives something away. It has one of the three actions. */
 struct hook {
 	const char *function;
-	uint8_t arguments[PROBE_ARGS]; /* which integer arguments become ARGS */
+	uint8_t arguments[PROBE_ARGS]; /* which integer arguments become ARGS, counted from 0 */
 	bool is_busy;		       /* called all the time: a few calls must tell us enough */
 
 	void (*on_call)(struct framework_use *use, const uint64_t *args);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define HELP_COLUMN 26
+#define HELP_WIDTH (80 - HELP_COLUMN)
 
 static const char specs[] =
 	"\nSPEC\n"
@@ -32,9 +33,12 @@ static void print_option(const struct option_row *row)
 	column += printf("--%s %s", row->name, row->value ? row->value : "");
 	for (const char *line = row->help; *line; column = 0) {
 		int length = (int)strcspn(line, "\n");
+		const char *space = length > HELP_WIDTH ? memrchr(line, ' ', HELP_WIDTH + 1) : NULL;
 
+		if (space)
+			length = (int)(space - line);
 		printf("%*s%.*s\n", HELP_COLUMN - column, "", length, line);
-		line += length + (line[length] == '\n');
+		line += length + (line[length] != '\0');
 	}
 }
 
@@ -42,7 +46,7 @@ static void print_options(unsigned commands_shown)
 {
 	const char *heading = NULL;
 
-	for (const struct option_row *row = option_rows; row->help; row++) {
+	for (const struct option_row *row = option_rows(); row->help; row++) {
 		if (!row->name)
 			heading = row->help;
 		if (!(row->commands & commands_shown))
