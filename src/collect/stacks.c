@@ -1,6 +1,7 @@
 #include "collect/stacks.h"
 
 #include "binary/module.h"
+#include "binary/ranges.h"
 
 #define MOST_COPIES 256 /* on their way at once; more than that were cut short by a full ring */
 
@@ -114,6 +115,7 @@ uint32_t stacks_resolve(const struct stacks *stacks, uint32_t stack)
 uint32_t stacks_leaf(struct stacks *stacks, const struct mappings *mappings, uint64_t address)
 {
 	const struct mapping *mapping = mappings ? mapping_at(mappings, address) : NULL;
+	const struct code_range *range;
 	struct code_address frame = { 0 };
 	uint64_t size;
 
@@ -122,7 +124,12 @@ uint32_t stacks_leaf(struct stacks *stacks, const struct mappings *mappings, uin
 		return 0;
 	frame.module = mapping->module;
 	frame.address = address - mapping->bias;
-	module_function_bounds(frame.module, frame.address, &frame.address, &size);
+	/* Symbols come second: they may lie in a large debug file, and the event loop waits. */
+	range = module_range_at(frame.module, frame.address);
+	if (range)
+		frame.address = range->start;
+	else
+		module_function_bounds(frame.module, frame.address, &frame.address, &size);
 	return intern(stacks, &frame, 1, false);
 }
 
