@@ -12,10 +12,10 @@
 
 #define MS 1000000ULL
 
-/* So this program has PortAudio and libwebsockets built in, and a copy of it can be libobs. */
+/* So this program has PortAudio built in, and a copy of it can be libwebsockets or libobs. */
 FAKE_FUNCTION(Pa_StartStream)
 FAKE_FUNCTION(Pa_OpenStream)
-FAKE_FUNCTION(lws_create_context)
+FAKE_FUNCTION(lws_create_vhost)
 FAKE_FUNCTION(lws_callback_on_writable)
 FAKE_FUNCTION(profile_start)
 FAKE_FUNCTION(profile_end)
@@ -256,10 +256,12 @@ static void a_function_and_its_instance_are_plan_wide(void **state)
 static void a_busy_hook_is_given_up_by_each_process_alone(void **state)
 {
 	struct child first, later;
+	struct fake_library library;
 	size_t busy, probes;
 
 	(void)state;
 	set("preset", "lws");
+	fake_library_open(&library, "libwebsockets.so.17");
 	first = join();
 	busy = probe_named("lws_callback_on_writable", 0);
 	probes = plan->probes.count;
@@ -268,8 +270,9 @@ static void a_busy_hook_is_given_up_by_each_process_alone(void **state)
 		hit(first, busy, first.pid, 0);
 	}
 	later = join();
+	fake_library_close(&library);
 	assert_false(discovery_wants_probe(first.discovery, busy));
-	assert_true(discovery_wants_probe(first.discovery, probe_named("lws_create_context", 0)));
+	assert_true(discovery_wants_probe(first.discovery, probe_named("lws_create_vhost", 0)));
 	assert_true(discovery_wants_probe(later.discovery, busy));
 	assert_int_equal(plan->probes.count, probes);
 	leave(first);
