@@ -1,7 +1,6 @@
 #include "collect/collector.h"
 
 #include "base/clock.h"
-#include "plan/check.h"
 
 #define SILENT_PERIODS 4
 #define SILENCE_MARGIN_NS (2ULL * SERIES_BIN_NS)
@@ -370,56 +369,19 @@ bool collector_cycle_fell_silent(const struct collector *collector, int pid, uin
 	return false;
 }
 
-static void find_shown(const struct collector *collector, struct recording *recording, bool *ran)
-{
-	VEC_EACH(open, &collector->open_calls)
-		recording->shown[open->call.node] = true;
-	for (uint32_t id = MAX_NODES; id--;) {
-		const struct node_facts *node = node_at(&collector->nodes.list, id);
-
-		recording->shown[id] =
-			node && (recording->shown[id] || collector->results.run->nodes[id]);
-		if (!recording->shown[id])
-			continue;
-		ran[node->entry.callback] = true;
-		if (node->entry.parent != NONE)
-			recording->shown[node->entry.parent] = true;
-	}
-}
-
-static bool list_idle_roots(const struct plan *plan, const bool *ran, struct recording *recording)
-{
-	bool spare[MAX_CALLBACKS] = { 0 }, enough_memory = true;
-	struct idle_root root = { 0 };
-
-	plan_find_spare(plan, ran, spare);
-	for (root.callback = 0; root.callback < (int)plan->callbacks.count; root.callback++) {
-		root.spare = spare[root.callback];
-		if (!ran[root.callback] && !plan->callbacks.items[root.callback].optional)
-			enough_memory &= VEC_APPEND(&recording->idle_roots, &root, 1);
-	}
-	root = (struct idle_root){ .callback = NO_CALLBACK };
-	for (size_t i = 0; (root.spec = plan_unmatched_spec(plan, i)); i++)
-		enough_memory &= VEC_APPEND(&recording->idle_roots, &root, 1);
-	return enough_memory;
-}
-
 static bool copy_facts(const struct collector *collector, struct recording *recording)
 {
-	bool ran[MAX_CALLBACKS] = { 0 };
-
 	recording->options = collector->plan->options;
 	recording->costs = collector->costs;
 	recording->nodes.early_unmatched_end = collector->nodes.list.early_unmatched_end;
-	find_shown(collector, recording, ran);
-	return list_idle_roots(collector->plan, ran, recording) &&
-	       VEC_APPEND_ALL(&recording->nodes, &collector->nodes.list) &&
+	return VEC_APPEND_ALL(&recording->nodes, &collector->nodes.list) &&
 	       VEC_APPEND_ALL(&recording->callbacks, &collector->plan->callbacks) &&
 	       VEC_APPEND_ALL(&recording->sites, &collector->sites) &&
 	       VEC_APPEND_ALL(&recording->open_calls, &collector->open_calls) &&
 	       VEC_APPEND_ALL(&recording->stacks, &collector->stacks.index) &&
 	       VEC_APPEND_ALL(&recording->roster.processes, &collector->roster.processes) &&
-	       VEC_APPEND_ALL(&recording->roster.threads, &collector->roster.threads);
+	       VEC_APPEND_ALL(&recording->roster.threads, &collector->roster.threads) &&
+	       recording_choose_nodes(recording, collector->plan, collector->results.run);
 }
 
 struct recording *collector_record(struct collector *collector, enum recording_span span,

@@ -10,6 +10,7 @@
 #include "collect/nodes.h"
 #include "collect/roster.h"
 #include "collect/stacks.h"
+#include "plan/plan.h"
 
 /* A probed place, by its index in BPF. */
 struct site_facts {
@@ -57,6 +58,9 @@ struct recording {
 	VEC(const char *) warnings;
 };
 
+/* Fills in shown and idle_roots, once the rest is copied. False when out of memory. */
+bool recording_choose_nodes(struct recording *recording, const struct plan *plan,
+			    const struct accumulator *run);
 void recording_free(struct recording *recording);
 
 #endif
