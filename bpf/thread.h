@@ -60,7 +60,7 @@ struct open_syscall {
 	struct tally_key key;
 	__u64 start, blocked_before;
 	__u32 sleeps_before;
-	__u8 active, audited, ends_call_if_it_sleeps, ended_call;
+	__u8 active, audited, ends_call_if_it_sleeps, ended_call, was_interrupted;
 };
 
 struct known_file {

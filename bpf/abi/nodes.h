@@ -8,13 +8,17 @@
 struct node_entry {
 	__u64 instance, alias; /* an alias is a scope's name that was given only at its end */
 	struct pace pace;
-	struct pace inherited; /* left by an ended stream, for the next threads of process heir */
+	struct pace
+		inherited; /* what short-lived threads showed, for the next ones of process heir */
 	__u64 calls_skipped, first_start;
-	__u64 last_start, last_period; /* of the latest call, on any thread */
+	__u64 last_start; /* on any thread */
 	__u32 parent, callback, pid, heir;
 	__u32 ready;
 	__u8 infers_period, spans_processes;
+	__u8 has_other_instances; /* it stands for all that came after MAX_INSTANCE_NODES */
 };
+
+#define MAX_INSTANCE_NODES (MAX_NODES / 2) /* objects have no bound: they must leave room */
 
 struct node_table {
 	__u32 count;

@@ -96,6 +96,7 @@ static __always_inline void leave_syscall(struct thread *thread, __u32 number, _
 	if (settings.has_cycles)
 		cycle_leave_syscall(thread, number, result);
 	thread->syscall.active = false;
+	thread->syscall.was_interrupted = was_interrupted(result);
 }
 
 static __always_inline bool mapped_code(struct pt_regs *regs, __u32 number, long result)

@@ -125,10 +125,8 @@ static __always_inline void note_start(struct thread *thread, struct frame *fram
 		give_stream(thread, frame, path);
 	if (period && frame->interval)
 		measure_silence(frame, path, period);
-	if (period || kind == FRAME_SCOPE) {
+	if (period || node->infers_period || kind == FRAME_SCOPE)
 		node->last_start = frame->start;
-		node->last_period = period;
-	}
 	path->last_start = frame->start;
 }
 

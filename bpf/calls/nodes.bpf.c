@@ -48,6 +48,7 @@ static __always_inline __u32 add_node(const struct node_key *key, __u32 pid,
 	node->parent = key->parent;
 	node->callback = key->callback;
 	node->pid = pid;
+	node->has_other_instances = key->owner == NONE;
 	node->first_start = bpf_ktime_get_ns();
 	set_pace(node, setup);
 	ADD_IN_ORDER(node->ready, 1);
@@ -68,6 +69,12 @@ GLOBAL __u32 find_node(__u32 parent, __u32 callback, __u64 instance, __u32 pid)
 	if (setup->flags & CALLS_HAVE_INSTANCE)
 		key.owner = pid;
 	known = bpf_map_lookup_elem(&node_ids, &key);
+	if (!known && nodes.count >= MAX_INSTANCE_NODES &&
+	    (setup->flags & (CALLS_HAVE_INSTANCE | CALLS_ARE_SCOPES)) == CALLS_HAVE_INSTANCE) {
+		key.instance = 0;
+		key.owner = NONE;
+		known = bpf_map_lookup_elem(&node_ids, &key);
+	}
 	if (!known) {
 		id = add_node(&key, pid, setup);
 		if (id == NONE)

@@ -62,6 +62,9 @@ GLOBAL int send_open_call(struct thread *thread, int index)
 
 GLOBAL int send_open_calls(struct thread *thread)
 {
+	/* The signal that ends the process has just broken its wait. */
+	if (thread)
+		thread->syscall.active |= thread->syscall.was_interrupted;
 	for (int i = 0; i < MAX_FRAMES; i++)
 		send_open_call(thread, i);
 	return 0;

@@ -1,8 +1,10 @@
 /* Each thread keeps its own time: it has its own inferred period, and its own gaps. */
 #include "calls/calls.h"
 
-#define MOST_COMPANY 8
-#define STEADY_COMPANY 2
+/* Company fades by one with each call made alone, so that a slower thread beside it still counts.
+ */
+#define COMPANY_STEP 32
+#define MOST_COMPANY 255
 
 struct stream_table streams = { 0 };
 
@@ -44,15 +46,9 @@ GLOBAL __u32 open_stream(struct thread *thread, __u32 node)
 static long end_if_owned(__u32 index, const __u32 *thread_serial)
 {
 	struct stream *stream = &AT(streams.entries, index);
-	struct node_entry *node = &AT(nodes.entries, stream->node);
 
-	if (stream->state != STREAM_OPEN || stream->thread_serial != *thread_serial)
-		return 0;
-	if (stream->pace.period) {
-		node->inherited = stream->pace;
-		node->heir = stream->pid;
-	}
-	ONCE(stream->state) = STREAM_ENDED;
+	if (stream->state == STREAM_OPEN && stream->thread_serial == *thread_serial)
+		ONCE(stream->state) = STREAM_ENDED;
 	return 0;
 }
 
@@ -68,22 +64,23 @@ GLOBAL int end_streams(__u32 thread_serial)
  */
 GLOBAL int measure_silence(struct frame *frame, struct node_path *path, __u64 period)
 {
-	const struct node_entry *node;
 	__u64 latest;
 	bool others_called;
 
 	if (!frame || !path)
 		return 0;
-	node = &AT(nodes.entries, frame->node);
-	latest = ONCE(node->last_start);
+	latest = ONCE(AT(nodes.entries, frame->node).last_start);
 	others_called = latest > path->last_start;
 	frame->silence = frame->interval;
-	if (frame->interval <= period * 3 / 2) {
-		if (others_called ? path->company < MOST_COMPANY : path->company)
-			path->company += others_called ? 1 : -1;
-	} else if (others_called && path->company < STEADY_COMPANY &&
-		   node->last_period - period * 3 / 4 <= period / 2) {
-		frame->silence = frame->start > latest ? frame->start - latest : 0;
+	if (frame->interval - period * 3 / 4 > period / 2) {
+		if (others_called && path->company <= COMPANY_STEP)
+			frame->silence = frame->start > latest ? frame->start - latest : 0;
+	} else if (others_called) {
+		path->company = path->company < MOST_COMPANY - COMPANY_STEP
+					? path->company + COMPANY_STEP
+					: MOST_COMPANY;
+	} else if (path->company) {
+		path->company--;
 	}
 	return 0;
 }

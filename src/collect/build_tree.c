@@ -2,8 +2,6 @@
 
 #include "collect/periods.h"
 
-#include <inttypes.h>
-
 static enum node_kind kind_of(const struct callback *callback)
 {
 	switch (callback->kind) {
@@ -157,9 +155,8 @@ static void place_node(struct builder *builder, uint32_t id)
 	if (!node)
 		return;
 	if (callback->instance.wanted && !is_scope)
-		node->instance = snapshot_text(
-			builder->snapshot,
-			facts->instance ?: long_text("0x%" PRIx64, node_instance(facts)).text);
+		node->instance =
+			snapshot_text(builder->snapshot, node_instance_text(facts, callback).text);
 	fill_node(builder, id, callback, node);
 }
 

@@ -21,8 +21,10 @@ static void write_event(struct namer *namer, const struct finding_event *event, 
 		finding_text(&finding).text, finding.kind == FINDING_FAULT ? " page fault" : "");
 	if (record->ns)
 		fprintf(out, " took %s", text_time(record->ns).text);
-	fprintf(out, " %s %s (tid %u)", record->key.between ? "after" : "in", node,
-		record->header.tid);
+	fprintf(out, " %s %s", record->key.between ? "after" : "in", node);
+	if (*event->instance)
+		fprintf(out, " [%s]", snapshot_text(namer->snapshot, event->instance) ?: "");
+	fprintf(out, " (tid %u)", record->header.tid);
 	for (size_t i = 0; stack && i < stack->count; i++)
 		fprintf(out, "\n              %s", frame_text_with_source(&stack->frames[i]).text);
 }

@@ -10,6 +10,7 @@ struct finding_event {
 	uint64_t run_began_at;
 	const char *node_name, *site_name;
 	const struct known_stack *stack;
+	char instance[64];
 };
 
 /* Printable, on several lines; free it. NULL when out of memory. */

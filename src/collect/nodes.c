@@ -1,5 +1,6 @@
 #include "collect/nodes.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -70,6 +71,16 @@ const char *node_label(const struct node_facts *node, const struct callback *cal
 	if (callback->kind != CALLBACK_SCOPE)
 		return callback->name;
 	return node->instance ? node->instance : "(unnamed)";
+}
+
+struct long_text node_instance_text(const struct node_facts *node, const struct callback *callback)
+{
+	if (!callback->instance.wanted || callback->kind == CALLBACK_SCOPE)
+		return long_text("%s", "");
+	if (node->entry.has_other_instances || node->instance)
+		return long_text("%s", node->entry.has_other_instances ? "other" : node->instance);
+	return callback->instance.is_signed ? long_text("%" PRId64, (int64_t)node_instance(node))
+					    : long_text("0x%" PRIx64, node_instance(node));
 }
 
 /* It ran only before an end that matched nothing, and has been somebody's child ever since. */

@@ -4,7 +4,7 @@
 #define COLLECT_NODES_H
 
 #include "abi/nodes.h"
-#include "model/snapshot.h"
+#include "model/names.h"
 #include "plan/callback.h"
 
 struct node_facts {
@@ -44,6 +44,9 @@ uint64_t node_instance(const struct node_facts *node);
 
 /* A scope's own name; otherwise CALLBACK's. */
 const char *node_label(const struct node_facts *node, const struct callback *callback);
+
+/* The instance of a function or span as reports show it; empty if it has none. */
+struct long_text node_instance_text(const struct node_facts *node, const struct callback *callback);
 
 /* True for a false root: a child of a scope that was half open when we came. */
 bool node_is_leftover(const struct node_list *list, uint32_t id);

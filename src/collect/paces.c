@@ -68,8 +68,7 @@ static void infer(struct paces *paces, uint32_t index, struct followed_stream *s
 		judge_again(paces, stream->node, stream->tid, pace.deadline);
 }
 
-static void add_short_life(struct paces *paces, uint32_t pid, struct followed_stream *ended,
-			   uint64_t now)
+static void end_life(struct paces *paces, uint32_t pid, struct followed_stream *ended, uint64_t now)
 {
 	struct node_facts *node = node_at(paces->nodes, ended->node);
 	struct short_lives *lives =
@@ -78,13 +77,22 @@ static void add_short_life(struct paces *paces, uint32_t pid, struct followed_st
 
 	if (!lives)
 		return;
-	if (lives->pid != pid)
+	if (lives->pid != pid || ended->tracker.steady_count)
 		free_short_lives(lives);
 	lives->pid = pid;
-	if (lives->unjudged.count < MOST_UNJUDGED)
-		VEC_APPEND(&lives->unjudged, &ended->tid, 1);
+	/* A long life's period is only a candidate: the next thread may have another buffer size.
+	 */
+	if (ended->tracker.steady_count) {
+		lives->tracker.period = ended->tracker.period;
+		return;
+	}
 	period_follow(&lives->tracker, &ended->tracker.recent, now);
 	pace = pace_for(callback_of(paces, node), lives->tracker.period);
+	if (pace.period &&
+	    !period_is_near(hist_percentile(&ended->tracker.recent.intervals, 50), pace.period))
+		return;
+	if (lives->unjudged.count < MOST_UNJUDGED)
+		VEC_APPEND(&lives->unjudged, &ended->tid, 1);
 	if (!pace.period)
 		return;
 	node->latest_period = ended->tracker.period = pace.period;
@@ -119,8 +127,8 @@ void paces_follow_stream(struct paces *paces, uint32_t index, const struct strea
 		infer(paces, index, followed, &calls, now);
 	else if (stream->pace.period)
 		paces->listener->set_stream(paces->context, index, (struct pace){ 0 });
-	if (ended && node->entry.infers_period && !followed->tracker.period)
-		add_short_life(paces, stream->pid, followed, now);
+	if (ended && node->entry.infers_period)
+		end_life(paces, stream->pid, followed, now);
 	load.calls.period_ns = followed->tracker.period;
 	RESULTS_EACH(results, paces->results)
 		accumulator_add_load(results, stream->node, &load, ended);

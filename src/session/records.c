@@ -87,14 +87,17 @@ static void on_finding(const struct recipients *to, const struct finding_record 
 	struct collector *collector = to->services->collector;
 	struct finding_event event = { *record, collector_began_at(collector),
 				       .stack = stack_in(to, record->key.stack) };
+	const struct callback *callback;
 	const struct node_facts *node;
 
 	drain_nodes(to->drain);
 	node = node_at(collector_nodes(collector), record->key.node);
 	if (!node || !to->printer)
 		return;
-	event.node_name =
-		node_label(node, &to->services->plan->callbacks.items[node->entry.callback]);
+	callback = &to->services->plan->callbacks.items[node->entry.callback];
+	event.node_name = node_label(node, callback);
+	snprintf(event.instance, sizeof(event.instance), "%.63s",
+		 node_instance_text(node, callback).text);
 	if (tally_has_site(&record->key))
 		event.site_name = collector_site(collector, record->key.what)->name;
 	event_printer_add(to->printer, &event);

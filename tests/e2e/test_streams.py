@@ -37,6 +37,14 @@ def test_each_instance_has_a_node_with_its_findings_and_children(start, trace):
     assert report.findings(name="getppid", node=quiet["id"]) == []
 
 
+def test_instances_leave_room_for_other_nodes(start, trace):
+    report = trace(start("streams.c", "choir"), "-c", "render", "--instance", "arg0", "-c",
+                   "process")
+    assert total(report.nodes("render")) == 3000
+    assert report.nodes("render")[-1]["instance"] == "other"
+    assert (report.node("process")["count"], report["lost"]) == (1, 0)
+
+
 @pytest.mark.timing
 @pytest.mark.parametrize("period", [[], ["--period", "20ms"]], ids=["inferred", "given"])
 def test_a_thread_has_its_gaps_while_another_runs_on(start, trace, period):
@@ -58,6 +66,15 @@ def test_a_pool_has_a_gap_only_when_none_of_it_calls(start, trace, scenario):
         lengths = [gap["duration_ns"] for gap in long_gaps(report, 100 * MS)]
         assert lengths == [approx(STALL, rel=0.2)]
         assert report.node("process")["gaps"] <= 3
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("scenario", ["pool-with-helper", "restart"])
+def test_another_threads_period_makes_no_glitch(start, trace, scenario):
+    node = trace(start("streams.c", scenario), "-c", "process").node("process")
+    with timing():
+        assert node["period_source"] == "inferred"
+        assert node["late"] + node["gaps"] <= 2
 
 
 @pytest.mark.timing
@@ -89,4 +106,5 @@ def test_a_dead_childs_call_is_in_flight_once(launch):
     windows = [json.loads(line)["roots"][0] for line in report.output.splitlines()]
     assert len(windows) >= 3
     assert total(windows, "in_flight") == report.node("process")["in_flight"] == 1
+    assert [call["waiting_in"] for call in report["open_calls"]] == ["pause"]
     assert total(windows) == report.node("process")["count"] == 101

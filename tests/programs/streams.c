@@ -75,6 +75,45 @@ static void run_pool(int calls)
 		join_thread(threads[i]);
 }
 
+/* One thread makes most calls, and keeps a period of its own in between. */
+static void *help_out(void *unused)
+{
+	for (int i = 0; i < 8; i++) {
+		sem_wait(&turns[1]);
+		process(0);
+	}
+	return unused;
+}
+
+static void pool_with_a_helper(void)
+{
+	pthread_t helper;
+	int64_t due = now();
+
+	sem_init(&turns[1], 0, 0);
+	helper = start_thread("helper", help_out, NULL);
+	for (int job = 1; job <= 80; job++) {
+		sleep_until(due += PERIOD);
+		if (job % 10)
+			process(0);
+		else
+			sem_post(&turns[1]);
+	}
+	join_thread(helper);
+}
+
+static void *run_quickly(void *unused)
+{
+	run_periodic(PERIOD / 2, 0, 60);
+	return unused;
+}
+
+static void restart_more_slowly(void)
+{
+	join_thread(start_thread("first", run_quickly, NULL));
+	run_periodic(5 * PERIOD, PERIOD, 15);
+}
+
 static void pool_by_call(void)
 {
 	run_pool(1);
@@ -145,12 +184,27 @@ static void two_voices(void)
 	truth("noisy", (intptr_t)&noisy);
 }
 
+static void many_voices(void)
+{
+	static const int voices[3000];
+
+	for (size_t i = 0; i < COUNT_OF(voices); i++)
+		render(&voices[i]);
+	process(0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "stalls", one_of_two_stalls },	 { "pool-by-call", pool_by_call },
-		{ "pool-by-stretch", pool_by_stretch },	 { "two-periods", two_periods },
-		{ "dying-child", child_dies_in_a_call }, { "voices", two_voices },
+		{ "stalls", one_of_two_stalls },
+		{ "pool-by-call", pool_by_call },
+		{ "pool-by-stretch", pool_by_stretch },
+		{ "two-periods", two_periods },
+		{ "dying-child", child_dies_in_a_call },
+		{ "voices", two_voices },
+		{ "choir", many_voices },
+		{ "pool-with-helper", pool_with_a_helper },
+		{ "restart", restart_more_slowly },
 		{ "short-lives", short_lives },
 	};
 	const struct scenario *scenario = FIND_SCENARIO(scenarios, argv[1]);

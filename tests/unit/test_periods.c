@@ -141,6 +141,21 @@ static void short_lived_threads_show_a_period_together(void **state)
 	assert_int_equal(root()->late, 2);
 }
 
+static void a_long_life_lends_its_period_only_to_a_short_one_that_agrees(void **state)
+{
+	(void)state;
+	replay_ticks(2, 20 * MS, MS);
+	for (uint64_t thread = 0; thread < 3; thread++) {
+		assert_int_equal(replay.node.inherited.period, 0);
+		if (thread)
+			replay_call(thread, thread == 1 ? 90 * MS : 20 * MS, 28 * MS);
+		replay.streams[thread].state = STREAM_DRAINING;
+		replay_drain();
+	}
+	assert_int_equal(replay.node.inherited.period, 20 * MS);
+	assert_int_equal(root()->late, 1);
+}
+
 static void a_given_period_stays(void **state)
 {
 	(void)state;
@@ -187,6 +202,8 @@ int main(void)
 						end),
 		cmocka_unit_test_setup_teardown(short_lived_threads_show_a_period_together, begin,
 						end),
+		cmocka_unit_test_setup_teardown(
+			a_long_life_lends_its_period_only_to_a_short_one_that_agrees, begin, end),
 		cmocka_unit_test_teardown(a_given_period_stays, end),
 		cmocka_unit_test_teardown(a_declared_period_ends_inference, end),
 	};
