@@ -103,16 +103,6 @@ void accumulator_add_series(struct accumulator *accumulator, uint32_t node,
 		add_to_series(accumulator, into, now - SERIES_BIN_NS / 2, calls);
 }
 
-void period_group_add(struct period_group *group, const struct period_group *calls)
-{
-	if (calls->count > group->count)
-		group->period_ns = calls->period_ns;
-	group->count += calls->count;
-	group->sum_ns += calls->sum_ns;
-	if (calls->max_ns > group->max_ns)
-		group->max_ns = calls->max_ns;
-}
-
 /* Joins it with its like, so that threads can come and go for ever. */
 static void retire_load(struct node_totals *node, struct stream_load *load)
 {

@@ -88,7 +88,4 @@ void accumulator_judge_again(struct accumulator *accumulator, uint32_t node, uin
 void accumulator_take_back_gaps(struct accumulator *accumulator, uint32_t node, uint32_t tid,
 				uint64_t count, uint64_t since);
 
-/* Adds CALLS to GROUP, whose period becomes that of the side with more calls. */
-void period_group_add(struct period_group *group, const struct period_group *calls);
-
 #endif

@@ -1,7 +1,5 @@
 #include "collect/build_tree.h"
 
-#include "collect/periods.h"
-
 static enum node_kind kind_of(const struct callback *callback)
 {
 	switch (callback->kind) {
@@ -72,16 +70,8 @@ static uint64_t group_by_period(struct builder *builder, const struct node_total
 	struct period_group most = { 0 };
 	size_t periods = 0;
 
-	VEC_EACH(load, &counted->loads) {
-		struct period_group *group = NULL;
-
-		VEC_EACH(known, &node->periods)
-			if (period_is_near(load->calls.period_ns, known->period_ns))
-				group = known;
-		group = group ?: NAMER_ADD(&builder->names, &node->periods);
-		if (group)
-			period_group_add(group, &load->calls);
-	}
+	VEC_EACH(load, &counted->loads)
+		builder->snapshot->out_of_memory |= !node_add_period_group(node, &load->calls);
 	VEC_EACH(group, &node->periods) {
 		periods += group->period_ns != 0;
 		if (group->period_ns && group->count > most.count)

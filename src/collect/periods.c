@@ -1,14 +1,11 @@
 #include "collect/periods.h"
 
+#include "model/node.h"
+
 #include "abi/nodes.h"
 
 #define ENOUGH_INTERVALS 10
 #define STEADY_PERCENT 75 /* of the intervals lie near their median */
-
-bool period_is_near(uint64_t value, uint64_t period)
-{
-	return value >= period - period / 4 && value <= period + period / 4;
-}
 
 /* The count and sum of the intervals near PERIOD. */
 static uint64_t sum_near(const struct cbt_hist *intervals, uint64_t period, uint64_t *count)

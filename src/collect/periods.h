@@ -31,7 +31,4 @@ struct period_news period_follow(struct period_tracker *tracker, const struct st
 				 uint64_t now);
 void period_free(struct period_tracker *tracker);
 
-/* Whether VALUE lies within a quarter of PERIOD. */
-bool period_is_near(uint64_t value, uint64_t period);
-
 #endif

@@ -135,8 +135,7 @@ bool explain_computing(struct problem *problem, const struct stall *stall)
 	if (!overloaded && lacks_samples(problem, stall))
 		return true;
 	slow = slow_callback(stall, overloaded);
-	blame_own_code(problem, stall,
-		       texts_format(stall->texts, "%s", node_text(stall->snapshot, slow).text));
+	blame_callback(problem, stall, slow);
 	problem->blame.module = problem->blame.module ?: slow->module;
 	return overloaded ? explain_overload(problem, stall) : explain_slow_code(problem, stall);
 }

@@ -95,6 +95,13 @@ static bool has_inferred_clock(const struct cbt_snapshot *snapshot, const struct
 	return node_count(root) && root->period_source == PERIOD_INFERRED;
 }
 
+/* Intervals are measured within a thread, so calls that each have a new one have none. */
+static bool lacks_intervals(const struct cbt_snapshot *snapshot, const struct node *root)
+{
+	(void)snapshot;
+	return root->period_ns && root->interval.count < root->duration.count / 2;
+}
+
 /* A gap is counted when the next call comes, so a stream that stopped for good has none. */
 static bool fell_silent(const struct cbt_snapshot *snapshot, const struct node *root)
 {
@@ -153,6 +160,9 @@ static void check_calls(struct survey *survey)
 
 static void check_roots(struct survey *survey)
 {
+	if (name_roots(survey, lacks_intervals,
+		       "Few calls followed another on their thread, so gaps could not be seen"))
+		add_doubt(survey, true, "gaps between calls could not be seen");
 	if (name_roots(
 		    survey, has_inferred_clock,
 		    "The period was inferred from the calls, so a stream that is always too slow "

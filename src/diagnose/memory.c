@@ -22,7 +22,7 @@ bool explain_memory(struct problem *problem, const struct stall *stall)
 	}
 	if (call->cause != CAUSE_FAULT)
 		return false;
-	blame_own_code(problem, stall, stall->name);
+	blame_callback(problem, stall, stall->node);
 	problem->advice = call->major_faults ? "Memory was read from disk: load it beforehand and "
 					       "lock it (mlockall)."
 					     : ADVICE_ON_FAULTS;

@@ -52,7 +52,8 @@ void blame_thread(struct problem *problem, const struct thread_info *thread,
 					 thread->tid,
 					 thread->comm,
 					 code ? code->module : NULL,
-					 code ? code->function : NULL };
+					 code ? code->function : NULL,
+					 NULL };
 }
 
 void blame_own_code(struct problem *problem, const struct stall *stall, const char *name)
@@ -61,6 +62,13 @@ void blame_own_code(struct problem *problem, const struct stall *stall, const ch
 
 	blame_thread(problem, stall->thread ?: &unlisted, stall->call->stack);
 	problem->blame.name = name;
+}
+
+void blame_callback(struct problem *problem, const struct stall *stall, const struct node *callback)
+{
+	blame_own_code(problem, stall,
+		       texts_format(stall->texts, "%s", node_text(stall->snapshot, callback).text));
+	problem->blame.callback = callback;
 }
 
 static void add_evidence(struct problem *problem, struct problem_evidence evidence)

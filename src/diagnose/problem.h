@@ -23,6 +23,7 @@ struct blame {
 	const char *name; /* what a user calls it */
 	int pid, tid;
 	const char *comm, *module, *function;
+	const struct node *callback; /* if the name is that of one */
 };
 
 struct problem_evidence {
@@ -61,6 +62,9 @@ bool problem_is(struct problem *problem, const struct stall *stall, const char *
 
 /* The stalled thread, under the name NAME, in the code of the call's stack. */
 void blame_own_code(struct problem *problem, const struct stall *stall, const char *name);
+/* The same, under the name of CALLBACK. */
+void blame_callback(struct problem *problem, const struct stall *stall,
+		    const struct node *callback);
 /* THREAD, in the code of STACK, which may be NULL. */
 void blame_thread(struct problem *problem, const struct thread_info *thread,
 		  const struct stack *stack);

@@ -96,8 +96,39 @@ static bool has_hurt(const problem_list *problems, const struct call *wait)
 	return false;
 }
 
+/* A risk that has been told, by its sentence: a callback may run under several roots. */
+struct told {
+	size_t index; /* among the risks, + 1 */
+	uint64_t times, blocked;
+};
+
+static void tell_once(const struct inquiry *inquiry, struct table *sentences, struct problem *risk,
+		      const struct total *total, problem_list *risks)
+{
+	struct told *told = table_get(sentences, &risk->summary, sizeof(char *), sizeof(*told));
+
+	inquiry->texts->out_of_memory |= !told;
+	if (inquiry->texts->out_of_memory)
+		return;
+	told->times += total->count;
+	told->blocked += total->blocked;
+	evidence_number(risk, "times", told->times);
+	evidence_number(risk, "blocked", told->blocked);
+	if (told->index) {
+		struct problem *earlier = &risks->items[told->index - 1];
+
+		if (earlier->blame.pid != risk->blame.pid)
+			risk->blame.pid = 0;
+		*earlier = *risk;
+	} else {
+		problem_append(risks, risk, inquiry->texts);
+		told->index = risks->count;
+	}
+}
+
 static void add_unsafe_work(const struct inquiry *inquiry, const struct total *total,
-			    const problem_list *problems, problem_list *risks)
+			    const problem_list *problems, struct table *sentences,
+			    problem_list *risks)
 {
 	const struct finding *finding = total->commonest;
 	const char *what = texts_format(inquiry->texts, "%s", finding_text(finding).text);
@@ -110,13 +141,11 @@ static void add_unsafe_work(const struct inquiry *inquiry, const struct total *t
 
 	if (has_hurt(problems, &call))
 		return;
-	blame_own_code(&risk, &stall, stall.name);
+	blame_callback(&risk, &stall, stall.node);
 	evidence_text(&risk, finding_kind_names[finding->kind], what);
-	evidence_number(&risk, "times", total->count);
-	evidence_number(&risk, "blocked", total->blocked);
 	problem_is(&risk, &stall, work->kind, "%s %s: %s%s.", stall.name, work->deed, what,
 		   caller_text(", from ", finding->stack).text);
-	problem_append(risks, &risk, inquiry->texts);
+	tell_once(inquiry, sentences, &risk, total, risks);
 }
 
 static bool has_deadline_above(const struct cbt_snapshot *snapshot, int id)
@@ -133,6 +162,7 @@ static void add_findings(const struct inquiry *inquiry, const problem_list *prob
 			 problem_list *risks)
 {
 	struct totals totals = { 0 };
+	struct table sentences = { 0 };
 	unsigned kinds = 0;
 	int root = NO_NODE;
 
@@ -147,8 +177,9 @@ static void add_findings(const struct inquiry *inquiry, const problem_list *prob
 		    !has_deadline_above(inquiry->snapshot, finding->node))
 			continue;
 		kinds |= 1U << finding->kind;
-		add_unsafe_work(inquiry, total, problems, risks);
+		add_unsafe_work(inquiry, total, problems, &sentences, risks);
 	}
+	table_free(&sentences);
 	VEC_FREE(&totals);
 }
 

@@ -28,6 +28,7 @@ struct writer {
 	const struct cbt_snapshot *snapshot;
 	struct verdict verdict;
 	struct table series; /* of the family being collected, by labels */
+	size_t *places;	     /* of each node that is an instance, among those of its callback */
 	bool out_of_memory;
 };
 
@@ -47,13 +48,44 @@ static void write_escaped(const char *text, FILE *out)
 	}
 }
 
-static void write_path(const struct cbt_snapshot *snapshot, const struct node *node, FILE *out)
+static bool number_instances(struct writer *writer)
+{
+	struct table counts = { 0 };
+	bool ok;
+
+	writer->places = calloc(writer->snapshot->nodes.count + 1, sizeof(*writer->places));
+	ok = writer->places;
+	VEC_EACH(node, &writer->snapshot->nodes) {
+		uintptr_t key[] = { (uintptr_t)node->name, (uintptr_t)node->module,
+				    (uintptr_t)node->parent };
+		size_t *count;
+
+		if (!ok || !node->instance)
+			continue;
+		count = table_get(&counts, key, sizeof(key), sizeof(*count));
+		ok = count;
+		if (ok)
+			writer->places[node->id] = ++*count;
+	}
+	table_free(&counts);
+	return ok;
+}
+
+/* Without a pid or an address, which would make new series each time that the target starts. */
+static struct long_text lasting_name(const struct writer *writer, const struct node *node)
+{
+	if (node_is_named_by_address(node))
+		return long_text("%s [#%zu]", node->name ?: "?", writer->places[node->id]);
+	return node_own_name(node);
+}
+
+static void write_path(const struct writer *writer, const struct node *node, FILE *out)
 {
 	if (node->parent != NO_NODE) {
-		write_path(snapshot, &snapshot->nodes.items[node->parent], out);
+		write_path(writer, &writer->snapshot->nodes.items[node->parent], out);
 		fputc('/', out);
 	}
-	write_escaped(node->instance ? node_own_name(node).text : node->name, out);
+	write_escaped(node->instance ? lasting_name(writer, node).text : node->name, out);
 }
 
 /* To Prometheus an empty label is an absent one, so both must give the same text. */
@@ -66,16 +98,16 @@ static void write_label(struct label label, FILE *out)
 	fputc('"', out);
 }
 
-/* A function keeps the target's name, whichever of its processes have run it so far. */
-static const char *process_of(const struct cbt_snapshot *snapshot, const struct node *node)
+/* NULL in the target itself, and for a function, which any of its processes may yet run. */
+static const char *program_of(const struct cbt_snapshot *snapshot, const struct node *node)
 {
-	const struct node *root = node ? snapshot_root_of(snapshot, node->id) : NULL;
+	const struct node *root = snapshot_root_of(snapshot, node->id);
 	const struct process_info *process =
-		root && root->pid != snapshot->pid && node_is_per_process(snapshot, root)
+		root->pid != snapshot->pid && node_is_per_process(snapshot, root)
 			? snapshot_process(snapshot, root->pid)
 			: NULL;
 
-	return process ? process->comm : snapshot->comm;
+	return process ? process->comm : NULL;
 }
 
 /* NODE may be NULL. So may LABELS, which otherwise end with an empty one. */
@@ -89,13 +121,15 @@ static struct series_value *series_of(struct writer *writer, const struct node *
 
 	if (out) {
 		fputs("process=\"", out);
-		write_escaped(process_of(writer->snapshot, node), out);
+		write_escaped(writer->snapshot->comm, out);
 		fputc('"', out);
 		if (node) {
 			fputs(",callback=\"", out);
-			write_path(writer->snapshot, node, out);
+			write_path(writer, node, out);
 			fputc('"', out);
 			write_label((struct label){ "module", node->module }, out);
+			write_label((struct label){ "program", program_of(writer->snapshot, node) },
+				    out);
 		}
 		for (; labels && labels->name; labels++)
 			write_label(*labels, out);
@@ -170,9 +204,10 @@ static void status(struct writer *writer)
 
 static void add_problem(struct writer *writer, const struct problem *problem, uint64_t value)
 {
-	struct label labels[] = { { "kind", problem->kind },
-				  { "blame", problem->blame.name },
-				  { 0 } };
+	const struct node *callback = problem->blame.callback;
+	struct long_text name = callback ? lasting_name(writer, callback)
+					 : long_text("%s", problem->blame.name ?: "");
+	struct label labels[] = { { "kind", problem->kind }, { "blame", name.text }, { 0 } };
 
 	add(writer, NULL, labels, value);
 }
@@ -341,6 +376,10 @@ int prometheus_write(const struct cbt_snapshot *snapshot, const struct cbt_rende
 	struct writer writer = { .snapshot = snapshot };
 
 	(void)options;
+	if (!number_instances(&writer)) {
+		free(writer.places);
+		return fail_memory(error);
+	}
 	writer.out_of_memory = !verdict_build(&writer.verdict, snapshot);
 	for (const struct family *family = families; family < families + ARRAY_LENGTH(families);
 	     family++) {
@@ -357,5 +396,6 @@ int prometheus_write(const struct cbt_snapshot *snapshot, const struct cbt_rende
 		table_free(&writer.series);
 	}
 	verdict_free(&writer.verdict);
+	free(writer.places);
 	return writer.out_of_memory ? fail_memory(error) : 0;
 }

@@ -57,7 +57,7 @@ static bool add_findings(struct diff *diff, const struct side *side, struct iden
 bool diff_build(struct diff *diff, const struct cbt_snapshot *const runs[2])
 {
 	struct identities identities = { 0 };
-	int *partners = pair_roots(runs[0], runs[1]);
+	struct partner *partners = pair_nodes(runs[0], runs[1]);
 	bool complete = partners;
 
 	for (int index = 0; index < 2 && complete; index++) {

@@ -195,9 +195,14 @@ static void check_nodes(struct walk *walk, const struct rule *rule)
 
 static void check_snapshot(struct walk *walk, const struct cbt_snapshot *snapshot, bool in_baseline)
 {
+	bool pairs = !in_baseline && walk->gate->baseline;
+	struct partner *partners = pairs ? pair_nodes(walk->gate->baseline, snapshot) : NULL;
+
+	walk->judgement->out_of_memory |= pairs && !partners;
 	walk->snapshot = snapshot;
 	walk->in_baseline = in_baseline;
-	walk->node_identities = node_identities(&walk->identities, snapshot, NULL);
+	walk->node_identities = node_identities(&walk->identities, snapshot, partners);
+	free(partners);
 	if (!walk->node_identities) {
 		walk->judgement->out_of_memory = true;
 		return;

@@ -159,7 +159,8 @@ static int merge_node(struct cbt_snapshot *snapshot, struct node *into, const st
 }
 
 static int merge_indexed(struct cbt_snapshot *into, const struct cbt_snapshot *from, int *new_ids,
-			 const int *partners, struct table *index, struct cbt_error *error)
+			 const struct partner *partners, struct table *index,
+			 struct cbt_error *error)
 {
 	VEC_EACH(node, &into->nodes) {
 		struct node_key key = { node->name,
@@ -179,7 +180,7 @@ static int merge_indexed(struct cbt_snapshot *into, const struct cbt_snapshot *f
 		int parent = node->parent == NO_NODE ? NO_NODE : new_ids[node->parent];
 		struct node_key key = { snapshot_text(into, node->name),
 					snapshot_text(into, node->module),
-					snapshot_text(into, node->instance),
+					snapshot_text(into, partners[node->id].instance),
 					parent,
 					root_tag(from, node, partners),
 					node->kind,
@@ -204,7 +205,7 @@ int merge_nodes(struct cbt_snapshot *into, const struct cbt_snapshot *from, int 
 		struct cbt_error *error)
 {
 	struct table index = { 0 };
-	int *partners = pair_roots(into, from);
+	struct partner *partners = pair_nodes(into, from);
 	int result = partners ? merge_indexed(into, from, new_ids, partners, &index, error)
 			      : fail_memory(error);
 

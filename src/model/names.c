@@ -114,31 +114,50 @@ struct long_text node_name(const struct cbt_snapshot *snapshot, const struct nod
 	return node_own_name(node);
 }
 
+/* The roots that have a root's name, itself included. */
+struct namesakes {
+	bool in_other_process;
+	size_t in_own_process, place;
+};
+
+static struct namesakes namesakes_of(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	struct namesakes found = { 0 };
+
+	if (snapshot->nodes.count > MAX_SEARCHED_NODES)
+		return (struct namesakes){ .in_other_process = snapshot->processes.count > 1 };
+	CHILD_EACH(root, snapshot, NO_NODE) {
+		if (root->name != node->name || root->instance != node->instance ||
+		    root->kind != node->kind)
+			continue;
+		found.in_other_process |= root->pid != node->pid;
+		found.in_own_process += root->pid == node->pid;
+		if (root == node)
+			found.place = found.in_own_process;
+	}
+	return found;
+}
+
 struct long_text node_owner(const struct cbt_snapshot *snapshot, const struct node *node)
 {
+	struct long_text text = long_text("%s", "");
 	const struct process_info *process;
-	size_t namesakes = 0, place = 0;
+	struct namesakes namesakes;
 
-	if (!node || !node_is_per_process(snapshot, node))
-		return long_text("%s", "");
-	if (snapshot->nodes.count > MAX_SEARCHED_NODES) {
-		namesakes = node->pid ? snapshot->processes.count : 0;
-	} else {
-		CHILD_EACH(root, snapshot, NO_NODE) {
-			namesakes += root->name == node->name && root->instance == node->instance &&
-				     root->kind == node->kind;
-			place = root == node ? namesakes : place;
-		}
-	}
-	if (namesakes < 2)
-		return long_text("%s", "");
-	/* Merged runs have no one pid. */
-	if (!node->pid)
-		return long_text(" (process %zu)", place);
+	/* Older files do not say whose a root is. */
+	if (!node || !node_is_per_process(snapshot, node) ||
+	    (!node->pid && snapshot->processes.count < 2))
+		return text;
+	namesakes = namesakes_of(snapshot, node);
 	process = snapshot_process(snapshot, node->pid);
-	if (process && process->name)
-		return long_text(" (%s, pid %d)", process->name, node->pid);
-	return long_text(" (pid %d)", node->pid);
+	/* Merged runs have no one pid. */
+	if (namesakes.in_other_process && node->pid)
+		text = process && process->name
+			       ? long_text(" (%s, pid %d)", process->name, node->pid)
+			       : long_text(" (pid %d)", node->pid);
+	if (namesakes.in_own_process > 1)
+		long_text_add(&text, " #%zu", namesakes.place);
+	return text;
 }
 
 struct long_text node_text(const struct cbt_snapshot *snapshot, const struct node *node)

@@ -28,7 +28,7 @@ struct long_text finding_from_caller(const struct finding *finding);
 struct long_text node_own_name(const struct node *node);
 /* The same, but module`name if a callback in another module has that name too. */
 struct long_text node_name(const struct cbt_snapshot *snapshot, const struct node *node);
-/* " (jackd, pid 12)" for a root that has a namesake in another process; otherwise empty. */
+/* " (jackd, pid 12)" for a root with a namesake in another process, " #2" for one in its own. */
 struct long_text node_owner(const struct cbt_snapshot *snapshot, const struct node *node);
 /* Both: all that tells it from its siblings. */
 struct long_text node_text(const struct cbt_snapshot *snapshot, const struct node *node);

@@ -1,8 +1,17 @@
 #include "model/node.h"
 
+#include <string.h>
+
 uint64_t node_count(const struct node *node)
 {
 	return node->duration.count + node->abandoned + node->untimed + node->in_flight;
+}
+
+bool node_is_named_by_address(const struct node *node)
+{
+	const char *text = node->instance;
+
+	return text && !strncmp(text, "0x", 2) && !text[2 + strspn(text + 2, "0123456789abcdef")];
 }
 
 void node_free(struct node *node)
@@ -22,22 +31,32 @@ void node_free(struct node *node)
 	VEC_FREE(&node->periods);
 }
 
+bool period_is_near(uint64_t value, uint64_t period)
+{
+	return value >= period - period / 4 && value <= period + period / 4;
+}
+
+void period_group_add(struct period_group *group, const struct period_group *calls)
+{
+	if (calls->count > group->count)
+		group->period_ns = calls->period_ns;
+	group->count += calls->count;
+	group->sum_ns += calls->sum_ns;
+	if (calls->max_ns > group->max_ns)
+		group->max_ns = calls->max_ns;
+}
+
 bool node_add_period_group(struct node *node, const struct period_group *calls)
 {
 	struct period_group *found = NULL;
 
 	VEC_EACH(group, &node->periods)
-		if (group->period_ns == calls->period_ns)
+		if (period_is_near(calls->period_ns, group->period_ns))
 			found = group;
 	found = found ?: VEC_ADD(&node->periods);
-	if (!found)
-		return false;
-	found->period_ns = calls->period_ns;
-	found->count += calls->count;
-	found->sum_ns += calls->sum_ns;
-	if (calls->max_ns > found->max_ns)
-		found->max_ns = calls->max_ns;
-	return true;
+	if (found)
+		period_group_add(found, calls);
+	return found;
 }
 
 size_t node_period_count(const struct node *node)

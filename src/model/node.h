@@ -100,9 +100,17 @@ struct node {
 };
 
 uint64_t node_count(const struct node *node);
+/* Whether its instance has no name but an address, which the next run will not share. */
+bool node_is_named_by_address(const struct node *node);
 void node_free(struct node *node);
 
-/* Adds CALLS to the node's group of that period. False when out of memory. */
+/* Within a quarter of PERIOD. */
+bool period_is_near(uint64_t value, uint64_t period);
+
+/* The sum has the period of the side with more calls. */
+void period_group_add(struct period_group *group, const struct period_group *calls);
+
+/* Adds CALLS to the node's group with a period near theirs. False when out of memory. */
 bool node_add_period_group(struct node *node, const struct period_group *calls);
 
 /* Its groups by period: a node without any has one, which holds all of its calls. */

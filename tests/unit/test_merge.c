@@ -199,7 +199,7 @@ static void namesakes_in_two_processes_are_paired_by_process(void **state)
 	assert_int_equal(old->nodes.count, 3);
 	assert_int_equal(old->processes.count, 6);
 	assert_int_equal(node_count(&old->nodes.items[1]), 30);
-	assert_string_equal(node_text(old, &old->nodes.items[1]).text, "cycle (process 2)");
+	assert_string_equal(node_text(old, &old->nodes.items[1]).text, "cycle #2");
 	cbt_snapshot_free(old);
 }
 
@@ -237,6 +237,101 @@ static void instances_and_periods_survive_a_file_and_a_merge(void **state)
 	cbt_snapshot_free(both);
 }
 
+static void namesakes_of_one_process_are_numbered_unless_the_file_is_older(void **state)
+{
+	struct cbt_snapshot *run = snapshot_new();
+	struct cbt_snapshot *older = load_text("{\"format_version\":1,\"roots\":["
+					       "{\"id\":0,\"name\":\"t\",\"kind\":\"thread\"},"
+					       "{\"id\":1,\"name\":\"t\",\"kind\":\"thread\"}]}");
+
+	(void)state;
+	snapshot_add_process(older, 1, "a", NULL);
+	assert_string_equal(node_text(older, &older->nodes.items[1]).text, "t");
+	add_cycle(run, 1, "a", 1);
+	add_cycle(run, 1, "a", 1);
+	assert_string_equal(node_text(run, &run->nodes.items[0]).text, "cycle #1");
+	add_cycle(run, 2, "b", 1);
+	assert_string_equal(node_text(run, &run->nodes.items[1]).text, "cycle (a, pid 1) #2");
+	assert_string_equal(node_text(run, &run->nodes.items[2]).text, "cycle (b, pid 2)");
+	cbt_snapshot_free(older);
+	cbt_snapshot_free(run);
+}
+
+/* Three instances, each with a child of its own, and with CALLS[i] calls. */
+static struct cbt_snapshot *run_of_instances(int pid, const char *const *names, const int *calls)
+{
+	struct cbt_snapshot *run = snapshot_new();
+
+	snapshot_add_process(run, pid, "host", NULL);
+	for (int i = 0; i < 6; i++) {
+		struct node *node = snapshot_add_node(run, i % 2 ? i - 1 : NO_NODE, NODE_FUNCTION,
+						      i % 2 ? "mix" : "work", "host");
+
+		node->pid = pid;
+		node->instance = snapshot_text(run, names[i / 2]);
+		hist_record(&node->duration, US, (uint64_t)calls[i / 2]);
+	}
+	return run;
+}
+
+static void addresses_that_moved_are_paired_in_order(void **state)
+{
+	const char *const before[] = { "0xa0", "0xb0", "0xc0" }, *const after[] = { "0xf0", "0xe0",
+										    "0xa0" };
+	const int calls[] = { 1, 10, 100 }, doubled[] = { 20, 200, 2 };
+	struct cbt_snapshot *old = run_of_instances(1, before, calls);
+	struct cbt_snapshot *new = run_of_instances(2, after, doubled);
+	struct diff diff = { 0 };
+
+	(void)state;
+	assert_true(diff_build(&diff, (const struct cbt_snapshot *[]){ old, new }));
+	assert_int_equal(diff.nodes.count, 6);
+	TABLE_EACH(struct node_pair, pair, &diff.nodes)
+		assert_int_equal(node_count(&pair->sum[1]), 2 * node_count(&pair->sum[0]));
+	diff_free(&diff);
+	merged(old, new);
+	assert_int_equal(old->nodes.count, 6);
+	assert_int_equal(node_count(&old->nodes.items[5]), 300);
+	cbt_snapshot_free(old);
+	/* Within one process, another address is another instance. */
+	old = merged(run_of_instances(1, before, calls), run_of_instances(1, after, calls));
+	assert_int_equal(old->nodes.count, 10);
+	cbt_snapshot_free(old);
+}
+
+static struct cbt_snapshot *run_of_two_periods(uint64_t drift_ns, uint64_t calls)
+{
+	struct cbt_snapshot *run = snapshot_new();
+	struct node *node = snapshot_add_node(run, NO_NODE, NODE_FUNCTION, "work", NULL);
+
+	node->period_ns = 2 * MS + drift_ns;
+	node_add_period_group(node,
+			      &(struct period_group){ node->period_ns, calls, calls * US, US });
+	node_add_period_group(node,
+			      &(struct period_group){ 20 * MS - drift_ns, 1, 3 * MS, 3 * MS });
+	hist_record(&node->duration, US, calls);
+	hist_record(&node->duration, 3 * MS, 1);
+	hist_record(&node->interval, 2 * MS, calls - 1);
+	return run;
+}
+
+static void near_periods_join_and_none_stands_for_all(void **state)
+{
+	struct cbt_snapshot *both = merged(run_of_two_periods(16, 10), run_of_two_periods(113, 20));
+	struct rendered csv = render_as(both, "csv");
+	struct cbt_snapshot *again = load_text(csv.text);
+
+	(void)state;
+	assert_int_equal(node_period_count(both->nodes.items), 2);
+	assert_int_equal(node_period(both->nodes.items, 0).period_ns, 2 * MS + 113);
+	assert_int_equal(node_period(both->nodes.items, 0).count, 30);
+	assert_int_equal(again->nodes.items[0].duration.count, 32);
+	assert_int_equal(again->nodes.items[0].period_ns, 0);
+	free(csv.text);
+	cbt_snapshot_free(again);
+	cbt_snapshot_free(both);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -247,6 +342,9 @@ int main(void)
 		cmocka_unit_test(namesakes_in_two_processes_are_paired_by_process),
 		cmocka_unit_test(parts_of_one_run_keep_their_processes_apart),
 		cmocka_unit_test(instances_and_periods_survive_a_file_and_a_merge),
+		cmocka_unit_test(namesakes_of_one_process_are_numbered_unless_the_file_is_older),
+		cmocka_unit_test(addresses_that_moved_are_paired_in_order),
+		cmocka_unit_test(near_periods_join_and_none_stands_for_all),
 		cmocka_unit_test(a_filter_keeps_a_root_with_all_that_is_its_own),
 	};
 

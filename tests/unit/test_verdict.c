@@ -426,6 +426,60 @@ static void a_file_gets_a_fresh_verdict(void **state)
 	cbt_snapshot_free(loaded);
 }
 
+static void a_root_without_intervals_could_hide_gaps(void **state)
+{
+	(void)state;
+	assert_string_equal(judge(), "clean");
+	hist_record(&audio()->duration, MS, 2000);
+	assert_string_equal(judge(), "unknown");
+	assert_true(is_unchecked("gaps could not be seen: audio."));
+}
+
+/* A cycle of that process, in which it allocates. */
+static int add_allocating_cycle(int pid, const char *comm)
+{
+	struct node *cycle = snapshot_add_node(snapshot, NO_NODE, NODE_CYCLE, "cycle", NULL);
+
+	snapshot_add_process(snapshot, pid, comm, NULL);
+	cycle->pid = pid;
+	cycle->deadline_ns = 10 * MS;
+	add_finding(snapshot, FINDING_ALLOC, "malloc", "grow", 5)->node = cycle->id;
+	return cycle->id;
+}
+
+static void a_callback_under_two_roots_has_its_risk_once(void **state)
+{
+	int cycle = add_allocating_cycle(100, "synth");
+
+	(void)state;
+	snapshot->findings.items[0].node =
+		snapshot_add_node(snapshot, cycle, NODE_FUNCTION, "audio", "synth")->id;
+	add_finding(snapshot, FINDING_ALLOC, "malloc", "grow", 2);
+	assert_string_equal(judge(), "at_risk");
+	assert_int_equal(verdict.risks.count, 1);
+	assert_string_equal(verdict.risks.items[0].evidence[1].name, "times");
+	assert_int_equal(verdict.risks.items[0].evidence[1].number, 7);
+}
+
+static void metrics_hold_no_pid_or_address_and_keep_the_targets_name(void **state)
+{
+	struct rendered metrics;
+
+	(void)state;
+	snapshot->comm = "sh";
+	audio()->instance = "0x55aa00";
+	add_finding(snapshot, FINDING_ALLOC, "malloc", "grow", 2);
+	add_allocating_cycle(7001, "server");
+	add_allocating_cycle(7002, "client");
+	metrics = render_as(snapshot, "prometheus");
+	assert_contains(metrics.text, "risks{process=\"sh\",kind=\"lock\",blame=\"cycle\"} 2");
+	assert_contains(metrics.text, "{process=\"sh\",callback=\"cycle\",program=\"client\"}");
+	assert_contains(metrics.text, "callback=\"audio [#1]\"");
+	assert_lacks(metrics.text, "7001");
+	assert_lacks(metrics.text, "0x55aa00");
+	free(metrics.text);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -449,6 +503,9 @@ int main(void)
 		TEST(threads_that_blame_each_other_still_give_a_problem),
 		TEST(problems_rank_by_count_and_claim_only_the_calls_kept),
 		TEST(a_stuck_call_is_a_glitch_only_past_a_deadline),
+		TEST(a_root_without_intervals_could_hide_gaps),
+		TEST(a_callback_under_two_roots_has_its_risk_once),
+		TEST(metrics_hold_no_pid_or_address_and_keep_the_targets_name),
 		TEST(a_file_gets_a_fresh_verdict),
 	};
 

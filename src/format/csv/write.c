@@ -76,7 +76,8 @@ static void write_tree(const struct cbt_snapshot *snapshot, int parent, FILE *ou
 {
 	CHILD_EACH(node, snapshot, parent) {
 		write_hist(node, &node->duration, 0, out);
-		if (microseconds(node->period_ns))
+		/* A row of intervals names one period, which readers hold every call against. */
+		if (microseconds(node->period_ns) && !node->periods.count)
 			write_hist(node, &node->interval, microseconds(node->period_ns), out);
 		write_tree(snapshot, node->id, out);
 	}
