@@ -4,24 +4,21 @@
 
 #include <errno.h>
 
-/* More than the ring can hold, yet an end to a stream that never pauses. */
-#define RECORDS_AT_ONCE (RING_BYTES / sizeof(struct record_header))
-
 struct ring {
 	struct ring_buffer *buffer;
 	int fd;
 	record_handler *handle;
 	void *context;
-	size_t records_left;
+	size_t bytes_read, limit;
 };
 
 static int pass_on(void *context, void *record, size_t size)
 {
 	struct ring *ring = context;
 
-	(void)size;
 	ring->handle(ring->context, record);
-	return --ring->records_left ? 0 : -EAGAIN;
+	ring->bytes_read += size;
+	return ring->bytes_read < ring->limit ? 0 : -EAGAIN;
 }
 
 struct ring *ring_open(struct kernel *kernel, record_handler *handle, void *context,
@@ -54,8 +51,9 @@ int ring_fd(const struct ring *ring)
 	return ring->fd;
 }
 
-void ring_consume(struct ring *ring)
+void ring_consume(struct ring *ring, size_t bytes)
 {
-	ring->records_left = RECORDS_AT_ONCE;
+	ring->bytes_read = 0;
+	ring->limit = bytes;
 	ring_buffer__consume(ring->buffer);
 }

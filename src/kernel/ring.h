@@ -5,6 +5,8 @@
 #include "abi/records.h"
 #include "kernel/load.h"
 
+#include <stddef.h>
+
 struct ring;
 
 typedef void record_handler(void *context, const struct record_header *record);
@@ -16,7 +18,7 @@ void ring_close(struct ring *ring);
 /* Readable when a record is urgent, or many are waiting. */
 int ring_fd(const struct ring *ring);
 
-/* Handles at least all that was in the ring when it was called. */
-void ring_consume(struct ring *ring);
+/* Stops after about so many BYTES. With RING_BYTES it handles all that was there at the start. */
+void ring_consume(struct ring *ring, size_t bytes);
 
 #endif

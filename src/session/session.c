@@ -25,6 +25,8 @@
 /* Enough to see where a late call spent its time. A prime, so that it follows no audio period. */
 #define BACKGROUND_SAMPLE_HZ 199
 #define LINKS_WORTH_A_NOTICE 30 /* about three seconds */
+/* A flood of new stacks must not delay the next tick, or the kernel's tables overflow. */
+#define BYTES_PER_ROUND (RING_BYTES / 16)
 #define LISTING_WATCH_NS SECOND
 #define LAST_STOPS_NS (5 * MILLISECOND)
 
@@ -184,9 +186,9 @@ static void apply_changes(struct session *session)
 	follow_check_descriptors(&session->follower);
 }
 
-static void read_records(struct session *session)
+static void read_records(struct session *session, size_t bytes)
 {
-	ring_consume(session->ring);
+	ring_consume(session->ring, bytes);
 	apply_changes(session);
 	stopper_resume(&session->stopper);
 }
@@ -197,7 +199,7 @@ static void read_records_for(struct session *session, uint64_t ns)
 
 	for (uint64_t deadline = now_ns() + ns; now_ns() < deadline;) {
 		poll(&ring, 1, milliseconds_until(deadline));
-		read_records(session);
+		read_records(session, RING_BYTES);
 	}
 }
 
@@ -209,7 +211,7 @@ static void drain(struct session *session)
 	if (session->stopped)
 		return;
 	bank = kernel_switch_banks(session->services.kernel);
-	read_records(session);
+	read_records(session, RING_BYTES);
 	drain_bank(&session->drain, bank);
 }
 
@@ -321,12 +323,16 @@ static void keep_house(struct session *session)
 uint64_t session_run_round(struct session *session)
 {
 	struct costs *costs = collector_costs(session->services.collector);
+	uint64_t now = now_ns();
 
-	if (now_ns() >= session->next_tick) {
+	if (now >= session->next_tick) {
+		/* After a delay the beat starts again, so that no tick is left out. */
+		session->next_tick =
+			(now - session->next_tick < TICK_NS / 2 ? session->next_tick : now) +
+			TICK_NS;
 		keep_house(session);
-		session->next_tick += (now_ns() - session->next_tick) / TICK_NS * TICK_NS + TICK_NS;
 	} else {
-		read_records(session);
+		read_records(session, BYTES_PER_ROUND);
 	}
 	if (!costs->calibrated && kernel_is_measuring(session->services.kernel))
 		calibrate_traced(session->services.kernel, costs);
@@ -342,7 +348,7 @@ void session_pause(struct session *session)
 	drain(session);
 	drain_open_calls(&session->drain);
 	/* A thread that exited meanwhile has sent its own. */
-	read_records(session);
+	read_records(session, RING_BYTES);
 	drain_nodes(&session->drain);
 }
 
