@@ -20,8 +20,6 @@ struct pt_regs {
 #define THREAD_POINTER(task) ((task)->thread.uw.tp_value)
 #define IN_COMPAT_SYSCALL(task) ((task)->thread_info.flags & 1 << 22)
 
-#define UPROBE_FIRST_BYTE 0xa0
-
 #define NR_MMAP 222
 #define NR_FUTEX 98
 #define NR_IOCTL 29

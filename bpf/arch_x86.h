@@ -20,7 +20,7 @@ struct pt_regs {
 #define THREAD_POINTER(task) ((task)->thread.fsbase)
 #define IN_COMPAT_SYSCALL(task) ((task)->thread_info.status & 2)
 
-#define UPROBE_FIRST_BYTE 0xcc
+#define BREAKPOINT 0xcc
 
 #define NR_MMAP 9
 #define NR_FUTEX 202
@@ -39,14 +39,18 @@ static __always_inline __u64 return_address(const struct pt_regs *regs, __u64 sp
 	return address;
 }
 
-/* Early in a probe's trap, the user's ip is past the breakpoint but the instruction has not run. */
+/*
+ * In a probe's trap the user's registers need not fit together. At first ip is past the breakpoint;
+ * then it is on it, also while the kernel emulates a push and has already moved the stack pointer.
+ */
 static __always_inline bool sampled_in_probe_trap(const struct pt_regs *sampled,
 						  const struct pt_regs *user)
 {
-	__u8 last = 0;
+	__u8 code[2] = { 0 };
 
-	return !(sampled->cs & 3) && !bpf_probe_read_user(&last, 1, (void *)(user->ip - 1)) &&
-	       last == 0xcc;
+	return !(sampled->cs & 3) &&
+	       !bpf_probe_read_user(code, sizeof(code), (void *)(user->ip - 1)) &&
+	       (code[0] == BREAKPOINT || code[1] == BREAKPOINT);
 }
 
 /* Whether a running call keeps its return address where the stack pointer was at entry. */
