@@ -1,4 +1,5 @@
 """However a callback is left, the target survives and every call is accounted for."""
+import json
 import platform
 
 import pytest
@@ -69,16 +70,19 @@ def test_direct_jumps_jump_tables_and_cold_parts_are_followed(start, trace, func
 @pytest.mark.vm
 def test_an_indirect_tail_call_ends_at_its_caller(start, attach):
     target = start(SOURCE, "tails")
-    tracer = attach(target, "-c", "indirect_tail")
-    at_first = probed_addresses(target.pid, build(SOURCE))
-    target.run()
-    wait_until(lambda: probed_addresses(target.pid, build(SOURCE)) - at_first, "the caller's probe")
-    target.run()
+    tracer = attach(target, "-c", "indirect_tail", "-i", "500ms", "-f", "json")
+    rounds = []
+
+    def a_call_was_timed():
+        rounds.append(target.run())
+        windows = map(json.loads, tracer.output.split("\n")[:-1])
+        return any(root["duration_ns"]["count"] for window in windows for root in window["roots"])
+    wait_until(a_call_was_timed, "the caller's probe")
     report = tracer.finish()
     target.finish()
     timed, abandoned, untimed = outcomes(report.node("indirect_tail"))
-    assert (timed + untimed, abandoned) == (2 * CALLS, 0)
-    assert 0 < timed <= syscalls(report, "getppid") <= 2 * CALLS
+    assert (timed + untimed, abandoned) == (len(rounds) * CALLS, 0)
+    assert 0 < timed <= syscalls(report, "getppid") <= len(rounds) * CALLS
     assert syscalls(report, "getuid") == 0
 
 
