@@ -10,6 +10,7 @@
 /* A thread's totals. Each has one writer, so an interrupt cannot tear an update. */
 struct usage {
 	__u64 blocked, preempted, fault, irq, offcpu;
+	__u64 tracer; /* our own doing; it overlaps the others, and only charge_tracer adds to it */
 	__u32 switches, sleeps, moves, minor_faults, major_faults, unused;
 };
 
@@ -142,6 +143,12 @@ struct thread {
 	struct cursor cursors[2]; /* the second is for interrupts and wakers */
 	struct event events[MAX_EVENTS];
 };
+
+/* The thread has lost NS to us. Any program may say so, also one that interrupts another. */
+static __always_inline void charge_tracer(struct thread *thread, __u64 ns)
+{
+	ADD(thread->usage.tracer, ns);
+}
 
 static __always_inline void forget_episodes(struct thread *thread)
 {

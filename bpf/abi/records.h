@@ -107,6 +107,7 @@ struct timing {
 	__u64 start, ns, deadline, parts[PARTS];
 	__u64 gap_start, gap_ns;
 	__u32 cause, minor_faults, major_faults;
+	__u32 tracer; /* how much of the parts was our doing; narrow for want of BPF stack */
 };
 
 /* A call or gap that is among the worst so far, with its thread's latest events. */

@@ -63,6 +63,8 @@ GLOBAL int break_down(struct timing *timing, const struct usage *before, const s
 	timing->parts[PART_FAULT] = take(&left, after->fault - before->fault);
 	timing->parts[PART_IRQ] = take(&left, after->irq - before->irq);
 	timing->parts[PART_CPU] = left;
+	left = timing->ns < NONE ? timing->ns : NONE;
+	timing->tracer = take(&left, after->tracer - before->tracer);
 	timing->minor_faults = after->minor_faults - before->minor_faults;
 	timing->major_faults = after->major_faults - before->major_faults;
 	return 0;

@@ -191,6 +191,7 @@ static void fill_call(struct builder *builder, const struct call_record *record,
 	call->tid = (int)record->self.tid;
 	call->cpu = (int)record->cpu;
 	call->deadline_ns = timing->deadline;
+	call->tracer_ns = timing->tracer;
 	if (record->kind == CALL_GAP) {
 		call->start_ns = since_start(builder, timing->gap_start);
 		call->duration_ns = call->breakdown[CAUSE_GAP] = timing->gap_ns;

@@ -155,6 +155,7 @@ struct call {
 	uint64_t deadline_ns; /* at the time */
 	enum cause cause;
 	uint64_t breakdown[CAUSE_COUNT];
+	uint64_t tracer_ns; /* how much of the breakdown was measured to be our doing */
 	/* The longest episode of the cause: "futex(WAIT)", "major", "irq 24 (nvme0q1)". */
 	const char *detail;
 	int64_t episode_start_ns;

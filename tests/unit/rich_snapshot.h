@@ -263,6 +263,7 @@ static inline void rich_calls(struct cbt_snapshot *snapshot)
 		(struct hot_spot){ rich_stack(snapshot, "sinf", "libm.so.6"), 1, -1 };
 	busy.minor_faults = 16;
 	busy.major_faults = 1;
+	busy.tracer_ns = 40 * US;
 	busy.spans_cut = true;
 	gap.detail = "poll";
 	gap.woken_by = snapshot_text(snapshot, "timer");

@@ -240,6 +240,7 @@ static const struct field call_fields[] = {
 	{ MEMBER(deadline_ns, DURATION) },
 	{ MEMBER(cause, ENUM), SPELT(cause_names) },
 	{ AS("breakdown_ns", breakdown, CAUSES) },
+	{ MEMBER(tracer_ns, DURATION) },
 	{ MEMBER(detail, TEXT) },
 	{ MEMBER(episode_start_ns, TIME) },
 	{ MEMBER(episode_ns, DURATION) },
