@@ -71,7 +71,7 @@ static uint8_t scheme_number(struct kernel *kernel, const struct key_scheme *key
 static bool infers_period(const struct callback *callback)
 {
 	return (!callback->period_ns || callback->period_inferred) && !callback->never_periodic &&
-	       callback->kind != CALLBACK_THREAD;
+	       (callback->kind != CALLBACK_THREAD || callback->paced_by);
 }
 
 static void apply_callback(struct applier *applier, int index)
