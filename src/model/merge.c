@@ -121,6 +121,21 @@ static void take_thread(struct merge *merge, struct thread_info *thread)
 	take_text(merge, &thread->affinity);
 }
 
+static void take_chain(struct merge *merge, struct call *call, const struct call *original)
+{
+	memset(&call->chain, 0, sizeof(call->chain));
+	VEC_EACH(original_link, &original->chain) {
+		struct wait_link link = *original_link;
+
+		take_thread(merge, &link.thread);
+		take_text(merge, &link.detail);
+		take_text(merge, &link.woken_by);
+		take_stack(merge, &link.stack);
+		take_stack(merge, &link.kernel_stack);
+		APPEND(merge, &call->chain, &link);
+	}
+}
+
 /* CALL is a shallow copy of ORIGINAL, or NULL. */
 static void take_call(struct merge *merge, struct call *call, const struct call *original)
 {
@@ -132,6 +147,7 @@ static void take_call(struct merge *merge, struct call *call, const struct call 
 	take_stack(merge, &call->stack);
 	take_stack(merge, &call->culprit_stack);
 	take_thread(merge, &call->culprit);
+	take_chain(merge, call, original);
 	call->start_ns += merge->offset_ns;
 	call->episode_start_ns += merge->offset_ns;
 	memset(&call->hot_spots, 0, sizeof(call->hot_spots));

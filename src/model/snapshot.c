@@ -12,6 +12,7 @@ const char *const scope_names[SCOPE_COUNT] = { "callback", "between", "framework
 const char *const node_kind_names[NODE_KINDS] = { "function", "span", "cycle", "thread", "scope" };
 const char *const origin_names[ORIGIN_COUNT] = { "trace", "obs_csv", "folded" };
 const char *const period_source_names[PERIOD_SOURCES] = { NULL, "given", "declared", "inferred" };
+const char *const link_state_names[LINK_STATES] = { "running", "ready", "asleep" };
 const char *const span_kind_names[SPAN_KINDS] = { "call",   "syscall", "blocked", "preempted",
 						  "wakeup", "fault",   "irq" };
 
@@ -26,6 +27,7 @@ struct cbt_snapshot *snapshot_new(void)
 
 void call_free(struct call *call)
 {
+	VEC_FREE(&call->chain);
 	VEC_FREE(&call->hot_spots);
 	VEC_FREE(&call->spans);
 }

@@ -144,6 +144,30 @@ struct hot_spot {
 	double usual_share; /* 0 to 1; negative when there are no samples to compare with */
 };
 
+enum link_state {
+	LINK_RUNNING,
+	LINK_READY,  /* the next link held its core */
+	LINK_ASLEEP, /* the next link woke it */
+	LINK_STATES
+};
+extern const char *const link_state_names[LINK_STATES];
+
+/* One thread of a chain of waits, during the time that the link before it waited for it. */
+struct wait_link {
+	struct thread_info thread;
+	bool kernel_thread;
+	int inherited_priority;	  /* what a lock had lent it, or 0 */
+	enum link_state state;	  /* the one that the chain follows, and the rest is about */
+	uint64_t ns[LINK_STATES]; /* its time in each */
+	uint64_t worked_ns;	  /* on a CPU since it last woke, before the wait too */
+	uint64_t timeouts;	  /* how often it woke by itself, only to wait again */
+	bool was_asked;		  /* the link before had woken it, in this call */
+	const char *detail;	  /* the syscall that it was in */
+	const char *woken_by;	  /* an interrupt, in place of a next link */
+	uint64_t samples, kernel_samples; /* all, and those that fell in the kernel */
+	const struct stack *stack, *kernel_stack;
+};
+
 /* The detail of a gap in which the thread was ready, and its culprit held the core. */
 #define GAP_PREEMPTED "preempted"
 
@@ -167,6 +191,7 @@ struct call {
 	const char *woken_by; /* an interrupt, such as "timer", in place of a culprit */
 	bool priority_inversion, throttled;
 	uint64_t minor_faults, major_faults;
+	VEC(struct wait_link) chain; /* from its own thread to the end of its wait; or empty */
 	VEC(struct hot_spot) hot_spots;
 	VEC(struct span) spans; /* by start: this call and the few before it */
 	bool spans_cut;		/* the earliest of this call's own are missing */

@@ -257,6 +257,21 @@ static inline void rich_calls(struct cbt_snapshot *snapshot)
 		(struct span){ SPAN_SYSCALL, 4000500 * US, 17 * MS, "futex(WAIT)", NO_NODE };
 	*VEC_ADD(&blocked.spans) =
 		(struct span){ SPAN_BLOCKED, 4000500 * US, 17 * MS, "futex(WAIT)", NO_NODE };
+	*VEC_ADD(&blocked.chain) = (struct wait_link){
+		.thread = { .pid = blocked.culprit.pid, .tid = blocked.tid },
+		.state = LINK_ASLEEP,
+		.ns = { 280 * US, 20 * US, 17 * MS },
+		.detail = snapshot_text(snapshot, "futex(WAIT)"),
+	};
+	*VEC_ADD(&blocked.chain) = (struct wait_link){
+		.thread = blocked.culprit,
+		.ns = { 16 * MS, MS, 0 },
+		.worked_ns = 19 * MS,
+		.samples = 3,
+		.kernel_samples = 2,
+		.stack = blocked.culprit_stack,
+		.kernel_stack = rich_stack(snapshot, "clear_page", "[kernel]"),
+	};
 	*VEC_ADD(&busy.hot_spots) =
 		(struct hot_spot){ rich_stack(snapshot, "expf", "libm.so.6"), 11, 0.1234567890123 };
 	*VEC_ADD(&busy.hot_spots) =

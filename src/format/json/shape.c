@@ -223,6 +223,32 @@ static const struct field hot_spot_fields[] = {
 static const struct shape hot_spot_shape = SHAPE(hot_spot_fields, OBJECT);
 
 #undef OWNER
+#define OWNER struct wait_link
+static const struct field link_fields[] = {
+	{ AS("pid", thread.pid, INT) },
+	{ AS("tid", thread.tid, INT) },
+	{ AS("comm", thread.comm, TEXT) },
+	{ AS("policy", thread.policy, TEXT) },
+	{ AS("priority", thread.priority, INT) },
+	{ MEMBER(inherited_priority, INT) },
+	{ MEMBER(kernel_thread, BOOL) },
+	{ MEMBER(state, ENUM), SPELT(link_state_names) },
+	{ AS("running_ns", ns[LINK_RUNNING], DURATION) },
+	{ AS("ready_ns", ns[LINK_READY], DURATION) },
+	{ AS("asleep_ns", ns[LINK_ASLEEP], DURATION) },
+	{ MEMBER(worked_ns, DURATION) },
+	{ MEMBER(timeouts, FIGURE) },
+	{ MEMBER(was_asked, BOOL) },
+	{ MEMBER(detail, TEXT) },
+	{ MEMBER(woken_by, TEXT) },
+	{ MEMBER(samples, FIGURE) },
+	{ MEMBER(kernel_samples, FIGURE) },
+	{ MEMBER(stack, STACK) },
+	{ MEMBER(kernel_stack, STACK) },
+};
+static const struct shape link_shape = SHAPE(link_fields, OBJECT);
+
+#undef OWNER
 #define OWNER struct call
 static const struct field culprit_fields[] = {
 	{ AS("pid", culprit.pid, INT) },	   { AS("tid", culprit.tid, INT) },
@@ -251,6 +277,7 @@ static const struct field call_fields[] = {
 	{ MEMBER(throttled, BOOL) },
 	{ MEMBER(minor_faults, FIGURE) },
 	{ MEMBER(major_faults, FIGURE) },
+	{ MEMBER(chain, LIST), .shape = &link_shape },
 	{ MEMBER(hot_spots, LIST), .shape = &hot_spot_shape },
 	{ MEMBER(spans, LIST), .shape = &span_shape },
 	{ MEMBER(spans_cut, BOOL) },
