@@ -1,6 +1,7 @@
 #include "diagnose/families.h"
 
 #include "diagnose/computing.h"
+#include "diagnose/incidents/throttling.h"
 #include "diagnose/interrupts.h"
 #include "diagnose/memory.h"
 #include "diagnose/outsiders.h"
@@ -10,8 +11,8 @@
 
 /* The first to return true has filled in the problem. The last always does. */
 static bool (*const families[])(struct problem *problem, const struct stall *stall) = {
-	explain_outsiders, explain_scheduling, explain_memory,	    explain_interrupts,
-	explain_computing, explain_waits,      explain_unexplained,
+	explain_outsiders,  explain_throttling, explain_scheduling, explain_memory,
+	explain_interrupts, explain_computing,	explain_waits,	    explain_unexplained,
 };
 
 void inquiry_open(struct inquiry *inquiry, const struct cbt_snapshot *snapshot, struct texts *texts)

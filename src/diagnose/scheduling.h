@@ -1,4 +1,4 @@
-/* Time ready but not running: no_realtime, preempted, rt_throttling, cpu_quota. */
+/* Time ready but not running: no_realtime, preempted. */
 #ifndef DIAGNOSE_SCHEDULING_H
 #define DIAGNOSE_SCHEDULING_H
 
