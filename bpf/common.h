@@ -19,7 +19,6 @@
 #include "arch_arm64.h"
 #endif
 
-#include "abi/calibration.h"
 #include "abi/nodes.h"
 #include "abi/records.h"
 

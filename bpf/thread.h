@@ -5,7 +5,6 @@
 #include "common.h"
 
 #define NEAR_PATHS 64
-#define OWN_SERIAL NONE /* of the thread that poses for calibration */
 
 /* A thread's totals. Each has one writer, so an interrupt cannot tear an update. */
 struct usage {
@@ -110,6 +109,13 @@ struct near_caller {
 	__u32 callback, serial;
 };
 
+/* See self/cost.h. */
+struct timed_run {
+	__u64 start; /* 0 unless the present run is timed */
+	__u32 runs, node, trap_ns;
+	__u16 depth, weight;
+};
+
 struct thread {
 	__u32 pid, tid; /* as user space sees them */
 	__u32 tgid, generation, serial, session, choice_serial;
@@ -126,6 +132,7 @@ struct thread {
 	__u64 off_since, woken_at, call_start;
 	struct pace pace; /* of its latest root */
 	__u64 last_late_end, last_late_ns, mismatch_sp;
+	struct timed_run timed;
 	struct usage usage;
 	struct usage at_close; /* here for want of BPF stack */
 	struct choice choice;

@@ -12,6 +12,7 @@ struct node_entry {
 		inherited; /* what short-lived threads showed, for the next ones of process heir */
 	__u64 calls_skipped, first_start;
 	__u64 last_start; /* on any thread */
+	__u64 cost_ns;	  /* what tracing has cost its calls so far, estimated */
 	__u32 parent, callback, pid, heir;
 	__u32 ready;
 	__u8 infers_period, spans_processes;

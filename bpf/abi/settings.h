@@ -82,6 +82,14 @@ enum fault_moment {
 	FAULT_WAS_MAJOR
 };
 
+/* What the kernel does to run a program, beyond calling it. */
+enum trap {
+	TRAP_NONE,
+	TRAP_EMULATED, /* a uprobe on an instruction that it emulates */
+	TRAP_STEPPED,
+	TRAPS = 4 /* a power of two */
+};
+
 /* These change while the programs run. */
 struct control {
 	__u32 enabled;
@@ -91,6 +99,7 @@ struct control {
 	__u32 watches;	     /* how many processes have their waits reported */
 	__u32 stops_on_exec;
 	__u64 enabled_at;
+	__u32 trap_ns[TRAPS];
 	__u8 syscall_classes[SYSCALL_NUMBERS];
 	struct scheme schemes[MAX_SCHEMES];
 	struct callback_setup callbacks[MAX_CALLBACKS];

@@ -52,7 +52,7 @@ struct site {
 	__u32 distance; /* from the function's start or the return address */
 	__u32 function_size;
 	__u16 callback;
-	__u8 role, flags;
+	__u8 role, flags, trap;
 };
 
 /* The generation is that of the process for which the probe was made. */

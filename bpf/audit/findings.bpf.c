@@ -34,7 +34,7 @@ GLOBAL int count_finding(const struct tally_key *key, const struct measure *meas
 	if (add_to_tally(key, measure, begin_writing()))
 		count_loss(LOST_FINDINGS);
 	end_writing();
-	if (!settings.events || !measure->counted || key->node == OWN_NODE)
+	if (!settings.events || !measure->counted)
 		return 0;
 	record = take_quota(&events, EVENTS_PER_SECOND) ? RESERVE(finding) : NULL;
 	if (!record) {

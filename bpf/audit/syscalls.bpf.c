@@ -1,6 +1,7 @@
 /* Every syscall of the machine passes here, so strangers must leave at once. */
 #include "audit/audit.h"
 #include "sched/sched.h"
+#include "self/cost.h"
 #include "stacks/stacks.h"
 
 #include <bpf/bpf_tracing.h>
@@ -22,6 +23,7 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 
 	if (!thread || IS_PROBE_SYSCALL(raw_number))
 		return 0;
+	begin_run(thread, TRAP_NONE);
 	number = number_of((int)raw_number);
 	syscall = &thread->syscall;
 	if (syscall->active)
@@ -41,6 +43,7 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 	syscall->blocked_before = thread->usage.blocked;
 	syscall->sleeps_before = thread->usage.sleeps;
 	syscall->active = true;
+	end_run(thread);
 	return 0;
 }
 
@@ -85,6 +88,7 @@ GLOBAL int finish_syscall(struct thread *thread, __s64 result)
 
 static __always_inline void leave_syscall(struct thread *thread, __u32 number, __s64 result)
 {
+	begin_run(thread, TRAP_NONE);
 	if (thread->syscall.active && thread->syscall.start && !thread->syscall.ended_call)
 		finish_syscall(thread, result);
 	/* Only now is it known that this wait was long, and can its stack be read. */
@@ -97,6 +101,7 @@ static __always_inline void leave_syscall(struct thread *thread, __u32 number, _
 		cycle_leave_syscall(thread, number, result);
 	thread->syscall.active = false;
 	thread->syscall.was_interrupted = was_interrupted(result);
+	end_run(thread);
 }
 
 static __always_inline bool mapped_code(struct pt_regs *regs, __u32 number, long result)
@@ -119,7 +124,7 @@ int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 	if (settings.has_watch && control.watches)
 		watch_wait(number, result);
 	thread = traced_thread(tid);
-	if (thread && !thread->syscall.active && (int)number >= 0 && thread->serial != OWN_SERIAL)
+	if (thread && !thread->syscall.active && (int)number >= 0)
 		ADD(counters.unpaired_syscalls, 1);
 	if (settings.has_cycles && !thread && AT(filters.threads, tid) &&
 	    bpf_map_lookup_elem(&choices, &tid))

@@ -38,10 +38,10 @@ static __always_inline __u32 add_node(const struct node_key *key, __u32 pid,
 	struct node_entry *node;
 	__u32 id;
 
-	if (nodes.count >= OWN_NODE)
+	if (nodes.count >= MAX_NODES)
 		return NONE;
 	id = ADD(nodes.count, 1);
-	if (id >= OWN_NODE)
+	if (id >= MAX_NODES)
 		return NONE;
 	node = &AT(nodes.entries, id);
 	node->instance = key->instance;
@@ -64,8 +64,6 @@ GLOBAL __u32 find_node(__u32 parent, __u32 callback, __u64 instance, __u32 pid)
 	struct node_entry *node;
 	__u32 *known, id;
 
-	if (callback == OWN_CALLBACK)
-		return OWN_NODE;
 	if (setup->flags & CALLS_HAVE_INSTANCE)
 		key.owner = pid;
 	known = bpf_map_lookup_elem(&node_ids, &key);

@@ -28,7 +28,7 @@ GLOBAL int describe_open_call(struct thread *thread, int index, struct open_call
 	if (!thread || !record)
 		return false;
 	frame = &AT(thread->frames, index);
-	if (frame->kind == FRAME_FREE || thread->serial == OWN_SERIAL)
+	if (frame->kind == FRAME_FREE)
 		return false;
 	start = ONCE(frame->start);
 	now = bpf_ktime_get_ns();

@@ -1,6 +1,7 @@
 /* The one program behind every uprobe; its cookie says what the place means. */
 #include "audit/audit.h"
 #include "sched/sched.h"
+#include "self/cost.h"
 #include "stacks/stacks.h"
 
 #define MARKS_PER_SECOND 1000
@@ -98,11 +99,15 @@ GLOBAL int send_sighting(__u32 site)
 }
 
 /* A probe that is left from before an exec, or is another process's, gets NULL from these two. */
-static __always_inline struct thread *thread_of(__u32 generation, bool opens_frame)
+static __always_inline struct thread *thread_of(const struct site *site, __u32 generation,
+						bool opens_frame)
 {
 	struct thread *thread = opens_frame ? adopt_thread() : traced_thread(current_tid());
 
-	return thread && thread->generation == generation ? thread : NULL;
+	if (!thread || thread->generation != generation)
+		return NULL;
+	begin_run(thread, site->trap);
+	return thread;
 }
 
 static __always_inline struct process_entry *process_of(__u32 generation)
@@ -115,12 +120,12 @@ static __always_inline struct process_entry *process_of(__u32 generation)
 static __always_inline void act(struct site *site, const struct hit *hit, __u32 generation)
 {
 	struct process_entry *process;
-	struct thread *thread;
+	struct thread *thread = NULL;
 
 	/* No default, so that a role without a case does not compile. */
 	switch ((enum role)site->role) {
 	case ROLE_ENTER:
-		thread = USES(ROLE_ENTER) ? thread_of(generation, true) : NULL;
+		thread = USES(ROLE_ENTER) ? thread_of(site, generation, true) : NULL;
 		if (thread)
 			enter_function(thread, site, hit);
 		if (thread && site->flags & SITE_ALSO_RETURNS)
@@ -128,24 +133,29 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 		break;
 	case ROLE_RETURN:
 	case ROLE_RETURN_SITE:
-		if (USES(ROLE_RETURN) && !leave_function(thread_of(generation, false), site, hit))
+		thread = USES(ROLE_RETURN) ? thread_of(site, generation, false) : NULL;
+		if (USES(ROLE_RETURN) && !leave_function(thread, site, hit))
 			site->idle_hits++;
 		break;
 	case ROLE_BEGIN:
-		if (USES(ROLE_BEGIN))
-			begin_span(thread_of(generation, true), site, hit);
+		thread = USES(ROLE_BEGIN) ? thread_of(site, generation, true) : NULL;
+		if (thread)
+			begin_span(thread, site, hit);
 		break;
 	case ROLE_END:
-		if (USES(ROLE_END))
-			end_span(thread_of(generation, false), site);
+		thread = USES(ROLE_END) ? thread_of(site, generation, false) : NULL;
+		if (thread)
+			end_span(thread, site);
 		break;
 	case ROLE_SCOPE_START:
-		if (USES(ROLE_SCOPE_START))
-			start_scope(thread_of(generation, true), site, hit);
+		thread = USES(ROLE_SCOPE_START) ? thread_of(site, generation, true) : NULL;
+		if (thread)
+			start_scope(thread, site, hit);
 		break;
 	case ROLE_SCOPE_END:
-		if (USES(ROLE_SCOPE_END))
-			end_scope(thread_of(generation, true), hit);
+		thread = USES(ROLE_SCOPE_END) ? thread_of(site, generation, true) : NULL;
+		if (thread)
+			end_scope(thread, hit);
 		break;
 	case ROLE_SCOPE_PERIOD:
 		process = USES(ROLE_SCOPE_PERIOD) ? process_of(generation) : NULL;
@@ -154,8 +164,10 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 		break;
 	case ROLE_ALLOC:
 	case ROLE_LOCK:
-		if (USES(ROLE_ALLOC) || USES(ROLE_LOCK))
-			audit_call(thread_of(generation, false), site, hit);
+		thread = USES(ROLE_ALLOC) || USES(ROLE_LOCK) ? thread_of(site, generation, false)
+							     : NULL;
+		if (thread)
+			audit_call(thread, site, hit);
 		break;
 	case ROLE_MARK:
 		if (USES(ROLE_MARK) && process_of(generation))
@@ -170,6 +182,8 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 			send_sighting(hit->site);
 		break;
 	}
+	if (thread)
+		end_run(thread);
 }
 
 SEC("uprobe")

@@ -50,8 +50,7 @@ GLOBAL int offer_call(struct thread *thread, __u32 node, enum call_kind kind,
 {
 	struct call_record *record;
 
-	if (!thread || !timing || node == OWN_NODE ||
-	    !rank_call(kind, kind == CALL_GAP ? timing->gap_ns : timing->ns))
+	if (!thread || !timing || !rank_call(kind, kind == CALL_GAP ? timing->gap_ns : timing->ns))
 		return 0;
 	record = RESERVE(call);
 	if (!record) {
@@ -75,7 +74,7 @@ GLOBAL int announce_thread(struct thread *thread, __u32 node)
 {
 	struct thread_record *record;
 
-	if (!thread || node == OWN_NODE)
+	if (!thread)
 		return 0;
 	record = RESERVE(thread);
 	if (!record)

@@ -1,6 +1,7 @@
 /* Interrupts and page faults: time on the CPU that is not the call's own. */
 #include "audit/audit.h"
 #include "sched/sched.h"
+#include "self/cost.h"
 
 #define SHORT_IRQ_NS 20000 /* counted, but not worth a place on the timeline */
 
@@ -146,6 +147,7 @@ int on_fault(struct fault_context *context)
 	thread->fault.start = 0;
 	if (is_our_fault(context->address))
 		return 0;
+	begin_run(thread, TRAP_NONE);
 	measure.ns = bpf_ktime_get_ns() - fault.start;
 	measure.blocked = thread->usage.sleeps != fault.sleeps_before;
 	measure.blocked_ns = measure.blocked ? thread->usage.offcpu - fault.offcpu_before : 0;
@@ -159,5 +161,6 @@ int on_fault(struct fault_context *context)
 	keep_if_longest(thread, PART_FAULT, &fault, own, key.stack);
 	if (thread->depth)
 		log_event(thread, EVENT_FAULT, fault.start, measure.ns, key.what, 0);
+	end_run(thread);
 	return 0;
 }

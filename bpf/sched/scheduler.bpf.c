@@ -1,6 +1,7 @@
 /* Time off the CPU, and whose doing it was. */
 #include "audit/audit.h"
 #include "sched/sched.h"
+#include "self/cost.h"
 #include "stacks/stacks.h"
 
 #include <bpf/bpf_tracing.h>
@@ -86,6 +87,7 @@ static __always_inline void fall_asleep(struct thread *thread, bool willingly)
 static __always_inline void switch_out(struct thread *thread, struct task_struct *task,
 				       struct task_struct *next, __u32 task_state, __u64 now)
 {
+	begin_run(thread, TRAP_NONE);
 	thread->off.what = thread->off.stack = thread->off.detail = 0;
 	thread->off.throttled = false;
 	thread->off.culprit.known = false;
@@ -101,6 +103,7 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	}
 	thread->usage.switches++;
 	thread->off_since = now;
+	end_run(thread);
 }
 
 /* Keeps the present wait if it is the longest of its kind, in the call or between calls. */
@@ -179,6 +182,7 @@ GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 
 	if (!thread || !thread->off_since)
 		return 0;
+	begin_run(thread, TRAP_NONE);
 	ready = thread->asleep ? end_sleep(thread, now) : thread->off_since;
 	woke = thread->asleep && thread->slept_willingly;
 	thread->usage.offcpu += now - thread->off_since;
@@ -200,6 +204,7 @@ GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 			forget_episodes(thread);
 		thread->woke = true;
 	}
+	end_run(thread);
 	return 0;
 }
 

@@ -84,37 +84,6 @@ GLOBAL int remove_thread(__u32 tid, bool process_is_ending)
 	return 0;
 }
 
-/* Run by user space, on the thread that is to pose. Its process is never named as a target. */
-SEC("syscall")
-int pose(struct pose_request *request)
-{
-	__u32 tid = current_tid(), tgid = current_tgid();
-	struct thread *thread = bpf_map_lookup_elem(&threads, &tid);
-
-	request->tgid = tgid;
-	if (thread)
-		ADD(AT(filters.processes, tgid), -1);
-	forget_thread(tid);
-	thread = request->pose == POSE_NOTHING ? NULL : find_or_make_thread(tid);
-	if (!thread)
-		return request->pose != POSE_NOTHING;
-	ADD(AT(filters.processes, tgid), 1);
-	nodes.entries[OWN_NODE].calls_skipped = ~0ULL;
-	thread->tgid = tgid;
-	thread->serial = OWN_SERIAL;
-	thread->last_root = OWN_NODE;
-	thread->choice_serial = control.choice_serial;
-	if (request->pose == POSE_IN_A_CALL) {
-		thread->frames[0].kind = FRAME_SPAN;
-		thread->frames[0].node = OWN_NODE;
-		thread->depth = 1;
-	} else if (request->pose == POSE_IN_CYCLES) {
-		thread->choice = (struct choice){ request->wait, OWN_CALLBACK, CALLING_CYCLES };
-	}
-	ONCE(thread->session) = control.session;
-	return 0;
-}
-
 SEC("iter/task")
 int list_ids(struct bpf_iter__task *context)
 {

@@ -257,7 +257,7 @@ GLOBAL __u32 take_new_stack(struct thread *thread, struct cursor *cursor, __u32 
 	__u32 *known, copy_id;
 	__u64 fingerprint, top;
 
-	if (!thread || !cursor || thread->serial == OWN_SERIAL || !has_budget(thread))
+	if (!thread || !cursor || !has_budget(thread))
 		return 0;
 	top = rough_stack_top(task, cursor->sp);
 	cursor->end = top ? top : cursor->sp + FOREIGN_STACK_LIMIT;

@@ -294,7 +294,6 @@ static void copy_node(struct accumulator *copy, uint32_t id, const struct node_t
 
 	if (!node)
 		return;
-	node->fast_exits = from->fast_exits;
 	node->counts.series.bin_ns = from->counts.series.bin_ns;
 	copy->out_of_memory |=
 		!node_add_counts(&node->counts, &from->counts) ||

@@ -27,7 +27,6 @@ struct stream_load {
 
 struct node_totals {
 	struct node counts;
-	uint64_t fast_exits;	    /* calls that ended while its ret probes were off */
 	struct table keys, clients; /* struct total by struct tally_key */
 	VEC(struct stream_load) loads;
 };

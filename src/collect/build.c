@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "collect/build_calls.h"
 #include "collect/build_tree.h"
-#include "collect/overhead.h"
 #include "process/host.h"
 
 /* In a window, an open call younger than this is taken for one that is about to end. */
@@ -242,7 +241,6 @@ struct cbt_snapshot *build_snapshot(const struct recording *recording, struct cb
 	add_totals(&builder);
 	build_calls(&builder);
 	add_open_calls(&builder);
-	build_overhead(&builder);
 	add_marks(&builder);
 	add_threads(&builder);
 	add_losses(&builder);

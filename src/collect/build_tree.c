@@ -99,6 +99,8 @@ static void fill_node(struct builder *builder, uint32_t id, const struct callbac
 		set_period(node, callback, period, facts->period_source);
 	if (!counted)
 		return;
+	if (facts->calls)
+		node->overhead_ns = facts->entry.cost_ns / facts->calls;
 	builder->snapshot->out_of_memory |= !node_add_counts(node, &counted->counts);
 	if (!facts->shares_exact)
 		node->shares = (struct period_shares){ 0 };

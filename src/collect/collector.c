@@ -15,7 +15,6 @@ struct collector {
 	struct nodes nodes;
 	struct paces paces;
 	struct roster roster;
-	struct costs costs;
 	VEC(struct site_facts) sites;
 	VEC(struct open_call_facts) open_calls;
 	struct counters counters; /* as last seen */
@@ -67,11 +66,6 @@ struct stacks *collector_stacks(struct collector *collector)
 struct roster *collector_roster(struct collector *collector)
 {
 	return &collector->roster;
-}
-
-struct costs *collector_costs(struct collector *collector)
-{
-	return &collector->costs;
 }
 
 const struct node_list *collector_nodes(const struct collector *collector)
@@ -148,7 +142,7 @@ void collector_add_stream(struct collector *collector, uint32_t index, const str
 
 uint64_t collector_add_node(struct collector *collector, uint32_t id,
 			    const struct node_stats *stats, const struct chunk *chunks,
-			    bool fast_exits, uint64_t now)
+			    uint64_t now)
 {
 	struct node_facts *node = node_at(&collector->nodes.list, id);
 	struct node counts = { 0 };
@@ -160,14 +154,13 @@ uint64_t collector_add_node(struct collector *collector, uint32_t id,
 	node->last_call_at = now;
 	collector->out_of_memory |= !counts_read_node(stats, chunks, &counts, &coarse);
 	collector_add_loss(collector, LOST_PRECISION, coarse);
+	node->calls += node_count(&counts);
 	calls = (struct series_bin){ counts.duration.count, counts.duration.sum,
 				     counts.duration.max, counts.late };
 	RESULTS_EACH(results, &collector->results) {
 		accumulator_add_counts(results, id, &counts);
 		if (node->entry.parent == NONE && calls.count)
 			accumulator_add_series(results, id, &calls, now);
-		if (fast_exits && results->nodes[id])
-			results->nodes[id]->fast_exits += calls.count;
 	}
 	node_free(&counts);
 	return calls.count;
@@ -372,7 +365,6 @@ bool collector_cycle_fell_silent(const struct collector *collector, int pid, uin
 static bool copy_facts(const struct collector *collector, struct recording *recording)
 {
 	recording->options = collector->plan->options;
-	recording->costs = collector->costs;
 	recording->nodes.early_unmatched_end = collector->nodes.list.early_unmatched_end;
 	return VEC_APPEND_ALL(&recording->nodes, &collector->nodes.list) &&
 	       VEC_APPEND_ALL(&recording->callbacks, &collector->plan->callbacks) &&

@@ -25,7 +25,6 @@ void collector_free(struct collector *collector);
 
 struct stacks *collector_stacks(struct collector *collector);
 struct roster *collector_roster(struct collector *collector);
-struct costs *collector_costs(struct collector *collector);
 const struct node_list *collector_nodes(const struct collector *collector);
 uint64_t collector_began_at(const struct collector *collector);
 
@@ -47,10 +46,10 @@ void collector_name_instance(struct collector *collector, uint32_t pid, uint64_t
 void collector_add_stream(struct collector *collector, uint32_t index, const struct stream *stream,
 			  const struct stream_stats *stats, const struct chunk *chunks,
 			  uint64_t now);
-/* Returns how many calls were timed. FAST_EXITS says that the callback's ret probes are off. */
+/* Returns how many calls were timed. */
 uint64_t collector_add_node(struct collector *collector, uint32_t id,
 			    const struct node_stats *stats, const struct chunk *chunks,
-			    bool fast_exits, uint64_t now);
+			    uint64_t now);
 void collector_add_tally(struct collector *collector, const struct tally_key *key,
 			 const struct tally *tally);
 void collector_add_loss(struct collector *collector, enum loss_kind kind, uint64_t count);

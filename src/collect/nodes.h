@@ -14,6 +14,7 @@ struct node_facts {
 	uint64_t latest_period; /* that was inferred for any of its threads */
 	bool shares_exact;	/* BPF has known its period from the first call */
 	uint64_t last_call_at;
+	uint64_t calls; /* since the trace began, like its entry's cost */
 };
 
 struct node_list {

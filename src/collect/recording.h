@@ -5,7 +5,6 @@
 #ifndef COLLECT_RECORDING_H
 #define COLLECT_RECORDING_H
 
-#include "abi/calibration.h"
 #include "collect/accumulator.h"
 #include "collect/nodes.h"
 #include "collect/roster.h"
@@ -14,10 +13,7 @@
 
 /* A probed place, by its index in BPF. */
 struct site_facts {
-	enum role role;
-	int callback;	  /* or NO_CALLBACK */
 	const char *name; /* of its findings or marks */
-	bool stepped, on_return;
 };
 
 enum open_call_fate {
@@ -50,7 +46,6 @@ struct recording {
 	VEC(struct open_call_facts) open_calls;
 	struct stack_index stacks;
 	struct roster roster;
-	struct costs costs;
 
 	/* The collector leaves these to its caller. */
 	struct module *executable;

@@ -52,7 +52,7 @@ static void empty_streams(struct kernel *kernel, uint32_t bank, const struct ban
 static void empty_nodes(struct kernel *kernel, uint32_t bank, const struct bank_reader *reader,
 			void *context)
 {
-	for (uint32_t id = 0; id < OWN_NODE && id < LOAD(kernel->shared->nodes.count); id++) {
+	for (uint32_t id = 0; id < MAX_NODES && id < LOAD(kernel->shared->nodes.count); id++) {
 		struct node_stats *stats = &kernel->node_stats[bank * MAX_NODES + id];
 
 		if (!stats->touched)
@@ -77,8 +77,7 @@ static void empty_tallies(int map, const struct bank_reader *reader, void *conte
 		if (result && result != -ENOENT)
 			break;
 		for (uint32_t i = 0; i < count; i++)
-			if (keys[i].node < OWN_NODE)
-				reader->tally(context, &keys[i], &tallies[i]);
+			reader->tally(context, &keys[i], &tallies[i]);
 	}
 }
 
@@ -101,7 +100,7 @@ bool kernel_read_node(const struct kernel *kernel, uint32_t id, struct node_entr
 {
 	const struct node_table *nodes = &kernel->shared->nodes;
 
-	if (id >= OWN_NODE || id >= LOAD(nodes->count))
+	if (id >= MAX_NODES || id >= LOAD(nodes->count))
 		return false;
 	*entry = LOAD(nodes->entries[id].ready) ? nodes->entries[id] : (struct node_entry){ 0 };
 	return true;

@@ -2,7 +2,6 @@
 #ifndef KERNEL_KERNEL_H
 #define KERNEL_KERNEL_H
 
-#include "abi/calibration.h"
 #include "abi/nodes.h"
 #include "abi/records.h"
 #include "kernel/closer.h"

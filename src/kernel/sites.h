@@ -5,9 +5,6 @@
 #include "kernel/links.h"
 #include "kernel/load.h"
 
-#define OWN_SITES 2 /* the last ones, for calibration */
-#define USABLE_SITES (MAX_SITES - OWN_SITES)
-
 #ifdef __x86_64__
 #define URETPROBE_SP_DELTA (-8) /* its ret has popped the return address */
 #else

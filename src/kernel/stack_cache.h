@@ -7,9 +7,6 @@
 
 #include <stdint.h>
 
-#define OWN_STEPS 32 /* the last ones, for calibration */
-#define USABLE_STEPS (MAX_STEPS - OWN_STEPS)
-
 bool kernel_write_steps(struct kernel *kernel, uint32_t first, const struct step *steps,
 			uint32_t count);
 bool kernel_add_branch(struct kernel *kernel, const struct branch_key *key, uint32_t step);

@@ -45,13 +45,13 @@ static enum role role_for(enum probe_role role)
 
 uint32_t roles_for(const struct plan_needs *needs)
 {
-	/* Calibration times a function, whatever else is probed. */
-	uint32_t roles =
-		needs->roles ? 1U << ROLE_ENTER | 1U << ROLE_RETURN | 1U << ROLE_RETURN_SITE : 0;
+	uint32_t roles = 0;
 
 	for (unsigned role = 0; needs->roles >> role; role++)
 		if (needs->roles >> role & 1)
 			roles |= 1U << role_for(role);
+	if (roles & 1U << ROLE_ENTER)
+		roles |= 1U << ROLE_RETURN | 1U << ROLE_RETURN_SITE;
 	return roles & 1U << ROLE_BEGIN ? roles | 1U << ROLE_END : roles;
 }
 

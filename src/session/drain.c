@@ -78,8 +78,7 @@ static void take_node(void *drain, uint32_t id, const struct node_stats *stats,
 	int callback = node ? (int)node->entry.callback : 0;
 
 	fast_exit_count_calls(exits, callback,
-			      collector_add_node(collector, id, stats, chunks,
-						 fast_exit_is_on(exits, callback), now_ns()));
+			      collector_add_node(collector, id, stats, chunks, now_ns()));
 }
 
 static void take_tally(void *drain, const struct tally_key *key, const struct tally *tally)

@@ -15,11 +15,6 @@ void fast_exit_rule_out(struct fast_exits *exits, int callback)
 	exits->callbacks[callback].stage = EXIT_STAYS_SLOW;
 }
 
-bool fast_exit_is_on(const struct fast_exits *exits, int callback)
-{
-	return exits->callbacks[callback].stage == EXIT_FAST;
-}
-
 void fast_exit_count_calls(struct fast_exits *exits, int callback, uint64_t calls)
 {
 	exits->callbacks[callback].calls += calls;

@@ -30,7 +30,6 @@ struct fast_exits {
 };
 
 void fast_exit_rule_out(struct fast_exits *exits, int callback);
-bool fast_exit_is_on(const struct fast_exits *exits, int callback);
 void fast_exit_count_calls(struct fast_exits *exits, int callback, uint64_t calls);
 void fast_exit_tick(struct fast_exits *exits);
 

@@ -156,7 +156,7 @@ static void on_caller(const struct recipients *to, const struct caller_record *r
 {
 	const struct target *target = live_target_of(to, &record->header);
 
-	if (target && record->callback != OWN_CALLBACK)
+	if (target)
 		fast_exit_add_caller(to->follower->fast_exits, target, record);
 }
 

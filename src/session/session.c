@@ -3,12 +3,12 @@
 #include "binary/module_set.h"
 #include "discover/list.h"
 #include "kernel/banks.h"
-#include "kernel/calibrate.h"
 #include "kernel/control.h"
 #include "kernel/cpu_events.h"
 #include "kernel/processes.h"
 #include "kernel/ring.h"
 #include "kernel/tracepoints.h"
+#include "kernel/trap_cost.h"
 #include "plan/check.h"
 #include "process/host.h"
 #include "process/threads.h"
@@ -144,7 +144,8 @@ static int load_and_attach(struct session *session, struct cbt_error *error)
 	if (!session->ring)
 		return -1;
 	rank_afresh(session);
-	calibrate_bare(kernel, collector_costs(session->services.collector));
+	if (session->services.needs.roles)
+		kernel_time_traps(kernel);
 	session->tracepoints = tracepoints_attach(kernel, error);
 	if (!session->tracepoints)
 		return -1;
@@ -322,7 +323,6 @@ static void keep_house(struct session *session)
 
 uint64_t session_run_round(struct session *session)
 {
-	struct costs *costs = collector_costs(session->services.collector);
 	uint64_t now = now_ns();
 
 	if (now >= session->next_tick) {
@@ -334,8 +334,6 @@ uint64_t session_run_round(struct session *session)
 	} else {
 		read_records(session, BYTES_PER_ROUND);
 	}
-	if (!costs->calibrated && kernel_is_measuring(session->services.kernel))
-		calibrate_traced(session->services.kernel, costs);
 	return session->next_tick;
 }
 

@@ -40,7 +40,7 @@ void unwinder_init(struct unwinder *unwinder, struct follower *follower)
 
 	unwinder->services = follower->services;
 	unwinder->follower = follower;
-	unwinder->cache = (struct stack_cache){ &writer, unwinder, .capacity = USABLE_STEPS };
+	unwinder->cache = (struct stack_cache){ &writer, unwinder, .capacity = MAX_STEPS };
 }
 
 void unwinder_free(struct unwinder *unwinder)

@@ -48,22 +48,21 @@ int uprobes_add(struct uprobes *uprobes, const struct placed_site *place, const 
 {
 	const struct services *services = uprobes->services;
 	const struct site_facts facts = {
-		.role = site->role,
-		.callback = place->callback,
 		.name = place->probe < 0 ? NULL : services->plan->probes.items[place->probe].name,
-		.stepped = !sites_is_emulated(place->module, place->address),
-		.on_return = place->on_return,
 	};
 	struct placed_site placed = *place;
+	struct site described = *site;
 	uint32_t index = uprobes->sites.count;
 
-	if (index == USABLE_SITES)
-		return fail(error, "more than %d places to probe: name fewer functions",
-			    USABLE_SITES);
+	if (index == MAX_SITES)
+		return fail(error, "more than %d places to probe: name fewer functions", MAX_SITES);
 	if (!module_file_offset(place->module, place->address, &placed.offset))
 		return fail(error, "cannot place a probe in %s: 0x%" PRIx64 " is not in its file",
 			    module_name(place->module), place->address);
-	if (kernel_set_site(services->kernel, index, site, error))
+	described.trap = place->on_return || sites_is_emulated(place->module, place->address)
+				 ? TRAP_EMULATED
+				 : TRAP_STEPPED;
+	if (kernel_set_site(services->kernel, index, &described, error))
 		return -1;
 	placed.role = site->role;
 	placed.wanted = true;

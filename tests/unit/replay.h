@@ -175,8 +175,7 @@ static inline void replay_drain(void)
 			replay.streams[i] = (struct stream){ 0 };
 	}
 	if (replay.stats.touched)
-		collector_add_node(replay.collector, 0, &replay.stats, replay.chunks, false,
-				   replay.now);
+		collector_add_node(replay.collector, 0, &replay.stats, replay.chunks, replay.now);
 	memset(&replay.stats, 0, sizeof(replay.stats));
 	memset(replay.stream_stats, 0, sizeof(replay.stream_stats));
 	memset(replay.chunks, 0, sizeof(replay.chunks));

@@ -178,8 +178,7 @@ static void probes_that_distort_are_warned_of(void **state)
 
 	snapshot->nodes.items[0].overhead_ns = 10000;
 	render_section(snapshot, SECTION_SUMMARY);
-	assert_contains(text,
-			"about 10 µs of overhead a call with warm caches, 0.1% of the period");
+	assert_contains(text, "about 10 µs of overhead a call, 0.1% of the period");
 	assert_lacks(text, "distort");
 	snapshot->nodes.items[0].overhead_ns = 400000;
 	render_section(snapshot, SECTION_SUMMARY);

@@ -129,8 +129,7 @@ static void write_overhead(struct page *page, const struct node *root)
 
 	if (!cost)
 		return;
-	fprintf(page->out, "  Tracing  about %s of overhead a call with warm caches",
-		text_time(cost).text);
+	fprintf(page->out, "  Tracing  about %s of overhead a call", text_time(cost).text);
 	if (root->period_ns)
 		fprintf(page->out, ", %s of the period",
 			share(node_overhead_share(page->snapshot, root), 1).text);
