@@ -2,6 +2,7 @@
 #ifndef BPF_ABI_RECORDS_H
 #define BPF_ABI_RECORDS_H
 
+#include "abi/activity.h"
 #include "abi/counters.h"
 #include "abi/processes.h"
 #include "abi/sites.h"
@@ -16,6 +17,9 @@
 	ROW(instance)                                                                              \
 	ROW(scope_period)                                                                          \
 	ROW(thread)                                                                                \
+	ROW(activity)                                                                              \
+	ROW(absence)                                                                               \
+	ROW(thread_sample)                                                                         \
 	ROW(finding)                                                                               \
 	ROW(mark)                                                                                  \
 	ROW(code)                                                                                  \
@@ -161,6 +165,24 @@ struct thread_record {
 	struct who who;
 };
 
+/* What a thread of a traced process has done since its last such record. */
+struct activity_record {
+	struct record_header header;
+	struct activity_counts counts;
+	struct who who;
+};
+
+struct absence_record {
+	struct record_header header;
+	struct absence absence;
+};
+
+/* Where a thread of a traced process was running, in a call or not. */
+struct thread_sample_record {
+	struct record_header header;
+	__u64 address;
+};
+
 /* For --events. */
 struct finding_record {
 	struct record_header header;
@@ -189,6 +211,7 @@ struct wait_record {
 	struct record_header header;
 	struct wait_key wait;
 	__u64 sleeps, cpu_ns; /* its totals so far */
+	__u32 waker;	      /* the thread of its process that last woke it, or 0 */
 	__u32 stack;
 };
 

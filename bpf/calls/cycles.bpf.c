@@ -1,6 +1,6 @@
 /* Frames that a thread's waits open and close, and the watch that finds such waits. */
 #include "calls/calls.h"
-#include "sched/sched.h"
+#include "sched/activity.h"
 #include "stacks/stacks.h"
 
 /* By tgid: a number that is new for each watch. */
@@ -58,6 +58,7 @@ GLOBAL int watch_wait(__u32 number, __s64 result)
 	record->sleeps = task->nvcsw;
 	record->cpu_ns = task->se.sum_exec_runtime;
 	record->stack = stack;
+	record->waker = activity_last_waker();
 	submit(&record->header, WHEN_CONVENIENT);
 	return 0;
 }

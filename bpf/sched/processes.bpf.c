@@ -2,6 +2,7 @@
  * The traced processes, through fork, exec and exit. An exit is dealt with here and now, and needs
  * no word to user space: the id may be a stranger's before user space next runs.
  */
+#include "sched/activity.h"
 #include "sched/sched.h"
 #include "stacks/stacks.h"
 
@@ -96,6 +97,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	struct main_exit_record *record;
 	struct process_entry *process;
 
+	activity_exit();
 	/* Before the process is looked for: a thread that was quicker may have removed it. */
 	if (AT(filters.threads, task->pid))
 		remove_thread(task->pid, all_threads_end);

@@ -1,5 +1,6 @@
 /* Where the CPU time goes. This may interrupt our other programs, so it changes no frame. */
 #include "calls/calls.h"
+#include "sched/activity.h"
 #include "sched/sched.h"
 #include "stacks/stacks.h"
 
@@ -18,6 +19,8 @@ int on_sample(void *context)
 	__u32 bank;
 	int index;
 
+	if (may_be_traced(bpf_get_current_task_btf()))
+		activity_sample();
 	if (!thread || !thread->depth || in_probe_step())
 		return 0;
 	regs = user_registers();

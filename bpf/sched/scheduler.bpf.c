@@ -1,5 +1,6 @@
 /* Time off the CPU, and whose doing it was. */
 #include "audit/audit.h"
+#include "sched/activity.h"
 #include "sched/sched.h"
 #include "self/cost.h"
 #include "stacks/stacks.h"
@@ -43,6 +44,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	struct cpu *cpu;
 	__u64 now;
 
+	note_waking(task);
 	if (!thread)
 		return 0;
 	cpu = this_cpu();
@@ -227,6 +229,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 		identify(&holder->who, previous);
 	}
 	cpu->running_since = now;
+	note_switch(previous, next, preempt ? 0 : previous_state, now);
 	thread = traced_thread(previous->pid);
 	if (thread)
 		switch_out(thread, previous, next, preempt ? 0 : previous_state, now);

@@ -6,6 +6,7 @@
 #define COLLECT_ACCUMULATOR_H
 
 #include "abi/records.h"
+#include "collect/activity.h"
 #include "collect/counts.h"
 
 #define SERIES_BIN_NS 100000000 /* about as often as counts come */
@@ -46,6 +47,7 @@ struct accumulator {
 	size_t keep_late;
 	struct node_totals *nodes[MAX_NODES];
 	struct table totals; /* struct total by struct tally_key: findings, samples and leaves */
+	struct activity_log activity;
 	call_list late, slow;
 	VEC(struct open_call_record)
 	cut_short; /* some of those that the nodes count as in flight */

@@ -1,6 +1,7 @@
 #include "collect/build.h"
 
 #include "base/clock.h"
+#include "collect/build_activity.h"
 #include "collect/build_calls.h"
 #include "collect/build_tree.h"
 #include "process/host.h"
@@ -243,6 +244,7 @@ struct cbt_snapshot *build_snapshot(const struct recording *recording, struct cb
 	add_open_calls(&builder);
 	add_marks(&builder);
 	add_threads(&builder);
+	build_activity(&builder);
 	add_losses(&builder);
 	snapshot_normalise(builder.snapshot);
 	namer_free(&builder.names);

@@ -241,6 +241,28 @@ void collector_add_call(struct collector *collector, const struct call_record *r
 	}
 }
 
+void collector_add_activity(struct collector *collector, const struct activity_record *record)
+{
+	RESULTS_EACH(results, &collector->results)
+		results->out_of_memory |= !activity_add_counts(&results->activity, record);
+}
+
+void collector_add_absence(struct collector *collector, const struct absence_record *record)
+{
+	RESULTS_EACH(results, &collector->results)
+		results->out_of_memory |= !activity_add_absence(&results->activity, record);
+}
+
+void collector_add_thread_sample(struct collector *collector,
+				 const struct thread_sample_record *record)
+{
+	uint32_t leaf = leaf_at(collector, record->header.pid, record->address);
+
+	RESULTS_EACH(results, &collector->results)
+		results->out_of_memory |=
+			!activity_add_sample(&results->activity, &record->header, leaf);
+}
+
 void collector_add_cut_short(struct collector *collector, const struct open_call_record *record)
 {
 	struct open_call_record call = *record;

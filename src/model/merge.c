@@ -194,6 +194,34 @@ static void merge_timeline(struct merge *merge)
 	into->mark_count += merge->from->mark_count;
 }
 
+/* Each run's threads stay apart, since each is judged against the length of its run. */
+static void merge_activity(struct merge *merge)
+{
+	VEC_EACH(original, &merge->from->activity) {
+		struct thread_activity *thread = APPEND(merge, &merge->into->activity, original);
+
+		if (!thread)
+			return;
+		take_text(merge, &thread->comm);
+		take_text(merge, &thread->policy);
+		take_text(merge, &thread->main_wait);
+		take_stack(merge, &thread->wait_stack);
+		memset(&thread->samples, 0, sizeof(thread->samples));
+		memset(&thread->stalls, 0, sizeof(thread->stalls));
+		merge->into->out_of_memory |=
+			!VEC_APPEND_ALL(&thread->samples, &original->samples) ||
+			!VEC_APPEND_ALL(&thread->stalls, &original->stalls);
+		VEC_EACH(code, &thread->samples) {
+			take_text(merge, &code->module);
+			take_text(merge, &code->function);
+		}
+		VEC_EACH(stall, &thread->stalls) {
+			stall->start_ns += merge->offset_ns;
+			stall->resumed_ns += merge->offset_ns;
+		}
+	}
+}
+
 static void merge_threads_and_stages(struct merge *merge)
 {
 	VEC_EACH(original, &merge->from->threads) {
@@ -296,6 +324,7 @@ int snapshot_merge(struct cbt_snapshot *into, const struct cbt_snapshot *from,
 		merge_findings(&merge);
 		merge_timeline(&merge);
 		merge_threads_and_stages(&merge);
+		merge_activity(&merge);
 		snapshot_normalise(into);
 		while (into->slowest_calls.count > slowest)
 			call_free(&into->slowest_calls.items[--into->slowest_calls.count]);

@@ -98,6 +98,8 @@ void snapshot_map_stacks(struct cbt_snapshot *snapshot, stack_map_fn *map, void 
 		map_call(call, map, context);
 	VEC_EACH(call, &snapshot->slowest_calls)
 		map_call(call, map, context);
+	VEC_EACH(thread, &snapshot->activity)
+		map_stack(&thread->wait_stack, map, context);
 	VEC_EACH(call, &snapshot->open_calls)
 		map_stack(&call->stack, map, context);
 }

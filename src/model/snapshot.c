@@ -44,6 +44,8 @@ void snapshot_free(struct cbt_snapshot *snapshot)
 		call_free(call);
 	VEC_EACH(call, &snapshot->slowest_calls)
 		call_free(call);
+	VEC_EACH(thread, &snapshot->activity)
+		thread_activity_free(thread);
 	VEC_EACH(stage, &snapshot->stages)
 		VEC_FREE(&stage->values);
 	free(snapshot->processes.items);
@@ -56,6 +58,7 @@ void snapshot_free(struct cbt_snapshot *snapshot)
 	free(snapshot->open_calls.items);
 	free(snapshot->marks.items);
 	free(snapshot->threads.items);
+	free(snapshot->activity.items);
 	free(snapshot->machine.items);
 	free(snapshot->losses.items);
 	free(snapshot->warnings.items);

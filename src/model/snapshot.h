@@ -9,6 +9,7 @@
 #define MODEL_SNAPSHOT_H
 
 #include "base/table.h"
+#include "model/activity.h"
 #include "model/node.h"
 #include "model/normalise.h"
 
@@ -247,6 +248,7 @@ struct cbt_snapshot {
 	VEC(struct mark) marks; /* the latest, by time */
 	uint64_t mark_count;	/* all of them */
 	VEC(struct thread_info) threads;
+	VEC(struct thread_activity) activity;
 	VEC(struct named_value) machine; /* kernel, cpus, governor, rt_runtime_us, cbtrace... */
 	VEC(struct loss) losses;
 	VEC(const char *) warnings;

@@ -82,6 +82,21 @@ static void on_thread(const struct recipients *to, const struct thread_record *r
 	roster_add_thread(collector_roster(to->services->collector), record);
 }
 
+static void on_activity(const struct recipients *to, const struct activity_record *record)
+{
+	collector_add_activity(to->services->collector, record);
+}
+
+static void on_absence(const struct recipients *to, const struct absence_record *record)
+{
+	collector_add_absence(to->services->collector, record);
+}
+
+static void on_thread_sample(const struct recipients *to, const struct thread_sample_record *record)
+{
+	collector_add_thread_sample(to->services->collector, record);
+}
+
 static void on_finding(const struct recipients *to, const struct finding_record *record)
 {
 	struct collector *collector = to->services->collector;

@@ -317,6 +317,24 @@ static inline void rich_surroundings(struct cbt_snapshot *snapshot)
 	*VEC_ADD(&snapshot->threads) = (struct thread_info){
 		4242, 4242, 0, TEXT("synth"), TEXT("SCHED_OTHER"), TEXT("0-3"), RICH_SOCKET
 	};
+	*VEC_ADD(&snapshot->activity) = (struct thread_activity){ 4242,
+								  4243,
+								  70,
+								  TEXT("audio"),
+								  TEXT("SCHED_FIFO"),
+								  .run_ns = 8000 * MS,
+								  .observed_ns = 7900 * MS,
+								  .cpu_ns = 900 * MS,
+								  .ready_ns = 9 * MS,
+								  .main_wait = TEXT("futex"),
+								  .rounds = 790,
+								  .steady_rounds = 780,
+								  .period_ns = 10 * MS,
+								  .stall_count = 1 };
+	*VEC_ADD(&snapshot->activity.items->samples) =
+		(struct code_samples){ TEXT("synth"), TEXT(RICH_NASTY_NAME), 170 };
+	*VEC_ADD(&snapshot->activity.items->stalls) =
+		(struct thread_stall){ 4000 * MS, 31 * MS, 2 * MS, 1 * MS, 4030 * MS, 0 };
 	*VEC_ADD(&snapshot->machine) = (struct named_value){ TEXT("kernel"), TEXT("6.1.0-rt") };
 	*VEC_ADD(&snapshot->machine) = (struct named_value){ TEXT("cpus"), TEXT("4") };
 	snapshot_add_loss(snapshot, "stacks", 7);

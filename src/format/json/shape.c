@@ -203,6 +203,52 @@ static const struct field thread_fields[] = {
 static const struct shape thread_shape = SHAPE(thread_fields, FLAT);
 
 #undef OWNER
+#define OWNER struct code_samples
+static const struct field code_samples_fields[] = {
+	{ MEMBER(module, TEXT) },
+	{ MEMBER(function, TEXT) },
+	{ MEMBER(count, FIGURE) },
+};
+static const struct shape code_samples_shape = SHAPE(code_samples_fields, FLAT);
+
+#undef OWNER
+#define OWNER struct thread_stall
+static const struct field thread_stall_fields[] = {
+	{ MEMBER(start_ns, TIME) },   { MEMBER(duration_ns, DURATION) },
+	{ MEMBER(cpu_ns, DURATION) }, { MEMBER(ready_ns, DURATION) },
+	{ MEMBER(resumed_ns, TIME) }, { MEMBER(waker, INT) },
+};
+static const struct shape thread_stall_shape = SHAPE(thread_stall_fields, FLAT);
+
+#undef OWNER
+#define OWNER struct thread_activity
+static const struct field activity_fields[] = {
+	{ MEMBER(pid, INT) },
+	{ MEMBER(tid, INT) },
+	{ MEMBER(comm, NAME) },
+	{ MEMBER(policy, TEXT) },
+	{ MEMBER(priority, INT) },
+	{ MEMBER(run_ns, DURATION) },
+	{ MEMBER(observed_ns, DURATION) },
+	{ MEMBER(cpu_ns, DURATION) },
+	{ MEMBER(ready_ns, DURATION) },
+	{ MEMBER(saturated_ns, DURATION) },
+	{ MEMBER(main_wait, TEXT) },
+	{ MEMBER(rounds, FIGURE) },
+	{ MEMBER(steady_rounds, FIGURE) },
+	{ MEMBER(period_ns, DURATION) },
+	{ MEMBER(waker, INT) },
+	{ MEMBER(rounds_by_waker, FIGURE) },
+	{ MEMBER(backlogged, BOOL) },
+	{ MEMBER(producer, INT) },
+	{ MEMBER(wait_stack, STACK) },
+	{ MEMBER(samples, LIST), .shape = &code_samples_shape },
+	{ MEMBER(stall_count, FIGURE) },
+	{ MEMBER(stalls, LIST), .shape = &thread_stall_shape },
+};
+static const struct shape activity_shape = SHAPE(activity_fields, OBJECT);
+
+#undef OWNER
 #define OWNER struct span
 static const struct field span_fields[] = {
 	{ MEMBER(kind, ENUM), SPELT(span_kind_names) },
@@ -342,6 +388,7 @@ static const struct field snapshot_fields[] = {
 	{ MEMBER(machine, VALUES) },
 	{ MEMBER(processes, LIST), .shape = &process_shape },
 	{ MEMBER(threads, LIST), .shape = &thread_shape },
+	{ MEMBER(activity, LIST), .shape = &activity_shape },
 	{ MEMBER(stages, LIST), .shape = &stage_shape },
 	{ MEMBER(modules, LIST), .shape = &module_shape },
 	{ WHOLE("roots", ROOTS) },

@@ -1,0 +1,129 @@
+#include "collect/build_activity.h"
+
+#include "model/figures.h"
+
+/* Naming reads a module's symbols, so it is kept for code that has this share of a busy thread. */
+#define NAMED_SHARE 0.02
+#define BUSY_SHARE 0.25
+#define NOTICEABLE_SHARE 0.01
+#define NOTICEABLE_ROUNDS 5
+
+static int by_count(const void *left, const void *right)
+{
+	const struct code_samples *a = left, *b = right;
+
+	return COMPARE(b->count, a->count)	     ?:
+	       text_compare(a->module, b->module) ?:
+						    text_compare(a->function, b->function);
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct thread_stall *a = left, *b = right;
+
+	return COMPARE(a->start_ns, b->start_ns);
+}
+
+static double busy_share(const struct thread_log *log)
+{
+	return ratio(log->cpu_ns + log->ready_ns, log->ns);
+}
+
+static void add_code(struct builder *builder, struct thread_activity *thread,
+		     struct code_samples code)
+{
+	VEC_EACH(known, &thread->samples) {
+		if (known->module == code.module && known->function == code.function) {
+			known->count += code.count;
+			return;
+		}
+	}
+	builder->snapshot->out_of_memory |= !VEC_APPEND(&thread->samples, &code, 1);
+}
+
+static void add_samples(struct builder *builder, const struct thread_log *log,
+			struct thread_activity *thread)
+{
+	bool has_trouble = busy_share(log) >= BUSY_SHARE || log->absence_count;
+	uint64_t all = 0;
+
+	VEC_EACH(leaf, &log->leaves)
+		all += leaf->count;
+	VEC_EACH(leaf, &log->leaves) {
+		const struct raw_stack *raw =
+			&stack_of(&builder->recording->stacks, leaf->leaf)->raw;
+		struct code_samples code = { .count = leaf->count };
+		const struct stack *named = has_trouble && ratio(leaf->count, all) >= NAMED_SHARE
+						    ? builder_stack(builder, leaf->leaf)
+						    : NULL;
+
+		if (raw->count)
+			code.module = name_module(&builder->names, raw->frames[0].module);
+		if (named)
+			code.function = named->frames[named->count - 1].function;
+		if (code.count)
+			add_code(builder, thread, code);
+	}
+	VEC_SORT(&thread->samples, by_count);
+}
+
+static void add_stalls(struct builder *builder, const struct thread_log *log,
+		       struct thread_activity *thread)
+{
+	thread->stall_count = log->absence_count;
+	VEC_EACH(absence, &log->absences) {
+		const struct thread_stall stall = {
+			.start_ns = since_start(builder, absence->start),
+			.duration_ns = absence->ns,
+			.cpu_ns = absence->cpu_ns,
+			.ready_ns = absence->ready_ns,
+			.resumed_ns = since_start(builder, absence->resumed_at),
+			.waker = (int)absence->waker,
+		};
+
+		builder->snapshot->out_of_memory |= !VEC_APPEND(&thread->stalls, &stall, 1);
+	}
+	VEC_SORT(&thread->stalls, by_start);
+}
+
+static void add_thread(struct builder *builder, const struct thread_log *log)
+{
+	struct thread_activity *thread = NAMER_ADD(&builder->names, &builder->snapshot->activity);
+	struct thread_info who = name_thread(&builder->names, &log->who);
+
+	if (!thread)
+		return;
+	*thread = (struct thread_activity){
+		.pid = who.pid,
+		.tid = who.tid,
+		.priority = who.priority,
+		.comm = who.comm,
+		.policy = who.policy,
+		.run_ns = builder->snapshot->elapsed_ns,
+		.observed_ns = log->ns,
+		.cpu_ns = log->cpu_ns,
+		.ready_ns = log->ready_ns,
+		.saturated_ns = log->saturated_ns,
+		.rounds = log->rounds,
+		.steady_rounds = log->steady_rounds,
+		.period_ns = log->steady_rounds ? log->steady_ns / log->steady_rounds : 0,
+	};
+	if (log->main_wait)
+		thread->main_wait = name_syscall(&builder->names, log->main_wait - 1, DETAIL_NONE);
+	for (size_t i = 0; i < ARRAY_LENGTH(log->wakers); i++) {
+		if (log->wakers[i].wakes > thread->rounds_by_waker) {
+			thread->waker = (int)log->wakers[i].tid;
+			thread->rounds_by_waker = log->wakers[i].wakes;
+		}
+	}
+	add_samples(builder, log, thread);
+	add_stalls(builder, log, thread);
+}
+
+void build_activity(struct builder *builder)
+{
+	TABLE_EACH(const struct thread_log, log, &builder->recording->measured->activity.threads)
+		if (log->who.known && (busy_share(log) >= NOTICEABLE_SHARE ||
+				       log->rounds >= NOTICEABLE_ROUNDS || log->absence_count))
+			add_thread(builder, log);
+}

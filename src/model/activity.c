@@ -1,0 +1,7 @@
+#include "model/activity.h"
+
+void thread_activity_free(struct thread_activity *thread)
+{
+	VEC_FREE(&thread->samples);
+	VEC_FREE(&thread->stalls);
+}
