@@ -1,17 +1,10 @@
 #include "diagnose/computing.h"
 
-/* Fewer calls than this show no lasting state. */
-#define CALLS_FOR_OVERLOAD 10
 /* A call was sampled at least this often, unless --sample set another rate. */
 #define USUAL_SAMPLE_NS 5100000
 #define SAMPLES_TO_TELL 4
 /* Far more than a trace records. The search among them is quadratic. */
 #define MAX_SPANS 1024
-
-static bool node_is_overloaded(const struct node *node)
-{
-	return node->duration.count >= CALLS_FOR_OVERLOAD && node->late > node->duration.count / 2;
-}
 
 static double time_in_child(const struct call *call, const struct node *child)
 {
@@ -84,22 +77,6 @@ static bool lacks_samples(struct problem *problem, const struct stall *stall)
 			  stall->name);
 }
 
-static bool explain_overload(struct problem *problem, const struct stall *stall)
-{
-	const struct node *node = stall->node;
-	bool computes = stall->call->cause == CAUSE_CPU;
-
-	problem->advice = computes
-				  ? "Give it less to do, or spread the work over more threads."
-				  : "Move the wait to another thread, or overlap it with the work.";
-	evidence_number(problem, "calls", node->duration.count);
-	evidence_number(problem, "median_ns", hist_percentile(&node->duration, 50));
-	return problem_is(
-		problem, stall, "overload", "%s cannot keep up: %s of its calls were late, %s%s.",
-		stall->name, share(node->late, node->duration.count).text,
-		computes ? "computing" : "waiting", caller_text(" in ", stall->call->stack).text);
-}
-
 static bool explain_slow_code(struct problem *problem, const struct stall *stall)
 {
 	const struct call *call = stall->call;
@@ -114,28 +91,20 @@ static bool explain_slow_code(struct problem *problem, const struct stall *stall
 			  problem->blame.name, caller_text(", in ", call->stack).text);
 }
 
-bool explain_computing(struct problem *problem, const struct stall *stall)
+void blame_slow_callback(struct problem *problem, const struct stall *stall, bool overloaded)
 {
-	const struct call *call = stall->call;
-	bool overloaded = node_is_overloaded(stall->node);
-	/* If another thread ended the wait, that one is the better answer. */
-	bool waits_by_itself = call->cause == CAUSE_BLOCKED && call_culprit(call) == CULPRIT_NONE &&
-			       call_wait(call) != WAIT_NO_SYSCALL;
-	const struct node *slow;
+	const struct node *slow = slow_callback(stall, overloaded);
 
-	if (call->cause != CAUSE_CPU && !(overloaded && waits_by_itself))
-		return false;
-	if (call_spins(call)) {
-		problem->advice = "Find the thread that it waits for, and give that one the same "
-				  "priority and a core of its own.";
-		return problem_is(problem, stall, "busy_wait",
-				  "%s spun or yielded while it waited for another thread%s.",
-				  stall->name, caller_text(", in ", call->stack).text);
-	}
-	if (!overloaded && lacks_samples(problem, stall))
-		return true;
-	slow = slow_callback(stall, overloaded);
 	blame_callback(problem, stall, slow);
 	problem->blame.module = problem->blame.module ?: slow->module;
-	return overloaded ? explain_overload(problem, stall) : explain_slow_code(problem, stall);
+}
+
+bool explain_computing(struct problem *problem, const struct stall *stall)
+{
+	if (stall->call->cause != CAUSE_CPU)
+		return false;
+	if (lacks_samples(problem, stall))
+		return true;
+	blame_slow_callback(problem, stall, false);
+	return explain_slow_code(problem, stall);
 }

@@ -18,6 +18,7 @@ struct coverage {
 	const char *doubt;
 	bool may_hide_glitch; /* the doubt is about lateness itself, not about the clock or audits
 			       */
+	bool doubts_pace; /* a thread may have slowed the stream, and its inferred period with it */
 	VEC(const char *) unchecked;
 };
 

@@ -40,8 +40,9 @@ struct problem {
 	struct blame blame;
 	struct problem_evidence evidence[MAX_EVIDENCE];
 	size_t evidence_count;
-	const struct call *worst;      /* among the snapshot's late calls, or NULL */
-	const struct open_call *stuck; /* or NULL */
+	const struct call *worst;	      /* among the snapshot's late calls, or NULL */
+	const struct open_call *stuck;	      /* or NULL */
+	const struct thread_activity *thread; /* if no call shows it, but this does */
 };
 
 typedef VEC(struct problem) problem_list;

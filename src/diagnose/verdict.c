@@ -2,6 +2,7 @@
 
 #include "diagnose/glitches.h"
 #include "diagnose/risks.h"
+#include "diagnose/threads/troubles.h"
 
 const char *const status_names[STATUS_COUNT] = { "glitched", "at_risk", "clean", "unknown" };
 
@@ -30,6 +31,7 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 		inquiry_open(&inquiry, snapshot, &verdict->texts);
 		find_problems(&inquiry, &verdict->problems, verdict->advice);
 		find_risks(&inquiry, &verdict->coverage, &verdict->problems, &verdict->risks);
+		find_thread_troubles(&inquiry, verdict);
 		inquiry_close(&inquiry);
 	}
 	if (verdict->texts.out_of_memory)

@@ -98,7 +98,9 @@ static void say_on_time(struct answer *answer)
 	SAY(answer, coverage->doubt ? TONE_WARNING : TONE_GOOD, 0, "No call was %slate%s.",
 	    coverage->may_hide_glitch ? "seen to be " : "",
 	    coverage->has_period ? " and there was no gap" : "");
-	SAY(answer, TONE_PLAIN, 1, "%s", headroom_sentence(answer->snapshot, coverage).text);
+	if (!coverage->doubts_pace)
+		SAY(answer, TONE_PLAIN, 1, "%s",
+		    headroom_sentence(answer->snapshot, coverage).text);
 	if (coverage->doubt) {
 		SAY(answer, TONE_PLAIN, 1, "That does not clear this process: %s.",
 		    coverage->doubt);
@@ -124,6 +126,20 @@ static size_t say_stuck(struct answer *answer, const problem_list *list, size_t 
 			SAY(answer, TONE_PLAIN, 1, "Advice: %s", problem->advice);
 	}
 	return stuck;
+}
+
+/* Returns whether there are any. */
+static bool say_threads(struct answer *answer)
+{
+	size_t shown = 0;
+
+	VEC_EACH(problem, &answer->verdict.problems) {
+		if (!problem->thread || shown++ >= MAX_PROBLEMS)
+			continue;
+		SAY(answer, TONE_BAD, 0, "%s: %s", problem->kind, problem->summary);
+		SAY(answer, TONE_PLAIN, 1, "Advice: %s", problem->advice);
+	}
+	return shown;
 }
 
 static void say_risks(struct answer *answer)
@@ -159,9 +175,12 @@ static void say_all(struct answer *answer)
 	const struct verdict *verdict = &answer->verdict;
 	const struct coverage *coverage = &verdict->coverage;
 	size_t stuck = say_stuck(answer, &verdict->risks, say_stuck(answer, &verdict->problems, 0));
+	bool threads_in_trouble = say_threads(answer);
 
 	if (coverage->late || coverage->gaps)
 		say_missed(answer);
+	else if (threads_in_trouble)
+		SAY(answer, TONE_PLAIN, 0, "No late call shows this.");
 	else if (stuck)
 		SAY(answer, TONE_PLAIN, 0, "No call that ended was late.");
 	else if (!coverage->calls)

@@ -1,0 +1,109 @@
+#include "diagnose/threads/feeders.h"
+
+#include "base/clock.h"
+#include "diagnose/threads/activity.h"
+
+/* The depth of the buffer is unknown. Few are shallower than this, and a usual one is not deep. */
+#define ROUNDS_OF_A_BUFFER 4
+#define RISKY_STALL_NS (30 * MILLISECOND)
+#define DRAINING_STALL_NS (50 * MILLISECOND)
+/* Asleep for longer, it has more likely been paused. */
+#define PAUSE_NS (2 * SECOND)
+
+struct stalls {
+	const struct thread_stall *worst;
+	uint64_t count, draining;
+};
+
+/* One glitch is one problem: a stall that reached a call is explained with that call. */
+static bool reached_a_call(const struct cbt_snapshot *snapshot, const struct thread_stall *stall)
+{
+	int64_t end = stall->start_ns + (int64_t)stall->duration_ns;
+
+	VEC_EACH(call, &snapshot->late_calls)
+		if (call->duration_ns > stall->duration_ns / 4 && call->start_ns < end &&
+		    call->start_ns + (int64_t)call->duration_ns > stall->start_ns)
+			return true;
+	return false;
+}
+
+static struct stalls find_stalls(const struct inquiry *inquiry,
+				 const struct thread_activity *thread)
+{
+	struct stalls found = { 0 };
+
+	VEC_EACH(stall, &thread->stalls) {
+		if (stall->duration_ns < RISKY_STALL_NS ||
+		    stall->duration_ns / ROUNDS_OF_A_BUFFER < thread->period_ns ||
+		    reached_a_call(inquiry->snapshot, stall))
+			continue;
+		found.count++;
+		found.draining += stall->duration_ns >= DRAINING_STALL_NS &&
+				  stall->duration_ns < stall->cpu_ns + stall->ready_ns + PAUSE_NS;
+		if (!found.worst || stall->duration_ns > found.worst->duration_ns)
+			found.worst = stall;
+	}
+	return found;
+}
+
+/* Returns what the thread did in STALL, as a clause. */
+static const char *tell_cause(struct problem *problem, const struct inquiry *inquiry,
+			      const struct thread_activity *thread,
+			      const struct thread_stall *stall)
+{
+	struct thread_info who = thread_of_activity(thread);
+	const char *samples = samples_text(inquiry, thread);
+
+	blame_thread(problem, &who, NULL);
+	if (stall->ready_ns > stall->duration_ns / 2) {
+		problem->advice =
+			"Raise its priority, or make the buffer longer than such a stall.";
+		return "waiting for a core";
+	}
+	if (stall->cpu_ns <= stall->duration_ns / 2) {
+		problem->advice = "Move what blocks to another thread, or make the buffer longer "
+				  "than such a stall.";
+		return "blocked";
+	}
+	blame_activity(problem, thread);
+	evidence_text(problem, "samples", samples);
+	problem->advice = "Move the long work to another thread, or make the buffer longer than "
+			  "such a stall.";
+	return samples ? texts_format(inquiry->texts, "computing (its time goes %s)", samples)
+		       : "computing";
+}
+
+enum gravity explain_feeder(struct problem *problem, const struct inquiry *inquiry,
+			    const struct thread_activity *thread)
+{
+	struct thread_info who = thread_of_activity(thread);
+	const struct node *stream = stream_of_thread(inquiry, usual_waker(thread));
+	struct stalls stalls = { 0 };
+	struct long_text text;
+	bool drains;
+
+	if (keeps_rhythm(thread) && is_beside_stream(inquiry, thread))
+		stalls = find_stalls(inquiry, thread);
+	if (!stalls.worst)
+		return GRAVITY_NONE;
+	drains = stream && stalls.draining;
+	text = long_text("%.100s, which %s%.300s every %s, stalled %s, for up to %s, %s.",
+			 thread->comm, stream ? "is woken by " : "runs",
+			 stream ? node_text(inquiry->snapshot, stream).text : "",
+			 text_time(thread->period_ns).text,
+			 stalls.count == 1 ? "once" : counted(stalls.count, "time").text,
+			 text_time(stalls.worst->duration_ns).text,
+			 tell_cause(problem, inquiry, thread, stalls.worst));
+	if (!drains)
+		long_text_add(&text, " If it feeds the audio, the buffer may have run dry.");
+	problem->kind = drains && stalls.worst->ready_ns > stalls.worst->duration_ns / 2 &&
+					!has_real_time_policy(&who)
+				? "no_realtime"
+				: "starved";
+	problem->summary = texts_format(inquiry->texts, "%s", text.text);
+	problem->count = stalls.draining;
+	evidence_number(problem, "stalls", stalls.count);
+	evidence_number(problem, "worst_ns", stalls.worst->duration_ns);
+	evidence_number(problem, "period_ns", thread->period_ns);
+	return drains ? GRAVITY_PROBLEM : GRAVITY_RISK;
+}

@@ -1,0 +1,104 @@
+#include "diagnose/threads/troubles.h"
+
+#include "diagnose/threads/activity.h"
+#include "diagnose/threads/feeders.h"
+#include "diagnose/threads/overload.h"
+#include "diagnose/verdict.h"
+
+#include <string.h>
+
+#define MOST_NAMED 4
+/* Twice what a trace records. The search among them is quadratic. */
+#define MOST_THREADS 1024
+
+/* The threads of a pool, and of merged runs, go by their name. */
+static struct problem *find_twin(const problem_list *list, const struct problem *problem)
+{
+	VEC_EACH(other, list)
+		if (!strcmp(other->kind, problem->kind) &&
+		    !text_compare(other->blame.comm, problem->blame.comm))
+			return other;
+	return NULL;
+}
+
+/* A thread that cannot keep up spoils the whole run, and a feeder only its stalls. */
+static bool comes_before(const struct problem *problem, bool lasts, const struct problem *other)
+{
+	return !other->stuck && ((lasts && (other->worst || !other->thread)) ||
+				 (problem->count > other->count && other->worst));
+}
+
+static void insert(const struct inquiry *inquiry, problem_list *list, const struct problem *problem,
+		   bool lasts)
+{
+	size_t place = 0;
+
+	while (place < list->count && !comes_before(problem, lasts, &list->items[place]))
+		place++;
+	problem_append(list, problem, inquiry->texts);
+	if (inquiry->texts->out_of_memory)
+		return;
+	memmove(list->items + place + 1, list->items + place,
+		(list->count - 1 - place) * sizeof(*problem));
+	list->items[place] = *problem;
+}
+
+static void consider(const struct inquiry *inquiry, const struct thread_activity *thread,
+		     struct verdict *verdict)
+{
+	struct problem problem = { .thread = thread };
+	enum gravity gravity = explain_saturation(&problem, inquiry, thread);
+	bool lasts = gravity != GRAVITY_NONE;
+
+	if (!lasts) {
+		problem = (struct problem){ .thread = thread };
+		gravity = explain_feeder(&problem, inquiry, thread);
+	}
+	if (gravity == GRAVITY_NONE || find_twin(&verdict->problems, &problem))
+		return;
+	if (gravity == GRAVITY_PROBLEM) {
+		VEC_KEEP(risk, &verdict->risks, risk != find_twin(&verdict->risks, &problem));
+		insert(inquiry, &verdict->problems, &problem, lasts);
+	} else if (!find_twin(&verdict->risks, &problem)) {
+		problem.count = 0;
+		insert(inquiry, &verdict->risks, &problem, true);
+	}
+	verdict->coverage.doubts_pace |= lasts && !has_trusted_clock(verdict->coverage.tightest);
+	verdict->coverage.doubt =
+		verdict->coverage.doubt
+			?: texts_format(inquiry->texts, "%.100s %s", thread->comm,
+					lasts ? "has no time to spare" : "stalled");
+}
+
+static void name_left_out(const struct inquiry *inquiry, struct coverage *coverage)
+{
+	struct long_text names = long_text("%s", "");
+	const char *sentence;
+	size_t count = 0;
+
+	VEC_EACH(thread, &inquiry->snapshot->activity)
+		if (keeps_rhythm(thread) && !root_of_thread(inquiry, thread->tid) &&
+		    count++ < MOST_NAMED)
+			long_text_add(&names, "%s%.100s (thread %d, every %s)",
+				      count > 1 ? ", " : "", thread->comm, thread->tid,
+				      text_time(thread->period_ns).text);
+	if (!count)
+		return;
+	if (count > MOST_NAMED)
+		long_text_add(&names, " and %zu more", count - MOST_NAMED);
+	sentence =
+		texts_format(inquiry->texts,
+			     "These periodic threads were left out, and only watched for stalls: "
+			     "%s. -c cycle:TID times one.",
+			     names.text);
+	inquiry->texts->out_of_memory |= !VEC_APPEND(&coverage->unchecked, &sentence, 1);
+}
+
+void find_thread_troubles(const struct inquiry *inquiry, struct verdict *verdict)
+{
+	const struct cbt_snapshot *snapshot = inquiry->snapshot;
+
+	for (size_t i = 0; i < snapshot->activity.count && i < MOST_THREADS; i++)
+		consider(inquiry, &snapshot->activity.items[i], verdict);
+	name_left_out(inquiry, &verdict->coverage);
+}
