@@ -55,14 +55,4 @@ static __always_inline void submit(struct record_header *header, enum urgency ur
 	bpf_ringbuf_submit(header, wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
-/* Returns the slot in struct stops plus one, or 0 if the current process runs on. */
-__u32 stop_process(__u32 pid);
-
-/* A launched process stops until user space has acted. The record is how it comes to be resumed. */
-static __always_inline void submit_and_stop(struct record_header *header)
-{
-	header->stop = stop_process(header->pid);
-	submit(header, AT_ONCE);
-}
-
 #endif

@@ -13,6 +13,7 @@ typedef unsigned long long __u64;
 enum {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_LRU_HASH = 9,
 	BPF_MAP_TYPE_RINGBUF = 27,
@@ -33,6 +34,8 @@ enum {
 enum {
 	BPF_RB_AVAIL_DATA
 };
+
+#define BPF_F_CURRENT_CPU 0xffffffffULL
 
 #define SIGSTOP 19
 #define EINTR 4

@@ -20,11 +20,6 @@ struct filters {
 	__u32 processes[PROCESS_FILTER_SIZE], threads[THREAD_FILTER_SIZE];
 };
 
-/* The processes that we have stopped, or 0. */
-struct stops {
-	__u32 pids[MAX_PROCESSES], next;
-};
-
 #define WAITS_PER_WATCH 256
 
 struct wait_key {

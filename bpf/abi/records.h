@@ -39,7 +39,7 @@ enum record_type {
 /* The start of every record. */
 struct record_header {
 	__u32 type;
-	__u32 stop; /* its process waits for us: the slot in struct stops, plus one */
+	__u32 stop; /* its thread waits for us: the slot in struct holds, plus one */
 	__u32 pid, tid;
 	__u64 at;
 };
@@ -199,6 +199,7 @@ struct mark_record {
 struct code_record {
 	struct record_header header;
 	__u32 tgid, serial, generation;
+	__u32 needs_no_probes; /* forked by a process that has none */
 };
 
 /* A main thread has exited, and its process lives on. */

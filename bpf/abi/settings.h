@@ -10,7 +10,7 @@ struct settings {
 	__u32 pid_namespace; /* its inode, or 0 for the first one */
 	__u32 roles;	     /* a bit for each enum role that a site may have */
 	__u8 audit_syscalls, audit_faults, whole_thread, events, full_samples;
-	__u8 uretprobe, follow_children, sees_syscalls;
+	__u8 uretprobe, follow_children, holds, sees_syscalls;
 	__u8 has_cycles, has_watch, reads_arguments;
 };
 
@@ -97,7 +97,6 @@ struct control {
 	__u32 choice_serial; /* changes with any thread's choice */
 	__u32 caller_serial; /* from 1; changes once a caller may no longer be probed */
 	__u32 watches;	     /* how many processes have their waits reported */
-	__u32 stops_on_exec;
 	__u64 enabled_at;
 	__u32 trap_ns[TRAPS];
 	__u8 syscall_classes[SYSCALL_NUMBERS];

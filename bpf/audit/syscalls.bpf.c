@@ -136,7 +136,7 @@ int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 	process = traced_process(tgid);
 	if (process && (result || process->announce_on_return)) {
 		process->announce_on_return = false;
-		announce_code(process);
+		announce_code(process, !result);
 	}
 	return 0;
 }

@@ -1,5 +1,6 @@
 /* The one program behind every uprobe; its cookie says what the place means. */
 #include "audit/audit.h"
+#include "sched/holds.h"
 #include "sched/sched.h"
 #include "self/cost.h"
 #include "stacks/stacks.h"
@@ -43,7 +44,7 @@ GLOBAL int send_arguments(const struct hit *hit)
 	}
 	record->site = hit->site;
 	__builtin_memcpy(record->args, hit->args, sizeof(hit->args));
-	submit_and_stop(&record->header);
+	submit_and_hold(&record->header);
 	return 0;
 }
 
@@ -202,5 +203,7 @@ int on_probe(struct pt_regs *regs)
 		for (int i = 0; i < SITE_ARGS; i++)
 			hit.args[i] = read_argument(&site->args[i]);
 	act(site, &hit, cookie >> 32);
+	if (settings.holds && USES(ROLE_WATCH_ARGS) && site->role == ROLE_WATCH_ARGS)
+		call_catcher(regs);
 	return 0;
 }

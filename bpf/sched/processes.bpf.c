@@ -3,6 +3,7 @@
  * no word to user space: the id may be a stranger's before user space next runs.
  */
 #include "sched/activity.h"
+#include "sched/holds.h"
 #include "sched/sched.h"
 #include "stacks/stacks.h"
 
@@ -13,7 +14,7 @@ struct filters filters = { 0 };
 /* 0 is the serial and first generation of a process that user space has added. */
 static __u32 last_generation;
 
-GLOBAL int announce_code(struct process_entry *process)
+GLOBAL int announce_code(struct process_entry *process, bool is_fork)
 {
 	__u32 tgid = current_tgid();
 	struct code_record *record;
@@ -29,7 +30,11 @@ GLOBAL int announce_code(struct process_entry *process)
 	record->tgid = tgid;
 	record->serial = process->serial;
 	record->generation = process->generation;
-	submit_and_stop(&record->header);
+	record->needs_no_probes = is_fork && has_no_probes(tgid);
+	if (record->needs_no_probes)
+		submit(&record->header, AT_ONCE);
+	else
+		submit_and_hold(&record->header);
 	return 0;
 }
 
@@ -68,6 +73,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	entry.serial = entry.generation = ADD(last_generation, 1) + 1;
 	/* A child of vfork runs none of its own code before it execs. */
 	entry.announce_on_return = child->mm != parent->mm;
+	AT(holds.without_probes, tgid) = has_no_probes(parent->tgid) ? tgid : 0;
 	if (bpf_map_update_elem(&processes, &tgid, &entry, BPF_NOEXIST))
 		count_loss(LOST_PROCESSES);
 	else
@@ -86,7 +92,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 	remove_thread(task->pid, false);
 	process->generation = ADD(last_generation, 1) + 1;
 	count_thread_change(process);
-	announce_code(process);
+	announce_code(process, false);
 	return 0;
 }
 

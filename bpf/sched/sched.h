@@ -29,7 +29,7 @@ int add_current_thread(void);
 /* Counts what the thread leaves open, and frees all that it had. */
 int remove_thread(__u32 tid, bool process_is_ending);
 /* Says that the current process is new, or has mapped code. */
-int announce_code(struct process_entry *process);
+int announce_code(struct process_entry *process, bool is_fork);
 
 static __always_inline struct cpu *this_cpu(void)
 {

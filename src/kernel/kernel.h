@@ -2,8 +2,10 @@
 #ifndef KERNEL_KERNEL_H
 #define KERNEL_KERNEL_H
 
+#include "abi/holds.h"
 #include "abi/nodes.h"
 #include "abi/records.h"
+#include "base/atomic.h"
 #include "kernel/closer.h"
 #include "kernel/load.h"
 
@@ -11,11 +13,6 @@
 #include <bpf/libbpf.h>
 
 #include "cbtrace.skel.h"
-
-/* Memory that the programs change while we look. */
-#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_SEQ_CST)
-#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_SEQ_CST)
-#define INCREASE(variable, amount) __atomic_fetch_add(&(variable), amount, __ATOMIC_SEQ_CST)
 
 #define MAP_FD(kernel, name) bpf_map__fd((kernel)->skeleton->maps.name)
 /* Negative if it was not loaded. */

@@ -86,19 +86,3 @@ struct open_call_list kernel_list_open_calls(struct kernel *kernel)
 	count = found->count < MAX_OPEN_CALLS ? found->count : MAX_OPEN_CALLS;
 	return (struct open_call_list){ found->list, count, found->count - count };
 }
-
-void kernel_stop_on_exec(struct kernel *kernel, bool on)
-{
-	STORE(kernel->shared->control.stops_on_exec, on);
-}
-
-pid_t kernel_stopped_process(const struct kernel *kernel, uint32_t slot)
-{
-	return (pid_t)LOAD(kernel->shared->stops.pids[slot]);
-}
-
-void kernel_free_stop(struct kernel *kernel, uint32_t slot, pid_t pid)
-{
-	if (kernel_stopped_process(kernel, slot) == pid)
-		STORE(kernel->shared->stops.pids[slot], 0);
-}

@@ -31,10 +31,4 @@ struct open_call_list {
 /* While nothing is measured, each call is listed once, and BPF then forgets it. */
 struct open_call_list kernel_list_open_calls(struct kernel *kernel);
 
-/* These three work in a forked child too, without any descriptor. */
-void kernel_stop_on_exec(struct kernel *kernel, bool on);
-/* The process that BPF has stopped under this slot, below MAX_PROCESSES; or 0. */
-pid_t kernel_stopped_process(const struct kernel *kernel, uint32_t slot);
-void kernel_free_stop(struct kernel *kernel, uint32_t slot, pid_t pid);
-
 #endif

@@ -45,6 +45,10 @@ struct tracepoints *tracepoints_attach(struct kernel *kernel, struct cbt_error *
 		{ PROGRAM_FD(kernel, on_switch), NULL },
 		{ PROGRAM_FD(kernel, on_syscall_exit), NULL },
 		{ PROGRAM_FD(kernel, on_syscall_enter), NULL },
+		/* These must follow on_syscall_exit and on_exec. */
+		{ PROGRAM_FD(kernel, after_syscall), NULL },
+		{ PROGRAM_FD(kernel, after_exec), NULL },
+		{ PROGRAM_FD(kernel, before_running), NULL },
 		{ PROGRAM_FD(kernel, on_hard_irq_end), "irq_handler_exit" },
 		{ PROGRAM_FD(kernel, on_device_irq), "irq_handler_entry" },
 		{ PROGRAM_FD(kernel, on_soft_irq_end), "softirq_exit" },

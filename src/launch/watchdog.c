@@ -53,11 +53,9 @@ _Noreturn static void run_listener(int link, pid_t group)
 		if (asked && byte == ASK_FOR_ECHO)
 			tell(link, SIGCONT);
 	} while (asked && byte == ASK_FOR_ECHO);
-	if (!asked) {
-		/* cbtrace died. Its probes take a moment to go, and may stop the command again. */
+	/* cbtrace died. The group must not be orphaned before its last hold has ended. */
+	if (!asked)
 		wait_readable(NULL, 0, wait_after(SECOND / 2));
-		kill(0, SIGCONT);
-	}
 	_exit(0);
 }
 

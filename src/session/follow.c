@@ -101,7 +101,7 @@ void follow_code(struct follower *follower, const struct code_record *record)
 	if (target->generation < record->generation)
 		start_over(follower, target, record->generation);
 	target->code_changed = true;
-	target->ran_unprobed |= !record->header.stop;
+	target->ran_unprobed |= !record->header.stop && !record->needs_no_probes;
 }
 
 static bool has_code(const struct process *process)

@@ -187,7 +187,7 @@ void records_dispatch(void *recipients, const struct record_header *record)
 	const struct recipients *to = recipients;
 
 	if (record->stop)
-		stopper_remember(to->stopper, record);
+		holding_remember(to->holding, record);
 	switch ((enum record_type)record->type) {
 		EACH_RECORD(DISPATCH)
 	}

@@ -4,7 +4,7 @@
 
 #include "session/drain.h"
 #include "session/event_printer.h"
-#include "session/stop_on_exec.h"
+#include "session/holds.h"
 #include "session/unwinder.h"
 
 struct recipients {
@@ -12,7 +12,7 @@ struct recipients {
 	struct follower *follower;
 	struct unwinder *unwinder;
 	struct drain *drain;
-	struct stopper *stopper;
+	struct holding *holding;
 	struct event_printer *printer; /* NULL without --events */
 };
 

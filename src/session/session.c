@@ -28,7 +28,6 @@
 /* A flood of new stacks must not delay the next tick, or the kernel's tables overflow. */
 #define BYTES_PER_ROUND (RING_BYTES / 16)
 #define LISTING_WATCH_NS SECOND
-#define LAST_STOPS_NS (5 * MILLISECOND)
 
 struct session {
 	struct cbt_options *options;
@@ -44,7 +43,7 @@ struct session {
 	struct follower follower;
 	struct unwinder unwinder;
 	struct drain drain;
-	struct stopper stopper;
+	struct holding holding;
 	struct recipients recipients;
 
 	struct ring *ring;
@@ -83,7 +82,7 @@ static void connect_parts(struct session *s)
 	unwinder_init(&s->unwinder, &s->follower);
 	s->drain = (struct drain){ services, &s->targets, &s->fast_exits };
 	s->recipients = (struct recipients){ services, &s->follower, &s->unwinder, &s->drain,
-					     .stopper = &s->stopper };
+					     .holding = &s->holding };
 }
 
 /* With no options we can do without probes, and time cycles alone. */
@@ -191,7 +190,7 @@ static void read_records(struct session *session, size_t bytes)
 {
 	ring_consume(session->ring, bytes);
 	apply_changes(session);
-	stopper_resume(&session->stopper);
+	holding_release(&session->holding);
 }
 
 static void read_records_for(struct session *session, uint64_t ns)
@@ -249,7 +248,7 @@ static int start_attached(struct session *session, struct cbt_error *error)
 static int start_launched(struct session *session, struct cbt_error *error)
 {
 	return session->services.needs.roles
-		       ? stopper_begin(&session->stopper, session->services.kernel, error)
+		       ? holding_begin(&session->holding, &session->uprobes, error)
 		       : 0;
 }
 
@@ -431,10 +430,7 @@ void session_stop(struct session *session)
 	if (session->stopped || !session->ring)
 		return;
 	session_pause(session);
-	kernel_stop_on_exec(session->services.kernel, false);
-	if (session->stopper.watchdog)
-		read_records_for(session, LAST_STOPS_NS);
-	stopper_end(&session->stopper);
+	holding_end(&session->holding);
 	drain(session);
 	session->stopped = true;
 	report_withheld_events(session);

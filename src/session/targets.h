@@ -12,7 +12,7 @@ struct target {
 	uint32_t thread_changes;	   /* likewise, as last seen */
 	uint64_t code_size;
 	bool code_changed;
-	bool ran_unprobed;   /* it has new code, and was not stopped for us to probe that */
+	bool ran_unprobed;   /* it has new code, and was not held for us to probe that */
 	bool probes_changed; /* it may want other probes than it has */
 	bool exited;
 	unsigned ticks, ticks_to_recheck, ticks_since_exit;

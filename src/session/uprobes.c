@@ -100,6 +100,13 @@ bool uprobes_attached(const struct uprobes *uprobes, const struct target *target
 	return attachment && !attachment->has_failed && is_attached(attachment, index);
 }
 
+bool uprobes_any_attached(const struct uprobes *uprobes, const struct target *target)
+{
+	const struct attachment *attachment = attachment_of(uprobes, target);
+
+	return attachment && attachment->links.count;
+}
+
 static bool is_exit(const struct placed_site *site)
 {
 	return site->role == ROLE_RETURN || site->role == ROLE_RETURN_SITE;

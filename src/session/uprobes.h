@@ -39,6 +39,7 @@ void uprobes_forget(struct uprobes *uprobes, const struct target *target);
 
 /* False also if any probe has failed in that target. */
 bool uprobes_attached(const struct uprobes *uprobes, const struct target *target, size_t index);
+bool uprobes_any_attached(const struct uprobes *uprobes, const struct target *target);
 
 /* The kernel ties a process's probes to its main thread. Call this when that may have exited. */
 void uprobes_check_main_thread(struct uprobes *uprobes, struct target *target, bool it_has_exited);

@@ -266,14 +266,14 @@ def test_a_duration_ends_the_command_as_a_success(launch):
 
 
 @pytest.mark.parametrize("options", [[], ["--mark", "x"]])
-def test_the_child_goes_on_when_cbtrace_is_killed_while_it_is_stopped(begin, program, tmp_path,
-                                                                      options):
+def test_the_child_goes_on_when_cbtrace_is_killed_while_it_is_held(begin, program, tmp_path,
+                                                                   options):
     os.mkfifo(tmp_path / "go")
     tracer, pid = begin(options, f"echo pid=$$; read go <{tmp_path}/go; "
                                  f"exec {program} call 5 say alive")
     with open_fifo(tmp_path / "go"):
         tracer.send_signal(signal.SIGSTOP)
-    wait_until(lambda: state(pid) == "T", "the stop on exec")
+    wait_until(lambda: state(pid) == "t", "the hold on exec")
     tracer.kill()
     wait_until(lambda: "alive" in tracer.output, "the child's last words")
 
