@@ -36,6 +36,17 @@ static __always_inline __u64 return_address(const struct pt_regs *regs, __u64 sp
 	return CODE_ADDRESS(regs->regs[30]);
 }
 
+#define BREAKPOINT 0xd42000a0 /* brk #5 */
+#define BREAKPOINT_ADVANCE 0
+
+static __always_inline bool has_breakpoint(__u64 address)
+{
+	__u32 code = 0;
+
+	bpf_probe_read_user(&code, sizeof(code), (void *)address);
+	return code == BREAKPOINT;
+}
+
 /* A breakpoint leaves the registers as they were, so such a sample is sound. */
 #define sampled_in_probe_trap(sampled, user) false
 

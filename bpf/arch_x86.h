@@ -21,6 +21,7 @@ struct pt_regs {
 #define IN_COMPAT_SYSCALL(task) ((task)->thread_info.status & 2)
 
 #define BREAKPOINT 0xcc
+#define BREAKPOINT_ADVANCE 1 /* how far past it ip is, until the kernel has found the probe */
 
 #define NR_MMAP 9
 #define NR_FUTEX 202
@@ -37,6 +38,14 @@ static __always_inline __u64 return_address(const struct pt_regs *regs, __u64 sp
 
 	bpf_probe_read_user(&address, sizeof(address), (void *)sp);
 	return address;
+}
+
+static __always_inline bool has_breakpoint(__u64 address)
+{
+	__u8 code = 0;
+
+	bpf_probe_read_user(&code, sizeof(code), (void *)address);
+	return code == BREAKPOINT;
 }
 
 /*

@@ -10,12 +10,21 @@
 struct usage {
 	__u64 blocked, preempted, fault, irq, offcpu;
 	__u64 tracer; /* our own doing; it overlaps the others, and only charge_tracer adds to it */
-	__u32 switches, sleeps, moves, minor_faults, major_faults, unused;
+	__u32 switches, sleeps, moves, minor_faults, major_faults;
+	__u16 tracer_switches, unused;
+	__u64 tracer_offcpu;
 };
 
 struct wake {
 	struct usage usage; /* once it ran */
 	struct episode delay;
+	__u64 tracer; /* our part of the delay, which its usage leaves out */
+};
+
+/* The longest that we have kept a thread off the CPU since its last call. */
+struct held_up {
+	__u64 ns;
+	__u32 cause;
 };
 
 enum frame_kind {
@@ -78,7 +87,7 @@ struct audited_call {
 
 /* Something that takes time from a call and may itself be interrupted. */
 struct interruption {
-	__u64 start, excluded_before, offcpu_before;
+	__u64 start, excluded_before, offcpu_before, tracer_before;
 	__u32 what, sleeps_before;
 };
 
@@ -132,6 +141,9 @@ struct thread {
 	__u64 off_since, woken_at, call_start;
 	struct pace pace; /* of its latest root */
 	__u64 last_late_end, last_late_ns, mismatch_sp;
+	__u8 slept_in_trap, took_sample;
+	__u64 tracer_at_last_call;
+	struct held_up held_up;
 	struct timed_run timed;
 	struct usage usage;
 	struct usage at_close; /* here for want of BPF stack */

@@ -13,6 +13,8 @@
 	ROW(stack_block)                                                                           \
 	ROW(stack_end)                                                                             \
 	ROW(call)                                                                                  \
+	ROW(delay)                                                                                 \
+	ROW(trap_stall)                                                                            \
 	ROW(open_call)                                                                             \
 	ROW(instance)                                                                              \
 	ROW(scope_period)                                                                          \
@@ -114,14 +116,36 @@ struct timing {
 	__u32 tracer; /* how much of the parts was our doing; narrow for want of BPF stack */
 };
 
+/* How we took a thread's time. */
+enum tracer_cause {
+	TRACER_WORK,
+	TRACER_TRAP, /* it slept in a probe's trap */
+	TRACER_LOCK, /* it waited for a lock that we held */
+	TRACER_CORE,
+};
+
 /* A call or gap that is among the worst so far, with its thread's latest events. */
 struct call_record {
 	struct record_header header;
 	__u32 node, cpu, kind, next_event;
+	__u32 tracer_cause; /* of most of the timing's tracer */
 	struct who self;
 	struct timing timing;
 	struct episode episode;
 	struct event events[MAX_EVENTS];
+};
+
+/* We have delayed a call notably. By enum node_hist: what was counted, and our part of that. */
+struct delay_record {
+	struct record_header header;
+	__u64 measured[HIST_UNBROKEN], ours[HIST_UNBROKEN];
+	__u32 node, made_late;
+};
+
+/* A thread has slept in a probe's trap for longer than it can afford. */
+struct trap_stall_record {
+	struct record_header header;
+	__u64 ns;
 };
 
 /* A call that its process's end cut short. */

@@ -8,7 +8,8 @@
 struct settings {
 	__u64 skip;
 	__u32 pid_namespace; /* its inode, or 0 for the first one */
-	__u32 roles;	     /* a bit for each enum role that a site may have */
+	__u32 own_pid;
+	__u32 roles; /* a bit for each enum role that a site may have */
 	__u8 audit_syscalls, audit_faults, whole_thread, events, full_samples;
 	__u8 uretprobe, follow_children, holds, sees_syscalls;
 	__u8 has_cycles, has_watch, reads_arguments;

@@ -65,6 +65,11 @@ struct caller_key {
 	__u16 generation, callback;
 };
 
+/* By the low bits of an address: tells our breakpoints from other bytes of that value. */
+struct probed_offsets {
+	__u8 taken[4096];
+};
+
 #define UNPROBED_PAGES 32
 
 /* Removing a page's last probe unmaps the page. BPF excuses, and clears, one fault on each. */

@@ -1,5 +1,6 @@
 /* What a finished call adds to its node. */
 #include "calls/calls.h"
+#include "self/delays.h"
 
 #define MOST_ANNOUNCEMENTS 16
 
@@ -9,7 +10,8 @@ MAP(stream_stats, ARRAY, __u32, struct stream_stats, 2 * MAX_STREAMS, BPF_F_MMAP
 /* What judge_call found. */
 enum {
 	WAS_LATE = 1,
-	CAME_AFTER_GAP = 2
+	CAME_AFTER_GAP = 2,
+	WAS_LATE_BY_US = 4
 };
 
 static __always_inline struct node_stats *stats_of(__u32 bank, __u32 node)
@@ -104,7 +106,7 @@ GLOBAL int count_shares(struct node_stats *stats, __u64 period, __u64 ns, __u64 
 static __always_inline int count_gap(struct thread *thread, struct frame *frame,
 				     struct timing *timing, __u64 period)
 {
-	__u64 previous = frame->start - frame->silence, excused = 0;
+	__u64 previous = frame->start - frame->silence, excused = 0, left;
 
 	if (thread->last_late_end > previous)
 		excused = thread->last_late_ns;
@@ -114,6 +116,8 @@ static __always_inline int count_gap(struct thread *thread, struct frame *frame,
 		return 0;
 	timing->gap_start = previous + period;
 	timing->gap_ns = frame->silence - period;
+	left = timing->gap_ns < NONE ? timing->gap_ns : NONE;
+	timing->tracer = take(&left, frame->usage.tracer - thread->tracer_at_last_call);
 	offer_call(thread, frame->node, CALL_GAP, timing);
 	return CAME_AFTER_GAP;
 }
@@ -153,6 +157,8 @@ GLOBAL int judge_call(struct thread *thread, struct frame *frame, const struct u
 	if (late && timing.cause < PARTS)
 		ADD(stats->late[timing.cause], 1);
 	offer_call(thread, frame->node, late ? CALL_LATE : CALL_SLOW, &timing);
+	if (late && timing.ns - timing.tracer <= timing.deadline)
+		gap |= WAS_LATE_BY_US;
 	return late ? gap | WAS_LATE : gap;
 }
 
@@ -199,6 +205,15 @@ static __always_inline void count_times(struct node_stats *stats, __u32 bank, __
 	add_to_hist(&stats->hists[HIST_OFFCPU], bank, switches);
 }
 
+static __always_inline void own_up(struct thread *thread, struct frame *frame, __u64 ns, int judged)
+{
+	if (thread->at_close.tracer !=
+	    (frame->flags & FRAME_ROOT ? thread->tracer_at_last_call : frame->usage.tracer))
+		send_delay(thread, frame, ns,
+			   counts_from_wake(thread, frame) ? thread->call_wake.delay.ns : 0,
+			   judged & WAS_LATE_BY_US);
+}
+
 static __always_inline void count_call(struct thread *thread, struct frame *frame)
 {
 	struct usage *after = &thread->at_close;
@@ -225,6 +240,7 @@ static __always_inline void count_call(struct thread *thread, struct frame *fram
 		if (bytes)
 			ADD(stats->bytes, bytes);
 		judged = judge_call(thread, frame, after, now, stats);
+		own_up(thread, frame, ns, judged);
 		if (frame->stream)
 			count_in_stream(frame, bank, ns, judged);
 		else if (frame->interval)

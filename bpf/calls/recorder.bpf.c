@@ -49,6 +49,7 @@ GLOBAL int offer_call(struct thread *thread, __u32 node, enum call_kind kind,
 		      const struct timing *timing)
 {
 	struct call_record *record;
+	__u64 began;
 
 	if (!thread || !timing || !rank_call(kind, kind == CALL_GAP ? timing->gap_ns : timing->ns))
 		return 0;
@@ -57,16 +58,20 @@ GLOBAL int offer_call(struct thread *thread, __u32 node, enum call_kind kind,
 		count_loss(LOST_LATE_DETAILS);
 		return 0;
 	}
+	began = record->header.at;
 	record->node = node;
 	record->cpu = bpf_get_smp_processor_id();
 	record->kind = kind;
 	record->next_event = thread->next_event;
 	record->timing = *timing;
+	record->tracer_cause =
+		thread->held_up.ns > timing->tracer / 2 ? thread->held_up.cause : TRACER_WORK;
 	identify(&record->self, bpf_get_current_task_btf());
 	bpf_probe_read_kernel(&record->episode, sizeof(record->episode),
 			      episode_of(thread, kind, timing));
 	bpf_probe_read_kernel(record->events, sizeof(record->events), thread->events);
 	submit(&record->header, WHEN_CONVENIENT);
+	charge_tracer(thread, bpf_ktime_get_ns() - began);
 	return 0;
 }
 

@@ -23,6 +23,7 @@ static __always_inline void begin(struct thread *thread, struct interruption *sp
 	span->what = what;
 	span->excluded_before = counted_elsewhere(thread);
 	span->offcpu_before = thread->usage.offcpu;
+	span->tracer_before = thread->usage.tracer;
 	span->sleeps_before = thread->usage.sleeps;
 	span->start = bpf_ktime_get_ns();
 }
@@ -32,6 +33,15 @@ static __always_inline __u64 own_time(struct thread *thread, struct interruption
 	__u64 excluded = counted_elsewhere(thread) - span->excluded_before;
 
 	return ns > excluded ? ns - excluded : 0;
+}
+
+/* It came about because of us, and has taken NS. */
+static __always_inline void charge_rest(struct thread *thread, struct interruption *span, __u64 ns)
+{
+	__u64 charged = thread->usage.tracer - span->tracer_before;
+
+	if (ns > charged)
+		charge_tracer(thread, ns - charged);
 }
 
 static __always_inline void keep_if_longest(struct thread *thread, enum part part,
@@ -71,6 +81,9 @@ static __always_inline int mark_irq(int level, __u32 what)
 		__u64 ns = own_time(thread, span, bpf_ktime_get_ns() - span->start);
 
 		ADD(thread->usage.irq, ns);
+		if (level == HARD && thread->took_sample)
+			charge_rest(thread, span, ns);
+		thread->took_sample = false;
 		keep_if_longest(thread, PART_IRQ, span, ns, 0);
 		if (thread->depth && ns > SHORT_IRQ_NS)
 			log_event(thread, EVENT_IRQ, span->start, ns, span->what, 0);
@@ -145,8 +158,10 @@ int on_fault(struct fault_context *context)
 	if (!fault.start)
 		return 0;
 	thread->fault.start = 0;
-	if (is_our_fault(context->address))
+	if (is_our_fault(context->address)) {
+		charge_rest(thread, &thread->fault, bpf_ktime_get_ns() - fault.start);
 		return 0;
+	}
 	begin_run(thread, TRAP_NONE);
 	measure.ns = bpf_ktime_get_ns() - fault.start;
 	measure.blocked = thread->usage.sleeps != fault.sleeps_before;

@@ -21,6 +21,8 @@ int on_sample(void *context)
 
 	if (may_be_traced(bpf_get_current_task_btf()))
 		activity_sample();
+	if (thread)
+		thread->took_sample = true;
 	if (!thread || !thread->depth || in_probe_step())
 		return 0;
 	regs = user_registers();

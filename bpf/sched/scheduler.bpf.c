@@ -3,6 +3,7 @@
 #include "sched/activity.h"
 #include "sched/sched.h"
 #include "self/cost.h"
+#include "self/delays.h"
 #include "stacks/stacks.h"
 
 #include <bpf/bpf_tracing.h>
@@ -96,6 +97,8 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	thread->off.culprit.irq = 0;
 	thread->asleep = task_state != 0;
 	thread->slept_willingly = task_state & TASK_INTERRUPTIBLE;
+	thread->slept_in_trap =
+		settings.roles && task_state & TASK_UNINTERRUPTIBLE && is_in_probe_trap(thread);
 	if (task_state) {
 		fall_asleep(thread, task_state & TASK_INTERRUPTIBLE);
 	} else {
@@ -180,13 +183,15 @@ GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 {
 	__u32 here = bpf_get_smp_processor_id();
 	bool woke;
-	__u64 ready;
+	__u64 ready, ours = 0;
 
 	if (!thread || !thread->off_since)
 		return 0;
 	begin_run(thread, TRAP_NONE);
 	ready = thread->asleep ? end_sleep(thread, now) : thread->off_since;
 	woke = thread->asleep && thread->slept_willingly;
+	if (now - ready > LONG_RUN_NS || (thread->asleep && !woke))
+		ours = charge_wait(thread, cpu, ready, now);
 	thread->usage.offcpu += now - thread->off_since;
 	thread->usage.preempted += now - ready;
 	thread->usage.moves += here != thread->cpu;
@@ -201,6 +206,8 @@ GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 		  now - ready, 0, 0);
 	if (woke) {
 		thread->wake.usage = thread->usage;
+		thread->wake.usage.tracer -= ours;
+		thread->wake.tracer = ours;
 		thread->wake.delay = thread->off;
 		if (!thread->depth)
 			forget_episodes(thread);

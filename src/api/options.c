@@ -256,6 +256,8 @@ int cbt_options_set(struct cbt_options *options, const char *name, const char *v
 
 	if (strcmp(name, "whole-thread") == 0)
 		return set_flag(&setting, &options->whole_thread);
+	if (strcmp(name, "passive") == 0)
+		return set_flag(&setting, &options->passive);
 	if (strcmp(name, "events") == 0)
 		return set_flag(&setting, &options->events);
 	if (strcmp(name, "debuginfod") == 0)

@@ -122,6 +122,9 @@ static const struct option_row rows[] = {
 	  .completion = COMPLETE_LIST, .choices = "syscalls faults alloc locks all none",
 	  .manual = "Of `syscalls,faults,alloc,locks`; or `all`, or `none`. The default is "
 		    "`syscalls,faults`." },
+	{ "passive", NULL, 0, TRACING, for_trace, "place no probe: time only cycles and threads",
+	  .manual = "Place no uprobe, so that nothing of cbtrace can make a thread sleep. Only "
+		    "cycles and threads are timed, and what needs a probe is refused." },
 	{ "whole-thread", NULL, 0, TRACING, for_trace, "audit between callbacks too",
 	  .manual = "Audit a callback's thread between callbacks too, labelled apart." },
 	{ "sample", "HZ", 0, TRACING, for_trace, "sample stacks inside callbacks",

@@ -265,6 +265,7 @@ void accumulator_judge_again(struct accumulator *accumulator, uint32_t node, uin
 		add_to_series(accumulator, counted, end_of(call),
 			      &(struct series_bin){ .late = 1 });
 		counted->counts.late++;
+		counted->counts.excused.late += call->timing.ns - deadline <= call->timing.tracer;
 		counted->counts.late_by_cause[call->timing.cause]++;
 		accumulator_add_call(accumulator, call);
 	}

@@ -219,6 +219,7 @@ static void add_header(struct builder *builder)
 			  (options->audit_alloc ? AUDIT_ALLOC : 0) |
 			  (options->audit_locks ? AUDIT_LOCKS : 0);
 	snapshot->sample_period_ns = options->sample_hz ? SECOND / options->sample_hz : 0;
+	snapshot->passive = options->passive;
 	snapshot->keep_late = options->keep_late;
 	name_module(&builder->names, recording->executable);
 	host_describe(add_host_fact, snapshot);

@@ -1,8 +1,13 @@
 #include "collect/build_calls.h"
 
+#include "model/meaning.h"
+
 #include <sched.h>
+#include <unistd.h>
 
 #define EARLIER_CALLS 3
+
+_Static_assert(TRACER_CAUSE_WORK + TRACER_CORE == TRACER_CAUSE_CORE, "the causes are in one order");
 
 typedef VEC(const struct total *) leaf_list; /* samples of calls on time */
 
@@ -48,7 +53,9 @@ static void explain(struct builder *builder, const struct call_record *record, s
 		return;
 	call->culprit = name_thread(&builder->names, &episode->culprit);
 	call->culprit_stack = builder_stack(builder, episode->culprit.stack);
-	call->priority_inversion = call->cause == CAUSE_BLOCKED && !episode->culprit.in_kernel &&
+	call->culprit_is_tracer = call->culprit.pid == getpid();
+	call->priority_inversion = call->cause == CAUSE_BLOCKED && !call->culprit_is_tracer &&
+				   !call_waited_for_tracer(call) && !episode->culprit.in_kernel &&
 				   rank_of(&episode->culprit) < rank_of(&record->self);
 }
 
@@ -192,6 +199,8 @@ static void fill_call(struct builder *builder, const struct call_record *record,
 	call->cpu = (int)record->cpu;
 	call->deadline_ns = timing->deadline;
 	call->tracer_ns = timing->tracer;
+	call->tracer_cause =
+		timing->tracer ? TRACER_CAUSE_WORK + record->tracer_cause : TRACER_CAUSE_NONE;
 	if (record->kind == CALL_GAP) {
 		call->start_ns = since_start(builder, timing->gap_start);
 		call->duration_ns = call->breakdown[CAUSE_GAP] = timing->gap_ns;

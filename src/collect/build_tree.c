@@ -36,6 +36,7 @@ static struct node *add_node(struct builder *builder, int parent, const struct c
 		return NULL;
 	set_period(node, callback, callback->period_ns,
 		   callback->period_inferred ? PERIOD_INFERRED : PERIOD_GIVEN);
+	node->withdrawn = callback->withdrawn;
 	node->has_bytes = callback->bytes.wanted;
 	node->keys_signed = callback->key.is_signed;
 	return node;

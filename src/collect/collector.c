@@ -166,6 +166,16 @@ uint64_t collector_add_node(struct collector *collector, uint32_t id,
 	return calls.count;
 }
 
+void collector_add_delay(struct collector *collector, const struct delay_record *delay)
+{
+	struct node counts = { .shares.exact = true };
+
+	collector->out_of_memory |= !counts_read_delay(delay, &counts);
+	RESULTS_EACH(results, &collector->results)
+		accumulator_add_counts(results, delay->node, &counts);
+	node_free(&counts);
+}
+
 static uint32_t leaf_at(struct collector *collector, uint32_t pid, uint64_t address)
 {
 	return stacks_leaf(&collector->stacks,

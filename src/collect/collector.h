@@ -50,6 +50,7 @@ void collector_add_stream(struct collector *collector, uint32_t index, const str
 uint64_t collector_add_node(struct collector *collector, uint32_t id,
 			    const struct node_stats *stats, const struct chunk *chunks,
 			    uint64_t now);
+void collector_add_delay(struct collector *collector, const struct delay_record *delay);
 void collector_add_tally(struct collector *collector, const struct tally_key *key,
 			 const struct tally *tally);
 void collector_add_loss(struct collector *collector, enum loss_kind kind, uint64_t count);

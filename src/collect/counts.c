@@ -2,12 +2,44 @@
 
 _Static_assert((int)PART_WAKEUP == (int)CAUSE_WAKEUP && (int)PARTS == (int)CAUSE_GAP,
 	       "parts are causes");
+_Static_assert((int)HIST_WAKEUP == (int)CBT_HIST_WAKEUP && (int)HIST_UNBROKEN == NODE_HIST_COUNT,
+	       "the histograms are in one order");
 
 static uint64_t middle_of_bucket(unsigned octave, unsigned bucket)
 {
 	if (!octave)
 		return bucket;
 	return ((uint64_t)(CHUNK_BUCKETS + bucket) << (octave - 1)) + (1ULL << (octave - 1)) / 2;
+}
+
+/* Into the bin that BPF has counted it in. */
+static bool record_like_bpf(struct cbt_hist *hist, uint64_t value)
+{
+	unsigned octave = value < CHUNK_BUCKETS ? 0 : 64 - __builtin_clzll(value) - SUB_BUCKET_BITS;
+
+	hist_add_totals(hist, 1, value, value, value);
+	return hist_add_bin(
+		hist,
+		middle_of_bucket(octave, (value >> (octave ? octave - 1 : 0)) % CHUNK_BUCKETS), 1);
+}
+
+bool counts_read_delay(const struct delay_record *delay, struct node *counts)
+{
+	counts->excused.late = delay->made_late;
+	for (int i = 0; i < NODE_HIST_COUNT; i++) {
+		uint64_t measured = delay->measured[i], ours = delay->ours[i];
+		struct excuse *excuse;
+
+		/* A difference of two totals may be a little below zero. */
+		if ((int64_t)measured <= 0 || (int64_t)ours <= 0)
+			continue;
+		excuse = excuse_for(&counts->excused, i);
+		if (!excuse || !record_like_bpf(&excuse->measured, measured) ||
+		    !record_like_bpf(&excuse->without_tracer,
+				     ours < measured ? measured - ours : 0))
+			return false;
+	}
+	return true;
 }
 
 static void add_extremes(struct cbt_hist *hist, uint64_t count, const struct extremes *extremes)

@@ -2,7 +2,7 @@
 #ifndef COLLECT_COUNTS_H
 #define COLLECT_COUNTS_H
 
-#include "abi/counters.h"
+#include "abi/records.h"
 #include "model/snapshot.h"
 
 /* What a tally adds up to. */
@@ -17,6 +17,7 @@ bool counts_read_hist(const struct fine_hist *from, const struct chunk *chunks,
 		      struct cbt_hist *hist, uint64_t *coarse);
 bool counts_read_node(const struct node_stats *stats, const struct chunk *chunks,
 		      struct node *counts, uint64_t *coarse);
+bool counts_read_delay(const struct delay_record *delay, struct node *counts);
 bool counts_read_tally(const struct tally *tally, struct total *total);
 
 #endif

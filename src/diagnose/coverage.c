@@ -108,7 +108,7 @@ static bool fell_silent(const struct cbt_snapshot *snapshot, const struct node *
 	const struct series *series = &root->series;
 	uint64_t slack = 4 * root->period_ns + 250000000;
 
-	return root->period_ns && series->bins.count && !root->in_flight &&
+	return root->period_ns && series->bins.count && !root->withdrawn && !root->in_flight &&
 	       !snapshot->target_exited &&
 	       series->bins.count * series->bin_ns + slack < snapshot->elapsed_ns;
 }
@@ -174,6 +174,25 @@ static void check_roots(struct survey *survey)
 		   "Calls stopped before the run did, whether by a pause or a failure");
 }
 
+static void check_probes(struct survey *survey)
+{
+	if (survey->snapshot->passive)
+		UNCHECKED(survey, "No probe was placed, so only whole cycles and threads were "
+				  "timed: not the callbacks in them, nor their allocations or "
+				  "uncontended locks.");
+	VEC_EACH(node, &survey->snapshot->nodes) {
+		const struct node *parent = snapshot_node(survey->snapshot, node->parent);
+
+		if (!node->withdrawn || (parent && parent->withdrawn))
+			continue;
+		if (!parent)
+			add_doubt(survey, true, "its probes were withdrawn");
+		UNCHECKED(survey,
+			  "The probes of %.200s were withdrawn, so later calls are missing.",
+			  node_text(survey->snapshot, node).text);
+	}
+}
+
 static void check_audits(struct survey *survey)
 {
 	const struct cbt_snapshot *snapshot = survey->snapshot;
@@ -200,10 +219,9 @@ static void check_causes(struct survey *survey)
 			  "Only the worst %zu of %" PRIu64 " late calls and gaps were explained.",
 			  kept, coverage->late + coverage->gaps);
 	if (coverage->by_cause[CAUSE_CPU])
-		UNCHECKED(survey,
-			  "Time on the CPU may also be a spin in the program's own code, "
-			  "denormal numbers, a deep stack that cbtrace copied, or time that "
-			  "a hypervisor took.");
+		UNCHECKED(survey, "Time on the CPU may also be a spin in the program's own code, "
+				  "denormal numbers, or time that "
+				  "a hypervisor took.");
 	if (coverage->by_cause[CAUSE_BLOCKED] || coverage->gaps)
 		UNCHECKED(survey, "A waker that is not traced may itself have waited for another.");
 	UNCHECKED(survey, "Only the traced callbacks were judged: not the device, the server, or "
@@ -223,6 +241,7 @@ void coverage_build(struct coverage *coverage, const struct cbt_snapshot *snapsh
 	add_up(&survey);
 	check_calls(&survey);
 	check_roots(&survey);
+	check_probes(&survey);
 	check_audits(&survey);
 	check_causes(&survey);
 }

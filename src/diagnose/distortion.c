@@ -6,6 +6,16 @@
 /* Tracing distorts a callback from this share of its mean duration, or of a core. */
 #define DISTORTS_CALL 0.25
 #define DISTORTS_CORE 0.05
+/* A short callback's figures explain nothing while that cost is below this share of the deadline.
+ */
+#define MATTERS_TO_DEADLINE 0.02
+
+static bool matters(const struct cbt_snapshot *snapshot, const struct node *node, double cost)
+{
+	const struct node *root = snapshot_root_of(snapshot, node->id);
+
+	return cost >= MATTERS_TO_DEADLINE * (double)root->deadline_ns * (double)node_count(root);
+}
 
 size_t distortion_sentences(const struct cbt_snapshot *snapshot,
 			    struct long_text sentences[DISTORTION_MAX_SENTENCES])
@@ -14,7 +24,8 @@ size_t distortion_sentences(const struct cbt_snapshot *snapshot,
 
 	VEC_EACH(node, &snapshot->nodes) {
 		double cost = (double)node->overhead_ns * (double)node->duration.count;
-		bool is_short = cost > DISTORTS_CALL * (double)node->duration.sum;
+		bool is_short = cost > DISTORTS_CALL * (double)node->duration.sum &&
+				matters(snapshot, node, cost);
 		bool is_hot = ratio(cost, snapshot->elapsed_ns) > DISTORTS_CORE;
 
 		if ((!is_short && !is_hot) || distorted++ >= MAX_NAMED_NODES)

@@ -1,5 +1,6 @@
 #include "diagnose/explain.h"
 
+#include "diagnose/tracer.h"
 #include "model/meaning.h"
 #include "model/words.h"
 
@@ -139,6 +140,9 @@ struct long_text call_explanation(const struct cbt_snapshot *snapshot, const str
 	struct short_text total = text_time(call->breakdown[call->cause]);
 	struct long_text text;
 
+	if (call->tracer_ns && call_was_held_up(call))
+		return long_text("cbtrace itself held it up for %s: %s.",
+				 text_time(call->tracer_ns).text, tracer_deed(call->tracer_cause));
 	switch (call->cause) {
 	case CAUSE_BLOCKED:
 		text = long_text("It was blocked %s", time_in_cause(call).text);

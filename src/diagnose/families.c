@@ -8,14 +8,15 @@
 #include "diagnose/scheduling.h"
 #include "diagnose/threads/overload.h"
 #include "diagnose/threads/spinning.h"
+#include "diagnose/tracer.h"
 #include "diagnose/unexplained.h"
 #include "diagnose/waits.h"
 
 /* The first to return true has filled in the problem. The last always does. */
 static bool (*const families[])(struct problem *problem, const struct stall *stall) = {
-	explain_outsiders,  explain_throttling,	 explain_scheduling, explain_memory,
-	explain_interrupts, explain_spinning,	 explain_overload,   explain_computing,
-	explain_waits,	    explain_unexplained,
+	explain_tracer,	   explain_outsiders,  explain_throttling,  explain_scheduling,
+	explain_memory,	   explain_interrupts, explain_spinning,    explain_overload,
+	explain_computing, explain_waits,      explain_unexplained,
 };
 
 void inquiry_open(struct inquiry *inquiry, const struct cbt_snapshot *snapshot, struct texts *texts)

@@ -75,6 +75,8 @@ static void place(struct hooks *hooks, struct framework_use *use, const struct h
 
 void hooks_place(struct hooks *hooks, struct framework_use *use, bool busy)
 {
+	if (use->plan->options->passive)
+		return;
 	VEC_EACH(mapping, &use->process->mappings) {
 		if (mapping->gone || !use_is_provided_by(use, mapping->module))
 			continue;

@@ -36,7 +36,7 @@ void frameworks_free(struct framework_set *set)
 void frameworks_add_needs(const struct cbt_options *options, struct plan_needs *needs)
 {
 	FRAMEWORKS_EACH(framework) {
-		if (!is_allowed(options, framework))
+		if (options->passive || !is_allowed(options, framework))
 			continue;
 		hooks_add_needs(framework, needs);
 		if (framework->scopes)
@@ -49,7 +49,8 @@ void frameworks_add_needs(const struct cbt_options *options, struct plan_needs *
 bool frameworks_are_exclusive(const struct framework_set *set)
 {
 	VEC_EACH(use, &set->uses)
-		if (use->framework->exclusive && use->present && !use->is_preset)
+		if (use->framework->exclusive && use->present && !use->is_preset &&
+		    !set->plan->options->passive)
 			return true;
 	return false;
 }
@@ -97,11 +98,11 @@ static void add_modules(struct framework_set *set, struct framework_use *use,
 		use->present = true;
 		use->mapped |= module_name_starts(*module, framework->libraries[0]);
 		hooks_place(&set->hooks, use, false);
-		if (framework->scopes)
+		if (framework->scopes && !set->plan->options->passive)
 			use->served |=
 				scopes_add(set->plan, framework->scopes, framework->title, *module);
 	}
-	if (!use->present || framework->has_cycles)
+	if (!use->present || framework->has_cycles || set->plan->options->passive)
 		return;
 	VEC_EACH(mapping, &set->process->mappings)
 		if (framework->read_memory && !mapping->gone && is_among(fresh, mapping->module))

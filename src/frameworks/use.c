@@ -26,6 +26,8 @@ void use_add_callback(struct framework_use *use, struct code_address function,
 	struct cbt_error error;
 	int index;
 
+	if (plan->options->passive)
+		return;
 	/* One framework often runs on another; neither's callback is the application's. */
 	if (!function.module || framework_of_module(function.module))
 		return;

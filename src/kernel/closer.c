@@ -54,6 +54,16 @@ void closer_add(struct closer *closer, int link)
 	pthread_mutex_unlock(&closer->lock);
 }
 
+bool closer_is_busy(struct closer *closer)
+{
+	bool busy;
+
+	pthread_mutex_lock(&closer->lock);
+	busy = closer->workers || closer->queue.count;
+	pthread_mutex_unlock(&closer->lock);
+	return busy;
+}
+
 void closer_finish(struct closer *closer)
 {
 	pthread_mutex_lock(&closer->lock);

@@ -15,6 +15,7 @@ struct closer {
 
 void closer_init(struct closer *closer);
 void closer_add(struct closer *closer, int link);
+bool closer_is_busy(struct closer *closer);
 /* Waits for the last link. */
 void closer_finish(struct closer *closer);
 

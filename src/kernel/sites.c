@@ -4,14 +4,17 @@
 
 #include <unistd.h>
 
-int kernel_set_site(struct kernel *kernel, uint32_t index, const struct site *site,
+int kernel_set_site(struct kernel *kernel, uint32_t index, const struct site *site, uint64_t offset,
 		    struct cbt_error *error)
 {
+	struct probed_offsets *probed = &kernel->shared->probed_offsets;
+
 	if (!(kernel->options.settings.roles & 1U << site->role))
 		return fail(error, "a bug in cbtrace: probes of role %u were not prepared for",
 			    site->role);
 	if (bpf_map_update_elem(MAP_FD(kernel, sites), &index, site, BPF_ANY))
 		return fail(error, "cannot describe a probe to the kernel: %m");
+	probed->taken[offset % ARRAY_LENGTH(probed->taken)] = true;
 	return 0;
 }
 
@@ -28,6 +31,11 @@ int kernel_link_uprobes(struct kernel *kernel, const struct uprobe_batch *batch)
 
 	return kernel->options.batched_probes ? link_uprobe_batch(program, batch)
 					      : link_uprobe(program, batch, 0);
+}
+
+bool kernel_is_closing_links(struct kernel *kernel)
+{
+	return closer_is_busy(&kernel->closer);
 }
 
 void kernel_excuse_fault(struct kernel *kernel, uint64_t address)

@@ -12,12 +12,15 @@
 #endif
 
 /* Fails for a role that the programs were loaded without. */
-int kernel_set_site(struct kernel *kernel, uint32_t index, const struct site *site,
+int kernel_set_site(struct kernel *kernel, uint32_t index, const struct site *site, uint64_t offset,
 		    struct cbt_error *error);
 uint64_t kernel_idle_hits(const struct kernel *kernel, uint32_t index);
 
 /* Without batched_probes, BATCH has one probe. Returns the link, or -1 and sets errno. */
 int kernel_link_uprobes(struct kernel *kernel, const struct uprobe_batch *batch);
+
+/* Whether the probes of a link that was closed may still be in place. */
+bool kernel_is_closing_links(struct kernel *kernel);
 
 /* The next fault on the page around ADDRESS is our doing. */
 void kernel_excuse_fault(struct kernel *kernel, uint64_t address);

@@ -170,20 +170,52 @@ static uint64_t fatal_age(const struct rule *rule, const struct node *node)
 	return rule->hist == CBT_HIST_DURATION && rule->percentile == 100 ? rule->limit : 0;
 }
 
+static uint64_t own_late(const struct node *node)
+{
+	return node->late > node->excused.late ? node->late - node->excused.late : 0;
+}
+
+static bool is_too_much(const struct rule *rule, const struct node *node, uint64_t value)
+{
+	if (rule->kind != RULE_LATE)
+		return value > rule->limit;
+	/* The margin keeps exactly 0.1% from being over 0.1%. */
+	return (double)value > rule->late_share * (double)node->duration.count * (1 + 1e-12);
+}
+
+static uint64_t own_statistic(struct walk *walk, const struct rule *rule, const struct node *node)
+{
+	struct cbt_hist own = { 0 };
+	uint64_t value;
+
+	walk->judgement->out_of_memory |=
+		!excuses_apply(&node->excused, rule->hist, rule_hist(rule, node), &own);
+	value = statistic(rule, &own);
+	hist_free(&own);
+	return value;
+}
+
+static void check_node(struct walk *walk, const struct rule *rule, const struct node *node)
+{
+	bool is_late = rule->kind == RULE_LATE;
+	struct violation violation = { .rule = rule, .node = node };
+
+	violation.value = is_late ? node->late : statistic(rule, rule_hist(rule, node));
+	if (!is_too_much(rule, node, violation.value) || !rule_covers(rule, walk->snapshot, node))
+		return;
+	violation.value = is_late ? own_late(node) : own_statistic(walk, rule, node);
+	if (is_too_much(rule, node, violation.value))
+		report(walk, violation);
+	else if (!walk->in_baseline && !VEC_APPEND(&walk->judgement->excused, &violation, 1))
+		walk->judgement->out_of_memory = true;
+}
+
 static void check_nodes(struct walk *walk, const struct rule *rule)
 {
 	const struct cbt_snapshot *snapshot = walk->snapshot;
 
-	VEC_EACH(node, &snapshot->nodes) {
-		uint64_t value = statistic(rule, rule_hist(rule, node));
-		/* The margin keeps exactly 0.1% from being over 0.1%. */
-		double tolerated = rule->late_share * (double)node->duration.count * (1 + 1e-12);
-		bool breaks = rule->kind == RULE_LATE ? (double)node->late > tolerated
-						      : value > rule->limit;
-
-		if (breaks && rule_covers(rule, snapshot, node))
-			report(walk, (struct violation){ rule, node, .value = value });
-	}
+	VEC_EACH(node, &snapshot->nodes)
+		check_node(walk, rule, node);
 	VEC_EACH(call, &snapshot->open_calls) {
 		const struct node *node = snapshot_node(snapshot, call->node);
 		uint64_t age = node ? fatal_age(rule, node) : 0;
@@ -235,5 +267,6 @@ void judgement_free(struct judgement *judgement)
 		free(*doubt);
 	VEC_FREE(&judgement->doubts);
 	VEC_FREE(&judgement->violations);
+	VEC_FREE(&judgement->excused);
 	free(judgement->used);
 }

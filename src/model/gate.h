@@ -44,14 +44,15 @@ struct violation {
 	const struct node *node;
 	const struct finding *finding;	   /* for the rules about findings */
 	const struct open_call *open_call; /* if a call that has not ended is what broke it */
-	uint64_t value;			   /* for a threshold */
+	uint64_t value; /* the late calls, or a threshold's statistic, without our delays */
 };
 
 /* A zeroed one is empty. */
 struct judgement {
 	VEC(struct violation) violations;
-	VEC(char *) doubts; /* why the snapshot is not evidence enough */
-	bool *used;	    /* for each suppression */
+	VEC(struct violation) excused; /* broken only by our own delays */
+	VEC(char *) doubts;	       /* why the snapshot is not evidence enough */
+	bool *used;		       /* for each suppression */
 	size_t suppressed, in_baseline;
 	bool out_of_memory;
 };

@@ -88,11 +88,15 @@ static void doubt_node(const struct cbt_gate *gate, const struct cbt_snapshot *s
 {
 	bool idle = node->parent == NO_NODE && node->kind != NODE_SCOPE && !node->spare &&
 		    !node_count(node);
-	unsigned concern = idle || node->untimed ? concerns(gate, snapshot, node) : 0;
+	unsigned concern =
+		idle || node->untimed || node->withdrawn ? concerns(gate, snapshot, node) : 0;
 
 	if (!concern)
 		return;
-	if (idle)
+	if (node->withdrawn)
+		DOUBT(judgement, "the probes of %s were withdrawn during the run. Name it with -c",
+		      node_text(snapshot, node).text);
+	else if (idle)
 		DOUBT(judgement,
 		      "%s never ran. Leave it out of -c, or put CALLBACK: before each rule",
 		      node_text(snapshot, node).text);

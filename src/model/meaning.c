@@ -110,7 +110,30 @@ enum culprit_kind call_culprit(const struct call *call)
 	/* A thread outside our pid namespace has no ids either. */
 	if (!culprit->pid && !culprit->tid)
 		return meaning_of(culprit->comm ?: "idle", idle, CULPRIT_THREAD);
-	return meaning_of(culprit->comm, ours, CULPRIT_THREAD);
+	if (call->tracer_cause == TRACER_CAUSE_UNRECORDED)
+		return meaning_of(culprit->comm, ours, CULPRIT_THREAD);
+	return call->culprit_is_tracer ? CULPRIT_TRACER : CULPRIT_THREAD;
+}
+
+bool call_waited_for_tracer(const struct call *call)
+{
+	return call->tracer_cause > TRACER_CAUSE_WORK && call->episode_ns &&
+	       call->tracer_ns >= call->episode_ns;
+}
+
+bool call_is_excused(const struct call *call)
+{
+	return call->cause != CAUSE_GAP && call->duration_ns > call->deadline_ns &&
+	       call->duration_ns - call->deadline_ns <= call->tracer_ns;
+}
+
+bool call_was_held_up(const struct call *call)
+{
+	/* A spin lasts as long with our work in it as without. */
+	if (call->tracer_cause <= TRACER_CAUSE_WORK && call_spins(call))
+		return false;
+	return call_is_excused(call) || call->tracer_ns > call->duration_ns / 2 ||
+	       (call->cause == CAUSE_BLOCKED && call_waited_for_tracer(call));
 }
 
 bool call_was_in_timer(const struct call *call)

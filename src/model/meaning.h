@@ -41,6 +41,13 @@ enum culprit_kind {
 };
 enum culprit_kind call_culprit(const struct call *call);
 
+/* Its longest episode was our doing, whoever ended it. */
+bool call_waited_for_tracer(const struct call *call);
+/* It was late, and without us would not have been. */
+bool call_is_excused(const struct call *call);
+/* That, or we caused most of the stall. */
+bool call_was_held_up(const struct call *call);
+
 /* Whether the interrupt that a call spent its time in is the core's own timer. */
 bool call_was_in_timer(const struct call *call);
 

@@ -272,6 +272,7 @@ static void merge_header(struct cbt_snapshot *into, const struct cbt_snapshot *f
 				     "the merged runs had different audits; "
 				     "findings of the other kinds come from only some of them");
 	into->audit &= from->audit;
+	into->passive |= from->passive;
 	if (!into->samples.count && from->samples.count)
 		into->sample_period_ns = from->sample_period_ns;
 	if (from->keep_late > into->keep_late)

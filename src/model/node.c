@@ -29,6 +29,7 @@ void node_free(struct node *node)
 	VEC_FREE(&node->by_client);
 	VEC_FREE(&node->series.bins);
 	VEC_FREE(&node->periods);
+	excuses_free(&node->excused);
 }
 
 bool period_is_near(uint64_t value, uint64_t period)
@@ -103,7 +104,9 @@ bool node_add_counts(struct node *into, const struct node *from)
 	into->migrations += from->migrations;
 	into->has_bytes |= from->has_bytes;
 	into->bytes += from->bytes;
-	return hist_merge(&into->duration, &from->duration) &&
+	into->withdrawn |= from->withdrawn;
+	return excuses_merge(&into->excused, &from->excused) &&
+	       hist_merge(&into->duration, &from->duration) &&
 	       hist_merge(&into->oncpu, &from->oncpu) &&
 	       hist_merge(&into->offcpu_count, &from->offcpu_count) &&
 	       hist_merge(&into->interval, &from->interval) &&

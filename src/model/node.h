@@ -2,6 +2,7 @@
 #ifndef MODEL_NODE_H
 #define MODEL_NODE_H
 
+#include "model/excuses.h"
 #include "model/hist.h"
 
 #define NO_NODE (-1)
@@ -93,6 +94,8 @@ struct node {
 	uint64_t blocked_ns;  /* asleep inside calls, children included */
 	uint64_t migrations;  /* calls that started on another core than the one before, or moved */
 	uint64_t overhead_ns; /* what tracing adds to a call, estimated; 0 for unknown */
+	struct excuses excused;
+	bool withdrawn; /* its probes were taken out during the run, so later calls are missing */
 	bool has_bytes, keys_signed;
 	uint64_t bytes;
 	row_list by_key, by_client;

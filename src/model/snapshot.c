@@ -13,6 +13,9 @@ const char *const node_kind_names[NODE_KINDS] = { "function", "span", "cycle", "
 const char *const origin_names[ORIGIN_COUNT] = { "trace", "obs_csv", "folded" };
 const char *const period_source_names[PERIOD_SOURCES] = { NULL, "given", "declared", "inferred" };
 const char *const link_state_names[LINK_STATES] = { "running", "ready", "asleep" };
+const char *const tracer_cause_names[TRACER_CAUSES] = {
+	NULL, "none", "work", "trap", "lock", "core"
+};
 const char *const span_kind_names[SPAN_KINDS] = { "call",   "syscall", "blocked", "preempted",
 						  "wakeup", "fault",   "irq" };
 

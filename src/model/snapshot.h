@@ -172,6 +172,18 @@ struct wait_link {
 /* The detail of a gap in which the thread was ready, and its culprit held the core. */
 #define GAP_PREEMPTED "preempted"
 
+/* How cbtrace took most of a call's tracer_ns. */
+enum tracer_cause_kind {
+	TRACER_CAUSE_UNRECORDED, /* in an older file */
+	TRACER_CAUSE_NONE,
+	TRACER_CAUSE_WORK,
+	TRACER_CAUSE_TRAP,
+	TRACER_CAUSE_LOCK,
+	TRACER_CAUSE_CORE,
+	TRACER_CAUSES,
+};
+extern const char *const tracer_cause_names[TRACER_CAUSES];
+
 /* A late call, a gap, or one of the slowest calls. */
 struct call {
 	int node, tid, cpu;
@@ -181,6 +193,8 @@ struct call {
 	enum cause cause;
 	uint64_t breakdown[CAUSE_COUNT];
 	uint64_t tracer_ns; /* how much of the breakdown was measured to be our doing */
+	enum tracer_cause_kind tracer_cause;
+	bool culprit_is_tracer;
 	/* The longest episode of the cause: "futex(WAIT)", "major", "irq 24 (nvme0q1)". */
 	const char *detail;
 	int64_t episode_start_ns;
@@ -236,6 +250,7 @@ struct cbt_snapshot {
 	int utc_offset_seconds; /* of the traced machine, for times of day */
 	uint64_t elapsed_ns;
 	unsigned audit;
+	bool passive;		   /* no uprobe was placed */
 	uint64_t sample_period_ns; /* the CPU time that one sample stands for; 0 for unknown */
 	size_t keep_late;	   /* the limit on late_calls */
 	VEC(struct process_info) processes;

@@ -43,7 +43,7 @@ struct cbt_options {
 	VEC(const char *) presets; /* the frameworks' own strings, each once */
 	bool preset_has_cycles;
 	bool audit_syscalls, audit_faults, audit_alloc, audit_locks;
-	bool whole_thread, events, debuginfod;
+	bool passive, whole_thread, events, debuginfod;
 	enum exit_method exit_method;
 	unsigned sample_hz, keep_late;
 	uint64_t skip;

@@ -5,6 +5,7 @@
 #include "session/apply.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 static struct load_options options_for(const struct services *services,
 				       const struct process *process)
@@ -19,6 +20,7 @@ static struct load_options options_for(const struct services *services,
 	return (struct load_options){
 		.settings = {
 			.skip = options->skip,
+			.own_pid = getpid(),
 			.roles = roles_for(needs),
 			.audit_syscalls = options->audit_syscalls,
 			.audit_faults = options->audit_faults,

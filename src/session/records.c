@@ -1,6 +1,7 @@
 #include "session/records.h"
 
 #include "collect/naming.h"
+#include "session/withdrawal.h"
 
 #include <string.h>
 
@@ -48,6 +49,19 @@ static void on_stack_end(const struct recipients *to, const struct stack_end_rec
 static void on_call(const struct recipients *to, const struct call_record *record)
 {
 	collector_add_call(to->services->collector, record);
+}
+
+static void on_delay(const struct recipients *to, const struct delay_record *record)
+{
+	collector_add_delay(to->services->collector, record);
+}
+
+static void on_trap_stall(const struct recipients *to, const struct trap_stall_record *record)
+{
+	struct target *target = target_of(to, &record->header);
+
+	if (target)
+		withdrawal_begin(to->follower->uprobes, target, record);
 }
 
 static void on_open_call(const struct recipients *to, const struct open_call_record *record)

@@ -14,7 +14,9 @@
 #include "process/threads.h"
 #include "session/apply.h"
 #include "session/loading.h"
+#include "session/passive.h"
 #include "session/records.h"
+#include "session/withdrawal.h"
 
 #include <malloc.h>
 #include <poll.h>
@@ -86,8 +88,9 @@ static void connect_parts(struct session *s)
 }
 
 /* With no options we can do without probes, and time cycles alone. */
-static int check_uprobes(struct services *services, struct cbt_error *error)
+static int check_uprobes(struct session *session, struct cbt_error *error)
 {
+	struct services *services = &session->services;
 	struct cbt_error lack;
 
 	if (!services->needs.roles || !host_check_uprobes(&lack))
@@ -95,6 +98,7 @@ static int check_uprobes(struct services *services, struct cbt_error *error)
 	if (plan_needs(services->plan).roles || !options_are_automatic(services->options))
 		return fail(error, "%s", lack.message);
 	notify(services->notices, CBT_NOTICE_WARNING, "%s", lack.message);
+	session->options->passive = true;
 	services->needs.roles = 0;
 	return 0;
 }
@@ -110,7 +114,7 @@ static int prepare(struct session *session, const struct cbt_options *options, p
 	if (!services->options || !services->modules)
 		return fail_memory(error);
 	services->plan = plan_new(services->options, error);
-	if (!services->plan || host_check(error))
+	if (!services->plan || passive_check(options, error) || host_check(error))
 		return -1;
 	services->needs = discovery_needs(services->plan);
 	services->collector =
@@ -121,7 +125,7 @@ static int prepare(struct session *session, const struct cbt_options *options, p
 		return fail(error, "a process cannot trace itself");
 	session->follower.kept = session->given =
 		targets_add(&session->targets, services->plan, services->modules, pid, error);
-	if (!session->given || check_uprobes(services, error))
+	if (!session->given || check_uprobes(session, error))
 		return -1;
 	session->exit_fd = (int)syscall(SYS_pidfd_open, session->given->process->pid, 0);
 	return session->exit_fd < 0 ? fail(error, "cannot follow process %d: %m", pid) : 0;
@@ -317,6 +321,7 @@ static void keep_house(struct session *session)
 						kernel_skipped_syscalls(kernel));
 	watcher_tick(&session->watcher);
 	fast_exit_tick(&session->fast_exits);
+	withdrawal_tick(&session->uprobes);
 	apply_changes(session);
 }
 

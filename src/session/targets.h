@@ -5,6 +5,13 @@
 #include "discover/discovery.h"
 #include "process/process.h"
 
+/* Which of the probes that the user did not ask for have been taken out. */
+enum withdrawn {
+	WITHDRAWN_NONE,
+	WITHDRAWN_ENTRIES, /* all but those that close calls */
+	WITHDRAWN_ALL
+};
+
 struct target {
 	struct process *process;
 	struct discovery *discovery;
@@ -15,6 +22,7 @@ struct target {
 	bool ran_unprobed;   /* it has new code, and was not held for us to probe that */
 	bool probes_changed; /* it may want other probes than it has */
 	bool exited;
+	enum withdrawn withdrawn;
 	unsigned ticks, ticks_to_recheck, ticks_since_exit;
 };
 

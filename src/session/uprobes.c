@@ -43,6 +43,16 @@ static void note_change(struct uprobes *uprobes)
 		target->probes_changed = true;
 }
 
+static bool is_unasked(const struct services *services, const struct site *site)
+{
+	/* A gate has asked for all the evidence that there is. */
+	if (!options_are_automatic(services->options) || services->flags & CBT_START_STRICT)
+		return false;
+	if (site->role == ROLE_MARK)
+		return !services->options->marks.count;
+	return site->role != ROLE_ALLOC && site->role != ROLE_LOCK;
+}
+
 int uprobes_add(struct uprobes *uprobes, const struct placed_site *place, const struct site *site,
 		struct cbt_error *error)
 {
@@ -62,10 +72,11 @@ int uprobes_add(struct uprobes *uprobes, const struct placed_site *place, const 
 	described.trap = place->on_return || sites_is_emulated(place->module, place->address)
 				 ? TRAP_EMULATED
 				 : TRAP_STEPPED;
-	if (kernel_set_site(services->kernel, index, &described, error))
+	if (kernel_set_site(services->kernel, index, &described, placed.offset, error))
 		return -1;
 	placed.role = site->role;
 	placed.wanted = true;
+	placed.unasked = is_unasked(services, site);
 	if (!VEC_APPEND(&uprobes->sites, &placed, 1) ||
 	    !collector_add_site(services->collector, &facts)) {
 		uprobes->sites.count = index;
@@ -112,6 +123,11 @@ static bool is_exit(const struct placed_site *site)
 	return site->role == ROLE_RETURN || site->role == ROLE_RETURN_SITE;
 }
 
+static bool closes_calls(const struct placed_site *site)
+{
+	return is_exit(site) || site->role == ROLE_END || site->role == ROLE_SCOPE_END;
+}
+
 static bool is_hook(const struct placed_site *site)
 {
 	return site->role == ROLE_WATCH_STACK || site->role == ROLE_WATCH_ARGS;
@@ -119,6 +135,9 @@ static bool is_hook(const struct placed_site *site)
 
 static bool is_wanted_in(const struct target *target, const struct placed_site *site)
 {
+	if (site->unasked &&
+	    target->withdrawn >= (closes_calls(site) ? WITHDRAWN_ALL : WITHDRAWN_ENTRIES))
+		return false;
 	return site->wanted &&
 	       (!is_hook(site) || discovery_wants_probe(target->discovery, site->probe));
 }
@@ -130,7 +149,9 @@ static bool is_wanted_in(const struct target *target, const struct placed_site *
 static bool may_share_link(const struct placed_site *one, const struct placed_site *other)
 {
 	return one->module == other->module && one->on_return == other->on_return &&
-	       is_exit(one) == is_exit(other) && !is_hook(one) && !is_hook(other);
+	       is_exit(one) == is_exit(other) && one->unasked == other->unasked &&
+	       (!one->unasked || closes_calls(one) == closes_calls(other)) && !is_hook(one) &&
+	       !is_hook(other);
 }
 
 static bool maps(const struct target *target, const struct module *module)
@@ -277,7 +298,7 @@ static int sync_target(struct uprobes *uprobes, struct target *target, struct cb
 		for (size_t i = 0; i < uprobes->sites.count; i++) {
 			const struct placed_site *site = &uprobes->sites.items[i];
 
-			if (is_exit(site) != exits || is_attached(attachment, i) ||
+			if (closes_calls(site) != exits || is_attached(attachment, i) ||
 			    !is_wanted_in(target, site) || !maps(target, site->module))
 				continue;
 			gather(uprobes, target, i, group);

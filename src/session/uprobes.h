@@ -12,6 +12,7 @@ struct placed_site {
 	enum role role;
 	int callback, probe; /* in the plan, or -1 */
 	bool wanted, on_return;
+	bool unasked; /* we chose it, and may withdraw it */
 };
 
 /* Starts zeroed, but for the first two. */

@@ -75,6 +75,8 @@ static inline void rich_audio_calls(struct node *nodes, uint64_t seed)
 	audio->gaps = 1;
 	audio->migrations = 3;
 	audio->overhead_ns = 1400;
+	hist_record(&excuse_for(&audio->excused, CBT_HIST_WAKEUP)->measured, 90 * US, 1);
+	hist_record(&excuse_for(&audio->excused, CBT_HIST_WAKEUP)->without_tracer, 10 * US, 1);
 }
 
 static inline void rich_row(row_list *rows, struct row row)
@@ -279,6 +281,7 @@ static inline void rich_calls(struct cbt_snapshot *snapshot)
 	busy.minor_faults = 16;
 	busy.major_faults = 1;
 	busy.tracer_ns = 40 * US;
+	busy.tracer_cause = TRACER_CAUSE_WORK;
 	busy.spans_cut = true;
 	gap.detail = "poll";
 	gap.woken_by = snapshot_text(snapshot, "timer");

@@ -85,6 +85,36 @@ static void limits_trip_only_when_passed(void **state)
 	assert_gate("max>20ms", TRIPPED);
 }
 
+static void add_delayed_calls(uint64_t ns, uint64_t ours, uint64_t count)
+{
+	struct node *node = run->nodes.items;
+	struct excuse *excuse = excuse_for(&node->excused, CBT_HIST_DURATION);
+
+	hist_record(&node->duration, ns, count);
+	hist_record(&excuse->measured, ns, count);
+	hist_record(&excuse->without_tracer, ns - ours, count);
+	node->late += count;
+	node->excused.late += ns - ours <= node->deadline_ns ? count : 0;
+}
+
+static void only_our_own_share_of_a_delay_is_excused(void **state)
+{
+	(void)state;
+	add_delayed_calls(12 * MILLISECOND, 10 * MILLISECOND, 100);
+	assert_gate("late,max>2ms,p99>2ms,mean>1.1ms", PASSED);
+	assert_contains(text, "Excused: audio broke 'max>2ms' only by delays that cbtrace");
+	assert_gate("p99>1.9ms", TRIPPED);
+	assert_gate("max>20ms", PASSED);
+	assert_lacks(text, "Excused");
+	add_delayed_calls(30 * MILLISECOND, 15 * MILLISECOND, 1);
+	assert_gate("late", TRIPPED);
+	assert_contains(text, "late in 1 of 1101 calls");
+	assert_gate("max>14ms", TRIPPED);
+	assert_contains(text, "it is 15 ms");
+	run->nodes.items[0].withdrawn = true;
+	assert_gate("syscall", NO_EVIDENCE);
+}
+
 static void it_never_passes_on_no_evidence(void **state)
 {
 	(void)state;
@@ -186,6 +216,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(malformed_rules_name_their_remedy),
 		TEST(limits_trip_only_when_passed),
+		TEST(only_our_own_share_of_a_delay_is_excused),
 		TEST(it_never_passes_on_no_evidence),
 		TEST(the_framework_is_not_the_application),
 		TEST(the_suggested_line_suppresses),

@@ -181,6 +181,10 @@ static void probes_that_distort_are_warned_of(void **state)
 	assert_contains(text, "about 10 µs of overhead a call, 0.1% of the period");
 	assert_lacks(text, "distort");
 	snapshot->nodes.items[0].overhead_ns = 400000;
+	snapshot->nodes.items[0].deadline_ns *= 10;
+	render_section(snapshot, SECTION_SUMMARY);
+	assert_lacks(text, "distort");
+	snapshot->nodes.items[0].deadline_ns /= 10;
 	render_section(snapshot, SECTION_SUMMARY);
 	assert_contains(text, "audio is so short that the probes distort it");
 }

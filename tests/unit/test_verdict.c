@@ -105,6 +105,23 @@ static void a_sleep_outside_a_syscall_is_told_by_what_its_waker_did(void **state
 	assert_first("tracer: cbtrace-loop");
 }
 
+static void the_tracer_is_known_by_its_time_and_not_by_a_name(void **state)
+{
+	struct call *call = miss(CAUSE_BLOCKED, NULL, &loader);
+
+	(void)state;
+	call->culprit_stack = in_libc("fork", "scan");
+	call->culprit.comm = "cbtrace";
+	call->tracer_cause = TRACER_CAUSE_WORK;
+	call->tracer_ns = 20000;
+	assert_first("page_faults: cbtrace");
+	call->culprit.comm = "loader";
+	call->tracer_cause = TRACER_CAUSE_TRAP;
+	call->tracer_ns = call->duration_ns - call->deadline_ns;
+	assert_first("tracer: cbtrace");
+	assert_contains(verdict.problems.items[0].advice, "--passive");
+}
+
 static void slow_code_is_the_child_that_changed_and_not_the_largest(void **state)
 {
 	static const char *const names[] = { "reverb", "sampler" };
@@ -382,6 +399,7 @@ int main(void)
 		TEST(a_futex_is_a_lock_only_if_its_stack_says_so),
 		TEST(a_sleep_or_the_disk_blames_the_call_and_not_its_waker),
 		TEST(a_sleep_outside_a_syscall_is_told_by_what_its_waker_did),
+		TEST(the_tracer_is_known_by_its_time_and_not_by_a_name),
 		TEST(slow_code_is_the_child_that_changed_and_not_the_largest),
 		TEST(time_on_the_cpu_is_not_always_slow_code),
 		TEST(the_usual_work_is_blamed_only_if_it_does_not_fit),

@@ -126,6 +126,23 @@ static const struct field period_fields[] = {
 static const struct shape period_shape = SHAPE(period_fields, FLAT);
 
 #undef OWNER
+#define OWNER struct excuse
+static const struct field excuse_fields[] = {
+	{ MEMBER(of, ENUM), SPELT(node_hist_names) },
+	{ MEMBER(measured, HIST) },
+	{ MEMBER(without_tracer, HIST) },
+};
+static const struct shape excuse_shape = SHAPE(excuse_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct excuses
+static const struct field excuses_fields[] = {
+	{ MEMBER(late, FIGURE) },
+	{ MEMBER(hists, LIST), .shape = &excuse_shape },
+};
+static const struct shape excuses_shape = SHAPE(excuses_fields, OBJECT);
+
+#undef OWNER
 #define OWNER struct node
 static const struct field node_fields[] = {
 	{ MEMBER(id, NODE) },
@@ -157,6 +174,8 @@ static const struct field node_fields[] = {
 	{ MEMBER(blocked_ns, FIGURE) },
 	{ MEMBER(migrations, FIGURE) },
 	{ MEMBER(overhead_ns, DURATION) },
+	{ MEMBER(excused, OBJECT), .shape = &excuses_shape },
+	{ MEMBER(withdrawn, BOOL) },
 	{ MEMBER(has_bytes, BOOL) },
 	{ MEMBER(bytes, WIDE) },
 	{ MEMBER(keys_signed, BOOL) },
@@ -313,11 +332,13 @@ static const struct field call_fields[] = {
 	{ MEMBER(cause, ENUM), SPELT(cause_names) },
 	{ AS("breakdown_ns", breakdown, CAUSES) },
 	{ MEMBER(tracer_ns, DURATION) },
+	{ MEMBER(tracer_cause, ENUM), SPELT(tracer_cause_names) },
 	{ MEMBER(detail, TEXT) },
 	{ MEMBER(episode_start_ns, TIME) },
 	{ MEMBER(episode_ns, DURATION) },
 	{ MEMBER(stack, STACK) },
 	{ WHOLE("culprit", CULPRIT) },
+	{ MEMBER(culprit_is_tracer, BOOL) },
 	{ MEMBER(woken_by, TEXT) },
 	{ MEMBER(priority_inversion, BOOL) },
 	{ MEMBER(throttled, BOOL) },
@@ -379,6 +400,7 @@ static const struct field snapshot_fields[] = {
 	{ WHOLE("started_at", STARTED_AT) },
 	{ MEMBER(elapsed_ns, DURATION) },
 	{ MEMBER(audit, AUDIT) },
+	{ MEMBER(passive, BOOL) },
 	{ MEMBER(sample_period_ns, DURATION) },
 	{ MEMBER(keep_late, SIZE) },
 	{ WHOLE("verdict", VERDICT) },

@@ -1,5 +1,7 @@
 #include "format/text/gate.h"
 
+#include "model/meaning.h"
+
 #include <string.h>
 
 #define INDENT 4
@@ -50,13 +52,14 @@ static void write_broken_audit(struct page *page, const struct violation *violat
 	page_stack(page, finding->stack, INDENT, true);
 }
 
-static void write_late_calls(struct page *page, const struct node *node, const char *path)
+static void write_late_calls(struct page *page, const struct node *node, uint64_t late,
+			     const char *path)
 {
-	fprintf(page->out, "%s was late in %" PRIu64 " of %s (%s%%)\n", path, node->late,
+	fprintf(page->out, "%s was late in %" PRIu64 " of %s (%s%%)\n", path, late,
 		counted(node->duration.count, "call").text,
-		figure(100 * ratio(node->late, node->duration.count)).text);
+		figure(100 * ratio(late, node->duration.count)).text);
 	VEC_EACH(call, &page->snapshot->late_calls) {
-		if (call->node != node->id || call->cause == CAUSE_GAP)
+		if (call->node != node->id || call->cause == CAUSE_GAP || call_is_excused(call))
 			continue;
 		fprintf(page->out, "  %s\n  %s\n", call_headline(page->snapshot, call).text,
 			call_explanation(page->snapshot, call).text);
@@ -82,7 +85,7 @@ static void write_violation(struct page *page, const struct violation *violation
 			open_call_sentence(page->snapshot, violation->open_call).text);
 		page_stack(page, violation->open_call->stack, INDENT, true);
 	} else if (rule->kind == RULE_LATE) {
-		write_late_calls(page, violation->node, path.text);
+		write_late_calls(page, violation->node, violation->value, path.text);
 	} else {
 		fprintf(page->out, "it is %s for %s, over %s\n",
 			rule->hist == CBT_HIST_OFFCPU_COUNT ? figure(violation->value).text
@@ -115,6 +118,11 @@ static enum cbt_gate_result write_outcome(struct page *page, const struct cbt_ga
 				      long_text("Unused suppression at %s: %s:%s", line->place,
 						rule_kind_names[line->kind], line->glob));
 	}
+	VEC_EACH(excused, &judgement->excused)
+		write_quoting(page, long_text("Excused: %.300s broke '%s' only by delays that "
+					      "cbtrace itself caused.",
+					      node_path(page->snapshot, excused->node).text,
+					      excused->rule->text));
 	for (size_t i = 0; i < doubts && i < MAX_DOUBTS; i++)
 		write_quoting(page, long_text("No evidence: %s.", judgement->doubts.items[i]));
 	if (doubts > MAX_DOUBTS)
