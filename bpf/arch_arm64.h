@@ -23,6 +23,8 @@ struct pt_regs {
 #define NR_MMAP 222
 #define NR_FUTEX 98
 #define NR_IOCTL 29
+#define NR_SCHED_SETSCHEDULER 119
+#define NR_SCHED_SETATTR 274
 #define NR_RESTART_SYSCALL 128
 
 #define IS_PROBE_SYSCALL(number) 0
@@ -49,6 +51,9 @@ static __always_inline bool has_breakpoint(__u64 address)
 
 /* A breakpoint leaves the registers as they were, so such a sample is sound. */
 #define sampled_in_probe_trap(sampled, user) false
+
+/* FPSR flags a denormal operand only when it was flushed, which costs no time. */
+#define computed_with_denormals(task) false
 
 /* Whether a running call keeps its return address where the stack pointer was at entry. */
 #define HAS_RETURN_SLOT 0

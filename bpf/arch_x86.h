@@ -26,6 +26,8 @@ struct pt_regs {
 #define NR_MMAP 9
 #define NR_FUTEX 202
 #define NR_IOCTL 16
+#define NR_SCHED_SETSCHEDULER 144
+#define NR_SCHED_SETATTR 314
 #define NR_RESTART_SYSCALL 219
 
 /* uretprobe and uprobe: the kernel's trampolines make these, not the target. */
@@ -60,6 +62,20 @@ static __always_inline bool sampled_in_probe_trap(const struct pt_regs *sampled,
 	return !(sampled->cs & 3) &&
 	       !bpf_probe_read_user(code, sizeof(code), (void *)(user->ip - 1)) &&
 	       (code[0] == BREAKPOINT || code[1] == BREAKPOINT);
+}
+
+#define MXCSR_DENORMAL_OPERAND 0x2
+#define MXCSR_FLUSHING 0x8040 /* flush-to-zero, denormals-are-zero */
+
+/* By the registers that the task left at its last switch. From Linux 6.16 they follow the task. */
+static __always_inline bool computed_with_denormals(struct task_struct *task)
+{
+	struct fpu *fpu = bpf_core_field_exists(task->thread.fpu)
+				  ? &task->thread.fpu
+				  : (void *)task + bpf_core_type_size(struct task_struct);
+	__u32 status = BPF_CORE_READ(fpu, fpstate, regs.fxsave.mxcsr);
+
+	return (status & (MXCSR_DENORMAL_OPERAND | MXCSR_FLUSHING)) == MXCSR_DENORMAL_OPERAND;
 }
 
 /* Whether a running call keeps its return address where the stack pointer was at entry. */

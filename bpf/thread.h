@@ -91,6 +91,21 @@ struct interruption {
 	__u32 what, sleeps_before;
 };
 
+/* Beside the types of incident that are limits on real-time threads. */
+enum {
+	NO_LIMIT,
+	YIELDED_RUNTIME = INCIDENT_TYPES
+};
+
+/* What sched/incidents.h remembers from one switch or wake-up to the next. */
+struct incident_state {
+	__u64 ran_at, ready_at, moved_at;
+	__u64 over_quota, runtime, period;
+	__u64 policy_set_at;
+	struct who policy_setter;
+	__u8 limit, policy, priority, has_denormals;
+};
+
 struct node_key {
 	__u64 instance;
 	__u32 parent, owner;   /* the process of an instance; in paths, the thread's serial */
@@ -151,6 +166,7 @@ struct thread {
 	struct open_syscall syscall;
 	struct known_file last_file;
 	struct interruption fault, irqs[2];
+	struct incident_state incidents;
 	struct audited_call allocation, lock;
 	struct episode off, stall; /* the present wait; the longest between calls */
 	struct who waker;

@@ -6,6 +6,11 @@
 
 #define TASK_INTERRUPTIBLE 1
 #define TASK_UNINTERRUPTIBLE 2
+#define TASK_STOPPED_BIT 4
+#define TASK_TRACED_BIT 8
+#define TASK_FROZEN 0x8000
+#define SEND_SIG_PRIV 1
+#define TRACE_SIGNAL_DELIVERED 0
 #define PF_EXITING 0x00000004
 #define PF_FORKNOEXEC 0x00000040
 #define PF_SIGNALED 0x00000400
@@ -82,9 +87,16 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+struct rlimit {
+	unsigned long rlim_cur, rlim_max;
+};
+
 struct signal_struct {
 	atomic_t live;
 	unsigned int flags;
+	int group_exit_code;
+	struct rlimit rlim[16];
+	struct mm_struct *oom_mm;
 };
 
 struct uprobe_task {
@@ -97,6 +109,8 @@ struct rt_rq {
 
 struct rq {
 	struct rt_rq rt;
+	struct task_struct *curr;
+	__u64 clock, prev_steal_time, prev_steal_time_rq;
 };
 
 struct cfs_rq {
@@ -108,13 +122,83 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct sched_rt_entity {
+	unsigned long timeout;
+	struct rt_rq *rt_rq;
+};
+
+struct sched_dl_entity {
+	__u64 dl_runtime, dl_period;
+	unsigned int dl_throttled : 1, dl_yielded : 1;
+};
+
+struct timerqueue_node {
+	__s64 expires;
+};
+
+struct hrtimer_cpu_base {
+	unsigned int hres_active : 1;
+};
+
+struct hrtimer_clock_base {
+	struct hrtimer_cpu_base *cpu_base;
+	__s64 offset;
+};
+
+struct hrtimer {
+	struct timerqueue_node node;
+	struct hrtimer_clock_base *base;
+	__u8 is_soft, is_hard;
+};
+
+struct kernfs_node {
+	const char *name;
+};
+
+struct cgroup {
+	struct kernfs_node *kn;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+};
+
+struct cfs_bandwidth {
+	__s64 period;
+	__u64 quota, throttled_time;
+	struct hrtimer period_timer;
+};
+
+struct task_group {
+	struct cgroup_subsys_state css;
+	struct task_group *parent;
+	struct cfs_bandwidth cfs_bandwidth;
+};
+
 #ifdef __TARGET_ARCH_x86
 struct thread_info {
 	__u32 status;
 };
 
+struct fxregs_state {
+	__u32 mxcsr;
+};
+
+union fpregs_state {
+	struct fxregs_state fxsave;
+};
+
+struct fpstate {
+	union fpregs_state regs;
+};
+
+struct fpu {
+	struct fpstate *fpstate;
+};
+
 struct thread_struct {
 	unsigned long fsbase;
+	struct fpu fpu;
 };
 #else
 struct thread_info {
@@ -135,6 +219,11 @@ struct task_struct {
 	unsigned long sas_ss_sp, sas_ss_size, nvcsw;
 	char comm[16];
 	struct sched_entity se;
+	struct sched_rt_entity rt;
+	struct sched_dl_entity dl, *dl_server;
+	struct task_group *sched_task_group;
+	int softirq_disable_cnt; /* only with PREEMPT_RT */
+	unsigned int __state, frozen : 1;
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

@@ -37,7 +37,22 @@ enum {
 
 #define BPF_F_CURRENT_CPU 0xffffffffULL
 
+#define SIGILL 4
+#define SIGABRT 6
+#define SIGBUS 7
+#define SIGFPE 8
+#define SIGKILL 9
+#define SIGSEGV 11
 #define SIGSTOP 19
+#define SIGTSTP 20
+#define SIGTTIN 21
+#define SIGTTOU 22
+#define SIGXCPU 24
+#define SIGSYS 31
+#define EXIT_SIGNAL_MASK 0x7f
+#define RLIMIT_CPU 0
+#define RLIMIT_RTTIME 15
+#define RLIM_INFINITY (~0UL)
 #define EINTR 4
 #define EBUSY 16
 #define ERESTARTSYS 512
@@ -47,6 +62,7 @@ enum {
 #define MAP_ANONYMOUS 0x20
 #define SCHED_FIFO 1
 #define SCHED_RR 2
+#define SCHED_DEADLINE 6
 
 #define FUTEX_OPERATION_MASK 0x7f
 #define FUTEX_WAIT 0

@@ -4,6 +4,7 @@
 
 #include "abi/activity.h"
 #include "abi/counters.h"
+#include "abi/incidents.h"
 #include "abi/processes.h"
 #include "abi/sites.h"
 #include "abi/stack_cache.h"
@@ -23,6 +24,7 @@
 	ROW(absence)                                                                               \
 	ROW(thread_sample)                                                                         \
 	ROW(finding)                                                                               \
+	ROW(incident)                                                                              \
 	ROW(mark)                                                                                  \
 	ROW(code)                                                                                  \
 	ROW(main_exit)                                                                             \
@@ -212,6 +214,21 @@ struct finding_record {
 	struct record_header header;
 	struct tally_key key;
 	__u64 ns;
+};
+
+struct incident_facts {
+	__u64 start, end, lost;
+	__u64 limit, period; /* in nanoseconds */
+	__u32 cpu;
+	__u8 type, signal, policy, priority; /* the last two are those that were lost */
+	struct who by;
+	char group[44]; /* the cgroup's name */
+};
+
+/* Its header names the thread that it happened to. */
+struct incident_record {
+	struct record_header header;
+	struct incident_facts incident;
 };
 
 struct mark_record {

@@ -1,5 +1,6 @@
 /* Every syscall of the machine passes here, so strangers must leave at once. */
 #include "audit/audit.h"
+#include "sched/incidents.h"
 #include "sched/sched.h"
 #include "self/cost.h"
 #include "stacks/stacks.h"
@@ -21,6 +22,8 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 	struct open_syscall *syscall;
 	__u32 number;
 
+	if (raw_number == NR_SCHED_SETSCHEDULER || raw_number == NR_SCHED_SETATTR)
+		note_policy_call(SYSCALL_ARG0(regs));
 	if (!thread || IS_PROBE_SYSCALL(raw_number))
 		return 0;
 	begin_run(thread, TRAP_NONE);

@@ -4,6 +4,7 @@
  */
 #include "sched/activity.h"
 #include "sched/holds.h"
+#include "sched/incidents.h"
 #include "sched/sched.h"
 #include "stacks/stacks.h"
 
@@ -111,6 +112,8 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	if (!process)
 		return 0;
 	count_thread_change(process);
+	if (all_threads_end)
+		note_process_end();
 	if (!task->signal->live.counter) {
 		remove_process(task->tgid);
 	} else if (task->pid == task->tgid && !all_threads_end && !(task->flags & PF_SIGNALED)) {

@@ -1,6 +1,7 @@
 /* Time off the CPU, and whose doing it was. */
 #include "audit/audit.h"
 #include "sched/activity.h"
+#include "sched/incidents.h"
 #include "sched/sched.h"
 #include "self/cost.h"
 #include "self/delays.h"
@@ -55,6 +56,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	waker = bpf_get_current_task_btf();
 	thread->woken_at = now;
 	thread->woken_throttled = task->prio < MAX_RT_PRIO && queue_is_throttled(task);
+	incidents_waking(thread, task, cpu->hard_irq, now);
 	if (cpu->hard_irq || (cpu->soft_irq && cpu->soft_irq_tid == waker->pid)) {
 		thread->waker.known = false;
 		thread->waker.irq = cpu->hard_irq ? cpu->hard_irq : cpu->soft_irq;
@@ -106,6 +108,7 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 		/* Only throttling makes a real-time thread give way to an ordinary one. */
 		thread->off.throttled = task->prio < MAX_RT_PRIO && next->prio >= MAX_RT_PRIO;
 	}
+	incidents_switch_out(thread, task, next, task_state, now);
 	thread->usage.switches++;
 	thread->off_since = now;
 	end_run(thread);
@@ -235,13 +238,15 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 		holder->end = now;
 		identify(&holder->who, previous);
 	}
-	cpu->running_since = now;
 	note_switch(previous, next, preempt ? 0 : previous_state, now);
 	thread = traced_thread(previous->pid);
 	if (thread)
 		switch_out(thread, previous, next, preempt ? 0 : previous_state, now);
 	thread = traced_thread(next->pid);
-	if (thread)
+	if (thread) {
+		incidents_switch_in(thread, next, cpu->running_since, now);
 		switch_in(thread, cpu, now);
+	}
+	cpu->running_since = now;
 	return 0;
 }

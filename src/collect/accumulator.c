@@ -65,6 +65,7 @@ void accumulator_free(struct accumulator *accumulator)
 	activity_free(&accumulator->activity);
 	VEC_FREE(&accumulator->late);
 	VEC_FREE(&accumulator->slow);
+	VEC_FREE(&accumulator->incidents);
 	VEC_FREE(&accumulator->cut_short);
 	free(accumulator);
 }
@@ -316,6 +317,7 @@ struct accumulator *accumulator_copy(const struct accumulator *from)
 	copy->out_of_memory = from->out_of_memory || !VEC_APPEND_ALL(&copy->late, &from->late) ||
 			      !VEC_APPEND_ALL(&copy->slow, &from->slow) ||
 			      !activity_copy(&copy->activity, &from->activity) ||
+			      !VEC_APPEND_ALL(&copy->incidents, &from->incidents) ||
 			      !VEC_APPEND_ALL(&copy->cut_short, &from->cut_short);
 	for (uint32_t id = 0; id < MAX_NODES; id++)
 		if (from->nodes[id])

@@ -49,6 +49,8 @@ struct accumulator {
 	struct table totals; /* struct total by struct tally_key: findings, samples and leaves */
 	struct activity_log activity;
 	call_list late, slow;
+	VEC(struct incident_record) incidents;
+	uint64_t incidents_seen;
 	VEC(struct open_call_record)
 	cut_short; /* some of those that the nodes count as in flight */
 	struct kept_mark marks[MOST_MARKS];

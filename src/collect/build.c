@@ -4,6 +4,7 @@
 #include "collect/build_activity.h"
 #include "collect/build_calls.h"
 #include "collect/build_tree.h"
+#include "collect/incidents.h"
 #include "process/host.h"
 
 /* In a window, an open call younger than this is taken for one that is about to end. */
@@ -242,6 +243,7 @@ struct cbt_snapshot *build_snapshot(const struct recording *recording, struct cb
 	build_tree(&builder);
 	add_totals(&builder);
 	build_calls(&builder);
+	build_incidents(&builder);
 	add_open_calls(&builder);
 	add_marks(&builder);
 	add_threads(&builder);

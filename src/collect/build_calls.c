@@ -197,6 +197,8 @@ static void fill_call(struct builder *builder, const struct call_record *record,
 	call->node = builder->node_ids[record->node];
 	call->tid = (int)record->self.tid;
 	call->cpu = (int)record->cpu;
+	call->policy = name_thread(&builder->names, &record->self).policy;
+	call->priority = record->self.priority;
 	call->deadline_ns = timing->deadline;
 	call->tracer_ns = timing->tracer;
 	call->tracer_cause =

@@ -1,6 +1,7 @@
 #include "collect/collector.h"
 
 #include "base/clock.h"
+#include "collect/incidents.h"
 
 #define SILENT_PERIODS 4
 #define SILENCE_MARGIN_NS (2ULL * SERIES_BIN_NS)
@@ -271,6 +272,12 @@ void collector_add_thread_sample(struct collector *collector,
 	RESULTS_EACH(results, &collector->results)
 		results->out_of_memory |=
 			!activity_add_sample(&results->activity, &record->header, leaf);
+}
+
+void collector_add_incident(struct collector *collector, const struct incident_record *record)
+{
+	RESULTS_EACH(results, &collector->results)
+		accumulator_add_incident(results, record);
 }
 
 void collector_add_cut_short(struct collector *collector, const struct open_call_record *record)

@@ -66,6 +66,7 @@ void collector_add_activity(struct collector *collector, const struct activity_r
 void collector_add_absence(struct collector *collector, const struct absence_record *record);
 void collector_add_thread_sample(struct collector *collector,
 				 const struct thread_sample_record *record);
+void collector_add_incident(struct collector *collector, const struct incident_record *record);
 void collector_add_cut_short(struct collector *collector, const struct open_call_record *record);
 void collector_declare_period(struct collector *collector,
 			      const struct scope_period_record *record);

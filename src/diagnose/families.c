@@ -1,10 +1,13 @@
 #include "diagnose/families.h"
 
 #include "diagnose/computing.h"
+#include "diagnose/incidents/demotion.h"
+#include "diagnose/incidents/denormals.h"
+#include "diagnose/incidents/machine.h"
+#include "diagnose/incidents/signals.h"
 #include "diagnose/incidents/throttling.h"
 #include "diagnose/interrupts.h"
 #include "diagnose/memory.h"
-#include "diagnose/outsiders.h"
 #include "diagnose/scheduling.h"
 #include "diagnose/threads/overload.h"
 #include "diagnose/threads/spinning.h"
@@ -14,9 +17,9 @@
 
 /* The first to return true has filled in the problem. The last always does. */
 static bool (*const families[])(struct problem *problem, const struct stall *stall) = {
-	explain_tracer,	   explain_outsiders,  explain_throttling,  explain_scheduling,
-	explain_memory,	   explain_interrupts, explain_spinning,    explain_overload,
-	explain_computing, explain_waits,      explain_unexplained,
+	explain_stop,	    explain_machine,   explain_throttling, explain_tracer,
+	explain_scheduling, explain_memory,    explain_interrupts, explain_spinning,
+	explain_overload,   explain_computing, explain_waits,	   explain_unexplained,
 };
 
 void inquiry_open(struct inquiry *inquiry, const struct cbt_snapshot *snapshot, struct texts *texts)
@@ -103,8 +106,15 @@ struct problem explain_call(const struct inquiry *inquiry, const struct call *ca
 {
 	struct call changed = unusual_part(call, snapshot_node(inquiry->snapshot, call->node));
 	struct stall stall = stall_of(inquiry, &changed);
+	struct thread_info then;
 	struct problem problem = { 0 };
 
+	if (stall.thread && call->policy) {
+		then = *stall.thread;
+		then.policy = call->policy;
+		then.priority = call->priority;
+		stall.thread = &then;
+	}
 	evidence_text(&problem, "callback", stall.name);
 	evidence_number(&problem, "worst_ns", call->duration_ns);
 	if (call->deadline_ns)
@@ -114,5 +124,7 @@ struct problem explain_call(const struct inquiry *inquiry, const struct call *ca
 		evidence_text(&problem, "culprit", culprit_text(&stall));
 	for (size_t i = 0; i < ARRAY_LENGTH(families) && !families[i](&problem, &stall); i++)
 		continue;
+	suspect_denormals(&problem, &stall);
+	tell_of_demotion(&problem, &stall, call->start_ns + (int64_t)call->duration_ns);
 	return problem;
 }

@@ -5,7 +5,7 @@
 #include "model/meaning.h"
 #include "model/words.h"
 
-#define MAX_EVIDENCE 8
+#define MAX_EVIDENCE 12
 /* The kind that any family gives where its evidence does not decide. */
 #define UNEXPLAINED "unexplained"
 
@@ -43,6 +43,7 @@ struct problem {
 	const struct call *worst;	      /* among the snapshot's late calls, or NULL */
 	const struct open_call *stuck;	      /* or NULL */
 	const struct thread_activity *thread; /* if no call shows it, but this does */
+	const struct incident *ending;	      /* of a process that was killed; or NULL */
 };
 
 typedef VEC(struct problem) problem_list;

@@ -66,6 +66,8 @@ bool explain_scheduling(struct problem *problem, const struct stall *stall)
 	if (call->cause != CAUSE_PREEMPTED && call->cause != CAUSE_WAKEUP &&
 	    !(call->cause == CAUSE_GAP && call_wait(call) == WAIT_FOR_CORE))
 		return false;
+	if (holder == CULPRIT_IDLE_CORE)
+		return false;
 	if (policy == POLICY_ORDINARY &&
 	    (holder != CULPRIT_NONE || call->cause == CAUSE_PREEMPTED)) {
 		explain_no_realtime(problem, stall, ", and other threads took its core");

@@ -29,6 +29,12 @@ bool explain_unexplained(struct problem *problem, const struct stall *stall)
 		return problem_is(problem, stall, UNEXPLAINED,
 				  "%s was asleep, in no syscall that was seen.", stall->name);
 	}
+	if (call_culprit(call) == CULPRIT_IDLE_CORE) {
+		problem->advice =
+			"Look at which cores it may use (taskset), and at what ran on them.";
+		return problem_is(problem, stall, UNEXPLAINED,
+				  "%s was ready to run, yet its core stayed idle.", stall->name);
+	}
 	problem->advice = "Look at what else ran on that core (-f late), and in a virtual machine "
 			  "at the host.";
 	return problem_is(problem, stall, UNEXPLAINED,

@@ -1,6 +1,7 @@
 #include "diagnose/verdict.h"
 
 #include "diagnose/glitches.h"
+#include "diagnose/incidents/signals.h"
 #include "diagnose/risks.h"
 #include "diagnose/threads/troubles.h"
 
@@ -30,6 +31,7 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 	if (snapshot->origin == ORIGIN_TRACE) {
 		inquiry_open(&inquiry, snapshot, &verdict->texts);
 		find_problems(&inquiry, &verdict->problems, verdict->advice);
+		add_kills(snapshot, &verdict->texts, &verdict->problems);
 		find_risks(&inquiry, &verdict->coverage, &verdict->problems, &verdict->risks);
 		find_thread_troubles(&inquiry, verdict);
 		inquiry_close(&inquiry);

@@ -143,6 +143,7 @@ static void take_call(struct merge *merge, struct call *call, const struct call 
 		return;
 	take_node(merge, &call->node);
 	take_text(merge, &call->detail);
+	take_text(merge, &call->policy);
 	take_text(merge, &call->woken_by);
 	take_stack(merge, &call->stack);
 	take_stack(merge, &call->culprit_stack);
@@ -183,6 +184,14 @@ static void merge_timeline(struct merge *merge)
 		take_text(merge, &call.waiting_in);
 		take_stack(merge, &call.stack);
 		APPEND(merge, &into->open_calls, &call);
+	}
+	VEC_EACH(original, &merge->from->incidents) {
+		struct incident incident = *original;
+
+		take_text(merge, &incident.detail);
+		take_text(merge, &incident.by_comm);
+		incident.start_ns += merge->offset_ns;
+		APPEND(merge, &into->incidents, &incident);
 	}
 	VEC_EACH(original, &merge->from->marks) {
 		struct mark mark = *original;

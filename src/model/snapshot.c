@@ -10,6 +10,12 @@ const char *const finding_kind_names[FINDING_KINDS] = { "syscall", "fault", "all
 const char *const audit_names[FINDING_KINDS] = { "syscalls", "faults", "alloc", "locks" };
 const char *const scope_names[SCOPE_COUNT] = { "callback", "between", "framework" };
 const char *const node_kind_names[NODE_KINDS] = { "function", "span", "cycle", "thread", "scope" };
+const char *const incident_kind_names[INCIDENT_KINDS] = {
+	"steal",	"late_tick",   "late_timer",	   "idle_exit", "cpu_quota",
+	"rt_limit",	"fair_server", "deadline_runtime", "stop",	"debugger",
+	"freezer",	"denormals",   "first_denormals",  "demotion",	"kill",
+	"rttime_limit", "cpu_limit",   "out_of_memory"
+};
 const char *const origin_names[ORIGIN_COUNT] = { "trace", "obs_csv", "folded" };
 const char *const period_source_names[PERIOD_SOURCES] = { NULL, "given", "declared", "inferred" };
 const char *const link_state_names[LINK_STATES] = { "running", "ready", "asleep" };
@@ -59,6 +65,7 @@ void snapshot_free(struct cbt_snapshot *snapshot)
 	free(snapshot->late_calls.items);
 	free(snapshot->slowest_calls.items);
 	free(snapshot->open_calls.items);
+	free(snapshot->incidents.items);
 	free(snapshot->marks.items);
 	free(snapshot->threads.items);
 	free(snapshot->activity.items);

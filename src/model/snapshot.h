@@ -10,6 +10,7 @@
 
 #include "base/table.h"
 #include "model/activity.h"
+#include "model/incident.h"
 #include "model/node.h"
 #include "model/normalise.h"
 
@@ -187,6 +188,8 @@ extern const char *const tracer_cause_names[TRACER_CAUSES];
 /* A late call, a gap, or one of the slowest calls. */
 struct call {
 	int node, tid, cpu;
+	const char *policy; /* its thread's at its end; NULL in older files */
+	int priority;
 	int64_t start_ns; /* of the wake-up if there was one; for a gap, when the call was due */
 	uint64_t duration_ns; /* from start_ns; the sum of breakdown */
 	uint64_t deadline_ns; /* at the time */
@@ -260,8 +263,9 @@ struct cbt_snapshot {
 	VEC(struct sample) samples;
 	VEC(struct call) late_calls, slowest_calls; /* worst first; gaps are in late_calls */
 	VEC(struct open_call) open_calls;
-	VEC(struct mark) marks; /* the latest, by time */
-	uint64_t mark_count;	/* all of them */
+	VEC(struct incident) incidents; /* those that met a recorded call, and the rare kinds */
+	VEC(struct mark) marks;		/* the latest, by time */
+	uint64_t mark_count;		/* all of them */
 	VEC(struct thread_info) threads;
 	VEC(struct thread_activity) activity;
 	VEC(struct named_value) machine; /* kernel, cpus, governor, rt_runtime_us, cbtrace... */

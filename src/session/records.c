@@ -132,6 +132,11 @@ static void on_finding(const struct recipients *to, const struct finding_record 
 	event_printer_add(to->printer, &event);
 }
 
+static void on_incident(const struct recipients *to, const struct incident_record *record)
+{
+	collector_add_incident(to->services->collector, record);
+}
+
 static void on_mark(const struct recipients *to, const struct mark_record *record)
 {
 	struct collector *collector = to->services->collector;

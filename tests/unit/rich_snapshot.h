@@ -311,6 +311,10 @@ static inline void rich_surroundings(struct cbt_snapshot *snapshot)
 				      TEXT("0123456789abcdef0123456789abcdef01234567") };
 	*VEC_ADD(&snapshot->modules) =
 		(struct module_info){ TEXT("libm.so.6"), TEXT("/usr/lib/libm.so.6"), NULL };
+	*VEC_ADD(&snapshot->incidents) = (struct incident){
+		INCIDENT_CPU_QUOTA,  4242,    4243,	1, 4019 * MS, 3 * MS,	      2 * MS,
+		TEXT("audio.slice"), 30 * MS, 100 * MS, 1, 1,	      TEXT("systemd")
+	};
 	*VEC_ADD(&snapshot->marks) = (struct mark){ 4019 * MS, 4243, TEXT("on_xrun") };
 	*VEC_ADD(&snapshot->marks) = (struct mark){ 7013 * MS, 0, TEXT(RICH_NASTY_NAME) };
 	snapshot->mark_count = 2;

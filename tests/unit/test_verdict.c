@@ -212,7 +212,7 @@ static void a_lost_core_is_told_by_both_threads_priorities(void **state)
 	call->culprit = idle_core;
 	assert_first("unexplained: -");
 	snapshot->threads.items[0].policy = "SCHED_OTHER";
-	assert_first("cpu_quota: the cgroup's CPU quota");
+	assert_first("unexplained: -");
 	call->culprit = hog;
 	assert_first("no_realtime: dsp");
 	assert_int_equal(verdict.risks.count, 0);

@@ -1,19 +1,22 @@
 #include "diagnose/incidents/throttling.h"
 
+#include "diagnose/incidents/delay.h"
+
 #define FIND_THE_SPINNER                                                                           \
 	"Real-time threads used up their share of the core: find the one that spins"
 #define FAIR_SERVER_RUNTIME "/sys/kernel/debug/sched/fair_server/cpuN/runtime"
 
-static bool explain_real_time_share(struct problem *problem, const struct stall *stall)
+static bool explain_share(struct problem *problem, const struct stall *stall, enum throttler by)
 {
 	const struct cbt_snapshot *snapshot = stall->snapshot;
 
-	switch (machine_throttler(snapshot)) {
+	switch (by) {
 	case THROTTLER_FAIR_SERVER:
 		problem->blame.name = "fair_server";
 		problem->advice =
 			FIND_THE_SPINNER ", keep ordinary threads off that core, or lower "
 					 "the fair server's " FAIR_SERVER_RUNTIME ".";
+		evidence_text(problem, "fair_server", machine_fact(snapshot, "fair_server"));
 		break;
 	case THROTTLER_RT_LIMIT:
 		problem->blame.name = "kernel.sched_rt_runtime_us";
@@ -27,55 +30,74 @@ static bool explain_real_time_share(struct problem *problem, const struct stall 
 		problem->advice = FIND_THE_SPINNER ".";
 		break;
 	}
-	evidence_text(problem, "fair_server", machine_fact(snapshot, "fair_server"));
 	evidence_text(problem, "kernel", machine_fact(snapshot, "kernel"));
 	return problem_is(problem, stall, "rt_throttling",
 			  "%s was kept off its core by real-time throttling.", stall->name);
 }
 
-static bool explain_spent_runtime(struct problem *problem, const struct stall *stall)
+/* ", 2 ms in every 10 ms", or nothing. */
+static struct long_text allowance(struct problem *problem, const struct incident *incident)
+{
+	if (!incident || !incident->limit_ns)
+		return long_text("%s", "");
+	evidence_number(problem, "limit_ns", incident->limit_ns);
+	evidence_number(problem, "limit_period_ns", incident->period_ns);
+	return long_text(", %s in every %s", text_time(incident->limit_ns).text,
+			 text_time(incident->period_ns).text);
+}
+
+static bool explain_spent_runtime(struct problem *problem, const struct stall *stall,
+				  const struct incident *incident)
 {
 	problem->blame.name = "sched_runtime";
 	problem->advice = "Give the thread a longer runtime (chrt --sched-runtime), or less work.";
 	return problem_is(problem, stall, "rt_throttling",
-			  "%s used up the runtime of its SCHED_DEADLINE thread.", stall->name);
+			  "%s used up the runtime of its SCHED_DEADLINE thread%s.", stall->name,
+			  allowance(problem, incident).text);
 }
 
-static bool explain_idle_core(struct problem *problem, const struct stall *stall)
+static bool explain_quota(struct problem *problem, const struct stall *stall, struct delay delay)
+{
+	const char *group = delay.longest->detail ?: "?";
+
+	problem->blame.name = texts_format(stall->texts, "the CPU quota of cgroup %s", group);
+	problem->advice = "Raise or remove the quota (cpu.max or cpu.cfs_quota_us, systemd's "
+			  "CPUQuota, a container's --cpus).";
+	evidence_text(problem, "cgroup", group);
+	evidence_number(problem, "throttled_ns", delay.ns);
+	return problem_is(problem, stall, "cpu_quota",
+			  "%s was held back because cgroup %s had used up its CPU quota%s.",
+			  stall->name, group, allowance(problem, delay.longest).text);
+}
+
+/* All that older files have, and all there is of a limit that set in during the wait. */
+static bool explain_by_flag(struct problem *problem, const struct stall *stall)
 {
 	const struct call *call = stall->call;
-	bool ordinary = thread_policy(stall->thread) == POLICY_ORDINARY;
 
-	/* It never slept, so no slow wake-up is involved: it was taken off a core that went idle.
-	 */
-	if (ordinary && call->cause == CAUSE_PREEMPTED && call->start_ns < call->episode_start_ns &&
-	    !call->breakdown[CAUSE_BLOCKED] && !call->major_faults) {
-		problem->blame.name = "the cgroup's CPU quota";
-		problem->advice = "Raise or remove the quota (cpu.max, or systemd's CPUQuota).";
-		return problem_is(
-			problem, stall, "cpu_quota",
-			"%s was taken off a core that then stood idle, as a CPU quota does.",
-			stall->name);
-	}
-	problem->advice = texts_format(
-		stall->texts,
-		"Look at %sthe core's idle states (/dev/cpu_dma_latency) and, in a virtual "
-		"machine, at the host.",
-		ordinary ? "its cgroup's CPU quota (cpu.stat), at " : "");
-	return problem_is(problem, stall, UNEXPLAINED,
-			  "%s was ready to run, yet its core stayed idle.", stall->name);
+	if (!call->throttled || (call->cause != CAUSE_PREEMPTED && call->cause != CAUSE_WAKEUP &&
+				 call_wait(call) != WAIT_FOR_CORE))
+		return false;
+	return thread_policy(stall->thread) == POLICY_DEADLINE
+		       ? explain_spent_runtime(problem, stall, NULL)
+		       : explain_share(problem, stall, machine_throttler(stall->snapshot));
 }
 
 bool explain_throttling(struct problem *problem, const struct stall *stall)
 {
-	const struct call *call = stall->call;
+	struct delay delay = call_delay(stall->snapshot, stall->call, INCIDENT_CPU_QUOTA,
+					INCIDENT_DEADLINE_RUNTIME);
 
-	if (call->cause != CAUSE_PREEMPTED && call->cause != CAUSE_WAKEUP &&
-	    !(call->cause == CAUSE_GAP && call_wait(call) == WAIT_FOR_CORE))
-		return false;
-	if (call->throttled)
-		return thread_policy(stall->thread) == POLICY_DEADLINE
-			       ? explain_spent_runtime(problem, stall)
-			       : explain_real_time_share(problem, stall);
-	return call_culprit(call) == CULPRIT_IDLE_CORE && explain_idle_core(problem, stall);
+	if (!delay_explains(stall, delay.ns))
+		return explain_by_flag(problem, stall);
+	switch (delay.longest->kind) {
+	case INCIDENT_CPU_QUOTA:
+		return explain_quota(problem, stall, delay);
+	case INCIDENT_DEADLINE_RUNTIME:
+		return explain_spent_runtime(problem, stall, delay.longest);
+	case INCIDENT_FAIR_SERVER:
+		return explain_share(problem, stall, THROTTLER_FAIR_SERVER);
+	default:
+		return explain_share(problem, stall, THROTTLER_RT_LIMIT);
+	}
 }

@@ -326,6 +326,8 @@ static const struct field call_fields[] = {
 	{ MEMBER(node, NODE) },
 	{ MEMBER(tid, INT) },
 	{ MEMBER(cpu, INT) },
+	{ MEMBER(policy, TEXT) },
+	{ MEMBER(priority, INT) },
 	{ MEMBER(start_ns, TIME) },
 	{ MEMBER(duration_ns, DURATION) },
 	{ MEMBER(deadline_ns, DURATION) },
@@ -358,6 +360,25 @@ static const struct field open_call_fields[] = {
 	{ MEMBER(waiting_in, TEXT) }, { MEMBER(stack, STACK) },
 };
 static const struct shape open_call_shape = SHAPE(open_call_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct incident
+static const struct field incident_fields[] = {
+	{ MEMBER(kind, ENUM), SPELT(incident_kind_names) },
+	{ MEMBER(pid, INT) },
+	{ MEMBER(tid, INT) },
+	{ MEMBER(cpu, INT) },
+	{ MEMBER(start_ns, TIME) },
+	{ MEMBER(duration_ns, DURATION) },
+	{ MEMBER(lost_ns, DURATION) },
+	{ MEMBER(detail, TEXT) },
+	{ MEMBER(limit_ns, DURATION) },
+	{ MEMBER(period_ns, DURATION) },
+	{ MEMBER(by_pid, INT) },
+	{ MEMBER(by_tid, INT) },
+	{ MEMBER(by_comm, TEXT) },
+};
+static const struct shape incident_shape = SHAPE(incident_fields, FLAT);
 
 #undef OWNER
 #define OWNER struct mark
@@ -419,6 +440,7 @@ static const struct field snapshot_fields[] = {
 	{ MEMBER(late_calls, LIST), .shape = &call_shape },
 	{ MEMBER(slowest_calls, LIST), .shape = &call_shape },
 	{ MEMBER(open_calls, LIST), .shape = &open_call_shape },
+	{ MEMBER(incidents, LIST), .shape = &incident_shape },
 	{ MEMBER(mark_count, FIGURE) },
 	{ MEMBER(marks, LIST), .shape = &mark_shape },
 };

@@ -1,6 +1,7 @@
 #include "format/text/answer.h"
 
 #include "diagnose/explain.h"
+#include "diagnose/incidents/machine.h"
 
 #define MAX_PROBLEMS 5
 #define MAX_STUCK_CALLS 3
@@ -30,6 +31,21 @@ static struct long_text misses_text(const struct problem *problem)
 	return text;
 }
 
+/* What such a call seemed to do, or who ran meanwhile, would only point at a bystander. */
+static bool is_told_by_its_incident(const struct problem *problem)
+{
+	return problem_is_the_machines(problem) || !text_compare(problem->kind, "cpu_quota") ||
+	       !text_compare(problem->kind, "stopped");
+}
+
+static void say_what_it_did(struct answer *answer, const struct call *call)
+{
+	SAY(answer, TONE_PLAIN, 2, "%s", call_explanation(answer->snapshot, call).text);
+	/* The largest part is not the whole story. */
+	if ((call->cause == CAUSE_CPU) != (call->breakdown[CAUSE_CPU] > call->deadline_ns))
+		SAY(answer, TONE_PLAIN, 2, "In all: %s.", call_breakdown(call).text);
+}
+
 static void say_problem(struct answer *answer, const struct problem *problem)
 {
 	const struct cbt_snapshot *snapshot = answer->snapshot;
@@ -38,11 +54,8 @@ static void say_problem(struct answer *answer, const struct problem *problem)
 	SAY(answer, TONE_BAD, 1, "%s, %s: %s", problem->kind, misses_text(problem).text,
 	    problem->summary);
 	SAY(answer, TONE_PLAIN, 2, "%s", call_headline(snapshot, problem->worst).text);
-	SAY(answer, TONE_PLAIN, 2, "%s", call_explanation(snapshot, problem->worst).text);
-	/* The largest part is not the whole story. */
-	if ((problem->worst->cause == CAUSE_CPU) !=
-	    (problem->worst->breakdown[CAUSE_CPU] > problem->worst->deadline_ns))
-		SAY(answer, TONE_PLAIN, 2, "In all: %s.", call_breakdown(problem->worst).text);
+	if (!is_told_by_its_incident(problem))
+		say_what_it_did(answer, problem->worst);
 	if (mark)
 		SAY(answer, TONE_PLAIN, 2, "The mark \"%.200s\" followed at %s.", mark->text ?: "",
 		    moment(mark->at_ns).text);
@@ -61,11 +74,27 @@ static void say_problems(struct answer *answer)
 		    counted(shown - MAX_PROBLEMS, "rarer problem").text);
 }
 
+/* Misses that were not kept have no known cause, and so do not count. */
+static bool only_the_machine_failed(const struct verdict *verdict)
+{
+	size_t machines = 0;
+
+	VEC_EACH(problem, &verdict->problems) {
+		if (problem_is_the_machines(problem))
+			machines++;
+		else if (problem->worst || text_compare(problem->kind, UNEXPLAINED) ||
+			 problem->stuck)
+			return false;
+	}
+	return machines;
+}
+
 static void say_missed(struct answer *answer)
 {
 	const struct coverage *tally = &answer->verdict.coverage;
 	size_t kept = answer->snapshot->late_calls.count;
 	struct long_text text = long_text("No call was late, but ");
+	bool innocent = only_the_machine_failed(&answer->verdict);
 	const char *separator = " (";
 
 	if (tally->late) {
@@ -73,7 +102,7 @@ static void say_missed(struct answer *answer)
 				 counted(tally->judged, "call").text,
 				 tally->late == 1 ? "was" : "were");
 		for (int cause = 0; cause < CAUSE_GAP; cause++) {
-			if (!tally->by_cause[cause])
+			if (!tally->by_cause[cause] || innocent)
 				continue;
 			long_text_add(&text, "%s%s %" PRIu64, separator, cause_names[cause],
 				      tally->by_cause[cause]);
@@ -88,6 +117,10 @@ static void say_missed(struct answer *answer)
 	SAY(answer, TONE_BAD, 0, "%s.", text.text);
 	if (kept && kept < tally->late + tally->gaps)
 		SAY(answer, TONE_PLAIN, 1, "The groups below count the %zu that were kept.", kept);
+	if (innocent)
+		SAY(answer, TONE_WARNING, 1,
+		    "The program is not at fault%s: the machine did not run it in time.",
+		    kept < tally->late + tally->gaps ? " for those" : "");
 	say_problems(answer);
 }
 
@@ -128,13 +161,13 @@ static size_t say_stuck(struct answer *answer, const problem_list *list, size_t 
 	return stuck;
 }
 
-/* Returns whether there are any. */
+/* The problems that no call shows. Returns whether there are any. */
 static bool say_threads(struct answer *answer)
 {
 	size_t shown = 0;
 
 	VEC_EACH(problem, &answer->verdict.problems) {
-		if (!problem->thread || shown++ >= MAX_PROBLEMS)
+		if ((!problem->thread && !problem->ending) || shown++ >= MAX_PROBLEMS)
 			continue;
 		SAY(answer, TONE_BAD, 0, "%s: %s", problem->kind, problem->summary);
 		SAY(answer, TONE_PLAIN, 1, "Advice: %s", problem->advice);
@@ -174,8 +207,8 @@ static void say_all(struct answer *answer)
 {
 	const struct verdict *verdict = &answer->verdict;
 	const struct coverage *coverage = &verdict->coverage;
-	size_t stuck = say_stuck(answer, &verdict->risks, say_stuck(answer, &verdict->problems, 0));
 	bool threads_in_trouble = say_threads(answer);
+	size_t stuck = say_stuck(answer, &verdict->risks, say_stuck(answer, &verdict->problems, 0));
 
 	if (coverage->late || coverage->gaps)
 		say_missed(answer);

@@ -1,0 +1,101 @@
+/* Who stopped or killed a traced process. */
+#include "sched/incidents.h"
+
+#include <bpf/bpf_tracing.h>
+
+#define SENDERS 64
+#define STOPPING (1U << SIGSTOP | 1U << SIGTSTP | 1U << SIGTTIN | 1U << SIGTTOU)
+/* The others that end a process, such as SIGTERM, only ask it to. */
+#define KILLING                                                                                    \
+	(1U << SIGKILL | 1U << SIGXCPU | 1U << SIGILL | 1U << SIGABRT | 1U << SIGBUS |             \
+	 1U << SIGFPE | 1U << SIGSEGV | 1U << SIGSYS)
+
+/* The latest such signal to a process. Two processes may share a slot, and then one is unknown. */
+struct sending {
+	__u64 limit;
+	__u32 tgid, signal, type;
+	struct who sender;
+};
+
+static struct sending stops[SENDERS], kills[SENDERS];
+
+/* The kernel sends these in the name of the thread that went over the limit, and logs nothing. */
+static __always_inline void look_at_limits(struct sending *sending, struct task_struct *task)
+{
+	struct rlimit *rttime = &task->signal->rlim[RLIMIT_RTTIME];
+	struct rlimit *cpu = &task->signal->rlim[RLIMIT_CPU];
+	bool hard = sending->signal == SIGKILL;
+
+	if (task->rt.timeout && is_real_time_policy(task->policy) &&
+	    rttime->rlim_cur != RLIM_INFINITY) {
+		sending->type = SAW_RTTIME_LIMIT;
+		sending->limit = (hard ? rttime->rlim_max : rttime->rlim_cur) * 1000;
+	} else if (cpu->rlim_cur != RLIM_INFINITY) {
+		sending->type = SAW_CPU_LIMIT;
+		sending->limit = (hard ? cpu->rlim_max : cpu->rlim_cur) * 1000000000;
+	}
+}
+
+SEC("tp_btf/signal_generate")
+int BPF_PROG(on_signal, int signal, void *info, struct task_struct *task, int group, int result)
+{
+	__u32 tgid = task->tgid, bit = (__u32)signal < 32 ? 1U << signal : 0;
+	struct task_struct *sender;
+	struct sending *sending;
+
+	if (!AT(filters.processes, tgid) || !(bit & (STOPPING | KILLING)) ||
+	    result != TRACE_SIGNAL_DELIVERED || !traced_process(tgid))
+		return 0;
+	sender = bpf_get_current_task_btf();
+	sending = bit & STOPPING ? &AT(stops, tgid) : &AT(kills, tgid);
+	sending->tgid = tgid;
+	sending->signal = signal;
+	sending->type = SAW_KILL;
+	sending->limit = 0;
+	identify(&sending->sender, sender);
+	if ((long)info == SEND_SIG_PRIV && sender->tgid == (int)tgid &&
+	    (signal == SIGKILL || signal == SIGXCPU))
+		look_at_limits(sending, sender);
+	return 0;
+}
+
+/* The current thread is ending the stop, and stands for whoever began it if that was not seen. */
+GLOBAL int send_stop(struct thread *thread, enum incident_type type, __u64 now)
+{
+	struct incident_record *record;
+	struct sending *sending;
+
+	record = thread ? begin_incident_of(thread, type, thread->off_since, now) : NULL;
+	if (!record)
+		return 0;
+	sending = &AT(stops, thread->tgid);
+	if (type == SAW_STOP && sending->tgid == thread->tgid) {
+		record->incident.by = sending->sender;
+		record->incident.signal = sending->signal;
+	} else {
+		identify(&record->incident.by, bpf_get_current_task_btf());
+	}
+	submit(&record->header, WHEN_CONVENIENT);
+	return 0;
+}
+
+GLOBAL int note_process_end(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 tgid = task->tgid, signal = task->signal->group_exit_code & EXIT_SIGNAL_MASK;
+	struct sending *sending = &AT(kills, tgid);
+	__u64 now = bpf_ktime_get_ns();
+	struct incident_record *record;
+
+	/* Of its threads, only the first to come here finds the slot. */
+	if (!SWAP(sending->tgid, tgid, 0) || sending->signal != signal || !control.enabled)
+		return 0;
+	record = begin_incident(task->signal->oom_mm ? SAW_OUT_OF_MEMORY : sending->type, now, now);
+	if (!record)
+		return 0;
+	record->incident.by = sending->sender;
+	record->incident.signal = signal;
+	record->incident.limit = sending->limit;
+	submit(&record->header, WHEN_CONVENIENT);
+	return 0;
+}

@@ -1,0 +1,118 @@
+#include "collect/incidents.h"
+
+#include "process/threads.h"
+
+#include <string.h>
+
+/* So many of the latest are kept in any case: their call may not have ended yet. */
+#define RECENT_INCIDENTS 1024
+#define MOST_INCIDENTS 8192
+
+_Static_assert((int)INCIDENT_TYPES == (int)INCIDENT_KINDS, "BPF's types are the model's kinds");
+
+static bool meets_any(const struct incident_facts *incident, const call_list *calls)
+{
+	VEC_EACH(call, calls) {
+		const struct timing *timing = &call->timing;
+		bool is_gap = call->kind == CALL_GAP;
+		uint64_t start = is_gap ? timing->gap_start : timing->start;
+
+		if (incident->end > start &&
+		    incident->start < start + (is_gap ? timing->gap_ns : timing->ns))
+			return true;
+	}
+	return false;
+}
+
+static bool matters(const struct accumulator *accumulator, const struct incident_facts *incident)
+{
+	return incident->type >= SAW_DEMOTION || meets_any(incident, &accumulator->late) ||
+	       meets_any(incident, &accumulator->slow);
+}
+
+void accumulator_add_incident(struct accumulator *accumulator, const struct incident_record *record)
+{
+	size_t count = accumulator->incidents.count;
+	/* A thread that gives its policy up in every cycle must leave room for the rest. */
+	bool is_repeated = false;
+
+	if (++accumulator->incidents_seen % RECENT_INCIDENTS == 0 && count > RECENT_INCIDENTS) {
+		const struct incident_record *recent =
+			accumulator->incidents.items + count - RECENT_INCIDENTS;
+
+		VEC_KEEP(kept, &accumulator->incidents,
+			 kept >= recent || matters(accumulator, &kept->incident));
+	}
+	if (record->incident.type == SAW_DEMOTION)
+		VEC_EACH(kept, &accumulator->incidents)
+			is_repeated |= kept->incident.type == SAW_DEMOTION &&
+				       kept->header.tid == record->header.tid &&
+				       kept->incident.by.pid == record->incident.by.pid;
+	if (!is_repeated &&
+	    (accumulator->incidents.count < MOST_INCIDENTS || record->incident.type > SAW_DEMOTION))
+		accumulator->out_of_memory |= !VEC_APPEND(&accumulator->incidents, record, 1);
+}
+
+static struct long_text detail_of(const struct incident_facts *facts)
+{
+	if (facts->signal)
+		return long_text("SIG%s", sigabbrev_np(facts->signal) ?: "");
+	if (facts->type != SAW_DEMOTION)
+		return long_text("%.*s", (int)sizeof(facts->group), facts->group);
+	return facts->priority ? long_text("%s %d", policy_name(facts->policy), facts->priority)
+			       : long_text("%s", policy_name(facts->policy));
+}
+
+static void add_incident(struct builder *builder, const struct incident_record *record)
+{
+	struct incident *incident = NAMER_ADD(&builder->names, &builder->snapshot->incidents);
+	const struct incident_facts *facts = &record->incident;
+	struct long_text detail = detail_of(facts);
+	struct thread_info by = { 0 };
+
+	if (!incident)
+		return;
+	if (facts->by.known)
+		by = name_thread(&builder->names, &facts->by);
+	*incident = (struct incident){
+		.kind = facts->type,
+		.pid = (int)record->header.pid,
+		.tid = (int)record->header.tid,
+		.cpu = (int)facts->cpu,
+		.start_ns = since_start(builder, facts->start),
+		.duration_ns = facts->end - facts->start,
+		.lost_ns = facts->lost,
+		.detail = *detail.text ? snapshot_text(builder->snapshot, detail.text) : NULL,
+		.limit_ns = facts->limit < TIME_MAX ? facts->limit : 0,
+		.period_ns = facts->period,
+		.by_pid = by.pid,
+		.by_tid = by.tid,
+		.by_comm = by.comm,
+	};
+}
+
+/* Whoever ends a stop is no holder of anything that the call wanted. */
+static void clear_inversions(struct call *calls, size_t count, const struct incident *stop)
+{
+	for (struct call *call = calls; call < calls + count; call++)
+		if (call->tid == stop->tid && call->episode_start_ns == stop->start_ns)
+			call->priority_inversion = false;
+}
+
+void build_incidents(struct builder *builder)
+{
+	const struct accumulator *measured = builder->recording->measured;
+	struct cbt_snapshot *snapshot = builder->snapshot;
+
+	VEC_EACH(record, &measured->incidents)
+		if (record->incident.start <= record->incident.end &&
+		    matters(measured, &record->incident))
+			add_incident(builder, record);
+	VEC_EACH(stop, &snapshot->incidents) {
+		if (stop->kind < INCIDENT_STOP || stop->kind > INCIDENT_FREEZER)
+			continue;
+		clear_inversions(snapshot->late_calls.items, snapshot->late_calls.count, stop);
+		clear_inversions(snapshot->slowest_calls.items, snapshot->slowest_calls.count,
+				 stop);
+	}
+}
