@@ -30,7 +30,7 @@ def build(source, cc=None, flags=(), libs=(), name=None):
     before = [cc, *DEFAULT_FLAGS.get(cc, C_FLAGS), *map(str, flags)]
     after = [str(source), *map(str, libs)]
     digest = hashlib.sha256(repr((platform.machine(), before, after)).encode())
-    for path in [source, *sorted(PROGRAMS.rglob("*.h"))]:
+    for path in [source, *sorted({*PROGRAMS.rglob("*.h"), *source.parent.glob("*.h")})]:
         digest.update(path.read_bytes())
     program = CACHE / digest.hexdigest()[:16] / (name or source.stem)
     if not program.exists():

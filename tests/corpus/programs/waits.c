@@ -1,0 +1,153 @@
+/* Streams that wait for a pipe, a disk, a sleep, another process or their supply. */
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "rig.h"
+
+static int ends[2];
+
+/* The same as a thread, in a process of its own. */
+static void fork_helper(struct helper helper)
+{
+	if (fork())
+		return;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	repeat(&helper);
+}
+
+static void read_log(void)
+{
+	char lines[4096];
+
+	CHECK(read(ends[0], lines, sizeof(lines)) > 0);
+}
+
+static void log_cycle(void)
+{
+	work(0.3);
+	dprintf(ends[1], "cycle %lld: %90s\n", (long long)tally->cycles, "all is well");
+}
+
+static void log_pipe(void)
+{
+	CHECK(pipe(ends) == 0 && fcntl(ends[1], F_SETPIPE_SZ, 4096) > 0);
+	fork_helper((struct helper){ "logreader", read_log, .pause = 350 });
+	STREAM("audio", log_cycle, FRAMES(256), 70);
+}
+
+static void record(void)
+{
+	static char block[16384];
+
+	work(0.3);
+	for (int track = now_and_then() ? 48 : 0; track; track--)
+		CHECK(write(ends[1], block, sizeof(block)) > 0 && fsync(ends[1]) == 0);
+}
+
+static void disk(void)
+{
+	ends[1] = creat("take.raw", 0600);
+	STREAM("capture", record, FRAMES(256), 70, .wait = BY_POLL);
+}
+
+static void mix(void)
+{
+	work(0.4);
+}
+
+static void mix_and_retry(void)
+{
+	mix();
+	if (now_and_then())
+		usleep(ms(50) / US);
+}
+
+/* Of two like streams, one sleeps for five periods at times. */
+static void sleeping(void)
+{
+	STREAM("output", mix, 10, 50);
+	STREAM("output", mix_and_retry, 10, 50);
+}
+
+static void serve_block(void)
+{
+	char block[1024];
+
+	CHECK(read(ends[1], block, sizeof(block)) > 0);
+	work(1.5);
+	CHECK(write(ends[1], block, sizeof(block)) > 0);
+}
+
+static void call_bridge(void)
+{
+	char block[1024] = { 0 };
+
+	CHECK(write(ends[0], block, sizeof(block)) > 0 && read(ends[0], block, sizeof(block)) > 0);
+	mix();
+}
+
+/* A plug-in runs in another process, which has no real-time policy. */
+static void bridge(void)
+{
+	CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
+	fork_helper((struct helper){ "plugin-host", serve_block, .core = LAST_CORE });
+	STREAM("audio", call_bridge, FRAMES(256), 70, FIRST_CORE);
+}
+
+static sem_t queue;
+
+static void encode(void)
+{
+	sem_wait(&queue);
+	work(0.5);
+	poll(NULL, 0, ms(24) / MS); /* as for a graphics card */
+}
+
+static void render(void)
+{
+	int frames;
+
+	work(1.5);
+	sem_getvalue(&queue, &frames);
+	if (frames < 4)
+		sem_post(&queue);
+	else
+		tally->misses++;
+}
+
+static void slow_encoder(void)
+{
+	HELPER("video-encode", encode);
+	STREAM("graphics", render, 1000 / 60.0, .buffered = true);
+}
+
+static _Atomic int blocks;
+
+static void decode(void)
+{
+	sem_wait(&queue);
+	if (now_and_then())
+		work(90); /* the next file's tags and cover */
+	for (; blocks < 6; blocks++)
+		work(0.2);
+}
+
+static void drain(void)
+{
+	if (blocks)
+		blocks--;
+	else
+		tally->misses++;
+	sem_post(&queue);
+	mix();
+}
+
+/* The callback is on time, and plays silence. It wakes the thread that should fill its ring. */
+static void dry_ring(void)
+{
+	HELPER("decoder", decode);
+	STREAM("audio", drain, FRAMES(256), 70, .buffered = true);
+}
+
+MAIN(SCENARIO(log_pipe), SCENARIO(disk), SCENARIO(sleeping), SCENARIO(bridge),
+     SCENARIO(slow_encoder), SCENARIO(dry_ring))
