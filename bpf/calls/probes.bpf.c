@@ -7,10 +7,13 @@
 
 #define MARKS_PER_SECOND 1000
 #define SIGHTINGS_PER_SECOND 64
+#define QUICK_SIGHTING_NS 20000
+#define LONG_SIGHTING_NS 1000000
 
 MAP(sites, ARRAY, __u32, struct site, MAX_SITES, 0);
 
 static struct quota marks, sightings;
+static __u64 next_sighting;
 
 GLOBAL __u64 read_argument(const struct site_arg *arg)
 {
@@ -84,12 +87,20 @@ GLOBAL int send_mark(__u32 site)
 
 GLOBAL int send_sighting(__u32 site)
 {
+	struct thread *thread = traced_thread(current_tid());
 	struct sighting_record *record;
+	__u64 began = bpf_ktime_get_ns(), ns;
 	__u32 stack;
 
-	if (!take_quota(&sightings, SIGHTINGS_PER_SECOND))
+	if (began < next_sighting || !take_quota(&sightings, SIGHTINGS_PER_SECOND))
 		return 0;
 	stack = take_stack_aside();
+	ns = bpf_ktime_get_ns() - began;
+	if (thread)
+		charge_tracer(thread, ns);
+	/* One callback may pass a hook dozens of times, each with a new stack. */
+	if (ns > QUICK_SIGHTING_NS)
+		next_sighting = began + (ns < LONG_SIGHTING_NS ? ns : LONG_SIGHTING_NS) * 20;
 	record = RESERVE(sighting);
 	if (!record)
 		return 0;

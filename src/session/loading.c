@@ -4,7 +4,6 @@
 #include "process/threads.h"
 #include "session/apply.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 static struct load_options options_for(const struct services *services,
@@ -42,35 +41,10 @@ static struct load_options options_for(const struct services *services,
 	};
 }
 
-/*
- * A kernel that is not fully preemptible keeps the core for milliseconds while it makes our maps.
- * Returns false if we stay where we were; otherwise BEFORE has the cores to go back to.
- */
-static bool leave_real_time_cores(const struct process *process, cpu_set_t *before)
-{
-	struct process_threads threads;
-	cpu_set_t others;
-
-	if (sched_getaffinity(0, sizeof(*before), before))
-		return false;
-	others = *before;
-	process_list_threads(process, &threads);
-	VEC_EACH(thread, &threads.list)
-		if (thread->priority)
-			CPU_CLR(thread->cpu, &others);
-	VEC_FREE(&threads.list);
-	return CPU_COUNT(&others) && !sched_setaffinity(0, sizeof(others), &others);
-}
-
 struct kernel *load_for(const struct services *services, const struct process *process,
 			struct cbt_error *error)
 {
 	struct load_options options = options_for(services, process);
-	cpu_set_t cores;
-	bool moved = leave_real_time_cores(process, &cores);
-	struct kernel *kernel = kernel_load(&options, error);
 
-	if (moved)
-		sched_setaffinity(0, sizeof(cores), &cores);
-	return kernel;
+	return kernel_load(&options, error);
 }

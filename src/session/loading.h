@@ -1,4 +1,4 @@
-/* Which programs a trace needs, and loading them without holding up its target. */
+/* Which programs a trace needs, and loading them. */
 #ifndef SESSION_LOADING_H
 #define SESSION_LOADING_H
 

@@ -10,6 +10,7 @@
 #include "kernel/tracepoints.h"
 #include "kernel/trap_cost.h"
 #include "plan/check.h"
+#include "process/cores.h"
 #include "process/host.h"
 #include "process/threads.h"
 #include "session/apply.h"
@@ -157,6 +158,15 @@ static int load_and_attach(struct session *session, struct cbt_error *error)
 	return session->cpu_events ? follow_start(&session->follower, session->given, error) : -1;
 }
 
+static int load_unfelt(struct session *session, struct cbt_error *error)
+{
+	struct retreat retreat = cores_retreat(session->given->process->pid);
+	int result = load_and_attach(session, error);
+
+	cores_return(&retreat);
+	return result;
+}
+
 struct session *session_open(const struct cbt_options *options, pid_t pid, unsigned flags,
 			     struct cbt_error *error)
 {
@@ -170,7 +180,7 @@ struct session *session_open(const struct cbt_options *options, pid_t pid, unsig
 	notices_init(&session->notices, options->notice, options->notice_context);
 	session->services = (struct services){ .flags = flags, .notices = &session->notices };
 	connect_parts(session);
-	if (!prepare(session, options, pid, error) && !load_and_attach(session, error))
+	if (!prepare(session, options, pid, error) && !load_unfelt(session, error))
 		return session;
 	session_free(session);
 	return NULL;
@@ -420,6 +430,7 @@ struct recording *session_record(struct session *session, bool is_window)
 
 static void remove_probes(struct session *session)
 {
+	struct retreat retreat = cores_retreat(session->given->process->pid);
 	size_t links = uprobes_free(&session->uprobes);
 
 	if (links > LINKS_WORTH_A_NOTICE &&
@@ -428,6 +439,7 @@ static void remove_probes(struct session *session)
 		       "removing %zu probes, which this kernel does slowly, one by one", links);
 	cpu_events_detach(session->cpu_events);
 	tracepoints_detach(session->tracepoints);
+	cores_return(&retreat);
 }
 
 void session_stop(struct session *session)

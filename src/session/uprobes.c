@@ -1,5 +1,6 @@
 #include "session/uprobes.h"
 
+#include "kernel/control.h"
 #include "kernel/sites.h"
 #include "process/threads.h"
 
@@ -207,6 +208,20 @@ static int link_group(struct uprobes *uprobes, const struct target *target,
 	return kernel_link_uprobes(uprobes->services->kernel, &batch);
 }
 
+/* Placing a probe, or removing one, takes its page away for a moment. */
+static void excuse_faults(struct uprobes *uprobes, const struct target *target,
+			  const uint32_t *sites, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct placed_site *site = &uprobes->sites.items[sites[i]];
+
+		VEC_EACH(mapping, &target->process->mappings)
+			if (mapping->module == site->module && !mapping->gone)
+				kernel_excuse_fault(uprobes->services->kernel,
+						    site->address + mapping->bias);
+	}
+}
+
 static int attach_group(struct uprobes *uprobes, const struct target *target,
 			const struct group *group, struct cbt_error *error)
 {
@@ -245,19 +260,6 @@ static void mark_stale_links(const struct uprobes *uprobes, const struct target 
 		VEC_EACH(index, &link->sites)
 			if (link->stale)
 				set_attached(attachment, *index, false);
-	}
-}
-
-static void excuse_faults(struct uprobes *uprobes, const struct target *target,
-			  const struct probe_link *link)
-{
-	VEC_EACH(index, &link->sites) {
-		const struct placed_site *site = &uprobes->sites.items[*index];
-
-		VEC_EACH(mapping, &target->process->mappings)
-			if (mapping->module == site->module && !mapping->gone)
-				kernel_excuse_fault(uprobes->services->kernel,
-						    site->address + mapping->bias);
 	}
 }
 
@@ -302,6 +304,8 @@ static int sync_target(struct uprobes *uprobes, struct target *target, struct cb
 			    !is_wanted_in(target, site) || !maps(target, site->module))
 				continue;
 			gather(uprobes, target, i, group);
+			if (kernel_is_measuring(uprobes->services->kernel))
+				excuse_faults(uprobes, target, group->sites, group->count);
 			result |= attach_group(uprobes, target, group, error);
 			if (target->ran_unprobed)
 				admit_missed_calls(uprobes, group);
@@ -311,7 +315,7 @@ static int sync_target(struct uprobes *uprobes, struct target *target, struct cb
 	target->ran_unprobed &= target->code_changed;
 	VEC_EACH(link, &attachment->links) {
 		if (link->stale) {
-			excuse_faults(uprobes, target, link);
+			excuse_faults(uprobes, target, link->sites.items, link->sites.count);
 			close_link(uprobes, link);
 		}
 	}
@@ -387,7 +391,7 @@ void uprobes_check_main_thread(struct uprobes *uprobes, struct target *target, b
 	if (!drops_probes || !attachment->main_thread_left)
 		return;
 	VEC_EACH(link, &attachment->links)
-		excuse_faults(uprobes, target, link);
+		excuse_faults(uprobes, target, link->sites.items, link->sites.count);
 	detach(uprobes, attachment);
 	if (sync_target(uprobes, target, &error))
 		admit_failed_probe(services, &error);

@@ -42,12 +42,12 @@ def megabytes(pid):
 
 
 @contextlib.contextmanager
-def switchable_trace(pid):
-    """Gives a function that turns a trace of PID's cycles on or off. Only the library can."""
+def switchable_trace(pid, option):
+    """Gives a function that turns a trace of PID on or off. Only the library can."""
     library = ctypes.CDLL(max((ROOT / "build").glob("libcbtrace.so.*")))
     library.cbt_options_new.restype = library.cbt_trace_start.restype = ctypes.c_void_p
     options = ctypes.c_void_p(library.cbt_options_new())
-    library.cbt_options_set(options, b"callback", b"cycle", None)
+    library.cbt_options_set(options, *option, None)
     trace = ctypes.c_void_p(library.cbt_trace_start(options, pid, 0, None))
     library.cbt_options_free(options)
     assert trace, "the trace did not start"
@@ -57,10 +57,10 @@ def switchable_trace(pid):
         library.cbt_trace_free(trace)
 
 
-def added_per_wake_up(pid, task, pairs):
+def added_per_wake_up(pid, task, pairs, option):
     """A cycle's own time drifts by more than we add, so on and off alternate quickly."""
     times = []
-    with switchable_trace(pid) as switch:
+    with switchable_trace(pid, option) as switch:
         time.sleep(2)
         for on in [True, False] * pairs:
             switch(on)
@@ -68,6 +68,13 @@ def added_per_wake_up(pid, task, pairs):
             ns, wake_ups = usage(0.06, task)
             times.append(ns / max(wake_ups, 1))
     return [on - off for on, off in zip(times[::2], times[1::2])]
+
+
+def share_of_period(what, costs, period, limit):
+    low, _, high = quantiles(costs)
+    doubt = 1.57 * (high - low) / len(costs) ** 0.5  # the median's 95% interval
+    return Result(what, f"{median(costs) / 1000:.1f} ± {doubt / 1000:.1f} µs a cycle",
+                  100 * median(costs) / period, "% of the period", limit)
 
 
 def mixxx(repeats):
@@ -80,14 +87,13 @@ def mixxx(repeats):
             own_ns, _ = usage(20, *Path(f"/proc/{cbtrace.process.pid}/task").iterdir())
             late = megabytes(cbtrace.process.pid)
         audio = Path(f"/proc/{player.pid}/task/{cbtrace.report['threads'][0]['tid']}")
-        costs = added_per_wake_up(player.pid, audio, PAIRS_PER_REPEAT * repeats)
+        costs, passive_costs = (
+            added_per_wake_up(player.pid, audio, PAIRS_PER_REPEAT * repeats, option)
+            for option in [(b"callback", b"cycle"), (b"passive", None)])
     period = cbtrace.report["roots"][0]["period_ns"]
     assert cbtrace.calls > 0.9 * cbtrace.report["elapsed_ns"] / period
-    low, _, high = quantiles(costs)
-    doubt = 1.57 * (high - low) / len(costs) ** 0.5  # the median's 95% interval
-    yield Result("Mixxx: audio thread",
-                 f"{median(costs) / 1000:.1f} ± {doubt / 1000:.1f} µs a cycle",
-                 100 * median(costs) / period, "% of the period", 0.5)
+    yield share_of_period("Mixxx: audio thread", costs, period, 0.35)
+    yield share_of_period("Mixxx: with --passive", passive_costs, period, 0.15)
     yield estimate("Mixxx", cbtrace, median(costs))
     yield Result("Mixxx: cbtrace itself", f"{own_ns / 1e6:.0f} ms in 20 s", 100 * own_ns / 20e9,
                  "% of a core", 1)

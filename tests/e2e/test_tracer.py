@@ -1,10 +1,11 @@
 """Delays that are our own doing: owning up, withdrawing probes, and placing none."""
+import os
 import time
 from pathlib import Path
 
 import pytest
 
-from helpers import build_library, cbtrace, timing, wait_until
+from helpers import Tracer, build_library, cbtrace, timing, wait_until
 
 MS = 1_000_000
 
@@ -78,3 +79,18 @@ def test_passive_places_no_probe(player, attach):
 def test_passive_refuses_what_needs_a_probe(options):
     result = cbtrace("--passive", *options, "--", "true", status=2)
     assert "needs a probe, and --passive places none" in result.stderr
+
+
+@pytest.mark.bpf
+@pytest.mark.timing
+def test_start_up_keeps_off_the_core_of_a_real_time_thread(player, cleanup, tmp_path):
+    cores = os.sched_getaffinity(0)
+    tracer = cleanup.enter_context(Tracer(["-p", player.pid], tmp_path))
+    narrowest = cores
+    while "cbtrace: tracing" not in tracer.messages:
+        assert tracer.poll() is None
+        narrowest = min(narrowest, os.sched_getaffinity(tracer.pid), key=len)
+        time.sleep(0.005)
+    assert os.sched_getaffinity(tracer.pid) == cores
+    with timing():
+        assert len(cores) == 1 or max(cores) not in narrowest

@@ -1,0 +1,74 @@
+#include "process/cores.h"
+
+#include "process/procfs.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#define TARGET_WEIGHT (1ULL << 32)
+
+static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights[CPU_SETSIZE])
+{
+	struct task_stat stat;
+	char path[32];
+	DIR *threads;
+
+	snprintf(path, sizeof(path), "%d/task", pid);
+	threads = procfs_open_list(proc, path);
+	if (!threads)
+		return;
+	for (pid_t tid; (tid = procfs_next_id(threads));) {
+		/* Far cheaper than its stat file. */
+		int policy = sched_getscheduler(tid) & ~SCHED_RESET_ON_FORK;
+
+		if (policy != SCHED_FIFO && policy != SCHED_RR && policy != SCHED_DEADLINE)
+			continue;
+		snprintf(path, sizeof(path), "%d/stat", tid);
+		/* Every core has the kernel's own. */
+		if (procfs_read_stat(dirfd(threads), path, &stat) && !stat.kernel_thread &&
+		    stat.cpu >= 0 && stat.cpu < CPU_SETSIZE)
+			weights[stat.cpu] += weight;
+	}
+	closedir(threads);
+}
+
+static cpu_set_t lightest(const cpu_set_t *allowed, const uint64_t weights[CPU_SETSIZE])
+{
+	uint64_t least = UINT64_MAX;
+	cpu_set_t cores = *allowed;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, allowed) && weights[cpu] < least)
+			least = weights[cpu];
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (weights[cpu] > least)
+			CPU_CLR(cpu, &cores);
+	return cores;
+}
+
+struct retreat cores_retreat(pid_t target)
+{
+	uint64_t weights[CPU_SETSIZE] = { 0 };
+	struct retreat retreat = { 0 };
+	DIR *processes;
+	cpu_set_t cores;
+
+	if (sched_getaffinity(0, sizeof(retreat.before), &retreat.before))
+		return retreat;
+	processes = procfs_open_list(AT_FDCWD, "/proc");
+	if (!processes)
+		return retreat;
+	for (pid_t pid; (pid = procfs_next_id(processes));)
+		weigh_threads(dirfd(processes), pid, pid == target ? TARGET_WEIGHT : 1, weights);
+	closedir(processes);
+	cores = lightest(&retreat.before, weights);
+	retreat.moved =
+		!CPU_EQUAL(&cores, &retreat.before) && !sched_setaffinity(0, sizeof(cores), &cores);
+	return retreat;
+}
+
+void cores_return(const struct retreat *retreat)
+{
+	if (retreat->moved)
+		sched_setaffinity(0, sizeof(retreat->before), &retreat->before);
+}

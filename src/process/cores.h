@@ -1,0 +1,23 @@
+/*
+ * Keeps the calling thread away from real-time threads. A kernel that is not fully preemptible
+ * holds a core for milliseconds while it makes our maps or checks our programs.
+ */
+#ifndef PROCESS_CORES_H
+#define PROCESS_CORES_H
+
+#include <sched.h>
+#include <stdbool.h>
+
+struct retreat {
+	cpu_set_t before;
+	bool moved;
+};
+
+/*
+ * Moves to the cores on which the fewest of the machine's real-time threads last ran; one of
+ * process TARGET outweighs all others. Threads that are started meanwhile stay there.
+ */
+struct retreat cores_retreat(pid_t target);
+void cores_return(const struct retreat *retreat);
+
+#endif
