@@ -212,6 +212,14 @@ struct thread_struct {
 };
 #endif
 
+typedef struct {
+	unsigned long sig[1];
+} sigset_t;
+
+struct sigpending {
+	sigset_t signal;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int flags, policy, rt_priority;
@@ -229,6 +237,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct files_struct *files;
 	struct signal_struct *signal;
+	struct sigpending pending;
 	struct uprobe_task *utask;
 	struct thread_struct thread;
 };

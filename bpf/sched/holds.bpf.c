@@ -52,9 +52,13 @@ static long has_passed(__u32 round, __u64 *deadline)
 /* The bell wakes its catcher by an interrupt to this CPU, which may take a moment to arrive. */
 GLOBAL int await_interrupt(void)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 deadline = bpf_ktime_get_ns() + INTERRUPT_NS;
 
 	bpf_loop(MOST_SPINS, has_passed, &deadline, 0);
+	/* PREEMPT_RT leaves the signal to a thread of the lowest real-time priority. */
+	if (task->prio < MAX_RT_PRIO && !(task->pending.signal.sig[0] >> (SIGSTOP - 1) & 1))
+		holds.outrun = true;
 	return 0;
 }
 

@@ -77,7 +77,8 @@ static bool look_after(struct crew *crew, struct hold *hold, struct seizure *sei
 	    (seizure_needs_sigcont(seizure) && has_unreleased_thread(crew, hold->pid)) ||
 	    !seizure_end(seizure))
 		return false;
-	INCREASE(crew->holds->seen, seizure_needs_sigcont(seizure));
+	if (seizure_needs_sigcont(seizure))
+		STORE(crew->holds->seen, true);
 	STORE(hold->released, 0);
 	STORE(hold->pid, 0);
 	STORE(hold->catcher, 0);

@@ -70,6 +70,26 @@ static bool catchers_have_died(const struct holding *holding)
 	return poll(&lifeline, 1, 0) > 0;
 }
 
+static void admit_failures(struct holding *holding)
+{
+	const struct services *services = holding->uprobes->services;
+	struct cbt_error error;
+
+	if (LOAD(holding->shared->seen) && !holding->admitted_stop) {
+		holding->admitted_stop = true;
+		notify(services->notices, CBT_NOTICE_INFO,
+		       "a process was stopped for its probes in a way that its parent can see: to "
+		       "hide that takes real-time priority, and a process with no other tracer");
+	}
+	if (LOAD(holding->shared->outrun) && !holding->admitted_outrun) {
+		holding->admitted_outrun = true;
+		fail(&error, "a real-time thread ran ahead of its probes, so first calls may be "
+			     "missing: on PREEMPT_RT, give the irq_work threads a higher priority "
+			     "than a thread that forks, execs or loads a library");
+		admit_failed_probe(services, &error);
+	}
+}
+
 void holding_release(struct holding *holding)
 {
 	if (!holding->catchers)
@@ -78,12 +98,7 @@ void holding_release(struct holding *holding)
 	VEC_EACH(slot, &holding->slots)
 		release(holding, *slot);
 	holding->slots.count = 0;
-	if (LOAD(holding->shared->seen) && !holding->admitted_stop) {
-		holding->admitted_stop = true;
-		notify(holding->uprobes->services->notices, CBT_NOTICE_INFO,
-		       "a process was stopped for its probes in a way that its parent can see: to "
-		       "hide that takes real-time priority, and a process with no other tracer");
-	}
+	admit_failures(holding);
 	if (catchers_have_died(holding)) {
 		notify(holding->uprobes->services->notices, CBT_NOTICE_WARNING,
 		       "cbt-catcher was killed, so new processes and libraries no longer wait for "
@@ -100,6 +115,7 @@ void holding_end(struct holding *holding)
 	TEMP_FAILURE_RETRY(waitpid(holding->catchers, NULL, 0));
 	close(holding->lifeline);
 	holding->catchers = 0;
+	admit_failures(holding);
 	VEC_FREE(&holding->slots);
 	/* There is more to do only if they were killed. */
 	catchers_turn_off(holding->shared);

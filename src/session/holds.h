@@ -15,7 +15,7 @@ struct holding {
 	VEC(uint32_t) slots; /* of the records that are being acted on */
 	pid_t catchers;
 	int lifeline;
-	bool admitted_stop;
+	bool admitted_stop, admitted_outrun;
 };
 
 int holding_begin(struct holding *holding, const struct uprobes *uprobes, struct cbt_error *error);
