@@ -1,6 +1,7 @@
 #include "kernel/links.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -128,4 +129,14 @@ bool can_batch_uprobes(void)
 	works = refusal_of(program, 0) == EBADF && refusal_of(program, -1) == EINVAL;
 	close(program);
 	return works;
+}
+
+bool can_confine_uretprobes(void)
+{
+	struct btf *types = btf__load_vmlinux_btf();
+	/* It came with the change that lets each consumer of a uprobe decline a return. */
+	bool can = types && btf__find_by_name_kind(types, "return_consumer", BTF_KIND_STRUCT) > 0;
+
+	btf__free(types);
+	return can;
 }

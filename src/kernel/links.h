@@ -28,6 +28,12 @@ int link_uprobe(int program, const struct uprobe_batch *batch, size_t index);
 /* Whether link_uprobe_batch works here, for every thread of a process. */
 bool can_batch_uprobes(void);
 
+/*
+ * A uretprobe also acts in other processes that have anybody's probe at its address. Whether this
+ * kernel spares them if it comes from link_uprobe; none does for a batch.
+ */
+bool can_confine_uretprobes(void);
+
 /* The kernel's number for perf's uprobe events, or -1. */
 int uprobe_event_type(void);
 

@@ -37,10 +37,14 @@ static bool has_capability(int capability)
 	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
+bool host_grants_admin(void)
+{
+	return has_capability(CAP_SYS_ADMIN);
+}
+
 int host_check_privilege(struct cbt_error *error)
 {
-	if (has_capability(CAP_SYS_ADMIN) ||
-	    (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+	if (host_grants_admin() || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
 		return 0;
 	return fail(error, "no privilege to trace: run cbtrace as root with sudo, or give it "
 			   "CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE");

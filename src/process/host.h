@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
+
 #define HOST_BTF_PATH "/sys/kernel/btf/vmlinux"
 
 /* Each fails, with the remedy, if BPF tracing cannot work here. The first makes all the checks. */
@@ -14,6 +16,9 @@ int host_check_version(struct cbt_error *error);
 
 /* Fails likewise if no function can be probed. Cycles and threads can be traced all the same. */
 int host_check_uprobes(struct cbt_error *error);
+
+/* Whether we have CAP_SYS_ADMIN, which newer kernels ask for a uprobe that is a perf event. */
+bool host_grants_admin(void);
 
 struct short_line {
 	char text[128];

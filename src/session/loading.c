@@ -1,10 +1,26 @@
 #include "session/loading.h"
 
 #include "kernel/links.h"
+#include "process/host.h"
 #include "process/threads.h"
 #include "session/apply.h"
 
 #include <unistd.h>
+
+/* True if the probes must not be batched, so that no other process feels our uretprobes. */
+static bool confine_uretprobes(const struct services *services)
+{
+	if (services->options->exit_method != EXIT_URETPROBE)
+		return false;
+	if (host_grants_admin() && can_confine_uretprobes())
+		return true;
+	notify(services->notices, CBT_NOTICE_WARNING,
+	       "--exit=uretprobe also replaces return addresses in any other process in which a "
+	       "tracer probes the same functions, and can crash it: to prevent that takes Linux "
+	       "6.13 "
+	       "and CAP_SYS_ADMIN; --exit=auto is safe");
+	return false;
+}
 
 static struct load_options options_for(const struct services *services,
 				       const struct process *process)
@@ -35,7 +51,8 @@ static struct load_options options_for(const struct services *services,
 			.reads_arguments = needs->arguments,
 		},
 		.samples = audits || options->sample_hz,
-		.batched_probes = needs->roles && process_live_tid(process) == process->pid && can_batch_uprobes(),
+		.batched_probes = needs->roles && !confine_uretprobes(services) &&
+				  process_live_tid(process) == process->pid && can_batch_uprobes(),
 		.log = notify_lines,
 		.log_context = services->notices,
 	};
