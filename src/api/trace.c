@@ -5,8 +5,11 @@
 #include "session/doctor.h"
 #include "session/event_loop.h"
 
+#define PROGRESS_WAIT_NS (SECOND / 2)
+
 struct cbt_trace {
 	struct event_loop loop;
+	_Atomic uint64_t elapsed_ns, calls, late, lost; /* the latest progress */
 };
 
 pid_t cbt_find_process(const char *pid_or_name, struct cbt_error *error)
@@ -22,7 +25,7 @@ bool cbt_doctor(FILE *out)
 struct cbt_trace *cbt_trace_start(const struct cbt_options *options, pid_t pid, unsigned flags,
 				  struct cbt_error *error)
 {
-	struct cbt_trace *trace = malloc(sizeof(*trace));
+	struct cbt_trace *trace = calloc(1, sizeof(*trace));
 	struct session *session = trace ? session_open(options, pid, flags, error) : NULL;
 
 	if (!trace)
@@ -80,9 +83,22 @@ void cbt_trace_mark(struct cbt_trace *trace, const char *text)
 	unlock(trace);
 }
 
+/* It does not wait out long planning, so that its caller can go on answering signals. */
 void cbt_trace_progress(struct cbt_trace *trace, struct cbt_progress *progress)
 {
-	session_progress(lock(trace), progress);
+	uint64_t deadline = now_ns() + PROGRESS_WAIT_NS;
+	const struct timespec until = { (time_t)(deadline / SECOND), (long)(deadline % SECOND) };
+
+	if (pthread_mutex_clocklock(&trace->loop.lock, CLOCK_MONOTONIC, &until)) {
+		*progress = (struct cbt_progress){ trace->elapsed_ns, trace->calls, trace->late,
+						   trace->lost };
+		return;
+	}
+	session_progress(trace->loop.session, progress);
+	trace->elapsed_ns = progress->elapsed_ns;
+	trace->calls = progress->calls;
+	trace->late = progress->late;
+	trace->lost = progress->lost;
 	unlock(trace);
 }
 
@@ -120,6 +136,7 @@ void cbt_trace_reset(struct cbt_trace *trace)
 
 void cbt_trace_stop(struct cbt_trace *trace)
 {
+	session_hurry(trace->loop.session);
 	cbt_trace_pause(trace);
 	event_loop_stop(&trace->loop);
 	session_stop(lock(trace));

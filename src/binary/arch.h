@@ -23,6 +23,7 @@ struct instruction {
 	uint64_t reference; /* a fixed address that it computes or reads */
 	int32_t sp_change;  /* if plain */
 	enum flow flow;
+	uint16_t operation; /* the same for instructions that differ only in their operands */
 	uint8_t size;
 	uint8_t written_register, jump_register; /* in the decoder's numbering; 0 for none */
 	bool probeable : 1; /* every kernel accepts a uprobe here, and runs it faithfully */
@@ -40,6 +41,7 @@ struct instruction {
 	bool checks_go_stack : 1;
 	bool has_lock_prefix : 1;    /* old C libraries jump over it */
 	bool computes_reference : 1; /* into a register */
+	bool loads_constant : 1;     /* which may be no address at all */
 	bool indexes_reference : 1;  /* it is a table of addresses */
 
 	/* Filled in once the whole function is known. */

@@ -122,6 +122,7 @@ static bool decode(struct code_bytes code, struct instruction *instruction)
 		return false;
 	word = word_at(code.bytes);
 	*instruction = (struct instruction){ .address = code.address, .size = sizeof(word) };
+	instruction->operation = word >> 24; /* coarse, but free of operands */
 	if (!decode_branch(word, instruction) && !decode_system(word, instruction))
 		decode_data(word, instruction);
 	return true;

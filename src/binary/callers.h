@@ -2,6 +2,7 @@
 #ifndef BINARY_CALLERS_H
 #define BINARY_CALLERS_H
 
+#include "base/meter.h"
 #include "binary/module.h"
 
 /* Where the probe of a return site goes: the caller is seen there to have got the call back. */
@@ -17,12 +18,28 @@ struct return_place {
 bool sites_find_return_place(struct module *module, uint64_t return_address, bool shadow_stack,
 			     struct return_place *place);
 
+#define MOST_DIRECT_CALLS 32
+
+struct direct_call {
+	size_t function; /* its index */
+	uint64_t return_address;
+	struct return_place place; /* safe with a shadow stack; its address is 0 if there is none */
+};
+
+struct direct_calls {
+	VEC(struct direct_call) list;
+};
+
+/*
+ * MODULE's first MOST_DIRECT_CALLS direct calls of each of FUNCTIONS, which must be in ascending
+ * order; best effort. It reads the code once, and decodes each caller once.
+ */
+void sites_find_callers(struct module *module, const uint64_t *functions, size_t count,
+			struct meter *meter, struct direct_calls *found);
+
 struct return_addresses {
 	VEC(uint64_t) list;
 };
-
-/* The return addresses of MODULE's direct calls of FUNCTION; best effort. */
-void sites_find_callers(struct module *module, uint64_t function, struct return_addresses *found);
 
 /*
  * The unconditional jumps to FUNCTION's start in the code that it reaches by jumps, itself

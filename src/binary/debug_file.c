@@ -22,6 +22,7 @@ struct debug_finder {
 	bool indexed;
 	bool use_debuginfod;
 	struct debuginfod *debuginfod;
+	struct meter *meter;
 };
 
 struct search {
@@ -182,18 +183,35 @@ struct debuginfod {
 	void (*end)(void *client);
 };
 
+static _Thread_local struct {
+	struct meter *meter;
+	const char *build_id;
+} download;
+
+/* Nonzero gives the download up. */
+static int note_download(void *client, long done, long total)
+{
+	(void)client;
+	return !meter_step(download.meter, "downloading the debug file", download.build_id, done,
+			   total > 0 ? total : 0);
+}
+
 static struct debuginfod *debuginfod_load(void)
 {
 	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
 	struct debuginfod *debuginfod = library ? calloc(1, sizeof(*debuginfod)) : NULL;
 	void *(*begin)(void);
+	void (*on_progress)(void *client, int (*note)(void *client, long done, long total));
 
 	if (debuginfod) {
 		begin = dlsym(library, "debuginfod_begin");
 		debuginfod->find = dlsym(library, "debuginfod_find_debuginfo");
 		debuginfod->end = dlsym(library, "debuginfod_end");
-		if (begin && debuginfod->find && debuginfod->end)
+		on_progress = dlsym(library, "debuginfod_set_progressfn");
+		if (begin && on_progress && debuginfod->find && debuginfod->end)
 			debuginfod->client = begin();
+		if (debuginfod->client)
+			on_progress(debuginfod->client, note_download);
 	}
 	if (library)
 		dlclose(library);
@@ -234,6 +252,11 @@ void debug_finder_free(struct debug_finder *finder)
 	free(finder);
 }
 
+void debug_finder_set_meter(struct debug_finder *finder, struct meter *meter)
+{
+	finder->meter = meter;
+}
+
 bool debug_finder_downloads(const struct debug_finder *finder)
 {
 	return finder->use_debuginfod;
@@ -245,6 +268,8 @@ static void try_debuginfod(struct search *search, struct debug_finder *finder)
 		return;
 	if (!finder->debuginfod)
 		finder->debuginfod = debuginfod_load();
+	download.meter = finder->meter;
+	download.build_id = search->build_id;
 	if (finder->debuginfod && finder->debuginfod->client)
 		consider(search, finder->debuginfod->find(finder->debuginfod->client,
 							  (const unsigned char *)search->build_id,
@@ -316,6 +341,46 @@ Elf *module_debug_elf(struct module *module, bool may_download)
 	module->tried.download = may_download;
 	elf_file_open(&module->debug, search.fd);
 	return module->debug.elf;
+}
+
+/* A binary with its symbols has the build id too, but naming it means that binary. */
+static bool has_no_code(int fd)
+{
+	Elf *elf = elf_open(fd);
+	GElf_Shdr text;
+	bool has_none = elf && !section_named(elf, ".text", &text);
+
+	elf_end(elf);
+	return has_none;
+}
+
+static bool is_named_after(const char *name, const struct module *module)
+{
+	size_t length = strlen(module_name(module));
+
+	return !strncmp(name, module_name(module), length) && !strcmp(name + length, ".debug");
+}
+
+bool module_has_debug_file(struct module *module, const char *name)
+{
+	struct search search = { module->build_id, 0, &module->identity, -1 };
+	Elf *elf = module_elf(module);
+	const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &search.checksum) : NULL;
+	int fd = link || module->build_id[0] ? open_regular_file(AT_FDCWD, name, false) : -1;
+
+	if (fd >= 0 && has_no_code(fd))
+		consider(&search, fd);
+	else if (fd >= 0)
+		close(fd);
+	if (search.fd < 0)
+		return (link && !strcmp(link, name)) || is_named_after(name, module);
+	if (module_debug_elf(module, false)) {
+		close(search.fd);
+	} else {
+		module_forget_functions(module);
+		elf_file_open(&module->debug, search.fd);
+	}
+	return true;
 }
 
 int find_shared_debug_file(const struct module *module, const char *path, const char *build_id)

@@ -2,12 +2,14 @@
 #ifndef BINARY_DEBUG_FILE_H
 #define BINARY_DEBUG_FILE_H
 
+#include "base/meter.h"
 #include "binary/module_private.h"
 
 /* Where to look, and what it has learnt there. For one thread at a time. */
 struct debug_finder *debug_finder_new(const char *const *directories, size_t count,
 				      bool debuginfod);
 void debug_finder_free(struct debug_finder *finder);
+void debug_finder_set_meter(struct debug_finder *finder, struct meter *meter);
 bool debug_finder_downloads(const struct debug_finder *finder);
 
 /* A descriptor, or -1. ROOT_FD is the target's root, or -1 for ours. */

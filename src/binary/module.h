@@ -27,6 +27,12 @@ int module_fd(const struct module *module);		  /* -1 for the vDSO */
 bool module_is_go(const struct module *module);
 bool module_imports(struct module *module, const char *symbol);
 
+/*
+ * Whether NAME is that of the module's separate debug file, or the path of one that belongs to it.
+ * The module takes its symbols from that file if it has found none.
+ */
+bool module_has_debug_file(struct module *module, const char *name);
+
 /* False if ADDRESS is not in an executable segment. */
 bool module_file_offset(const struct module *module, uint64_t address, uint64_t *offset);
 

@@ -38,6 +38,11 @@ void module_set_free(struct module_set *modules)
 	free(modules);
 }
 
+void module_set_use_meter(struct module_set *modules, struct meter *meter)
+{
+	debug_finder_set_meter(modules->finder, meter);
+}
+
 size_t module_set_count(const struct module_set *modules)
 {
 	return modules->modules.count;

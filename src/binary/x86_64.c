@@ -191,7 +191,7 @@ static void describe_write(const struct decoded *decoded, const ZydisDecodedOper
 	if (decoded->insn.mnemonic == ZYDIS_MNEMONIC_MOV &&
 	    second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
 		instruction->reference = second->imm.value.u & UINT64_MAX >> (64 - operand->size);
-		instruction->computes_reference = true;
+		instruction->computes_reference = instruction->loads_constant = true;
 	}
 }
 
@@ -200,6 +200,7 @@ static void describe(const struct decoded *decoded, struct instruction *instruct
 	const ZydisDecodedInstruction *insn = &decoded->insn;
 
 	instruction->flow = flow_of(decoded);
+	instruction->operation = insn->mnemonic;
 	instruction->has_lock_prefix = insn->attributes & ZYDIS_ATTRIB_HAS_LOCK;
 	instruction->padding = insn->mnemonic == ZYDIS_MNEMONIC_NOP;
 	instruction->indirect_target = insn->mnemonic == ZYDIS_MNEMONIC_ENDBR64;

@@ -1,6 +1,7 @@
 #include "plan/match.h"
 
 #include "binary/callers.h"
+#include "binary/clones.h"
 #include "binary/demangle.h"
 #include "plan/functions.h"
 #include "plan/names.h"
@@ -195,6 +196,20 @@ static void search_module(struct search *search, struct module *module)
 		module_forget_functions(module);
 }
 
+static void warn_of_unnamed_clone(const struct search *search, const struct hit *hit)
+{
+	const char *file = module_name(hit->module);
+	uint64_t clone = module_find_unnamed_clone(hit->module, hit->address,
+						   hit->module == search->process->executable);
+
+	if (clone)
+		plan_note(search->plan, true,
+			  "%s is stripped, and the function at 0x%" PRIx64 " may be the compiler's "
+			  "clone of %s, whose calls are not seen: supply its debug file, or add "
+			  "-c %s:0x%" PRIx64,
+			  file, clone, search->pattern.text, file, clone);
+}
+
 /* What the compiler did to a function that its node does not show. */
 static void warn_of_copies(const struct search *search, const struct hit *hit)
 {
@@ -207,6 +222,8 @@ static void warn_of_copies(const struct search *search, const struct hit *hit)
 			  "%s is partly inlined in %s, and the inlined calls are not seen: "
 			  "build it with __attribute__((noinline)) to count them all",
 			  search->pattern.text, module_name(hit->module));
+	if (search->match->literal[search->is_end] && !hit->symbol->ifunc)
+		warn_of_unnamed_clone(search, hit);
 	if (part != PART_WHOLE && spec_reads_arguments(search->match->spec))
 		plan_note(search->plan, true,
 			  "%s is the compiler's own copy of a function, whose arguments may have "
@@ -220,6 +237,10 @@ static int add_hits(struct search *search, struct cbt_error *error)
 	size_t failures = 0;
 
 	VEC_EACH(hit, &search->hits) {
+		if (!meter_step(search->plan->meter, "decoding functions in",
+				module_name(hit->module), hit - search->hits.items,
+				search->hits.count))
+			break;
 		if (add_function(search->plan, search->match, search->is_end, hit,
 				 failures ? NULL : &first))
 			failures++;
@@ -246,7 +267,9 @@ static int add_named(struct plan *plan, struct spec_match *match, bool is_end,
 
 	pattern_init(&search.pattern, is_end ? match->spec->end : match->spec->name);
 	VEC_EACH(module, &modules->list)
-		search_module(&search, *module);
+		if (meter_step(plan->meter, "reading the symbols of", module_name(*module),
+			       module - modules->list.items, modules->list.count))
+			search_module(&search, *module);
 	if (search.hits.count > PLAN_MAX_CALLBACKS)
 		result = fail(error,
 			      "'%s' matches more than %d functions: narrow it, or put LIB: before "

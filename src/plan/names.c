@@ -184,13 +184,13 @@ static bool path_matches(const char *path, const struct process *process,
 	return path[0] == '/' && is_file(process->proc_fd, inside, module);
 }
 
-bool library_matches(const char *library, const struct process *process,
-		     const struct module *module)
+bool library_matches(const char *library, const struct process *process, struct module *module)
 {
 	if (!library)
 		return true;
-	if (strchr(library, '/'))
-		return path_matches(library, process, module);
-	return strncmp(module_name(module), library, strlen(library)) == 0 ||
-	       fnmatch(library, module_name(module), 0) == 0;
+	if (strchr(library, '/') ? path_matches(library, process, module)
+				 : strncmp(module_name(module), library, strlen(library)) == 0 ||
+					   fnmatch(library, module_name(module), 0) == 0)
+		return true;
+	return module_has_debug_file(module, library);
 }

@@ -33,7 +33,6 @@ const struct symbol *find_function(struct module *module, const char *name);
 const struct symbol *find_function_at(struct module *module, uint64_t address);
 
 /* LIBRARY is a path, the start of a file name or a glob; NULL matches all. */
-bool library_matches(const char *library, const struct process *process,
-		     const struct module *module);
+bool library_matches(const char *library, const struct process *process, struct module *module);
 
 #endif

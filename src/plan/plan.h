@@ -12,6 +12,7 @@
 #ifndef PLAN_PLAN_H
 #define PLAN_PLAN_H
 
+#include "base/meter.h"
 #include "base/table.h"
 #include "plan/probe.h"
 
@@ -40,6 +41,7 @@ struct plan_note {
 
 struct plan {
 	const struct cbt_options *options;
+	struct meter *meter; /* the tracer's, or NULL */
 
 	/* These only grow, so an index stays valid. */
 	VEC(struct callback) callbacks;

@@ -97,8 +97,6 @@ static void apply_callback(struct applier *applier, int index)
 		setup.types[i] = (struct value_type){ values[i]->size, values[i]->is_signed };
 	}
 	kernel_set_callback(services->kernel, index, &setup);
-	if (unseen && services->needs.roles)
-		return_sites_add_known(applier->return_sites, index);
 }
 
 static struct site site_for(const struct probe *probe)
@@ -242,6 +240,8 @@ int apply_plan(struct applier *applier, struct cbt_error *error)
 	apply_notes(applier);
 	while (applier->callbacks < plan->callbacks.count)
 		apply_callback(applier, (int)applier->callbacks++);
+	if (applier->services->needs.roles)
+		return_sites_add_known(applier->return_sites);
 	while (applier->services->needs.roles && applier->probes < plan->probes.count)
 		result |= apply_probe(applier, (int)applier->probes++, error);
 	VEC_EACH(choice, &plan->threads)

@@ -4,7 +4,6 @@
 #include "kernel/sites.h"
 
 #define MOST_RETURN_SITES 2048
-#define MOST_KNOWN_CALLERS 32
 
 static const struct callback *callback_at(const struct return_sites *sites, int index)
 {
@@ -19,16 +18,9 @@ static int site_of(const struct return_sites *sites, const struct module *module
 	return -1;
 }
 
-static bool add(struct return_sites *sites, int index, struct module *module, uint64_t address,
-		bool shadow_stack)
+static bool is_known(struct return_sites *sites, int index, const struct module *module,
+		     uint64_t address)
 {
-	const struct callback *callback = callback_at(sites, index);
-	struct return_site added = { module, address, index,
-				     .site = site_of(sites, module, address) };
-	struct placed_site place = { .module = module, .callback = -1, .probe = -1 };
-	struct site site = { .role = ROLE_RETURN_SITE };
-	struct return_place returned;
-
 	VEC_EACH(known, &sites->list) {
 		if (known->callback == index && known->module == module &&
 		    known->return_address == address) {
@@ -36,14 +28,25 @@ static bool add(struct return_sites *sites, int index, struct module *module, ui
 			return true;
 		}
 	}
-	if (sites->list.count == MOST_RETURN_SITES ||
-	    !sites_find_return_place(module, address, shadow_stack, &returned) ||
-	    (callback->bytes.is_result && !returned.result_intact) ||
-	    (!callback->leaves_unseen && (!returned.emulated || returned.joined)))
+	return false;
+}
+
+static bool add(struct return_sites *sites, int index, struct module *module, uint64_t address,
+		const struct return_place *returned)
+{
+	const struct callback *callback = callback_at(sites, index);
+	struct return_site added = { module, address, index,
+				     .site = site_of(sites, module, address) };
+	struct placed_site place = { .module = module, .callback = -1, .probe = -1 };
+	struct site site = { .role = ROLE_RETURN_SITE };
+
+	if (sites->list.count == MOST_RETURN_SITES || !returned->address ||
+	    (callback->bytes.is_result && !returned->result_intact) ||
+	    (!callback->leaves_unseen && (!returned->emulated || returned->joined)))
 		return false;
-	place.address = returned.address;
-	site.sp_delta = returned.sp_delta;
-	site.distance = returned.address - address;
+	place.address = returned->address;
+	site.sp_delta = returned->sp_delta;
+	site.distance = returned->address - address;
 	site.flags = module_is_go(module) ? SITE_GO : 0;
 	if (added.site < 0)
 		added.site = uprobes_add(sites->uprobes, &place, &site, NULL);
@@ -53,25 +56,69 @@ static bool add(struct return_sites *sites, int index, struct module *module, ui
 	return true;
 }
 
-void return_sites_add_known(struct return_sites *sites, int index)
-{
-	const struct callback *callback = callback_at(sites, index);
-	struct return_addresses callers = { 0 };
+struct sought {
+	struct module *module;
+	uint64_t address;
+	int callback;
+};
 
-	sites_find_callers(callback->module, callback->address, &callers);
-	/* A launched process may turn its shadow stack on later. */
-	for (size_t i = 0; i < callers.list.count && i < MOST_KNOWN_CALLERS; i++)
-		add(sites, index, callback->module, callers.list.items[i], true);
-	VEC_FREE(&callers.list);
+static int by_place(const void *left, const void *right)
+{
+	const struct sought *a = left, *b = right;
+
+	return a->module != b->module ? COMPARE((uintptr_t)a->module, (uintptr_t)b->module)
+				      : COMPARE(a->address, b->address);
+}
+
+/* They are all in one module. */
+static void add_callers(struct return_sites *sites, const struct sought *sought, size_t count)
+{
+	uint64_t functions[PLAN_MAX_CALLBACKS];
+	struct direct_calls calls;
+
+	for (size_t i = 0; i < count; i++)
+		functions[i] = sought[i].address;
+	sites_find_callers(sought->module, functions, count, sites->uprobes->services->plan->meter,
+			   &calls);
+	VEC_EACH(call, &calls.list)
+		add(sites, sought[call->function].callback, sought->module, call->return_address,
+		    &call->place);
+	VEC_FREE(&calls.list);
+}
+
+void return_sites_add_known(struct return_sites *sites)
+{
+	struct sought sought[PLAN_MAX_CALLBACKS];
+	size_t count = 0;
+
+	while (sites->searched < sites->uprobes->services->plan->callbacks.count) {
+		int index = (int)sites->searched++;
+		const struct callback *callback = callback_at(sites, index);
+
+		if (callback->leaves_unseen)
+			sought[count++] =
+				(struct sought){ callback->module, callback->address, index };
+	}
+	qsort(sought, count, sizeof(*sought), by_place);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && sought[end].module == sought[first].module)
+			end++;
+		add_callers(sites, sought + first, end - first);
+	}
 }
 
 bool return_sites_add(struct return_sites *sites, int callback, const struct target *target,
 		      uint64_t return_address)
 {
 	const struct mapping *mapping = mapping_at(&target->process->mappings, return_address);
+	uint64_t address = mapping ? return_address - mapping->bias : 0;
+	struct return_place place;
 
-	return mapping && add(sites, callback, mapping->module, return_address - mapping->bias,
-			      process_has_shadow_stack(target->process));
+	return mapping &&
+	       (is_known(sites, callback, mapping->module, address) ||
+		(sites_find_return_place(mapping->module, address,
+					 process_has_shadow_stack(target->process), &place) &&
+		 add(sites, callback, mapping->module, address, &place)));
 }
 
 static void publish(struct return_sites *sites, const struct return_site *site, bool probed)

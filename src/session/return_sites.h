@@ -18,10 +18,11 @@ struct return_sites {
 	struct uprobes *uprobes;
 
 	VEC(struct return_site) list;
+	size_t searched; /* so many of the plan's callbacks have had their callers looked for */
 };
 
-/* The direct callers in the callback's own module. */
-void return_sites_add_known(struct return_sites *sites, int index);
+/* For each new callback that can leave unseen, the direct callers in its own module. */
+void return_sites_add_known(struct return_sites *sites);
 /* One that BPF has seen. False if it cannot be probed. */
 bool return_sites_add(struct return_sites *sites, int callback, const struct target *target,
 		      uint64_t return_address);

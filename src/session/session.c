@@ -35,6 +35,7 @@
 struct session {
 	struct cbt_options *options;
 	struct notices notices;
+	struct meter *meter;
 	struct services services;
 
 	struct targets targets;
@@ -57,7 +58,7 @@ struct session {
 		*given; /* the process that the user named or launched: its end is the trace's */
 	int exit_fd;
 	char description[1024];
-	bool started, stopped;
+	bool started, stopped, gave_up;
 	uint64_t ticks, next_tick;
 };
 
@@ -117,6 +118,10 @@ static int prepare(struct session *session, const struct cbt_options *options, p
 	services->plan = plan_new(services->options, error);
 	if (!services->plan || passive_check(options, error) || host_check(error))
 		return -1;
+	services->plan->meter = session->meter = meter_new(notify_lines, &session->notices);
+	if (!session->meter)
+		return fail(error, "cannot start a thread: %m");
+	module_set_use_meter(services->modules, session->meter);
 	services->needs = discovery_needs(services->plan);
 	services->collector =
 		collector_new(services->plan, &drain_callbacks, &session->drain, this_moment());
@@ -191,13 +196,20 @@ static void apply_changes(struct session *session)
 {
 	struct cbt_error error;
 
-	if (!session->started || session->stopped)
+	if (!session->started || session->stopped) {
+		meter_rest(session->meter);
 		return;
+	}
 	EACH_LIVE_TARGET(target, &session->targets)
 		follow_catch_up(&session->follower, target);
 	if (apply_plan(&session->applier, &error))
 		admit_failed_probe(&session->services, &error);
 	follow_check_descriptors(&session->follower);
+	if (!meter_rest(session->meter) && !session->gave_up) {
+		session->gave_up = true;
+		fail(&error, "the trace ended before all its probes were in place");
+		admit_failed_probe(&session->services, &error);
+	}
 }
 
 static void read_records(struct session *session, size_t bytes)
@@ -279,6 +291,7 @@ int session_start(struct session *session, struct cbt_error *error)
 	discovery_describe(session->given->discovery, session->description,
 			   sizeof(session->description));
 	malloc_trim(0); /* the kernel's type information was several megabytes */
+	meter_rest(session->meter);
 	session->started = true;
 	session->next_tick = now_ns() + TICK_NS;
 	return 0;
@@ -442,6 +455,11 @@ static void remove_probes(struct session *session)
 	cores_return(&retreat);
 }
 
+void session_hurry(struct session *session)
+{
+	meter_cancel(session->meter);
+}
+
 void session_stop(struct session *session)
 {
 	if (session->stopped || !session->ring)
@@ -451,8 +469,9 @@ void session_stop(struct session *session)
 	drain(session);
 	session->stopped = true;
 	report_withheld_events(session);
-	if (session->started)
+	if (session->started && !session->gave_up)
 		plan_note_unmatched(session->services.plan, session->given->process);
+	meter_rest(session->meter);
 	apply_notes(&session->applier);
 	remove_probes(session);
 	event_printer_finish(session->recipients.printer);
@@ -479,6 +498,7 @@ void session_free(struct session *session)
 	if (services->modules)
 		module_set_free(services->modules);
 	options_free(session->options);
+	meter_free(session->meter);
 	notices_free(&session->notices);
 	if (session->exit_fd >= 0)
 		close(session->exit_fd);

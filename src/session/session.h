@@ -16,6 +16,8 @@ struct session *session_open(const struct cbt_options *options, pid_t pid, unsig
 int session_start(struct session *session, struct cbt_error *error);
 /* In place of session_start: writes what can be traced. */
 int session_list(struct session *session, const char *glob, FILE *out, struct cbt_error *error);
+/* Any thread may call this, at any time: long planning is given up, since the end is near. */
+void session_hurry(struct session *session);
 /* Removes the probes. Recordings can still be made. */
 void session_stop(struct session *session);
 void session_free(struct session *session);

@@ -303,6 +303,9 @@ static int sync_target(struct uprobes *uprobes, struct target *target, struct cb
 			if (closes_calls(site) != exits || is_attached(attachment, i) ||
 			    !is_wanted_in(target, site) || !maps(target, site->module))
 				continue;
+			if (!meter_step(uprobes->services->plan->meter, "placing probes in",
+					module_name(site->module), i, uprobes->sites.count))
+				break;
 			gather(uprobes, target, i, group);
 			if (kernel_is_measuring(uprobes->services->kernel))
 				excuse_faults(uprobes, target, group->sites, group->count);

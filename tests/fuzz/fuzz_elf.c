@@ -52,7 +52,8 @@ static void unwind_from(struct module *module, uint64_t address)
 
 static void explore(struct module *module, uint64_t function)
 {
-	struct return_addresses callers;
+	struct return_addresses implementations;
+	struct direct_calls callers;
 	struct source_frame frames[4];
 	struct return_place place;
 	struct entry_site entry;
@@ -68,14 +69,14 @@ static void explore(struct module *module, uint64_t function)
 		unwind_from(module, *address);
 	}
 	VEC_FREE(&exits.returns);
-	sites_find_callers(module, function, &callers);
-	VEC_EACH(address, &callers.list) {
-		sites_find_return_place(module, *address, false, &place);
-		unwind_from(module, *address);
+	sites_find_callers(module, &function, 1, NULL, &callers);
+	VEC_EACH(call, &callers.list) {
+		sites_find_return_place(module, call->return_address, false, &place);
+		unwind_from(module, call->return_address);
 	}
 	VEC_FREE(&callers.list);
-	sites_find_implementations(module, function, &callers);
-	VEC_FREE(&callers.list);
+	sites_find_implementations(module, function, &implementations);
+	VEC_FREE(&implementations.list);
 	module_count_inlined(module, function);
 }
 

@@ -150,12 +150,19 @@ static void return_places_slide_only_through_straight_code(void **state)
 
 static void callers_are_found(void **state)
 {
-	struct return_addresses found;
+	const uint64_t functions[] = { at("leaf") - 1, at("leaf") };
+	struct direct_calls found;
+	struct return_place place;
 
 	(void)state;
-	sites_find_callers(self->executable, at("leaf"), &found);
+	sites_find_callers(self->executable, functions, 2, NULL, &found);
 	assert_int_equal(found.list.count, 5);
-	assert_int_equal(found.list.items[0], at("first"));
+	assert_int_equal(found.list.items[0].return_address, at("first"));
+	VEC_EACH(call, &found.list) {
+		sites_find_return_place(self->executable, call->return_address, true, &place);
+		assert_int_equal(call->function, 1);
+		assert_int_equal(call->place.address, place.address);
+	}
 	VEC_FREE(&found.list);
 }
 
