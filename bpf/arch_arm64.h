@@ -20,6 +20,11 @@ struct pt_regs {
 #define THREAD_POINTER(task) ((task)->thread.uw.tp_value)
 #define IN_COMPAT_SYSCALL(task) ((task)->thread_info.flags & 1 << 22)
 
+#define NR_READ 63
+#define NR_PAUSE (NONE - 1) /* it has none */
+#define NR_RT_SIGTIMEDWAIT 137
+#define NR_RT_SIGSUSPEND 133
+#define NR_CLOCK_NANOSLEEP 115
 #define NR_MMAP 222
 #define NR_FUTEX 98
 #define NR_IOCTL 29

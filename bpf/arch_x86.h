@@ -23,6 +23,11 @@ struct pt_regs {
 #define BREAKPOINT 0xcc
 #define BREAKPOINT_ADVANCE 1 /* how far past it ip is, until the kernel has found the probe */
 
+#define NR_READ 0
+#define NR_PAUSE 34
+#define NR_RT_SIGTIMEDWAIT 128
+#define NR_RT_SIGSUSPEND 130
+#define NR_CLOCK_NANOSLEEP 230
 #define NR_MMAP 9
 #define NR_FUTEX 202
 #define NR_IOCTL 16

@@ -2,6 +2,7 @@
 #ifndef BPF_THREAD_H
 #define BPF_THREAD_H
 
+#include "calls/timers.h"
 #include "common.h"
 
 #define NEAR_PATHS 64
@@ -140,6 +141,14 @@ struct timed_run {
 	__u16 depth, weight;
 };
 
+/* By what the call that has just ended is judged. */
+struct terms {
+	struct pace pace;
+	__u64 longest_silence;
+	__u32 sleeps, ticks; /* since its stream's last call */
+	__u8 stretched;	     /* its clock has slowed down, and user space has yet to follow */
+};
+
 struct thread {
 	__u32 pid, tid; /* as user space sees them */
 	__u32 tgid, generation, serial, session, choice_serial;
@@ -161,6 +170,10 @@ struct thread {
 	struct held_up held_up;
 	struct timed_run timed;
 	struct usage usage;
+	__u64 rest_since; /* the end of its latest root */
+	__u32 sleeps_before_rest;
+	struct thread_timer timer;
+	struct terms terms;
 	struct usage at_close; /* here for want of BPF stack */
 	struct choice choice;
 	struct open_syscall syscall;

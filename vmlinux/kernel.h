@@ -76,6 +76,7 @@ struct file {
 	const struct file_operations *f_op;
 	struct inode *f_inode;
 	struct path f_path;
+	void *private_data;
 };
 
 struct fdtable {
@@ -91,7 +92,32 @@ struct rlimit {
 	unsigned long rlim_cur, rlim_max;
 };
 
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct kernel_siginfo {
+	int si_signo;
+};
+
+struct sigqueue {
+	struct kernel_siginfo info;
+};
+
+struct k_itimer {
+	struct hlist_node list;
+	struct signal_struct *it_signal;
+	__s64 it_interval;
+	struct sigqueue sigq;
+};
+
+struct k_itimer___apart {
+	struct sigqueue *sigq;
+};
+
 struct signal_struct {
+	struct hlist_node posix_timers; /* a list's head, of either kind */
+	__s64 it_real_incr;
 	atomic_t live;
 	unsigned int flags;
 	int group_exit_code;
@@ -149,6 +175,14 @@ struct hrtimer {
 	struct timerqueue_node node;
 	struct hrtimer_clock_base *base;
 	__u8 is_soft, is_hard;
+	__s64 _softexpires;
+};
+
+struct timerfd_ctx {
+	union {
+		struct hrtimer tmr;
+	} t;
+	__s64 tintv;
 };
 
 struct kernfs_node {

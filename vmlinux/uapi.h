@@ -55,6 +55,9 @@ enum {
 #define RLIM_INFINITY (~0UL)
 #define EINTR 4
 #define EBUSY 16
+#define ETIMEDOUT 110
+#define SIGALRM 14
+#define TIMER_ABSTIME 1
 #define ERESTARTSYS 512
 #define ERESTART_RESTARTBLOCK 516
 #define MAX_ERRNO 4095

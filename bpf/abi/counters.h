@@ -67,7 +67,13 @@ struct node_stats {
 struct stream_stats {
 	struct fine_hist intervals;
 	__u64 busy_ns, longest_ns;
+	__u64 last_end;	    /* of the latest call */
+	__u64 gap_limit;    /* the least by which one of the gaps was judged */
+	__u64 timer_period; /* that of the timer which its thread waits for, or 0 */
 	__u32 calls, late, gaps;
+	__u32 wakes;	     /* intervals in which the thread slept, or its timer ticked */
+	__u32 sleeps, ticks; /* how often it did */
+	__u8 ends_in_gap, clock_changed;
 };
 
 enum tally_type {

@@ -12,6 +12,8 @@ struct node_entry {
 		inherited; /* what short-lived threads showed, for the next ones of process heir */
 	__u64 calls_skipped, first_start;
 	__u64 last_start; /* on any thread */
+	__u64 stall_end,
+		stall_ns; /* the latest gap of a thread, as far as no other called either */
 	__u64 cost_ns;	  /* what tracing has cost its calls so far, estimated */
 	__u32 parent, callback, pid, heir;
 	__u32 ready;
@@ -36,10 +38,30 @@ enum stream_state {
 	STREAM_DRAINING, /* user space takes its last counts, and then frees it */
 };
 
-/* One thread's calls of a root whose period is inferred. Its pace, once set, replaces the node's.
+/* Where a stream's period is declared, so that BPF can follow a change before user space does. */
+struct stream_clock {
+	__u64 longest_silence; /* what its buffer outlasts; 0 for a period and a half */
+	__u64 address; /* of a word in the target that the period is proportional to, or 0 */
+	__u32 value;   /* that word, as of the pace */
+	__u8 is_timer;
+	__u8 is_deep; /* its deadline is a buffer of several periods, which slow calls use up */
+	__u8 deadline_is_fixed;
+};
+
+/* What BPF remembers of a stream's latest call. */
+struct stream_past {
+	__u64 arrears; /* how much of the deadline was gone when it began */
+	__u32 sleeps, ticks, clock_value;
+	__u8 missed, catches_up;
+};
+
+/* One thread's calls of a root that was given no period. Its pace, once set, replaces the node's.
  */
 struct stream {
 	struct pace pace;
+	struct stream_clock clock;
+	struct stream_past past;
+	__u64 sp; /* at its latest call's end */
 	__u32 state, node, pid, tid, thread_serial;
 };
 

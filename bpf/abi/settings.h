@@ -42,6 +42,7 @@ enum callback_flag {
 	CALLS_RETURN_BYTES = 256,
 	CALLS_ARE_SCOPES = 512, /* the instance is the address of a name */
 	CALLS_INFER_PERIOD = 1024,
+	CALLS_HAVE_NO_GAPS = 32768, /* but by a clock of their own: they come when there is work */
 };
 
 struct value_type {

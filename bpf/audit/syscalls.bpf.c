@@ -100,6 +100,8 @@ static __always_inline void leave_syscall(struct thread *thread, __u32 number, _
 		thread->stall.stack = take_stack(thread, 0);
 		thread->stall.detail = syscall_detail(thread, number);
 	}
+	if (thread->has_streams && may_be_a_tick(number, result))
+		follow_timer(thread, number, result);
 	if (settings.has_cycles)
 		cycle_leave_syscall(thread, number, result);
 	thread->syscall.active = false;

@@ -5,14 +5,6 @@
 #define MOST_ANNOUNCEMENTS 16
 
 MAP(node_stats, ARRAY, __u32, struct node_stats, 2 * MAX_NODES, BPF_F_MMAPABLE);
-MAP(stream_stats, ARRAY, __u32, struct stream_stats, 2 * MAX_STREAMS, BPF_F_MMAPABLE);
-
-/* What judge_call found. */
-enum {
-	WAS_LATE = 1,
-	CAME_AFTER_GAP = 2,
-	WAS_LATE_BY_US = 4
-};
 
 static __always_inline struct node_stats *stats_of(__u32 bank, __u32 node)
 {
@@ -102,17 +94,39 @@ GLOBAL int count_shares(struct node_stats *stats, __u64 period, __u64 ns, __u64 
 	return 0;
 }
 
+/*
+ * A block-size adapter has no call to make at some of its wake-ups. The thread has then waited
+ * twice or more, for equally long, and the extra wait is no silence.
+ */
+static __always_inline __u64 idle_wait(struct thread *thread, struct frame *frame)
+{
+	__u64 sleeps = frame->usage.sleeps - thread->sleeps_before_rest, wait = thread->stall.ns;
+	__u64 period = thread->terms.pace.period, silence = frame->silence;
+
+	if (thread->terms.ticks > 1 && thread->timer.equal_steps > 1)
+		return thread->timer.step ?: thread->timer.period;
+	if (!(frame->flags & FRAME_ROOT) || sleeps < 2 || wait > period * 5 / 4)
+		return 0;
+	return wait * sleeps - silence * 7 / 8 <= silence / 4 ? wait : 0;
+}
+
 /* Judged at the call's end, when it is known whether its own slow wake-up made it late. */
 static __always_inline int count_gap(struct thread *thread, struct frame *frame,
-				     struct timing *timing, __u64 period)
+				     struct timing *timing)
 {
-	__u64 previous = frame->start - frame->silence, excused = 0, left;
+	__u64 previous = frame->start - frame->silence, period = thread->terms.pace.period;
+	__u64 excused, left;
 
+	if (frame->silence <= thread->terms.longest_silence ||
+	    (AT(control.callbacks, frame->callback).flags & CALLS_HAVE_NO_GAPS &&
+	     !(frame->stream && AT(streams.entries, frame->stream - 1).pace.period)))
+		return 0;
+	excused = idle_wait(thread, frame);
 	if (thread->last_late_end > previous)
-		excused = thread->last_late_ns;
+		excused += thread->last_late_ns;
 	if (timing->deadline && timing->ns > timing->deadline)
 		excused += frame->start - timing->start;
-	if (frame->silence <= excused + period * 3 / 2)
+	if (frame->silence <= excused + thread->terms.longest_silence)
 		return 0;
 	timing->gap_start = previous + period;
 	timing->gap_ns = frame->silence - period;
@@ -132,7 +146,7 @@ GLOBAL int judge_call(struct thread *thread, struct frame *frame, const struct u
 
 	if (!thread || !frame || !stats)
 		return 0;
-	pace = pace_of(frame);
+	pace = &thread->terms.pace;
 	woke = counts_from_wake(thread, frame);
 	timing.start = woke ? thread->call_wake.delay.start : frame->start;
 	timing.parts[PART_WAKEUP] = woke ? thread->call_wake.delay.ns : 0;
@@ -141,7 +155,7 @@ GLOBAL int judge_call(struct thread *thread, struct frame *frame, const struct u
 	late = timing.deadline && timing.ns > timing.deadline;
 	if (pace->period) {
 		count_shares(stats, pace->period, now - frame->start, frame->interval);
-		gap = count_gap(thread, frame, &timing, pace->period);
+		gap = count_gap(thread, frame, &timing);
 		if (gap && !frame->stream)
 			ADD(stats->gaps, 1);
 	}
@@ -160,24 +174,6 @@ GLOBAL int judge_call(struct thread *thread, struct frame *frame, const struct u
 	if (late && timing.ns - timing.tracer <= timing.deadline)
 		gap |= WAS_LATE_BY_US;
 	return late ? gap | WAS_LATE : gap;
-}
-
-/* Only its own thread writes to a stream. */
-static __always_inline void count_in_stream(struct frame *frame, __u32 bank, __u64 ns, int judged)
-{
-	__u32 index = bank * MAX_STREAMS + frame->stream - 1;
-	struct stream_stats *stats = bpf_map_lookup_elem(&stream_stats, &index);
-
-	if (!stats)
-		return;
-	stats->calls++;
-	stats->busy_ns += ns;
-	if (ns > stats->longest_ns)
-		stats->longest_ns = ns;
-	stats->late += judged & WAS_LATE;
-	stats->gaps += (judged & CAME_AFTER_GAP) / CAME_AFTER_GAP;
-	if (frame->interval)
-		add_to_hist(&stats->intervals, bank, frame->interval);
 }
 
 static __always_inline void count_root(struct thread *thread, struct frame *frame,
@@ -239,10 +235,15 @@ static __always_inline void count_call(struct thread *thread, struct frame *fram
 				: 0;
 		if (bytes)
 			ADD(stats->bytes, bytes);
+		set_terms(thread, frame);
 		judged = judge_call(thread, frame, after, now, stats);
 		own_up(thread, frame, ns, judged);
+		if (frame->flags & FRAME_ROOT) {
+			thread->rest_since = now;
+			thread->sleeps_before_rest = after->sleeps;
+		}
 		if (frame->stream)
-			count_in_stream(frame, bank, ns, judged);
+			count_in_stream(thread, frame, bank, judged);
 		else if (frame->interval)
 			add_to_hist(&stats->hists[HIST_INTERVAL], bank, frame->interval);
 	}

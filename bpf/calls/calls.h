@@ -95,6 +95,26 @@ static __always_inline const struct pace *pace_of(const struct frame *frame)
 	return frame->stream && own->period ? own : &AT(nodes.entries, frame->node).pace;
 }
 
+/* What judge_call found. */
+enum {
+	WAS_LATE = 1,
+	CAME_AFTER_GAP = 2,
+	WAS_LATE_BY_US = 4
+};
+
+int follow_clock(struct thread *thread, struct frame *frame);
+int count_in_stream(struct thread *thread, struct frame *frame, __u32 bank, int judged);
+
+/* For a call that has just ended. */
+static __always_inline void set_terms(struct thread *thread, struct frame *frame)
+{
+	thread->terms.pace = *pace_of(frame);
+	thread->terms.longest_silence = thread->terms.pace.period * 3 / 2;
+	thread->terms.ticks = 0;
+	if (frame->stream)
+		follow_clock(thread, frame);
+}
+
 /* ---- functions.bpf.c, scopes.bpf.c: what a probe does ---- */
 
 struct hit {

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <time.h>
 
+#define MICROSECOND 1000ULL
 #define MILLISECOND 1000000ULL
 #define SECOND 1000000000ULL
 

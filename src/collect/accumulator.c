@@ -1,7 +1,5 @@
 #include "collect/accumulator.h"
 
-#include "collect/periods.h"
-
 #include <string.h>
 
 #define MOST_CUT_SHORT 1024
@@ -109,7 +107,7 @@ void accumulator_add_series(struct accumulator *accumulator, uint32_t node,
 static void retire_load(struct node_totals *node, struct stream_load *load)
 {
 	VEC_EACH(other, &node->loads) {
-		if (other->stream == NONE &&
+		if (other->stream == NONE && other->is_declared == load->is_declared &&
 		    period_is_near(load->calls.period_ns, other->calls.period_ns)) {
 			period_group_add(&other->calls, &load->calls);
 			*load = node->loads.items[--node->loads.count];
@@ -138,6 +136,8 @@ void accumulator_add_load(struct accumulator *accumulator, uint32_t node,
 	period_group_add(&own->calls, &load->calls);
 	own->stream = load->stream;
 	own->calls.period_ns = load->calls.period_ns;
+	own->deadline_ns = load->deadline_ns;
+	own->is_declared = load->is_declared;
 	if (stream_ended)
 		retire_load(into, own);
 }
@@ -271,18 +271,6 @@ void accumulator_judge_again(struct accumulator *accumulator, uint32_t node, uin
 		accumulator_add_call(accumulator, call);
 	}
 	VEC_KEEP(call, &accumulator->slow, call->kind == CALL_SLOW);
-}
-
-void accumulator_take_back_gaps(struct accumulator *accumulator, uint32_t node, uint32_t tid,
-				uint64_t count, uint64_t since)
-{
-	struct node_totals *counted = accumulator->nodes[node];
-
-	if (counted)
-		counted->counts.gaps -= count < counted->counts.gaps ? count : counted->counts.gaps;
-	VEC_KEEP(call, &accumulator->late,
-		 call->kind != CALL_GAP || call->node != node || call->self.tid != tid ||
-			 end_of(call) < since);
 }
 
 static void copy_totals(struct accumulator *copy, struct table *into, const struct table *from)

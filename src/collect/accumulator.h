@@ -24,6 +24,8 @@ struct moment {
 struct stream_load {
 	uint32_t stream;
 	struct period_group calls;
+	uint64_t deadline_ns;
+	bool is_declared;
 };
 
 struct node_totals {
@@ -88,7 +90,5 @@ void accumulator_add_mark(struct accumulator *accumulator, uint64_t at, int tid,
 /* A thread's root, or any thread's for 0, has got its first deadline: slow calls may prove late. */
 void accumulator_judge_again(struct accumulator *accumulator, uint32_t node, uint32_t tid,
 			     uint64_t deadline);
-void accumulator_take_back_gaps(struct accumulator *accumulator, uint32_t node, uint32_t tid,
-				uint64_t count, uint64_t since);
 
 #endif

@@ -17,12 +17,11 @@ static enum node_kind kind_of(const struct callback *callback)
 	return NODE_FUNCTION;
 }
 
-static void set_period(struct node *node, const struct callback *callback, uint64_t period,
-		       enum period_source source)
+static void set_period(struct node *node, struct pace pace, enum period_source source)
 {
-	node->period_ns = period;
-	node->deadline_ns = pace_for(callback, period).deadline;
-	node->period_source = period ? source : PERIOD_NONE;
+	node->period_ns = pace.period;
+	node->deadline_ns = pace.deadline;
+	node->period_source = pace.period ? source : PERIOD_NONE;
 }
 
 static struct node *add_node(struct builder *builder, int parent, const struct callback *callback,
@@ -34,7 +33,7 @@ static struct node *add_node(struct builder *builder, int parent, const struct c
 
 	if (!namer_check(&builder->names, node))
 		return NULL;
-	set_period(node, callback, callback->period_ns,
+	set_period(node, pace_for(callback, callback->period_ns),
 		   callback->period_inferred ? PERIOD_INFERRED : PERIOD_GIVEN);
 	node->withdrawn = callback->withdrawn;
 	node->has_bytes = callback->bytes.wanted;
@@ -83,21 +82,43 @@ static uint64_t group_by_period(struct builder *builder, const struct node_total
 	return most.period_ns;
 }
 
+/* The pace of most calls, if any had one. It is declared if that of nearly all was. */
+static void set_streams_period(struct builder *builder, const struct node_totals *counted,
+			       struct node *node)
+{
+	uint64_t period = group_by_period(builder, counted, node), declared = 0, inferred = 0;
+	const struct stream_load *most = NULL;
+
+	VEC_EACH(load, &counted->loads) {
+		if (!load->calls.period_ns)
+			continue;
+		*(load->is_declared ? &declared : &inferred) += load->calls.count;
+		if (period_is_near(load->calls.period_ns, period) &&
+		    (!most || load->calls.count > most->calls.count))
+			most = load;
+	}
+	if (most)
+		set_period(node, (struct pace){ most->calls.period_ns, most->deadline_ns },
+			   declared > 9 * inferred ? PERIOD_DECLARED : PERIOD_INFERRED);
+}
+
 static void fill_node(struct builder *builder, uint32_t id, const struct callback *callback,
 		      struct node *node)
 {
 	const struct node_facts *facts = &builder->recording->nodes.items[id];
 	const struct node_totals *counted = builder->recording->measured->nodes[id];
-	uint64_t period = 0;
+	struct pace pace = facts->entry.pace;
 
 	builder->node_ids[id] = node->id;
 	node->pid = facts->entry.spans_processes ? 0 : (int)facts->entry.pid;
-	if (facts->entry.infers_period)
-		period = (counted ? group_by_period(builder, counted, node) : 0)
-				 ?: facts->latest_period;
-	period = period ?: facts->entry.pace.period;
-	if (period)
-		set_period(node, callback, period, facts->period_source);
+	if (facts->entry.infers_period && facts->latest_pace.period)
+		pace = facts->latest_pace;
+	else if (!pace.deadline)
+		pace = pace_for(callback, pace.period);
+	if (pace.period)
+		set_period(node, pace, facts->period_source);
+	if (facts->entry.infers_period && counted)
+		set_streams_period(builder, counted, node);
 	if (!counted)
 		return;
 	if (facts->calls)

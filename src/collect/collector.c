@@ -133,7 +133,6 @@ void collector_add_stream(struct collector *collector, uint32_t index, const str
 	collector->out_of_memory |=
 		!counts_read_hist(&stats->intervals, chunks, &counts.interval, &coarse);
 	collector_add_loss(collector, LOST_PRECISION, coarse);
-	counts.gaps = stats->gaps;
 	if (stats->calls)
 		RESULTS_EACH(results, &collector->results)
 			accumulator_add_counts(results, stream->node, &counts);
@@ -229,6 +228,11 @@ void collector_set_counters(struct collector *collector, const struct counters *
 	collector->counters = *counters;
 }
 
+void collector_end_tick(struct collector *collector, uint64_t now)
+{
+	paces_end_tick(&collector->paces, now);
+}
+
 void collector_add_call(struct collector *collector, const struct call_record *record)
 {
 	struct call_record call = *record;
@@ -245,6 +249,8 @@ void collector_add_call(struct collector *collector, const struct call_record *r
 			event->ns = leaf_at(collector, call.self.pid, event->ns);
 		}
 	}
+	if (paces_hold_gap(&collector->paces, &call))
+		return;
 	RESULTS_EACH(results, &collector->results) {
 		accumulator_add_call(results, &call);
 		if (deadline)
@@ -365,6 +371,7 @@ void collector_reset(struct collector *collector, struct moment now)
 	accumulator_free(collector->results.run);
 	accumulator_free(collector->results.window);
 	collector->results = (struct results){ .run = fresh };
+	paces_forget_gaps(&collector->paces);
 	collector_clear_open_calls(collector);
 }
 
@@ -389,7 +396,7 @@ bool collector_cycle_fell_silent(const struct collector *collector, int pid, uin
 {
 	VEC_EACH(node, &collector->nodes.list) {
 		uint64_t silence = now - node->last_call_at;
-		uint64_t period = node->latest_period ?: node->entry.pace.period;
+		uint64_t period = node->latest_pace.period ?: node->entry.pace.period;
 
 		if (node->last_call_at &&
 		    ((int)node->entry.pid == pid || node->entry.spans_processes) &&

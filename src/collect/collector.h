@@ -59,6 +59,9 @@ void collector_add_loss(struct collector *collector, enum loss_kind kind, uint64
 void collector_set_counters(struct collector *collector, const struct counters *counters,
 			    uint64_t skipped_syscalls);
 
+/* After all the counts of a bank. */
+void collector_end_tick(struct collector *collector, uint64_t now);
+
 /* ---- records ---- */
 
 void collector_add_call(struct collector *collector, const struct call_record *record);

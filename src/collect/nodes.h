@@ -11,8 +11,8 @@ struct node_facts {
 	struct node_entry entry;
 	const char *instance; /* its name, which lasts as long as the table; or NULL */
 	enum period_source period_source;
-	uint64_t latest_period; /* that was inferred for any of its threads */
-	bool shares_exact;	/* BPF has known its period from the first call */
+	struct pace latest_pace; /* of any of its streams */
+	bool shares_exact;	 /* BPF has known its period from the first call */
 	uint64_t last_call_at;
 	uint64_t calls; /* since the trace began, like its entry's cost */
 };

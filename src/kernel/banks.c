@@ -44,6 +44,7 @@ static void empty_streams(struct kernel *kernel, uint32_t bank, const struct ban
 		memset(stats, 0, sizeof(*stats));
 		if (state == STREAM_DRAINING) {
 			stream->pace = (struct pace){ 0 };
+			stream->clock = (struct stream_clock){ 0 };
 			STORE(stream->state, STREAM_FREE);
 		}
 	}

@@ -55,10 +55,11 @@ static void store_pace(struct pace *shared, struct pace pace)
 	STORE(shared->period, pace.period);
 }
 
-void kernel_set_node_pace(struct kernel *kernel, uint32_t node, struct pace pace)
+void kernel_set_node_pace(struct kernel *kernel, uint32_t node, struct pace pace,
+			  bool keeps_streams)
 {
 	store_pace(&kernel->shared->nodes.entries[node].pace, pace);
-	STORE(kernel->shared->nodes.entries[node].infers_period, false);
+	STORE(kernel->shared->nodes.entries[node].infers_period, keeps_streams);
 }
 
 void kernel_bequeath_pace(struct kernel *kernel, uint32_t node, uint32_t pid, struct pace pace)
@@ -67,9 +68,16 @@ void kernel_bequeath_pace(struct kernel *kernel, uint32_t node, uint32_t pid, st
 	STORE(kernel->shared->nodes.entries[node].heir, pid);
 }
 
-void kernel_set_stream_pace(struct kernel *kernel, uint32_t stream, struct pace pace)
+void kernel_set_stream_pace(struct kernel *kernel, uint32_t stream, struct pace pace,
+			    const struct stream_clock *clock)
 {
-	store_pace(&kernel->shared->streams.entries[stream].pace, pace);
+	struct stream *shared = &kernel->shared->streams.entries[stream];
+
+	/* A call that ends between the two is judged by the longer period. */
+	if (pace.period < shared->pace.period)
+		shared->clock = *clock;
+	store_pace(&shared->pace, pace);
+	shared->clock = *clock;
 }
 
 static void rank_afresh(struct ranking *ranking, uint32_t size)

@@ -40,8 +40,8 @@ struct callback {
 	pid_t pid;	       /* the one process of a cycle or thread; otherwise 0: see plan.h */
 	pid_t tid;	       /* a cycle's latest thread */
 	/*
-	 * The traced thread that hands this one its work, or 0. Unless a period was given, it takes
-	 * that thread's period, deadline and period_source, follows their changes, and has no gaps.
+	 * The traced thread that hands this one its work, or 0. Unless it has a clock of its own,
+	 * it takes that thread's period, deadline and period_source, and has no gaps.
 	 */
 	pid_t paced_by;
 	uint64_t period_ns, deadline_ns;

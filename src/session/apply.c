@@ -71,7 +71,15 @@ static uint8_t scheme_number(struct kernel *kernel, const struct key_scheme *key
 static bool infers_period(const struct callback *callback)
 {
 	return (!callback->period_ns || callback->period_inferred) && !callback->never_periodic &&
-	       (callback->kind != CALLBACK_THREAD || callback->paced_by);
+	       (callback->kind != CALLBACK_THREAD || callback->optional || callback->paced_by);
+}
+
+/* What a short watch showed may be no period at all: calls are held against it only later. */
+static struct pace first_pace(const struct callback *callback)
+{
+	return callback->period_inferred
+		       ? (struct pace){ callback->period_ns, callback->deadline_ns }
+		       : pace_for(callback, callback->period_ns);
 }
 
 static void apply_callback(struct applier *applier, int index)
@@ -82,11 +90,12 @@ static void apply_callback(struct applier *applier, int index)
 						    &callback->bytes, &callback->instance };
 	bool unseen = callback->leaves_unseen && services->options->exit_method != EXIT_URETPROBE;
 	struct callback_setup setup = {
-		.pace = pace_for(callback, callback->period_ns),
+		.pace = first_pace(callback),
 		.flags = (callback->tail_jumps ? CALLS_TAIL_JUMP : 0) |
 			 (unseen ? CALLS_LEAVE_UNSEEN : 0) |
 			 (callback->bytes.is_result ? CALLS_RETURN_BYTES : 0) |
 			 (callback->kind == CALLBACK_SCOPE ? CALLS_ARE_SCOPES : 0) |
+			 (callback->paced_by ? CALLS_HAVE_NO_GAPS : 0) |
 			 (infers_period(callback) ? CALLS_INFER_PERIOD : 0),
 		.scheme = callback->scheme ? scheme_number(services->kernel, callback->scheme) : 0,
 	};

@@ -1,26 +1,30 @@
 #include "session/drain.h"
 
 #include "base/text.h"
+#include "clocks/find.h"
 #include "kernel/banks.h"
 #include "kernel/control.h"
 #include "kernel/processes.h"
 
 /* A younger call may simply have returned since BPF listed it. */
 #define OLD_ENOUGH_NS (50 * MILLISECOND)
+/* Further threads try again later, so that the next tick comes in time. */
+#define CLOCK_SEARCHES_NS (TICK_NS / 2)
 
 static const struct services *services_of(void *drain)
 {
 	return ((struct drain *)drain)->services;
 }
 
-static void set_node_pace(void *drain, uint32_t node, struct pace pace)
+static void set_node_pace(void *drain, uint32_t node, struct pace pace, bool keeps_streams)
 {
-	kernel_set_node_pace(services_of(drain)->kernel, node, pace);
+	kernel_set_node_pace(services_of(drain)->kernel, node, pace, keeps_streams);
 }
 
-static void set_stream_pace(void *drain, uint32_t stream, struct pace pace)
+static void set_stream_pace(void *drain, uint32_t stream, struct pace pace,
+			    const struct stream_clock *clock)
 {
-	kernel_set_stream_pace(services_of(drain)->kernel, stream, pace);
+	kernel_set_stream_pace(services_of(drain)->kernel, stream, pace, clock);
 }
 
 static void bequeath_pace(void *drain, uint32_t node, uint32_t pid, struct pace pace)
@@ -35,6 +39,8 @@ static void rank_slow_calls(void *drain)
 
 static void period_changed(void *drain, const char *name, uint64_t from, uint64_t to)
 {
+	/* What only seemed to be gaps has taken places in the ranking. */
+	kernel_rank_late_calls(services_of(drain)->kernel, services_of(drain)->options->keep_late);
 	notify(services_of(drain)->notices, CBT_NOTICE_INFO,
 	       "the period of %s changed from %s to %s", name, text_time(from).text,
 	       text_time(to).text);
@@ -47,8 +53,30 @@ static const struct mappings *mappings_of(void *drain, int pid)
 	return target ? &target->process->mappings : NULL;
 }
 
+static struct clock_list find_clocks(void *context, uint32_t pid, uint32_t tid, uint64_t sp)
+{
+	struct drain *drain = context;
+	const struct target *target = targets_find(drain->targets, pid);
+
+	if (!target || now_ns() - drain->began_at > CLOCK_SEARCHES_NS)
+		return (struct clock_list){ 0 };
+	return clocks_find(target->process, (pid_t)tid, sp);
+}
+
+static bool refresh_clock(void *drain, uint32_t pid, struct clock *clock)
+{
+	const struct target *target = targets_find(((struct drain *)drain)->targets, pid);
+
+	return target && clock_refresh(target->process, clock);
+}
+
 const struct collector_callbacks drain_callbacks = {
-	{ set_node_pace, set_stream_pace, bequeath_pace, rank_slow_calls, period_changed },
+	{ set_node_pace,
+	  set_stream_pace,
+	  bequeath_pace,
+	  rank_slow_calls,
+	  period_changed,
+	  { find_clocks, refresh_clock } },
 	mappings_of,
 };
 
@@ -92,8 +120,10 @@ void drain_bank(struct drain *drain, uint32_t bank)
 	const struct services *services = drain->services;
 	struct counters counters = { 0 };
 
+	drain->began_at = now_ns();
 	drain_nodes(drain);
 	kernel_empty_bank(services->kernel, bank, &reader, drain);
+	collector_end_tick(services->collector, now_ns());
 	kernel_read_counters(services->kernel, &counters);
 	collector_set_counters(services->collector, &counters,
 			       kernel_skipped_syscalls(services->kernel));

@@ -8,6 +8,7 @@ struct drain {
 	const struct services *services;
 	struct targets *targets;
 	struct fast_exits *fast_exits;
+	uint64_t began_at; /* to empty the latest bank */
 };
 
 /* For collector_new, with a struct drain as its context. */

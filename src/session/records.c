@@ -48,6 +48,8 @@ static void on_stack_end(const struct recipients *to, const struct stack_end_rec
 
 static void on_call(const struct recipients *to, const struct call_record *record)
 {
+	if (!node_at(collector_nodes(to->services->collector), record->node))
+		drain_nodes(to->drain);
 	collector_add_call(to->services->collector, record);
 }
 

@@ -84,7 +84,7 @@ static void connect_parts(struct session *s)
 	s->follower = (struct follower){ services, &s->targets, &s->uprobes, &s->fast_exits,
 					 .watcher = &s->watcher };
 	unwinder_init(&s->unwinder, &s->follower);
-	s->drain = (struct drain){ services, &s->targets, &s->fast_exits };
+	s->drain = (struct drain){ services, &s->targets, .fast_exits = &s->fast_exits };
 	s->recipients = (struct recipients){ services, &s->follower, &s->unwinder, &s->drain,
 					     .holding = &s->holding };
 }

@@ -32,7 +32,7 @@ def assert_cycles(report, frames):
     print(f"{root['name']} at {frames}: period {root['period_ns'] / period - 1:+.2%}, "
           f"count {root['count'] * period / report['elapsed_ns'] - 1:+.2%}")
     with timing():
-        assert root["period_inferred"]
+        assert root["period_source"] == "declared"
         assert root["period_ns"] == approx(period, rel=TOLERANCE)
         assert root["count"] == approx(report["elapsed_ns"] / period, rel=TOLERANCE, abs=1.5)
     return root

@@ -19,7 +19,7 @@ def assert_rate(report, node, period):
     with timing():
         assert node["count"] == approx(report["elapsed_ns"] / period, rel=0.1)
         assert node["period_ns"] == approx(period, rel=0.02)
-        assert node["period_inferred"]
+        assert node["period_source"] == "declared"
 
 
 @pytest.mark.timing

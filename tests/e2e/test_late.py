@@ -151,14 +151,14 @@ def test_a_gap_blames_who_held_the_core_and_not_the_waker(misses, injection):
     assert_verdict(report, target, "preempted", name="hog")
 
 
-def test_an_inferred_period_is_a_deadline_too(start, attach):
+def test_a_period_that_was_not_given_is_a_deadline_too(start, attach):
     target = start("late.c", "sleep")
     tracer = attach(target, "-c", "process")
     time.sleep(1.5)
     target.run()
     node = tracer.finish().node("process")
     with timing():
-        assert node["period_inferred"]
+        assert node["period_source"] == "declared"
         assert node["deadline_ns"] == approx(25 * MS, rel=0.01)
     with timing(only_if=target.truth["disturbed"]):
         assert node["late_by_cause"]["blocked"] == target.truth["injected"]

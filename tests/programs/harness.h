@@ -102,6 +102,13 @@ static inline void sleep_until(int64_t at)
 		;
 }
 
+/* By a relative sleep, which states no period. */
+static inline void nap_until(int64_t at)
+{
+	for (int64_t left; (left = at - now()) > 0;)
+		usleep((left + US - 1) / US);
+}
+
 static inline void sleep_for(int64_t ns)
 {
 	sleep_until(now() + ns);

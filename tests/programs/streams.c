@@ -20,7 +20,7 @@ PROBED void process(int64_t ns)
 static void run_periodic(int64_t period, int64_t work, int calls)
 {
 	for (int64_t due = now(); calls--;) {
-		sleep_until(due += period);
+		nap_until(due += period);
 		process(work);
 	}
 }
@@ -93,7 +93,7 @@ static void pool_with_a_helper(void)
 	sem_init(&turns[1], 0, 0);
 	helper = start_thread("helper", help_out, NULL);
 	for (int job = 1; job <= 80; job++) {
-		sleep_until(due += PERIOD);
+		nap_until(due += PERIOD);
 		if (job % 10)
 			process(0);
 		else

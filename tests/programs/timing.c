@@ -87,7 +87,7 @@ static void periodic(void)
 	set_priority(50);
 	work = dsp_limiter;
 	for (int i = 1; i <= 60; i++) {
-		sleep_until(start + i * PERIOD);
+		nap_until(start + i * PERIOD);
 		process();
 	}
 }

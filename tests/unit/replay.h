@@ -23,6 +23,9 @@ struct replay {
 	struct stream streams[REPLAY_THREADS];
 	uint64_t now;
 	unsigned period_changes;
+	struct clock clock;    /* that the process declares, if it has a period */
+	uint64_t timer_period; /* of every thread */
+	unsigned sleeps;       /* before each call */
 
 	/* The bank. */
 	struct node_stats stats;
@@ -33,16 +36,18 @@ struct replay {
 
 static struct replay replay;
 
-static inline void set_node(void *context, uint32_t node, struct pace pace)
+static inline void set_node(void *context, uint32_t node, struct pace pace, bool keeps_streams)
 {
 	(void)context, (void)node;
 	replay.node.pace = pace;
-	replay.node.infers_period = false;
+	replay.node.infers_period = keeps_streams;
 }
 
-static inline void set_stream(void *context, uint32_t stream, struct pace pace)
+static inline void set_stream(void *context, uint32_t stream, struct pace pace,
+			      const struct stream_clock *clock)
 {
 	(void)context;
+	replay.streams[stream].clock = *clock;
 	replay.streams[stream].pace = pace;
 }
 
@@ -69,6 +74,23 @@ static inline const struct mappings *mappings_of(void *context, int pid)
 	return NULL;
 }
 
+static inline struct clock_list find_clocks(void *context, uint32_t pid, uint32_t tid, uint64_t sp)
+{
+	struct clock_list list = { 0 };
+
+	(void)context, (void)pid, (void)tid, (void)sp;
+	assert_true(VEC_APPEND(&list, &replay.clock, replay.clock.period != 0));
+	return list;
+}
+
+static inline bool refresh_clock(void *context, uint32_t pid, struct clock *clock)
+{
+	(void)context, (void)pid;
+	if (replay.clock.period)
+		*clock = replay.clock;
+	return replay.clock.period;
+}
+
 static inline struct moment replay_now(void)
 {
 	return (struct moment){ replay.now, (int64_t)replay.now };
@@ -76,11 +98,15 @@ static inline struct moment replay_now(void)
 
 static inline void replay_begin(struct callback callback)
 {
-	static const struct collector_callbacks callbacks = {
-		{ set_node, set_stream, bequeath, rank_slow_calls, period_changed }, mappings_of
-	};
+	static const struct collector_callbacks callbacks = { { set_node,
+								set_stream,
+								bequeath,
+								rank_slow_calls,
+								period_changed,
+								{ find_clocks, refresh_clock } },
+							      mappings_of };
 
-	replay = (struct replay){ .options = cbt_options_new(), .now = 1000 * SECOND };
+	replay = (struct replay){ .options = cbt_options_new(), .now = 1000 * SECOND, .sleeps = 1 };
 	assert_int_equal(cbt_options_set(replay.options, "preset", "obs", NULL), 0);
 	replay.plan = plan_new(replay.options, NULL);
 	callback.name = "process";
@@ -137,7 +163,8 @@ static inline void replay_call(unsigned thread, uint64_t interval, uint64_t ns)
 	struct timing timing = { replay.now, ns, pace.deadline, .parts[PART_CPU] = ns,
 				 .cause = PART_CPU };
 	bool late = pace.deadline && ns > pace.deadline;
-	bool gap = pace.period && interval > pace.period * 3 / 2;
+	uint64_t limit = stream->clock.longest_silence ?: pace.period * 3 / 2;
+	bool gap = pace.period && interval > limit;
 
 	if (replay.node.infers_period && stream->state == STREAM_FREE)
 		*stream = (struct stream){ .state = STREAM_OPEN, .pid = PID, .tid = PID + thread };
@@ -154,6 +181,13 @@ static inline void replay_call(unsigned thread, uint64_t interval, uint64_t ns)
 		stats->longest_ns = ns > stats->longest_ns ? ns : stats->longest_ns;
 		stats->late += late;
 		stats->gaps += gap;
+		stats->ends_in_gap = gap;
+		stats->gap_limit = limit;
+		stats->last_end = replay.now + TICK;
+		stats->timer_period = replay.timer_period;
+		stats->wakes += replay.sleeps != 0;
+		stats->sleeps += replay.sleeps;
+		stats->ticks += replay.timer_period ? replay.sleeps : 0;
 	}
 	send_call(thread, late ? CALL_LATE : CALL_SLOW, timing);
 	timing.gap_start = replay.now;
@@ -176,6 +210,7 @@ static inline void replay_drain(void)
 	}
 	if (replay.stats.touched)
 		collector_add_node(replay.collector, 0, &replay.stats, replay.chunks, replay.now);
+	collector_end_tick(replay.collector, replay.now);
 	memset(&replay.stats, 0, sizeof(replay.stats));
 	memset(replay.stream_stats, 0, sizeof(replay.stream_stats));
 	memset(replay.chunks, 0, sizeof(replay.chunks));

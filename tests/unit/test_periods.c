@@ -86,20 +86,20 @@ static void a_slow_call_before_the_period_is_judged_again(void **state)
 	assert_int_equal(snapshot->slowest_calls.items[0].tid, PID + 1);
 }
 
-static void a_longer_period_takes_back_only_its_own_gaps(void **state)
+static void the_gaps_of_a_longer_period_are_never_counted(void **state)
 {
 	(void)state;
-	replay_calls(1, 5 * MS, 1000);
 	replay_ticks(3, 5 * MS, 1000);
-	replay_call(1, 50 * MS, 1000);
-	replay_ticks(1, 20 * MS, 1000);
-	assert_int_equal(root()->gaps, 1 + 5);
-	replay_ticks(3, 20 * MS, 1000);
+	replay_call(0, 50 * MS, 1000);
+	for (int tick = 0; tick < 6; tick++) {
+		replay_ticks(1, 20 * MS, 1000);
+		assert_in_range(root()->gaps, 0, 1);
+	}
 	assert_int_equal(replay.period_changes, 1);
-	assert_int_equal(replay.streams[0].pace.period, 20 * MS);
+	assert_true(period_is_near(replay.streams[0].pace.period, 20 * MS));
 	assert_int_equal(root()->gaps, 1);
 	assert_int_equal(snapshot->late_calls.count, 1);
-	assert_int_equal(snapshot->late_calls.items[0].tid, PID + 1);
+	assert_int_equal(snapshot->late_calls.items[0].duration_ns, 45 * MS);
 }
 
 static void an_overload_is_not_taken_for_a_new_period(void **state)
@@ -194,8 +194,8 @@ int main(void)
 						end),
 		cmocka_unit_test_setup_teardown(a_slow_call_before_the_period_is_judged_again,
 						begin, end),
-		cmocka_unit_test_setup_teardown(a_longer_period_takes_back_only_its_own_gaps, begin,
-						end),
+		cmocka_unit_test_setup_teardown(the_gaps_of_a_longer_period_are_never_counted,
+						begin, end),
 		cmocka_unit_test_setup_teardown(an_overload_is_not_taken_for_a_new_period, begin,
 						end),
 		cmocka_unit_test_setup_teardown(a_new_thread_in_an_old_stream_starts_afresh, begin,
