@@ -12,6 +12,7 @@ struct pt_regs {
 #define REGISTER_SP(r) ((r)->sp)
 #define REGISTER_RESULT(r) ((r)->regs[0])
 #define REGISTER_GOROUTINE(r) ((r)->regs[28])
+#define IN_KERNEL(r) (!!((r)->pstate & 0xc))
 #define SYSCALL_NUMBER(r) ((r)->syscallno)
 #define SYSCALL_ARG0(r) ((r)->orig_x0)
 #define SYSCALL_ARG1(r) ((r)->regs[1])

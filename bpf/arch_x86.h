@@ -12,6 +12,7 @@ struct pt_regs {
 #define REGISTER_SP(regs) ((regs)->sp)
 #define REGISTER_RESULT(regs) ((regs)->ax)
 #define REGISTER_GOROUTINE(regs) ((regs)->r14)
+#define IN_KERNEL(regs) (!((regs)->cs & 3))
 #define SYSCALL_NUMBER(regs) ((int)(regs)->orig_ax)
 #define SYSCALL_ARG0(regs) ((regs)->di)
 #define SYSCALL_ARG1(regs) ((regs)->si)

@@ -163,7 +163,7 @@ struct ranking {
 };
 
 struct rankings {
-	struct ranking late, slow;
+	struct ranking late, gaps, slow;
 };
 
 #endif

@@ -131,6 +131,7 @@ struct call_record {
 	struct record_header header;
 	__u32 node, cpu, kind, next_event;
 	__u32 tracer_cause; /* of most of the timing's tracer */
+	__u32 thread;	    /* the kernel's own id */
 	struct who self;
 	struct timing timing;
 	struct episode episode;

@@ -82,16 +82,26 @@ static __always_inline enum detail descriptor_kind(struct known_file *last, __u3
 	return last->kind;
 }
 
-GLOBAL __u32 syscall_detail(struct thread *thread, __u32 number)
+static __always_inline __u32 detail_of(struct known_file *last, __u32 number)
 {
 	struct pt_regs *regs = user_registers();
 
-	if (!thread)
-		return DETAIL_NONE;
 	if (number == NR_FUTEX)
 		return DETAIL_FUTEX + (SYSCALL_ARG1(regs) & FUTEX_OPERATION_MASK);
 	if (AT(control.syscall_classes, number) & SYSCALL_HAS_DESCRIPTOR &&
 	    number < SYSCALL_NUMBERS)
-		return descriptor_kind(&thread->last_file, SYSCALL_ARG0(regs));
+		return descriptor_kind(last, SYSCALL_ARG0(regs));
 	return DETAIL_NONE;
+}
+
+GLOBAL __u32 syscall_detail(struct thread *thread, __u32 number)
+{
+	return thread ? detail_of(&thread->last_file, number) : DETAIL_NONE;
+}
+
+GLOBAL __u32 untraced_syscall_detail(__u32 number)
+{
+	struct known_file none = { 0 };
+
+	return detail_of(&none, number);
 }

@@ -1,7 +1,7 @@
 /* Every syscall of the machine passes here, so strangers must leave at once. */
 #include "audit/audit.h"
 #include "sched/incidents.h"
-#include "sched/sched.h"
+#include "sched/log.h"
 #include "self/cost.h"
 #include "stacks/stacks.h"
 
@@ -126,6 +126,7 @@ int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 	if (!AT(filters.processes, tgid) || IS_PROBE_SYSCALL(SYSCALL_NUMBER(regs)))
 		return 0;
 	number = number_of(SYSCALL_NUMBER(regs));
+	log_syscall_end(tid);
 	if (settings.has_watch && control.watches)
 		watch_wait(number, result);
 	thread = traced_thread(tid);

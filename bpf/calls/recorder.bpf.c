@@ -1,6 +1,6 @@
 /* The flight recorder: a call goes to user space only if it is among the worst so far. */
 #include "calls/calls.h"
-#include "sched/sched.h"
+#include "sched/log.h"
 
 struct rankings rankings = { 0 };
 
@@ -28,6 +28,8 @@ static __always_inline bool admit(struct ranking *ranking, __u64 ns)
 
 static __always_inline int rank_call(enum call_kind kind, __u64 ns)
 {
+	if (kind == CALL_GAP)
+		return admit(&rankings.gaps, ns);
 	return kind == CALL_SLOW ? admit(&rankings.slow, ns) : admit(&rankings.late, ns);
 }
 
@@ -62,6 +64,7 @@ GLOBAL int offer_call(struct thread *thread, __u32 node, enum call_kind kind,
 	record->node = node;
 	record->cpu = bpf_get_smp_processor_id();
 	record->kind = kind;
+	record->thread = current_tid();
 	record->next_event = thread->next_event;
 	record->timing = *timing;
 	record->tracer_cause =
@@ -70,7 +73,8 @@ GLOBAL int offer_call(struct thread *thread, __u32 node, enum call_kind kind,
 	bpf_probe_read_kernel(&record->episode, sizeof(record->episode),
 			      episode_of(thread, kind, timing));
 	bpf_probe_read_kernel(record->events, sizeof(record->events), thread->events);
-	submit(&record->header, WHEN_CONVENIENT);
+	submit(&record->header,
+	       kind != CALL_SLOW && log_turns_fast(record->header.at) ? AT_ONCE : WHEN_CONVENIENT);
 	charge_tracer(thread, bpf_ktime_get_ns() - began);
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* Where the CPU time goes. This may interrupt our other programs, so it changes no frame. */
 #include "calls/calls.h"
 #include "sched/activity.h"
-#include "sched/sched.h"
+#include "sched/log.h"
 #include "stacks/stacks.h"
 
 #define LONG_CALL_NS 10000000
@@ -23,6 +23,7 @@ int on_sample(void *context)
 		activity_sample();
 	if (thread)
 		thread->took_sample = true;
+	log_sample(context, thread);
 	if (!thread || !thread->depth || in_probe_step())
 		return 0;
 	regs = user_registers();
@@ -42,6 +43,7 @@ int on_sample(void *context)
 		thread->worst[PART_CPU] = (struct episode){
 			.start = now, .ns = 1, .stack = key.stack, .part = PART_CPU
 		};
+	log_sample_stack(key.stack);
 	log_event(thread, EVENT_SAMPLE, now, REGISTER_IP(regs), key.stack, 0);
 	bank = begin_writing();
 	if (settings.full_samples && add_to_tally(&key, &measure, bank))

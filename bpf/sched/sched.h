@@ -14,6 +14,8 @@ struct holder {
 
 struct cpu {
 	__u64 running_since;
+	__u64 next_entry;		  /* in the log */
+	__u32 resumed_tid, resumed_entry; /* the entry that waits for this thread's stack */
 	__u32 hard_irq, soft_irq, soft_irq_tid, next_holder;
 	struct holder holders[HOLDERS]; /* the latest long runs */
 };

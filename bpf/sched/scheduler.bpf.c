@@ -2,7 +2,7 @@
 #include "audit/audit.h"
 #include "sched/activity.h"
 #include "sched/incidents.h"
-#include "sched/sched.h"
+#include "sched/log.h"
 #include "self/cost.h"
 #include "self/delays.h"
 #include "stacks/stacks.h"
@@ -38,34 +38,67 @@ static __always_inline bool waited_long(struct thread *thread, __u64 now)
 	return thread->pace.period && now - since > thread->pace.period * 5 / 4;
 }
 
+/* When the wait that begins now has lasted long enough to be followed; 0 for never. */
+static __always_inline __u64 due_time(struct thread *thread, bool asleep, __u64 now)
+{
+	__u64 due;
+
+	if (!thread->pace.deadline)
+		return 0;
+	if (thread->depth)
+		due = thread->call_start + thread->pace.deadline / 2;
+	else if (!asleep)
+		due = now + thread->pace.deadline / 4;
+	else if (thread->pace.period)
+		due = thread->call_start + thread->pace.period * 5 / 4;
+	else
+		return 0;
+	return due > now + LONG_BLOCK_NS ? due : now + LONG_BLOCK_NS;
+}
+
+/* Returns the waker's stack, if it was taken. */
+static __always_inline __u32 wake_traced(struct thread *thread, struct task_struct *task, __u32 irq,
+					 __u64 now)
+{
+	struct task_struct *waker = bpf_get_current_task_btf();
+	struct waiter *waiter = waiter_of(thread);
+	__u64 due = due_time(thread, false, now);
+
+	if (thread->off_since && (!waiter->due || due < waiter->due))
+		waiter->due = due;
+	thread->woken_at = now;
+	thread->woken_throttled = task->prio < MAX_RT_PRIO && queue_is_throttled(task);
+	if (irq) {
+		thread->waker.known = false;
+		thread->waker.irq = irq;
+		return 0;
+	}
+	identify(&thread->waker, waker);
+	if (thread->waker.in_kernel || !waited_long(thread, now))
+		return 0;
+	if (waker->tgid != thread->tgid)
+		suspect_current_process();
+	if (waker->tgid == thread->tgid || take_quota(&foreign_stacks, FOREIGN_STACKS_PER_SECOND))
+		thread->waker.stack = take_stack(thread, 1);
+	return thread->waker.stack;
+}
+
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task)
 {
 	struct thread *thread = traced_thread(task->pid);
-	struct task_struct *waker;
-	struct cpu *cpu;
+	struct cpu *cpu = this_cpu();
+	__u32 irq;
 	__u64 now;
 
 	note_waking(task);
-	if (!thread)
-		return 0;
-	cpu = this_cpu();
-	if (!cpu)
+	if (!cpu || !control.enabled)
 		return 0;
 	now = bpf_ktime_get_ns();
-	waker = bpf_get_current_task_btf();
-	thread->woken_at = now;
-	thread->woken_throttled = task->prio < MAX_RT_PRIO && queue_is_throttled(task);
-	incidents_waking(thread, task, cpu->hard_irq, now);
-	if (cpu->hard_irq || (cpu->soft_irq && cpu->soft_irq_tid == waker->pid)) {
-		thread->waker.known = false;
-		thread->waker.irq = cpu->hard_irq ? cpu->hard_irq : cpu->soft_irq;
-		return 0;
-	}
-	identify(&thread->waker, waker);
-	if (!thread->waker.in_kernel && waited_long(thread, now) &&
-	    (waker->tgid == thread->tgid || take_quota(&foreign_stacks, FOREIGN_STACKS_PER_SECOND)))
-		thread->waker.stack = take_stack(thread, 1);
+	if (thread)
+		incidents_waking(thread, task, cpu->hard_irq, now);
+	irq = cpu->hard_irq ?: cpu->soft_irq_tid == current_tid() ? cpu->soft_irq : 0;
+	log_wake(cpu, task->pid, irq, thread ? wake_traced(thread, task, irq, now) : 0, now);
 	return 0;
 }
 
@@ -111,6 +144,7 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	incidents_switch_out(thread, task, next, task_state, now);
 	thread->usage.switches++;
 	thread->off_since = now;
+	*waiter_of(thread) = (struct waiter){ due_time(thread, task_state, now), thread->cpu };
 	end_run(thread);
 }
 
@@ -200,6 +234,7 @@ GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 	thread->usage.moves += here != thread->cpu;
 	thread->cpu = here;
 	thread->off_since = 0;
+	waiter_of(thread)->due = 0;
 	thread->off.start = ready;
 	thread->off.ns = now - ready;
 	if (now - ready > LONG_RUN_NS)
@@ -242,11 +277,13 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 	thread = traced_thread(previous->pid);
 	if (thread)
 		switch_out(thread, previous, next, preempt ? 0 : previous_state, now);
+	log_switch(ctx, cpu, thread, previous, next, preempt ? 0 : previous_state, preempt, now);
 	thread = traced_thread(next->pid);
 	if (thread) {
 		incidents_switch_in(thread, next, cpu->running_since, now);
 		switch_in(thread, cpu, now);
 	}
 	cpu->running_since = now;
+	log_resume(cpu, next, now);
 	return 0;
 }

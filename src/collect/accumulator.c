@@ -217,22 +217,39 @@ static uint64_t end_of(const struct call_record *call)
 	return call->timing.start + call->timing.ns;
 }
 
-void accumulator_add_call(struct accumulator *accumulator, const struct call_record *call)
+/* The mildest of whichever are more, late calls or gaps, so that neither crowds the other out. */
+static struct kept_call *call_to_drop(call_list *calls)
 {
+	struct kept_call *mildest[2] = { 0 };
+	size_t counts[2] = { 0 };
+
+	VEC_EACH(kept, calls) {
+		bool gap = kept->record.kind == CALL_GAP;
+
+		if (!counts[gap]++ || length_of(&kept->record) <= length_of(&mildest[gap]->record))
+			mildest[gap] = kept;
+	}
+	return mildest[counts[true] >= counts[false]];
+}
+
+void accumulator_add_call(struct accumulator *accumulator, const struct kept_call *kept)
+{
+	const struct call_record *call = &kept->record;
 	call_list *calls = call->kind == CALL_SLOW ? &accumulator->slow : &accumulator->late;
-	struct call_record *slot = NULL;
+	struct kept_call *added, *dropped;
 
 	if (end_of(call) < accumulator->began.monotonic)
 		return;
-	if (calls->count < (call->kind == CALL_SLOW ? SLOWEST_CALLS : accumulator->keep_late)) {
-		slot = checked(accumulator, VEC_ADD(calls));
-	} else {
-		VEC_EACH(kept, calls)
-			if (length_of(kept) < length_of(slot ? slot : call))
-				slot = kept;
-	}
-	if (slot)
-		*slot = *call;
+	added = checked(accumulator, VEC_ADD(calls));
+	if (!added)
+		return;
+	*added = *kept;
+	if (calls->count <= (call->kind == CALL_SLOW ? SLOWEST_CALLS : accumulator->keep_late))
+		return;
+	dropped = call_to_drop(calls);
+	calls->count--;
+	if (dropped && dropped != added)
+		*dropped = *added;
 }
 
 void accumulator_add_cut_short(struct accumulator *accumulator, const struct open_call_record *call)
@@ -255,7 +272,9 @@ void accumulator_judge_again(struct accumulator *accumulator, uint32_t node, uin
 {
 	struct node_totals *counted = accumulator_node(accumulator, node);
 
-	VEC_EACH(call, &accumulator->slow) {
+	VEC_EACH(kept, &accumulator->slow) {
+		struct call_record *call = &kept->record;
+
 		if (!counted || call->node != node || (tid && call->self.tid != tid) ||
 		    call->timing.deadline)
 			continue;
@@ -268,9 +287,9 @@ void accumulator_judge_again(struct accumulator *accumulator, uint32_t node, uin
 		counted->counts.late++;
 		counted->counts.excused.late += call->timing.ns - deadline <= call->timing.tracer;
 		counted->counts.late_by_cause[call->timing.cause]++;
-		accumulator_add_call(accumulator, call);
+		accumulator_add_call(accumulator, kept);
 	}
-	VEC_KEEP(call, &accumulator->slow, call->kind == CALL_SLOW);
+	VEC_KEEP(kept, &accumulator->slow, kept->record.kind == CALL_SLOW);
 }
 
 static void copy_totals(struct accumulator *copy, struct table *into, const struct table *from)

@@ -7,6 +7,7 @@
 
 #include "abi/records.h"
 #include "collect/activity.h"
+#include "collect/chain/chains.h"
 #include "collect/counts.h"
 
 #define SERIES_BIN_NS 100000000 /* about as often as counts come */
@@ -40,8 +41,13 @@ struct kept_mark {
 	char *text;
 };
 
-/* Their stacks are ids, and the address of a sample event has become the id of its leaf. */
-typedef VEC(struct call_record) call_list;
+/* Its stacks are ids, and the address of a sample event has become the id of its leaf. */
+struct kept_call {
+	struct call_record record;
+	struct kept_chain chain;
+};
+
+typedef VEC(struct kept_call) call_list;
 
 struct accumulator {
 	struct moment began;
@@ -82,7 +88,7 @@ void accumulator_add_load(struct accumulator *accumulator, uint32_t node,
 			  const struct stream_load *load, bool stream_ended);
 void accumulator_add_total(struct accumulator *accumulator, const struct tally_key *key,
 			   const struct total *total);
-void accumulator_add_call(struct accumulator *accumulator, const struct call_record *call);
+void accumulator_add_call(struct accumulator *accumulator, const struct kept_call *kept);
 void accumulator_add_cut_short(struct accumulator *accumulator,
 			       const struct open_call_record *call);
 void accumulator_add_mark(struct accumulator *accumulator, uint64_t at, int tid, const char *text);

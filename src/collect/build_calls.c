@@ -224,7 +224,8 @@ static void add_calls(struct builder *builder, const leaf_list *leaves, const ca
 {
 	struct cbt_snapshot *snapshot = builder->snapshot;
 
-	VEC_EACH(record, records) {
+	VEC_EACH(kept, records) {
+		const struct call_record *record = &kept->record;
 		struct call *call;
 
 		if (builder->node_ids[record->node] == NO_NODE)
@@ -235,6 +236,7 @@ static void add_calls(struct builder *builder, const leaf_list *leaves, const ca
 		if (!call)
 			return;
 		fill_call(builder, record, call);
+		build_chain(builder, &kept->chain, call);
 		if (record->kind != CALL_GAP)
 			add_hot_spots(builder, leaves, record, call);
 	}

@@ -16,6 +16,7 @@ struct collector {
 	struct nodes nodes;
 	struct paces paces;
 	struct roster roster;
+	struct chains chains;
 	VEC(struct site_facts) sites;
 	VEC(struct open_call_facts) open_calls;
 	struct counters counters; /* as last seen */
@@ -35,6 +36,7 @@ struct collector *collector_new(const struct plan *plan,
 	collector->plan = plan;
 	collector->callbacks = callbacks;
 	collector->context = context;
+	collector->chains = (struct chains){ .source = &callbacks->chains, .context = context };
 	collector->paces = (struct paces){ plan, &collector->nodes.list, &collector->results,
 					   &callbacks->paces, .context = context };
 	collector->results.run = accumulator_new(plan->options->keep_late, now);
@@ -53,6 +55,7 @@ void collector_free(struct collector *collector)
 	paces_free(&collector->paces);
 	nodes_free(&collector->nodes);
 	roster_free(&collector->roster);
+	chains_free(&collector->chains);
 	stacks_free(&collector->stacks);
 	VEC_FREE(&collector->sites);
 	VEC_FREE(&collector->open_calls);
@@ -236,6 +239,7 @@ void collector_end_tick(struct collector *collector, uint64_t now)
 void collector_add_call(struct collector *collector, const struct call_record *record)
 {
 	struct call_record call = *record;
+	struct kept_call kept;
 	/* It may have been on its way while the period was being inferred. */
 	uint64_t deadline = call.timing.deadline
 				    ? 0
@@ -249,10 +253,13 @@ void collector_add_call(struct collector *collector, const struct call_record *r
 			event->ns = leaf_at(collector, call.self.pid, event->ns);
 		}
 	}
-	if (paces_hold_gap(&collector->paces, &call))
+	collector->out_of_memory |=
+		!chains_follow(&collector->chains, &collector->stacks, &call, &kept.chain);
+	kept.record = call;
+	if (paces_hold_gap(&collector->paces, &kept))
 		return;
 	RESULTS_EACH(results, &collector->results) {
-		accumulator_add_call(results, &call);
+		accumulator_add_call(results, &kept);
 		if (deadline)
 			accumulator_judge_again(results, call.node, call.self.tid, deadline);
 	}

@@ -15,6 +15,7 @@ struct collector_callbacks {
 	struct pace_listener paces;
 	/* Of a traced process; NULL if it is gone. */
 	const struct mappings *(*mappings_of)(void *context, int pid);
+	struct chain_source chains;
 };
 
 /* Paused. PLAN and CALLBACKS must outlive it. NULL when out of memory. */

@@ -29,24 +29,24 @@ bool held_gaps_add(struct held_gaps *held, const struct stream_stats *stats,
 	return stored;
 }
 
-bool held_gaps_add_record(struct held_gaps *held, const struct call_record *record)
+bool held_gaps_add_record(struct held_gaps *held, const struct kept_call *record)
 {
 	return VEC_APPEND(&held->records, record, 1);
 }
 
-static uint64_t end_of(const struct call_record *gap)
+static uint64_t end_of(const struct kept_call *gap)
 {
-	return gap->timing.start + gap->timing.ns;
+	return gap->record.timing.start + gap->record.timing.ns;
 }
 
 /* It slept in its loop, and not on a lock, until its own process started the stream again. */
-static bool was_resumed(const struct call_record *gap)
+static bool was_resumed(const struct kept_call *gap)
 {
-	const struct episode *wait = &gap->episode;
+	const struct episode *wait = &gap->record.episode;
 
-	return wait->part == PART_BLOCKED && wait->ns > gap->timing.gap_ns / 2 &&
+	return wait->part == PART_BLOCKED && wait->ns > gap->record.timing.gap_ns / 2 &&
 	       wait->detail < DETAIL_FUTEX && wait->culprit.known &&
-	       wait->culprit.pid == gap->self.pid;
+	       wait->culprit.pid == gap->record.self.pid;
 }
 
 void held_gaps_release(struct held_gaps *held, struct results *results)
@@ -60,7 +60,8 @@ void held_gaps_release(struct held_gaps *held, struct results *results)
 			hist_count_below(&held->silences, ruling->longest_silence);
 	VEC_EACH(gap, &held->records) {
 		if (end_of(gap) > held->counted_until || ruling->was_paused ||
-		    (has_slowed && gap->timing.gap_ns + held->period <= ruling->longest_silence))
+		    (has_slowed &&
+		     gap->record.timing.gap_ns + held->period <= ruling->longest_silence))
 			continue;
 		if (ruling->resumes_by_wake && was_resumed(gap)) {
 			resumed++;

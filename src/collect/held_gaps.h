@@ -29,7 +29,7 @@ struct held_gaps {
 /* These return false when out of memory. STATS were judged by PERIOD. */
 bool held_gaps_add(struct held_gaps *held, const struct stream_stats *stats,
 		   const struct cbt_hist *intervals, uint64_t period);
-bool held_gaps_add_record(struct held_gaps *held, const struct call_record *record);
+bool held_gaps_add_record(struct held_gaps *held, const struct kept_call *record);
 
 /* Adds the gaps that stand to the results, and forgets the others. */
 void held_gaps_release(struct held_gaps *held, struct results *results);

@@ -13,8 +13,8 @@ _Static_assert((int)INCIDENT_TYPES == (int)INCIDENT_KINDS, "BPF's types are the 
 static bool meets_any(const struct incident_facts *incident, const call_list *calls)
 {
 	VEC_EACH(call, calls) {
-		const struct timing *timing = &call->timing;
-		bool is_gap = call->kind == CALL_GAP;
+		const struct timing *timing = &call->record.timing;
+		bool is_gap = call->record.kind == CALL_GAP;
 		uint64_t start = is_gap ? timing->gap_start : timing->start;
 
 		if (incident->end > start &&

@@ -193,14 +193,15 @@ static struct held_gaps *gaps_of(struct paces *paces, uint32_t node, uint32_t ti
 	return held;
 }
 
-bool paces_hold_gap(struct paces *paces, const struct call_record *record)
+bool paces_hold_gap(struct paces *paces, const struct kept_call *call)
 {
+	const struct call_record *record = &call->record;
 	const struct node_facts *node = node_at(paces->nodes, record->node);
 	struct held_gaps *held = record->kind == CALL_GAP && node && node->entry.infers_period
 					 ? gaps_of(paces, record->node, record->self.tid)
 					 : NULL;
 
-	return held && held_gaps_add_record(held, record);
+	return held && held_gaps_add_record(held, call);
 }
 
 static void follow_gaps(struct paces *paces, struct followed_stream *followed,

@@ -44,8 +44,8 @@ void paces_follow_stream(struct paces *paces, uint32_t index, const struct strea
 /* After the counts of all streams. */
 void paces_end_tick(struct paces *paces, uint64_t now);
 
-/* True if RECORD is a gap that will be added to the results once it is known to be one. */
-bool paces_hold_gap(struct paces *paces, const struct call_record *record);
+/* True if CALL is a gap that will be added to the results once it is known to be one. */
+bool paces_hold_gap(struct paces *paces, const struct kept_call *call);
 void paces_forget_gaps(struct paces *paces);
 
 /* The program has stated the period of a root, which ends its inference. */

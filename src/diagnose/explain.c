@@ -1,5 +1,6 @@
 #include "diagnose/explain.h"
 
+#include "diagnose/chain/links.h"
 #include "diagnose/tracer.h"
 #include "model/meaning.h"
 #include "model/words.h"
@@ -49,6 +50,8 @@ static void add_wait(struct long_text *text, const struct cbt_snapshot *snapshot
 {
 	if (call->detail)
 		long_text_add(text, " in %s", call->detail);
+	if (call->chain.count && call->chain.items->timeouts)
+		long_text_add(text, " in %" PRIu64 " slices", call->chain.items->timeouts + 1);
 	long_text_add(text, "%s", caller_text(", under ", call->stack).text);
 	if (call->woken_by)
 		long_text_add(text, ", until an interrupt (%s) woke it", call->woken_by);
@@ -135,8 +138,9 @@ static void add_hot_spot(struct long_text *text, const struct call *call)
 		long_text_add(text, "%s", caller_text(", under ", stack).text);
 }
 
-struct long_text call_explanation(const struct cbt_snapshot *snapshot, const struct call *call)
+struct long_text call_explanation(const struct cbt_snapshot *snapshot, const struct call *recorded)
 {
+	const struct call followed = call_by_chain(recorded), *call = &followed;
 	struct short_text total = text_time(call->breakdown[call->cause]);
 	struct long_text text;
 

@@ -8,7 +8,7 @@
 struct long_text call_headline(const struct cbt_snapshot *snapshot, const struct call *call);
 
 /* "It was blocked 17.9 ms in futex(WAIT), under Sampler::voiceFor, until loader ..." */
-struct long_text call_explanation(const struct cbt_snapshot *snapshot, const struct call *call);
+struct long_text call_explanation(const struct cbt_snapshot *snapshot, const struct call *recorded);
 
 /* "blocked 17.9 ms, cpu 280 µs, wakeup 20 µs" */
 struct long_text call_breakdown(const struct call *call);

@@ -1,5 +1,7 @@
 #include "diagnose/families.h"
 
+#include "diagnose/chain/ends.h"
+#include "diagnose/chain/links.h"
 #include "diagnose/computing.h"
 #include "diagnose/incidents/demotion.h"
 #include "diagnose/incidents/denormals.h"
@@ -17,9 +19,10 @@
 
 /* The first to return true has filled in the problem. The last always does. */
 static bool (*const families[])(struct problem *problem, const struct stall *stall) = {
-	explain_stop,	    explain_machine,   explain_throttling, explain_tracer,
-	explain_scheduling, explain_memory,    explain_interrupts, explain_spinning,
-	explain_overload,   explain_computing, explain_waits,	   explain_unexplained,
+	explain_stop,	     explain_machine,	 explain_throttling, explain_tracer,
+	explain_chain_end,   explain_scheduling, explain_memory,     explain_interrupts,
+	explain_spinning,    explain_overload,	 explain_computing,  explain_waits,
+	explain_unexplained,
 };
 
 void inquiry_open(struct inquiry *inquiry, const struct cbt_snapshot *snapshot, struct texts *texts)
@@ -102,9 +105,16 @@ static struct call unusual_part(const struct call *call, const struct node *node
 	return changed;
 }
 
+void ask_families(struct problem *problem, const struct stall *stall)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(families) && !families[i](problem, stall); i++)
+		continue;
+}
+
 struct problem explain_call(const struct inquiry *inquiry, const struct call *call)
 {
-	struct call changed = unusual_part(call, snapshot_node(inquiry->snapshot, call->node));
+	struct call unusual = unusual_part(call, snapshot_node(inquiry->snapshot, call->node));
+	struct call changed = call_by_chain(&unusual);
 	struct stall stall = stall_of(inquiry, &changed);
 	struct thread_info then;
 	struct problem problem = { 0 };
@@ -120,10 +130,9 @@ struct problem explain_call(const struct inquiry *inquiry, const struct call *ca
 	if (call->deadline_ns)
 		evidence_number(&problem, "deadline_ns", call->deadline_ns);
 	evidence_text(&problem, "detail", changed.detail);
-	if (call_culprit(call) == CULPRIT_THREAD)
+	if (call_culprit(&changed) == CULPRIT_THREAD)
 		evidence_text(&problem, "culprit", culprit_text(&stall));
-	for (size_t i = 0; i < ARRAY_LENGTH(families) && !families[i](&problem, &stall); i++)
-		continue;
+	ask_families(&problem, &stall);
 	suspect_denormals(&problem, &stall);
 	tell_of_demotion(&problem, &stall, call->start_ns + (int64_t)call->duration_ns);
 	return problem;

@@ -17,6 +17,9 @@ void inquiry_close(struct inquiry *inquiry);
 
 struct stall stall_of(const struct inquiry *inquiry, const struct call *call);
 
+/* Fills in PROBLEM, as `unexplained` if need be. */
+void ask_families(struct problem *problem, const struct stall *stall);
+
 /* Its kind, summary, advice, blame and evidence, but no counts. */
 struct problem explain_call(const struct inquiry *inquiry, const struct call *call);
 

@@ -47,9 +47,9 @@ static bool covers_half(const struct call *b, const struct call *a)
 	return to - from > (int64_t)a->duration_ns / 2;
 }
 
-static bool is_explained(const struct miss *miss)
+static bool is_explained(const struct problem *problem)
 {
-	return strcmp(miss->alone.kind, UNEXPLAINED) != 0;
+	return strcmp(problem->kind, UNEXPLAINED) != 0;
 }
 
 /* Of two misses of one thread at one time: a call before a gap, then the longer, then the inner. */
@@ -58,6 +58,15 @@ static bool tells_more(const struct call *b, const struct call *a)
 	if ((a->cause == CAUSE_GAP) != (b->cause == CAUSE_GAP))
 		return a->cause == CAUSE_GAP;
 	return !covers_half(a, b) || b->node > a->node;
+}
+
+/* Whether a miss of the thread TID could have caused CALL. */
+static bool waited_for(const struct call *call, int tid)
+{
+	VEC_EACH(link, &call->chain)
+		if (link->thread.tid == tid)
+			return true;
+	return call->has_culprit && call->culprit.tid == tid;
 }
 
 /* Whether MISS is only a consequence of OTHER, or the same event seen again. */
@@ -69,10 +78,9 @@ static bool follows_from(const struct miss *miss, struct miss *other, bool by_cu
 		return false;
 	/* A late call keeps its own cause rather than take none; a gap has none of its own. */
 	if (by_culprit)
-		return a->tid != b->tid && a->has_culprit && a->culprit.tid == b->tid &&
-		       !a->throttled &&
-		       (a->cause == CAUSE_GAP || !is_explained(miss) ||
-			is_explained(origin_of(other)));
+		return a->tid != b->tid && waited_for(a, b->tid) && !a->throttled &&
+		       (a->cause == CAUSE_GAP || !is_explained(&miss->alone) ||
+			is_explained(&origin_of(other)->alone));
 	return a->tid == b->tid ? tells_more(b, a) : miss->key == other->key;
 }
 
@@ -96,6 +104,8 @@ static const char *key_of(const struct problem *problem, struct texts *texts)
 
 	if (!blame->name)
 		return texts_format(texts, "%s %s", problem->kind, problem->advice);
+	if (!text_compare(blame->module, KERNEL_MODULE))
+		return texts_format(texts, "%s %s", problem->kind, blame->comm ?: blame->name);
 	return texts_format(texts, "%s %d %s", problem->kind, blame->pid, blame->name);
 }
 
@@ -176,14 +186,17 @@ out:
 	free(by_start);
 }
 
-/* A call that never ended stopped the stream, which is worse than any number of glitches. */
+/*
+ * A call that never ended stopped the stream, which is worse than any number of glitches. The rest
+ * rank by the glitches that they explain, and `unexplained` explains none.
+ */
 static int compare_problems(const void *first, const void *second)
 {
 	const struct problem *a = first, *b = second;
 
 	if (a->stuck || b->stuck)
 		return COMPARE(!a->stuck, !b->stuck) ?: COMPARE(a->stuck, b->stuck);
-	return COMPARE(b->count, a->count) ?: COMPARE(a->worst, b->worst);
+	return COMPARE(is_explained(b), is_explained(a)) ?: COMPARE(b->count, a->count) ?: COMPARE(a->worst, b->worst);
 }
 
 /* Nothing says that the milder misses had the causes of the worst, so no problem claims them. */

@@ -1,25 +1,47 @@
 #include "diagnose/memory.h"
 
-/* A fault waits for that lock before the handler is entered, so it is asleep in no syscall. */
+#include "diagnose/chain/links.h"
+
 static bool waited_for_address_space(const struct call *call)
 {
+	if (call_culprit(call) != CULPRIT_THREAD)
+		return false;
+	if (call->chain.count && call->chain.items->kernel_stack)
+		return waits_for_address_space(call->chain.items->kernel_stack);
+	/* Without the kernel's stack, a fault shows as a sleep in no syscall. */
 	return call->cause == CAUSE_BLOCKED && call_wait(call) == WAIT_NO_SYSCALL &&
-	       call_culprit(call) == CULPRIT_THREAD &&
 	       stack_action(call->culprit_stack) == ACTION_REMAP;
+}
+
+static bool explain_address_space(struct problem *problem, const struct stall *stall)
+{
+	const struct call *call = stall->call;
+	size_t holder = chain_end(call) ? 1 : 0;
+	const struct wait_link *link;
+
+	/* Waiters for this lock wake one another in turn. */
+	while (holder && holder < chain_end(call) &&
+	       waits_for_address_space(call->chain.items[holder].kernel_stack))
+		holder++;
+	link = holder ? &call->chain.items[holder] : NULL;
+	blame_thread(problem, link ? &link->thread : &call->culprit,
+		     holder > 1 ? link->wake_stack : call->culprit_stack);
+	problem->advice = "Do not fork or map much memory while the stream runs: use "
+			  "posix_spawn, and touch and lock memory beforehand (mlockall).";
+	return problem_is(
+		problem, stall, "page_faults",
+		"%s waited in %s while %s changed the address space%s%s.", stall->name,
+		call->cause == CAUSE_FAULT || !call->detail ? "a page fault" : call->detail,
+		thread_text(stall->snapshot, link ? &link->thread : &call->culprit).text,
+		link ? ": it " : "", link ? link_deed(stall->snapshot, call, holder).text : "");
 }
 
 bool explain_memory(struct problem *problem, const struct stall *stall)
 {
 	const struct call *call = stall->call;
 
-	if (waited_for_address_space(call)) {
-		blame_thread(problem, &call->culprit, call->culprit_stack);
-		problem->advice = "Do not fork or map much memory while the stream runs: use "
-				  "posix_spawn, and touch and lock memory beforehand (mlockall).";
-		return problem_is(problem, stall, "page_faults",
-				  "A page fault of %s waited while %s changed the address space.",
-				  stall->name, culprit_text(stall));
-	}
+	if (waited_for_address_space(call))
+		return explain_address_space(problem, stall);
 	if (call->cause != CAUSE_FAULT)
 		return false;
 	blame_callback(problem, stall, stall->node);

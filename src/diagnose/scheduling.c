@@ -1,6 +1,9 @@
 #include "diagnose/scheduling.h"
 
+#include "diagnose/chain/links.h"
+
 #define HIGHEST_PRIORITY 99
+#define USUAL_SAMPLE_NS 5100000 /* unless --sample set another rate */
 
 void explain_no_realtime(struct problem *problem, const struct stall *stall, const char *outcome)
 {
@@ -15,6 +18,62 @@ void explain_no_realtime(struct problem *problem, const struct stall *stall, con
 		   thread->tid, thread->policy, outcome);
 }
 
+/* The link of the thread that held the core, or NULL. */
+static const struct wait_link *holder_of(const struct call *call)
+{
+	return call->chain.count > 1 && call->chain.items[1].thread.tid == call->culprit.tid
+		       ? &call->chain.items[1]
+		       : NULL;
+}
+
+/* A hypervisor that takes the core leaves one sample, wherever the holder happened to be. */
+static bool held_core_in_kernel(const struct stall *stall)
+{
+	const struct wait_link *holder = holder_of(stall->call);
+	uint64_t due;
+
+	if (!holder || !link_decides(stall->call, 1))
+		return false;
+	due = holder->ns[LINK_RUNNING] / (stall->snapshot->sample_period_ns ?: USUAL_SAMPLE_NS);
+	if (holder->samples)
+		return 2 * holder->kernel_samples > holder->samples && 2 * holder->samples >= due;
+	/* In its own code it would have given way at once, and in no syscall. */
+	return due < 2 && !machine_preempts_kernel(stall->snapshot) &&
+	       (holder->kernel_thread || holder->detail || holder->kernel_stack);
+}
+
+static bool explain_kernel(struct problem *problem, const struct stall *stall)
+{
+	const struct wait_link *holder = holder_of(stall->call);
+	const char *function = kernel_function(holder->kernel_stack);
+
+	blame_thread(problem, &holder->thread, NULL);
+	problem->blame.name = function ?: holder->detail ?: holder->thread.comm;
+	problem->blame.module = KERNEL_MODULE;
+	problem->blame.function = function;
+	problem->advice = machine_preempts_kernel(stall->snapshot)
+				  ? "Keep that work off the audio cores (taskset, cpusets), or use "
+				    "a PREEMPT_RT kernel."
+				  : "Boot with preempt=full, or keep that work off the audio cores "
+				    "(taskset, cpusets).";
+	evidence_text(problem, "preempt", machine_fact(stall->snapshot, "preempt"));
+	evidence_text(problem, "syscall", holder->detail);
+	return problem_is(problem, stall, "kernel", "%s could not preempt %s, which %s.",
+			  stall->name, culprit_text(stall),
+			  link_deed(stall->snapshot, stall->call, 1).text);
+}
+
+static bool explain_boosted_holder(struct problem *problem, const struct stall *stall)
+{
+	blame_thread(problem, &stall->call->culprit, stall->call->culprit_stack);
+	problem->advice = "A more urgent thread waited for its lock: hold that for less time, or "
+			  "keep the two on different cores (taskset).";
+	return problem_is(problem, stall, "preempted",
+			  "%s was kept off its core by %s, at the inherited priority %d.",
+			  stall->name, culprit_text(stall),
+			  holder_of(stall->call)->inherited_priority);
+}
+
 static bool explain_preemption(struct problem *problem, const struct stall *stall)
 {
 	const struct thread_info *holder = &stall->call->culprit;
@@ -22,7 +81,7 @@ static bool explain_preemption(struct problem *problem, const struct stall *stal
 	blame_thread(problem, holder, stall->call->culprit_stack);
 	problem->advice =
 		holder->priority < HIGHEST_PRIORITY && thread_policy(holder) == POLICY_REAL_TIME
-			? "Give the callback's thread a higher priority than that one (chrt), or "
+			? "Give the waiting thread a higher priority than that one (chrt), or "
 			  "keep the two on different cores (taskset)."
 			: "Lower that thread's priority (chrt), or keep the two on different cores "
 			  "(taskset).";
@@ -77,5 +136,11 @@ bool explain_scheduling(struct problem *problem, const struct stall *stall)
 		return false;
 	if (outranks(&call->culprit, stall->thread))
 		return explain_preemption(problem, stall);
-	return policy != POLICY_UNKNOWN && explain_lesser_holder(problem, stall);
+	if (policy == POLICY_UNKNOWN)
+		return false;
+	if (policy == POLICY_REAL_TIME && holder_of(call) &&
+	    holder_of(call)->inherited_priority >= stall->thread->priority)
+		return explain_boosted_holder(problem, stall);
+	return held_core_in_kernel(stall) ? explain_kernel(problem, stall)
+					  : explain_lesser_holder(problem, stall);
 }

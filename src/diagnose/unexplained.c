@@ -1,9 +1,26 @@
 #include "diagnose/unexplained.h"
 
+#include "diagnose/chain/links.h"
+
 static bool explain_gap(struct problem *problem, const struct stall *stall)
 {
+	size_t end = chain_end(stall->call);
+
+	if (end && call_wait(stall->call) != WAIT_NO_SYSCALL) {
+		const struct thread_info *last = &stall->call->chain.items[end].thread;
+
+		problem->advice = texts_format(
+			stall->texts,
+			"The delay began outside this process: trace the one that has %s, and look "
+			"at its device or timer.",
+			last->comm ?: "that thread");
+		return problem_is(problem, stall, UNEXPLAINED,
+				  "%s was woken late. The delay goes back to %s, which %s.",
+				  stall->name, thread_text(stall->snapshot, last).text,
+				  link_deed(stall->snapshot, stall->call, end).text);
+	}
 	if (call_culprit(stall->call) == CULPRIT_THREAD &&
-	    call_wait(stall->call) != WAIT_NO_SYSCALL) {
+	    call_wait(stall->call) != WAIT_FOR_CORE && call_wait(stall->call) != WAIT_NO_SYSCALL) {
 		problem->advice = "Another process woke it late: trace that one, and any client "
 				  "that runs before this one.";
 		return problem_is(problem, stall, UNEXPLAINED,

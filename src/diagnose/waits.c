@@ -1,47 +1,112 @@
 #include "diagnose/waits.h"
 
-static const char *advice_on_lock(const struct call *call, enum wait_kind wait)
+#include "diagnose/chain/links.h"
+
+const char *advice_on_lock(const struct call *call)
 {
-	if (wait == WAIT_INHERITING_LOCK)
+	enum action action = stack_action(call->stack);
+
+	if (call_wait(call) == WAIT_INHERITING_LOCK)
 		return "The lock inherits priority already: hold it for less time and wait for "
 		       "nothing under it, or hand data over without a lock.";
-	if (call->priority_inversion && stack_action(call->stack) != ACTION_RWLOCK)
+	if (action == ACTION_LIBC_LOCK)
+		return "The lock is the C library's own, as in malloc or stdio: do not make that "
+		       "call in the callback.";
+	if (call->priority_inversion && (action == ACTION_MUTEX || action == ACTION_UNKNOWN) &&
+	    !call_retries_lock(call))
 		return "Do not wait for a thread of lower priority: hand data over without a lock, "
 		       "or use a priority-inheriting one.";
 	return "Do not wait for another thread in the callback: use a try-lock or a lock-free "
 	       "queue.";
 }
 
-static bool explain_lock(struct problem *problem, const struct stall *stall, enum wait_kind wait)
+/* ", which ran for 9 ms in f", of the link at BLAMED and, if it is another, of the chain's end. */
+static struct long_text deeds_text(const struct stall *stall, size_t blamed)
 {
 	const struct call *call = stall->call;
+	size_t end = chain_end(call);
+	struct long_text text = long_text("%s", "");
 
-	problem->advice = advice_on_lock(call, wait);
+	if (!end)
+		return text;
+	if (blamed != end)
+		long_text_add(&text, ", which waited for %.300s",
+			      thread_text(stall->snapshot, &call->chain.items[end].thread).text);
+	long_text_add(&text, ", which %s", link_deed(stall->snapshot, call, end).text);
+	return text;
+}
+
+/* Blames the link at INDEX, or the culprit of a call with no chain, and returns its name. */
+static const char *blame_link(struct problem *problem, const struct stall *stall, size_t index,
+			      bool for_lock)
+{
+	const struct call *call = stall->call;
+	const struct wait_link *link = index ? &call->chain.items[index] : NULL;
+	const struct thread_info *thread = link ? &link->thread : &call->culprit;
+	const struct stack *stack = index > 1 ? link->wake_stack : call->culprit_stack;
+
+	/* The function that releases a lock is the one that held it. */
+	if (link && link->stack && (!stack || (!for_lock && link->state == LINK_RUNNING)))
+		stack = link->stack;
+	blame_thread(problem, thread, stack);
+	return texts_format(stall->texts, "%s", thread_text(stall->snapshot, thread).text);
+}
+
+static bool explain_lock(struct problem *problem, const struct stall *stall)
+{
+	const struct call *call = stall->call;
+	size_t holder = chain_end(call);
+	const char *name;
+
+	problem->advice = advice_on_lock(call);
 	if (call_culprit(call) != CULPRIT_THREAD)
 		return problem_is(problem, stall, "lock",
 				  "%s waited for a lock whose holder was not seen.", stall->name);
-	blame_thread(problem, &call->culprit, call->culprit_stack);
-	return problem_is(problem, stall, "lock", "%s waited for a lock held by %s.", stall->name,
-			  culprit_text(stall));
+	while (holder > 1 && !link_waits_for_lock(call, holder - 1))
+		holder--;
+	name = blame_link(problem, stall, holder, true);
+	if (holder > 1)
+		return problem_is(
+			problem, stall, "lock",
+			"%s waited for a lock, behind %s, which waited for one held by %s%s.",
+			stall->name, culprit_text(stall), name, deeds_text(stall, holder).text);
+	return problem_is(problem, stall, "lock", "%s waited for a lock held by %s%s.", stall->name,
+			  name, deeds_text(stall, holder).text);
 }
 
 static const char *advice_on_wait(const struct call *call, enum wait_kind wait)
 {
 	if (call->cause == CAUSE_GAP)
-		return "The delay came between calls: look at what wakes the thread, and at what "
-		       "else it does (--whole-thread).";
+		return chain_end(call)
+			       ? "The delay came between calls: keep slow work and blocking "
+				 "calls out of the threads that wake this one."
+			       : "The delay came between calls: look at what wakes the "
+				 "thread, and at what else it does (--whole-thread).";
 	if (wait == WAIT_SLEEP)
 		return "Do not sleep in the callback: return, and go on in the next call.";
 	if (wait == WAIT_FOR_THREAD)
 		return "Do not wait for another thread in the callback: let it work ahead, into a "
-		       "lock-free queue, or give it the same priority.";
+		       "lock-free queue.";
+	if (wait == WAIT_FOR_ROOM)
+		return "Do not write or log from the callback: leave the data in a ring buffer for "
+		       "another thread, and drop it when that is full.";
 	return "Move the blocking call to another thread, and pass its data through a ring buffer.";
 }
 
-static bool is_from_another_process(const struct stall *stall)
+/* Between calls a thread is meant to wait, and a server may only have passed a late cycle on. */
+static bool gap_has_a_cause(const struct stall *stall)
 {
-	return stall->call->culprit.pid !=
-	       (stall->thread ? stall->thread->pid : stall->snapshot->pid);
+	const struct call *call = stall->call;
+	size_t end = chain_end(call);
+	const struct thread_info *other = end ? &call->chain.items[end].thread : &call->culprit;
+	struct call last;
+
+	if (other->pid == (stall->thread ? stall->thread->pid : stall->snapshot->pid))
+		return true;
+	if (!end || !link_decides(call, end))
+		return false;
+	last = link_as_call(call, end);
+	return last.cause == CAUSE_CPU || call_wait(&last) == WAIT_FILE;
 }
 
 bool explain_waits(struct problem *problem, const struct stall *stall)
@@ -52,21 +117,25 @@ bool explain_waits(struct problem *problem, const struct stall *stall)
 	/* What ends a sleep or a wait for the disk is a messenger, often a kernel thread. */
 	bool has_other_side =
 		call_culprit(call) == CULPRIT_THREAD && wait != WAIT_SLEEP && wait != WAIT_FILE;
+	const char *full = wait == WAIT_FOR_ROOM ? ", which was full," : "", *name;
+	size_t end = chain_end(call);
 
-	if ((call->cause != CAUSE_BLOCKED && !is_gap) || wait == WAIT_NO_SYSCALL)
+	if ((call->cause != CAUSE_BLOCKED && !is_gap) || wait == WAIT_NO_SYSCALL ||
+	    wait == WAIT_FOR_CORE)
 		return false;
 	if (wait == WAIT_LOCK || wait == WAIT_INHERITING_LOCK)
-		return explain_lock(problem, stall, wait);
-	/* Between calls a thread is meant to wait, and a server only passes a late cycle on. */
-	if (is_gap && wait != WAIT_FILE && (!has_other_side || is_from_another_process(stall)))
+		return explain_lock(problem, stall);
+	if (is_gap && wait != WAIT_FILE && (!has_other_side || !gap_has_a_cause(stall)))
 		return false;
 	problem->advice = advice_on_wait(call, wait);
-	if (has_other_side) {
-		blame_thread(problem, &call->culprit, call->culprit_stack);
-		return problem_is(problem, stall, "waiting", "%s waited in %s for %s.", stall->name,
-				  call->detail, culprit_text(stall));
+	if (!has_other_side) {
+		blame_own_code(problem, stall, call->detail);
+		return problem_is(problem, stall, "waiting", "%s waited in %s%s.", stall->name,
+				  call->detail, caller_text(", under ", call->stack).text);
 	}
-	blame_own_code(problem, stall, call->detail);
-	return problem_is(problem, stall, "waiting", "%s waited in %s%s.", stall->name,
-			  call->detail, caller_text(", under ", call->stack).text);
+	name = blame_link(problem, stall, end, end > 1 && link_waits_for_lock(call, end - 1));
+	return problem_is(problem, stall, "waiting", "%s waited in %s%s for %s%s%s%s.", stall->name,
+			  call->detail, full, end > 1 ? culprit_text(stall) : "",
+			  end > 1 ? ", and in the end for " : "", name,
+			  deeds_text(stall, end).text);
 }

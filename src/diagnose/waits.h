@@ -6,4 +6,7 @@
 
 bool explain_waits(struct problem *problem, const struct stall *stall);
 
+/* For a call that waited for a lock. */
+const char *advice_on_lock(const struct call *call);
+
 #endif

@@ -91,6 +91,7 @@ static void rank_afresh(struct ranking *ranking, uint32_t size)
 void kernel_rank_late_calls(struct kernel *kernel, uint32_t count)
 {
 	rank_afresh(&kernel->shared->rankings.late, count);
+	rank_afresh(&kernel->shared->rankings.gaps, count);
 }
 
 void kernel_rank_slow_calls(struct kernel *kernel, uint32_t count)

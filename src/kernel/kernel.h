@@ -5,6 +5,7 @@
 #include "abi/holds.h"
 #include "abi/nodes.h"
 #include "abi/records.h"
+#include "abi/sched_log.h"
 #include "base/atomic.h"
 #include "kernel/closer.h"
 #include "kernel/load.h"

@@ -45,6 +45,7 @@ struct tracepoints *tracepoints_attach(struct kernel *kernel, struct cbt_error *
 		{ PROGRAM_FD(kernel, on_timer), NULL },
 		{ PROGRAM_FD(kernel, on_migration), NULL },
 		{ PROGRAM_FD(kernel, on_waking), NULL },
+		{ PROGRAM_FD(kernel, on_first_wakeup), NULL },
 		{ PROGRAM_FD(kernel, on_switch), NULL },
 		{ PROGRAM_FD(kernel, on_syscall_exit), NULL },
 		{ PROGRAM_FD(kernel, on_syscall_enter), NULL },

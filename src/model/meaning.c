@@ -32,6 +32,7 @@ enum action stack_action(const struct stack *stack)
 		{ "std::*[Cc]ond*", ACTION_CONDITION },
 		{ "*rwlock*", ACTION_RWLOCK },
 		{ "*[Mm]utex*", ACTION_MUTEX },
+		{ "*lll_lock_wait_private", ACTION_LIBC_LOCK },
 		{ "*lll_lock_wait*", ACTION_MUTEX },
 		{ "*sched_yield", ACTION_SPIN },
 		{ "*pthread_spin_lock", ACTION_SPIN },
@@ -57,6 +58,65 @@ enum action stack_action(const struct stack *stack)
 	return found;
 }
 
+bool call_retries_lock(const struct call *call)
+{
+	return call->cause == CAUSE_BLOCKED && call->chain.count > 1 &&
+	       call->chain.items[0].timeouts && !call->chain.items[1].was_asked;
+}
+
+/* CPython waits on a condition variable for nothing but its interpreter lock. */
+static bool takes_interpreter_lock(const struct stack *stack)
+{
+	static const struct pattern waits[] = { { "*pthread_cond_*wait*", true }, { 0 } };
+	static const struct pattern pythons[] = { { "python[23]*", true },
+						  { "libpython*", true },
+						  { 0 } };
+
+	for (size_t i = 0; stack && i + 1 < stack->count && frame_is_runtime(&stack->frames[i]);
+	     i++)
+		if (meaning_of(stack->frames[i].function, waits, false) &&
+		    meaning_of(stack->frames[i + 1].module, pythons, false))
+			return true;
+	return false;
+}
+
+bool waits_for_address_space(const struct stack *kernel_stack)
+{
+	enum {
+		OTHER,
+		LOCKING,
+		TAKER
+	};
+	static const struct pattern functions[] = {
+		{ "*schedule*", LOCKING },
+		{ "*rwsem*", LOCKING },
+		{ "*rwbase*", LOCKING },
+		{ "*rt_mutex*", LOCKING },
+		{ "*down_read*", LOCKING },
+		{ "*down_write*", LOCKING },
+		{ "*mmap_*lock*", TAKER },
+		{ "lock_mm_and_find_vma*", TAKER },
+		{ "do_user_addr_fault*", TAKER },
+		{ "*_page_fault", TAKER },
+		{ "vm_mmap_pgoff*", TAKER },
+		{ "*vm_munmap*", TAKER },
+		{ "*sys_brk", TAKER },
+		{ "*sys_mremap", TAKER },
+		{ "do_mprotect_pkey*", TAKER },
+		{ "*madvise*", TAKER },
+		{ 0 },
+	};
+
+	/* Any other lock is taken further in. */
+	for (size_t i = 0; kernel_stack && i < kernel_stack->count; i++) {
+		int role = meaning_of(kernel_stack->frames[i].function, functions, OTHER);
+
+		if (role != LOCKING)
+			return role == TAKER;
+	}
+	return false;
+}
+
 enum wait_kind call_wait(const struct call *call)
 {
 	static const struct pattern syscalls[] = {
@@ -67,6 +127,10 @@ enum wait_kind call_wait(const struct call *call)
 		{ "futex*", WAIT_FOR_THREAD },
 		{ "*(file)", WAIT_FILE },
 		{ "*(directory)", WAIT_FILE },
+		{ "write*(pipe)", WAIT_FOR_ROOM },
+		{ "write*(socket)", WAIT_FOR_ROOM },
+		{ "write*(tty)", WAIT_FOR_ROOM },
+		{ "send*(socket)", WAIT_FOR_ROOM },
 		{ "open*", WAIT_FILE },
 		{ "*sync", WAIT_FILE },
 		{ 0 },
@@ -78,7 +142,8 @@ enum wait_kind call_wait(const struct call *call)
 		return WAIT_NO_SYSCALL;
 	if (wait != WAIT_LOCK && wait != WAIT_FOR_THREAD)
 		return wait;
-	if (action == ACTION_MUTEX || action == ACTION_RWLOCK)
+	if (action == ACTION_MUTEX || action == ACTION_RWLOCK || action == ACTION_LIBC_LOCK ||
+	    takes_interpreter_lock(call->stack) || call_retries_lock(call))
 		return WAIT_LOCK;
 	/* glibc uses a plain WAIT only for locks, but a program's own futex may be anything. */
 	return action == ACTION_UNKNOWN && call->stack ? wait : WAIT_FOR_THREAD;

@@ -13,15 +13,26 @@ enum wait_kind {
 	WAIT_INHERITING_LOCK,
 	WAIT_FOR_THREAD, /* any other futex: a condition, a semaphore, or one that cannot be told */
 	WAIT_FILE,
+	WAIT_FOR_ROOM, /* in a full pipe, socket or terminal */
 	WAIT_OTHER_SYSCALL,
 };
 enum wait_kind call_wait(const struct call *call);
+
+/*
+ * Whether it waited in timed slices for a thread that it had not asked for anything. That is a
+ * lock built on a condition variable, such as an interpreter's, even where no symbol says so.
+ */
+bool call_retries_lock(const struct call *call);
+
+/* Whether a sleeping thread's kernel stack shows it waiting for its address space's lock. */
+bool waits_for_address_space(const struct stack *kernel_stack);
 
 /* What a stack was doing inside the C library or a language's runtime. */
 enum action {
 	ACTION_UNKNOWN,
 	ACTION_MUTEX,
 	ACTION_RWLOCK,
+	ACTION_LIBC_LOCK, /* the C library's own, as in malloc */
 	ACTION_CONDITION, /* or a semaphore, barrier or join */
 	ACTION_SPIN,
 	ACTION_SIGNAL,

@@ -131,6 +131,7 @@ static void take_chain(struct merge *merge, struct call *call, const struct call
 		take_text(merge, &link.detail);
 		take_text(merge, &link.woken_by);
 		take_stack(merge, &link.stack);
+		take_stack(merge, &link.wake_stack);
 		take_stack(merge, &link.kernel_stack);
 		APPEND(merge, &call->chain, &link);
 	}

@@ -50,6 +50,8 @@ struct long_text frame_text(const struct stack_frame *frame)
 		return long_text("%s%s0x%" PRIx64, module, tick, frame->address);
 	if (!frame->module)
 		return long_text("%s", frame->function);
+	if (!strcmp(module, KERNEL_MODULE))
+		return long_text("%s`%s", module, frame->function);
 	return long_text("%s`%s+0x%" PRIx64, module, frame->function, frame->offset);
 }
 

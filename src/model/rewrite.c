@@ -82,6 +82,7 @@ static void map_call(struct call *call, stack_map_fn *map, void *context)
 	map_stack(&call->culprit_stack, map, context);
 	VEC_EACH(link, &call->chain) {
 		map_stack(&link->stack, map, context);
+		map_stack(&link->wake_stack, map, context);
 		map_stack(&link->kernel_stack, map, context);
 	}
 	VEC_EACH(spot, &call->hot_spots)

@@ -154,10 +154,12 @@ enum link_state {
 };
 extern const char *const link_state_names[LINK_STATES];
 
+#define KERNEL_MODULE "[kernel]"
+
 /* One thread of a chain of waits, during the time that the link before it waited for it. */
 struct wait_link {
 	struct thread_info thread;
-	bool kernel_thread;
+	bool kernel_thread, is_tracer;
 	int inherited_priority;	  /* what a lock had lent it, or 0 */
 	enum link_state state;	  /* the one that the chain follows, and the rest is about */
 	uint64_t ns[LINK_STATES]; /* its time in each */
@@ -168,6 +170,7 @@ struct wait_link {
 	const char *woken_by;	  /* an interrupt, in place of a next link */
 	uint64_t samples, kernel_samples; /* all, and those that fell in the kernel */
 	const struct stack *stack, *kernel_stack;
+	const struct stack *wake_stack; /* where it woke the link before */
 };
 
 /* The detail of a gap in which the thread was ready, and its culprit held the core. */

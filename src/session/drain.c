@@ -5,6 +5,7 @@
 #include "kernel/banks.h"
 #include "kernel/control.h"
 #include "kernel/processes.h"
+#include "kernel/sched_log.h"
 
 /* A younger call may simply have returned since BPF listed it. */
 #define OLD_ENOUGH_NS (50 * MILLISECOND)
@@ -70,6 +71,16 @@ static bool refresh_clock(void *drain, uint32_t pid, struct clock *clock)
 	return target && clock_refresh(target->process, clock);
 }
 
+static const struct sched_log *sched_log(void *drain)
+{
+	return kernel_sched_log(services_of(drain)->kernel);
+}
+
+static bool name_kernel_code(void *drain, struct kernel_name_request *request)
+{
+	return kernel_name_code(services_of(drain)->kernel, request);
+}
+
 const struct collector_callbacks drain_callbacks = {
 	{ set_node_pace,
 	  set_stream_pace,
@@ -78,6 +89,7 @@ const struct collector_callbacks drain_callbacks = {
 	  period_changed,
 	  { find_clocks, refresh_clock } },
 	mappings_of,
+	{ sched_log, name_kernel_code },
 };
 
 void drain_nodes(struct drain *drain)

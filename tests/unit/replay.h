@@ -104,7 +104,8 @@ static inline void replay_begin(struct callback callback)
 								rank_slow_calls,
 								period_changed,
 								{ find_clocks, refresh_clock } },
-							      mappings_of };
+							      mappings_of,
+							      { 0 } };
 
 	replay = (struct replay){ .options = cbt_options_new(), .now = 1000 * SECOND, .sleeps = 1 };
 	assert_int_equal(cbt_options_set(replay.options, "preset", "obs", NULL), 0);

@@ -297,6 +297,7 @@ static const struct field link_fields[] = {
 	{ AS("priority", thread.priority, INT) },
 	{ MEMBER(inherited_priority, INT) },
 	{ MEMBER(kernel_thread, BOOL) },
+	{ MEMBER(is_tracer, BOOL) },
 	{ MEMBER(state, ENUM), SPELT(link_state_names) },
 	{ AS("running_ns", ns[LINK_RUNNING], DURATION) },
 	{ AS("ready_ns", ns[LINK_READY], DURATION) },
@@ -310,6 +311,7 @@ static const struct field link_fields[] = {
 	{ MEMBER(kernel_samples, FIGURE) },
 	{ MEMBER(stack, STACK) },
 	{ MEMBER(kernel_stack, STACK) },
+	{ MEMBER(wake_stack, STACK) },
 };
 static const struct shape link_shape = SHAPE(link_fields, OBJECT);
 

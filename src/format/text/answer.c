@@ -1,5 +1,6 @@
 #include "format/text/answer.h"
 
+#include "diagnose/chain/links.h"
 #include "diagnose/explain.h"
 #include "diagnose/incidents/machine.h"
 
@@ -41,6 +42,10 @@ static bool is_told_by_its_incident(const struct problem *problem)
 static void say_what_it_did(struct answer *answer, const struct call *call)
 {
 	SAY(answer, TONE_PLAIN, 2, "%s", call_explanation(answer->snapshot, call).text);
+	/* The lines above tell all of a chain of two. */
+	for (size_t i = 1; call->chain.count > 2 && i < call->chain.count; i++)
+		SAY(answer, TONE_PLAIN, 2, "Meanwhile %s",
+		    link_sentence(answer->snapshot, call, i).text);
 	/* The largest part is not the whole story. */
 	if ((call->cause == CAUSE_CPU) != (call->breakdown[CAUSE_CPU] > call->deadline_ns))
 		SAY(answer, TONE_PLAIN, 2, "In all: %s.", call_breakdown(call).text);

@@ -1,5 +1,7 @@
 #include "format/text/late.h"
 
+#include "diagnose/chain/links.h"
+
 #define BRIEF_CALLS 3
 #define MAX_HOT_SPOTS 5
 #define INDENT 6
@@ -42,6 +44,33 @@ static void write_timeline(struct page *page, const struct call *call)
 	}
 }
 
+static void write_link_stack(struct page *page, const char *title, const struct stack *stack)
+{
+	if (!stack)
+		return;
+	fprintf(page->out, "%*s%s:\n", INDENT, "", title);
+	page_stack(page, stack, INDENT + 2, true);
+}
+
+/* The stacks that stand above it are not repeated. */
+static void write_chain(struct page *page, const struct call *call)
+{
+	fputs("  Its wait, followed to the end:\n", page->out);
+	for (size_t i = 0; i < call->chain.count; i++) {
+		const struct wait_link *link = &call->chain.items[i];
+
+		fprintf(page->out, "    %zu. %s\n", i + 1,
+			link_sentence(page->snapshot, call, i).text);
+		if (page->brief && i + 1 < call->chain.count)
+			continue;
+		write_link_stack(page, "In the kernel", link->kernel_stack);
+		if (link->stack != call->stack)
+			write_link_stack(page, "Its stack", link->stack);
+		if (link->wake_stack != call->culprit_stack)
+			write_link_stack(page, "Where it ended the wait", link->wake_stack);
+	}
+}
+
 static void write_call(struct page *page, const struct call *call, bool late)
 {
 	const struct cbt_snapshot *snapshot = page->snapshot;
@@ -62,6 +91,8 @@ static void write_call(struct page *page, const struct call *call, bool late)
 		fprintf(out, "  The stack of %s:\n", thread_text(snapshot, &call->culprit).text);
 		page_stack(page, call->culprit_stack, INDENT, true);
 	}
+	if (call->chain.count > 1 || (call->chain.count && call->chain.items->kernel_stack))
+		write_chain(page, call);
 	if (call->hot_spots.count)
 		write_hot_spots(page, call);
 	if (call->spans.count && !page->brief)

@@ -1,5 +1,6 @@
 #include "format/web/data.h"
 
+#include "diagnose/chain/links.h"
 #include "diagnose/distortion.h"
 #include "diagnose/explain.h"
 #include "diagnose/verdict.h"
@@ -64,6 +65,24 @@ static void write_hot_spots(struct emitter *json, const struct call *call)
 	emit_close(json, ']');
 }
 
+static void write_chain(struct emitter *json, const struct cbt_snapshot *snapshot,
+			const struct call *call)
+{
+	emit_array_item(json, "chain");
+	for (size_t i = 0; i < call->chain.count; i++) {
+		const struct wait_link *link = &call->chain.items[i];
+
+		emit_object_item(json, NULL);
+		emit_text_item(json, "sentence", link_sentence(snapshot, call, i).text);
+		data_stack(json, "stack", link->stack == call->stack ? NULL : link->stack);
+		data_stack(json, "kernelStack", link->kernel_stack);
+		data_stack(json, "wakeStack",
+			   link->wake_stack == call->culprit_stack ? NULL : link->wake_stack);
+		emit_close(json, '}');
+	}
+	emit_close(json, ']');
+}
+
 static void write_spans(struct emitter *json, const struct call *call)
 {
 	emit_array_item(json, "spans");
@@ -104,6 +123,7 @@ static void write_call(struct emitter *json, const struct cbt_snapshot *snapshot
 		emit_null_item(json, "culprit");
 	data_stack(json, "culpritStack", call->culprit_stack);
 	emit_bool_item(json, "inversion", call->priority_inversion);
+	write_chain(json, snapshot, call);
 	write_hot_spots(json, call);
 	write_spans(json, call);
 	emit_close(json, '}');

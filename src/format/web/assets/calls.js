@@ -24,6 +24,15 @@ function hotSpotStacks(call) {
       (spot.usualShare < 0 ? '' : `; ${percent(spot.usualShare)} in calls on time`), spot.stack));
 }
 
+function chainView(chain) {
+  if (chain.length < 2 && !chain[0]?.kernelStack) return null;
+  const linkView = (link) => html('li', {}, html('p', {}, link.sentence),
+    html('div', { class: 'columns' }, titledStack('In the kernel', link.kernelStack),
+      titledStack('Its stack', link.stack), titledStack('Where it ended the wait', link.wakeStack)));
+  return html('div', {}, html('h3', {}, 'Its wait, followed to the end'),
+    html('ol', {}, chain.map(linkView)));
+}
+
 function callBody(call, data, isLate) {
   const parts = [...call.breakdown].sort(([, a], [, b]) => b - a);
   return html('div', { class: 'body' },
@@ -36,7 +45,8 @@ function callBody(call, data, isLate) {
       titledStack(`Thread ${call.tid}${call.detail ? `, in ${call.detail}` : ''}`, call.stack),
       call.culprit && titledStack(`Culprit: ${culpritName(call.culprit)}, thread ` +
         `${call.culprit.tid} of process ${call.culprit.pid}`, call.culpritStack),
-      hotSpotStacks(call)));
+      hotSpotStacks(call)),
+    chainView(call.chain));
 }
 
 function callList(calls, data, isLate) {
