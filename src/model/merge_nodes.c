@@ -150,6 +150,8 @@ static int merge_node(struct cbt_snapshot *snapshot, struct node *into, const st
 	    !merge_rows(snapshot, &into->by_client, &from->by_client) ||
 	    !merge_series(&into->series, &from->series, snapshot->elapsed_ns))
 		return fail_memory(error);
+	if (!into->plugin.format)
+		into->plugin = snapshot_plugin(snapshot, from->plugin);
 	into->spare = (into->spare || from->spare) && !node_count(into);
 	into->keys_signed |= from->keys_signed;
 	merge_budget(snapshot, into, from);

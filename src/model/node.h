@@ -72,6 +72,13 @@ struct period_group {
 	uint64_t period_ns, count, sum_ns, max_ns;
 };
 
+struct plugin {
+	const char *format; /* "lv2", "ladspa", "clap", "vst2" or "vst3"; NULL for no plug-in */
+	const char *id;	    /* as its format has it, such as a URI; NULL if unknown */
+	const char *name;   /* as its user knows it */
+	int instance;	    /* from 1, among those of this plug-in in its process */
+};
+
 struct node {
 	int id;	    /* its index in the snapshot */
 	int parent; /* a lower id, or NO_NODE; siblings are in order of id */
@@ -80,6 +87,7 @@ struct node {
 	const char *name, *module;
 	const char *instance; /* which of several with that name: an address or a name; or NULL */
 	int pid;	      /* 0 if it spans several */
+	struct plugin plugin; /* the instance whose audio these calls process */
 	bool spare; /* it never ran, but each spec that names it has another match that did */
 	uint64_t abandoned, untimed, in_flight;
 	uint64_t untimed_audited; /* of the untimed: only the moment of their end is missing */

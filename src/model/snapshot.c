@@ -137,6 +137,13 @@ const struct stack *snapshot_stack(struct cbt_snapshot *snapshot, const struct s
 	return stack;
 }
 
+struct plugin snapshot_plugin(struct cbt_snapshot *snapshot, struct plugin plugin)
+{
+	return (struct plugin){ snapshot_text(snapshot, plugin.format),
+				snapshot_text(snapshot, plugin.id),
+				snapshot_text(snapshot, plugin.name), plugin.instance };
+}
+
 struct node *snapshot_add_node(struct cbt_snapshot *snapshot, int parent, enum node_kind kind,
 			       const char *name, const char *module)
 {

@@ -287,6 +287,9 @@ void snapshot_free(struct cbt_snapshot *snapshot); /* it may be NULL */
 /* NULL for NULL. */
 const char *snapshot_text(struct cbt_snapshot *snapshot, const char *text);
 
+/* With its strings interned. */
+struct plugin snapshot_plugin(struct cbt_snapshot *snapshot, struct plugin plugin);
+
 /* Interns the frames' strings too. NULL for no frames. */
 const struct stack *snapshot_stack(struct cbt_snapshot *snapshot, const struct stack_frame *frames,
 				   size_t count, bool truncated);

@@ -120,6 +120,8 @@ static inline void rich_nodes(struct cbt_snapshot *snapshot, uint64_t seed)
 	snapshot_add_node(snapshot, NO_NODE, NODE_THREAD, "never_ran", NULL);
 	nodes = snapshot->nodes.items;
 	rich_audio_calls(nodes, seed);
+	snapshot->nodes.items[RICH_FILTER].plugin =
+		snapshot_plugin(snapshot, (struct plugin){ "lv2", "urn:filter", "Filter", 2 });
 	rich_socket_calls(snapshot, &nodes[RICH_SOCKET]);
 	rich_record(&nodes[RICH_NASTY], 7 * US, 0);
 	rich_row(&nodes[RICH_NASTY].by_key, (struct row){ .value = UINT64_MAX, .count = 1 });

@@ -374,6 +374,7 @@ static void read_value(struct reader *reader, const struct field *field, void *a
 	case FIELD_VALUES:
 		return read_named_values(reader, at);
 	case FIELD_OBJECT:
+	case FIELD_OPTIONAL:
 		return read_shape(reader, field->shape, at);
 	case FIELD_LIST:
 		reader->has_processes |= field->shape == &process_shape;

@@ -143,12 +143,23 @@ static const struct field excuses_fields[] = {
 static const struct shape excuses_shape = SHAPE(excuses_fields, OBJECT);
 
 #undef OWNER
+#define OWNER struct plugin
+static const struct field plugin_fields[] = {
+	{ MEMBER(format, NAME) },
+	{ MEMBER(id, TEXT) },
+	{ MEMBER(name, NAME) },
+	{ MEMBER(instance, INT) },
+};
+static const struct shape plugin_shape = SHAPE(plugin_fields, FLAT);
+
+#undef OWNER
 #define OWNER struct node
 static const struct field node_fields[] = {
 	{ MEMBER(id, NODE) },
 	{ MEMBER(name, NAME) },
 	{ MEMBER(module, TEXT) },
 	{ MEMBER(instance, TEXT) },
+	{ MEMBER(plugin, OPTIONAL), .shape = &plugin_shape },
 	{ MEMBER(pid, INT) },
 	{ MEMBER(kind, ENUM), SPELT(node_kind_names) },
 	{ MEMBER(spare, BOOL) },

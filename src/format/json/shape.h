@@ -28,6 +28,7 @@ enum field_type {
 	FIELD_AUDIT,	/* unsigned */
 	FIELD_VALUES,	/* VEC(struct named_value) */
 	FIELD_OBJECT,	/* what `shape` describes */
+	FIELD_OPTIONAL, /* the same, or null if its first member, a string, is NULL */
 	FIELD_LIST,	/* a VEC of those */
 	/* The rest are about the whole struct. */
 	FIELD_VERSION,

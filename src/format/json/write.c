@@ -238,6 +238,9 @@ static void write_value(struct writer *writer, const struct field *field, const 
 		return write_named_values(json, at);
 	case FIELD_OBJECT:
 		return write_shape(writer, field->shape, at);
+	case FIELD_OPTIONAL:
+		return *(const char *const *)at ? write_shape(writer, field->shape, at)
+						: emit_text(json, NULL);
 	case FIELD_LIST:
 		return write_list(writer, field->shape, at);
 	case FIELD_VERSION:
