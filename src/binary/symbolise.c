@@ -99,8 +99,9 @@ static size_t name_address(struct symboliser *symboliser, uint64_t address, bool
 		frames[count].function = keep_demangled(symboliser, symbol->name);
 	} else if (chain.count) {
 		frames[count].function = keep_demangled(symboliser, die_name(&chain.functions[0]));
-		module_function_bounds(module, inside, &start, &size);
 	}
+	if (!symbol)
+		module_function_bounds(module, inside, &start, &size);
 	for (size_t i = 0; i <= count; i++)
 		frames[i].offset = address - start;
 	return count + 1;

@@ -3,13 +3,22 @@
 #include "model/meaning.h"
 
 #include <sched.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define EARLIER_CALLS 3
 
 _Static_assert(TRACER_CAUSE_WORK + TRACER_CORE == TRACER_CAUSE_CORE, "the causes are in one order");
 
-typedef VEC(const struct total *) leaf_list; /* samples of calls on time */
+/* With fewer than one call on time for so many late ones, their samples drown in the others'. */
+#define FEW_ON_TIME 10
+
+/* The samples of calls that still seemed to be on time. */
+struct leaves {
+	VEC(const struct total *) totals;
+	struct table of_late_calls; /* those in the kept late calls: counts by node and leaf */
+	uint16_t late_calls[MAX_NODES];
+};
 
 static int rank_of(const struct who *who)
 {
@@ -96,26 +105,60 @@ static bool is_under(const struct builder *builder, uint32_t node, uint32_t ance
 	return node == ancestor;
 }
 
-/* The share of the function LEAF among the samples of NODE's calls that were on time. */
-static double usual_share(const struct builder *builder, const leaf_list *leaves, uint32_t node,
-			  uint32_t leaf)
-{
-	uint64_t all = 0, there = 0;
-
-	VEC_EACH(entry, leaves) {
-		const struct tally_key *key = table_key(*entry);
-
-		if (is_under(builder, key->node, node)) {
-			all += (*entry)->count;
-			there += key->stack == leaf ? (*entry)->count : 0;
-		}
-	}
-	return all ? (double)there / (double)all : -1;
-}
-
 static bool is_own_sample(const struct call_record *record, const struct event *event)
 {
 	return event->kind == EVENT_SAMPLE && event->start >= record->timing.start && event->ns;
+}
+
+/* BPF counts a sample as one of a call on time until three quarters of the deadline have passed. */
+static void count_early_samples(struct builder *builder, struct leaves *leaves,
+				const struct call_record *record)
+{
+	const struct timing *timing = &record->timing;
+	uint64_t until = timing->start + timing->parts[PART_WAKEUP] + timing->deadline * 3 / 4;
+
+	leaves->late_calls[record->node]++;
+	for (const struct event *event = record->events; event < record->events + MAX_EVENTS;
+	     event++) {
+		const uint32_t key[] = { record->node, event->ns };
+		uint64_t *count;
+
+		if (!is_own_sample(record, event) || event->start > until)
+			continue;
+		count = namer_check(&builder->names, table_get(&leaves->of_late_calls, key,
+							       sizeof(key), sizeof(*count)));
+		if (count)
+			++*count;
+	}
+}
+
+/* The share of the function LEAF among the samples of NODE's calls that were on time. */
+static double usual_share(const struct builder *builder, const struct leaves *leaves, uint32_t node,
+			  uint32_t leaf)
+{
+	const struct node *counts = &builder->snapshot->nodes.items[builder->node_ids[node]];
+	/* The late calls that were kept stand for all of them. */
+	double weight =
+		leaves->late_calls[node] ? (double)counts->late / leaves->late_calls[node] : 0;
+	double all = 0, there = 0;
+
+	VEC_EACH(entry, &leaves->totals) {
+		const struct tally_key *key = table_key(*entry);
+
+		if (is_under(builder, key->node, node)) {
+			all += (double)(*entry)->count;
+			there += key->stack == leaf ? (double)(*entry)->count : 0;
+		}
+	}
+	TABLE_EACH(const uint64_t, count, &leaves->of_late_calls) {
+		const uint32_t *key = table_key(count);
+
+		all -= key[0] == node ? weight * (double)*count : 0;
+		there -= key[0] == node && key[1] == leaf ? weight * (double)*count : 0;
+	}
+	if (all < 1 || counts->duration.count <= counts->late + counts->late / FEW_ON_TIME)
+		return -1;
+	return MIN(MAX(there, 0) / all, 1);
 }
 
 static int compare_hot_spots(const void *a, const void *b)
@@ -127,7 +170,7 @@ static int compare_hot_spots(const void *a, const void *b)
 }
 
 /* One for each function that was sampled, with a whole stack if any of its samples has one. */
-static void add_hot_spots(struct builder *builder, const leaf_list *leaves,
+static void add_hot_spots(struct builder *builder, const struct leaves *leaves,
 			  const struct call_record *record, struct call *call)
 {
 	bool counted[MAX_EVENTS] = { 0 };
@@ -220,7 +263,8 @@ static void fill_call(struct builder *builder, const struct call_record *record,
 	add_spans(builder, record, call);
 }
 
-static void add_calls(struct builder *builder, const leaf_list *leaves, const call_list *records)
+static void add_calls(struct builder *builder, const struct leaves *leaves,
+		      const call_list *records)
 {
 	struct cbt_snapshot *snapshot = builder->snapshot;
 
@@ -245,15 +289,19 @@ static void add_calls(struct builder *builder, const leaf_list *leaves, const ca
 void build_calls(struct builder *builder)
 {
 	const struct accumulator *measured = builder->recording->measured;
-	leaf_list leaves = { 0 };
+	struct leaves leaves = { 0 };
 
 	TABLE_EACH(const struct total, total, &measured->totals) {
 		const struct tally_key *key = table_key(total);
 
 		if (key->type == TALLY_LEAF && builder->node_ids[key->node] != NO_NODE)
-			builder->snapshot->out_of_memory |= !VEC_APPEND(&leaves, &total, 1);
+			builder->snapshot->out_of_memory |= !VEC_APPEND(&leaves.totals, &total, 1);
 	}
+	VEC_EACH(kept, &measured->late)
+		if (kept->record.kind == CALL_LATE)
+			count_early_samples(builder, &leaves, &kept->record);
 	add_calls(builder, &leaves, &measured->late);
 	add_calls(builder, &leaves, &measured->slow);
-	VEC_FREE(&leaves);
+	VEC_FREE(&leaves.totals);
+	table_free(&leaves.of_late_calls);
 }

@@ -1,5 +1,9 @@
 #include "diagnose/computing.h"
 
+#include "diagnose/purpose.h"
+
+#include <sys/param.h>
+
 /* A call was sampled at least this often, unless --sample set another rate. */
 #define USUAL_SAMPLE_NS 5100000
 #define SAMPLES_TO_TELL 4
@@ -68,8 +72,8 @@ static bool lacks_samples(struct problem *problem, const struct stall *stall)
 	if (!samples || samples >= SAMPLES_TO_TELL || samples > due / SAMPLES_TO_TELL ||
 	    call->spans_cut)
 		return false;
-	problem->advice = "In a virtual machine, look at the host; otherwise at the firmware "
-			  "(hwlatdetect).";
+	problem->advice =
+		"Look at the firmware (hwlatdetect), or in a virtual machine at the host.";
 	evidence_number(problem, "samples", samples);
 	evidence_number(problem, "samples_due", due);
 	return problem_is(problem, stall, UNEXPLAINED,
@@ -81,10 +85,10 @@ static bool explain_slow_code(struct problem *problem, const struct stall *stall
 {
 	const struct call *call = stall->call;
 
-	problem->advice = call->hot_spots.count
-				  ? "Do less work in one call, or use a larger buffer."
-				  : "Do less work in one call, or use a larger buffer; --sample "
-				    "2000 shows where the time goes.";
+	problem->advice = texts_format(
+		stall->texts, "%s%s.",
+		advice_on_work(purpose_of(stall->snapshot, stall->node, stall->thread)),
+		call->hot_spots.count ? "" : "; --sample 2000 shows where the time goes");
 	if (stall->node->oncpu.count)
 		evidence_number(problem, "usual_cpu_ns", hist_percentile(&stall->node->oncpu, 50));
 	return problem_is(problem, stall, "slow_code", "%s ran for too long%s.",
@@ -107,4 +111,94 @@ bool explain_computing(struct problem *problem, const struct stall *stall)
 		return true;
 	blame_slow_callback(problem, stall, false);
 	return explain_slow_code(problem, stall);
+}
+
+/* A function or a module, over all the calls of a problem. */
+struct place {
+	const struct stack_frame *frame;
+	double ns, usual_share;
+};
+
+/* Each name is interned, so that its address is the key. */
+static struct place *add_place(struct table *places, const char *name,
+			       const struct stack_frame *frame, double ns, struct texts *texts)
+{
+	struct place *place = table_get(places, &name, sizeof(name), sizeof(*place));
+
+	texts->out_of_memory |= !place;
+	if (place) {
+		place->frame = place->frame ?: frame;
+		place->ns += ns;
+	}
+	return place;
+}
+
+/* Returns the time on the CPU that the samples stand for. */
+static double add_samples(struct table *functions, const struct call *call, struct texts *texts)
+{
+	uint64_t samples = sample_count(call);
+
+	VEC_EACH(spot, &call->hot_spots) {
+		const struct stack_frame *frame =
+			spot->stack ? stack_caller(spot->stack) ?: spot->stack->frames : NULL;
+		struct place *place =
+			!frame ? NULL
+			       : add_place(functions,
+					   texts_format(texts, "%s %s", frame->module ?: "",
+							function_name(frame).text),
+					   frame,
+					   ratio(spot->count, samples) *
+						   (double)call->breakdown[CAUSE_CPU],
+					   texts);
+
+		if (place)
+			place->usual_share = MAX(place->usual_share, spot->usual_share);
+	}
+	return samples ? (double)call->breakdown[CAUSE_CPU] : 0;
+}
+
+/* The one with most of ALL, or NULL. */
+static const struct stack_frame *main_place(const struct table *places, double all)
+{
+	TABLE_EACH(const struct place, place, places)
+		if (place->ns > all / 2)
+			return place->frame;
+	return NULL;
+}
+
+void locate_slow_code(struct problem *problem, const struct cbt_snapshot *snapshot,
+		      const struct call *const *calls, size_t count, struct texts *texts)
+{
+	struct table functions = { 0 }, modules = { 0 };
+	const struct stack_frame *function, *module;
+	double usual = 0, excess = 0;
+
+	if (text_compare(problem->kind, "slow_code") || problem->worst->cause != CAUSE_CPU)
+		return;
+	for (size_t i = 0; i < count; i++)
+		if (calls[i]->cause == CAUSE_CPU && add_samples(&functions, calls[i], texts) > 0)
+			usual += (double)hist_percentile(
+				&snapshot_node(snapshot, calls[i]->node)->oncpu, 50);
+	TABLE_EACH(struct place, place, &functions) {
+		place->ns = MAX(place->ns - place->usual_share * usual, 0);
+		excess += place->ns;
+		add_place(&modules, place->frame->module, place->frame, place->ns, texts);
+	}
+	function = main_place(&functions, excess);
+	module = main_place(&modules, excess);
+	if (excess > 0) {
+		const char *where =
+			function ? texts_format(texts, "%.300s", function_name(function).text)
+			: module ? module->module
+				 : NULL;
+
+		problem->blame.function = function ? function->function : NULL;
+		problem->blame.module = module ? module->module : NULL;
+		problem->summary =
+			texts_format(texts, "%s ran for too long%s%s.", problem->blame.name,
+				     where ? ", in " : "", where ?: "");
+		evidence_text(problem, "code", where);
+	}
+	table_free(&functions);
+	table_free(&modules);
 }

@@ -220,8 +220,7 @@ static void check_causes(struct survey *survey)
 			  kept, coverage->late + coverage->gaps);
 	if (coverage->by_cause[CAUSE_CPU])
 		UNCHECKED(survey, "Time on the CPU may also be a spin in the program's own code, "
-				  "denormal numbers, or time that "
-				  "a hypervisor took.");
+				  "a slow clock, or time that the firmware took.");
 	if (coverage->by_cause[CAUSE_BLOCKED] || coverage->gaps)
 		UNCHECKED(survey, "A waker that is not traced may itself have waited for another.");
 	UNCHECKED(survey, "Only the traced callbacks were judged: not the device, the server, or "

@@ -120,7 +120,7 @@ static void add_costliest_child(struct long_text *text, const struct cbt_snapsho
 			      call->spans_cut ? "at least " : "", text_time(most).text);
 }
 
-static void add_hot_spot(struct long_text *text, const struct call *call)
+static void add_hot_spot(struct long_text *text, const struct node *node, const struct call *call)
 {
 	const struct hot_spot *hottest = call->hot_spots.items;
 	const struct stack *stack = hottest->stack;
@@ -131,8 +131,9 @@ static void add_hot_spot(struct long_text *text, const struct call *call)
 	VEC_EACH(spot, &call->hot_spots)
 		all += spot->count;
 	long_text_add(text, "; %" PRIu64 " of %s fell in %.300s", hottest->count,
-		      counted(all, "sample").text, frame_name(stack->frames).text);
-	if (hottest->usual_share >= 0)
+		      counted(all, "sample").text, function_name(stack->frames).text);
+	/* Older files have a share even where no call was on time. */
+	if (hottest->usual_share >= 0 && node->late < node->duration.count)
 		long_text_add(text, " (%s in calls on time)", share(hottest->usual_share, 1).text);
 	if (frame_is_runtime(stack->frames))
 		long_text_add(text, "%s", caller_text(", under ", stack).text);
@@ -188,7 +189,7 @@ struct long_text call_explanation(const struct cbt_snapshot *snapshot, const str
 		text = long_text("It computed for %s", total.text);
 		add_costliest_child(&text, snapshot, call);
 		if (call->hot_spots.count)
-			add_hot_spot(&text, call);
+			add_hot_spot(&text, snapshot_node(snapshot, call->node), call);
 		else
 			long_text_add(&text, "%s",
 				      caller_text(", and was seen in ", call->stack).text);

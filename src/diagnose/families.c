@@ -10,6 +10,7 @@
 #include "diagnose/incidents/throttling.h"
 #include "diagnose/interrupts.h"
 #include "diagnose/memory.h"
+#include "diagnose/purpose.h"
 #include "diagnose/scheduling.h"
 #include "diagnose/threads/overload.h"
 #include "diagnose/threads/spinning.h"
@@ -20,7 +21,7 @@
 /* The first to return true has filled in the problem. The last always does. */
 static bool (*const families[])(struct problem *problem, const struct stall *stall) = {
 	explain_stop,	     explain_machine,	 explain_throttling, explain_tracer,
-	explain_chain_end,   explain_scheduling, explain_memory,     explain_interrupts,
+	explain_chain_end,   explain_interrupts, explain_scheduling, explain_memory,
 	explain_spinning,    explain_overload,	 explain_computing,  explain_waits,
 	explain_unexplained,
 };
@@ -134,6 +135,7 @@ struct problem explain_call(const struct inquiry *inquiry, const struct call *ca
 		evidence_text(&problem, "culprit", culprit_text(&stall));
 	ask_families(&problem, &stall);
 	suspect_denormals(&problem, &stall);
+	soften_policy_advice(&problem, &stall);
 	tell_of_demotion(&problem, &stall, call->start_ns + (int64_t)call->duration_ns);
 	return problem;
 }

@@ -1,5 +1,7 @@
 #include "diagnose/glitches.h"
 
+#include "diagnose/computing.h"
+#include "diagnose/recurrence.h"
 #include "diagnose/stuck.h"
 
 #include <string.h>
@@ -69,13 +71,23 @@ static bool waited_for(const struct call *call, int tid)
 	return call->has_culprit && call->culprit.tid == tid;
 }
 
+/* A loop that has missed often starts its clock afresh, which makes one more interval too long. */
+static bool is_aftermath(const struct miss *miss, const struct call *b)
+{
+	const struct call *a = miss->call;
+
+	return a->cause == CAUSE_GAP && a->tid == b->tid && a->start_ns > b->start_ns &&
+	       a->duration_ns < a->deadline_ns && !text_compare(miss->alone.kind, UNEXPLAINED) &&
+	       a->start_ns < b->start_ns + (int64_t)(b->duration_ns + 2 * a->deadline_ns);
+}
+
 /* Whether MISS is only a consequence of OTHER, or the same event seen again. */
 static bool follows_from(const struct miss *miss, struct miss *other, bool by_culprit)
 {
 	const struct call *a = miss->call, *b = other->call;
 
 	if (!covers_half(b, a))
-		return false;
+		return !by_culprit && is_aftermath(miss, b);
 	/* A late call keeps its own cause rather than take none; a gap has none of its own. */
 	if (by_culprit)
 		return a->tid != b->tid && waited_for(a, b->tid) && !a->throttled &&
@@ -153,6 +165,29 @@ static void group_misses(struct miss *misses, size_t count, problem_list *proble
 	table_free(&groups);
 }
 
+/* What only the glitches of a problem together can show. */
+static void review_problems(const struct inquiry *inquiry, struct miss **by_start, size_t count,
+			    problem_list *problems)
+{
+	VEC(const struct call *) *lists = calloc(problems->count + 1, sizeof(*lists));
+	struct texts *texts = inquiry->texts;
+
+	texts->out_of_memory |= !lists;
+	for (size_t i = 0; lists && i < count && !texts->out_of_memory; i++)
+		if (!by_start[i]->follows)
+			texts->out_of_memory |=
+				!VEC_APPEND(&lists[by_start[i]->problem], &by_start[i]->call, 1);
+	for (size_t i = 0; lists && i < problems->count; i++) {
+		if (lists[i].count) {
+			locate_slow_code(&problems->items[i], inquiry->snapshot, lists[i].items,
+					 lists[i].count, texts);
+			note_recurrence(&problems->items[i], lists[i].items, lists[i].count, texts);
+		}
+		VEC_FREE(&lists[i]);
+	}
+	free(lists);
+}
+
 static void add_misses(const struct inquiry *inquiry, problem_list *problems, const char **advice)
 {
 	const struct cbt_snapshot *snapshot = inquiry->snapshot;
@@ -175,6 +210,7 @@ static void add_misses(const struct inquiry *inquiry, problem_list *problems, co
 	link_misses(by_start, count, true);
 	link_misses(by_start, count, false);
 	group_misses(misses, count, problems, inquiry->texts);
+	review_problems(inquiry, by_start, count, problems);
 	for (size_t i = 0; i < count && !inquiry->texts->out_of_memory; i++) {
 		struct problem *problem = &problems->items[origin_of(&misses[i])->problem];
 

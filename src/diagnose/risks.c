@@ -1,6 +1,8 @@
 #include "diagnose/risks.h"
 
+#include "diagnose/incidents/demotion.h"
 #include "diagnose/memory.h"
+#include "diagnose/purpose.h"
 #include "diagnose/scheduling.h"
 #include "diagnose/stuck.h"
 #include "model/totals.h"
@@ -12,12 +14,13 @@ static void add_headroom(const struct inquiry *inquiry, const struct coverage *c
 			 problem_list *risks)
 {
 	double used = deadline_used(coverage->closest);
-	struct problem risk = { .kind = UNEXPLAINED,
-				.summary = "",
-				.advice = "Use a larger buffer, or do less in one call." };
+	struct problem risk = { .kind = UNEXPLAINED, .summary = "" };
 
 	if (used < TIGHT || used > 1 || coverage->late)
 		return;
+	risk.advice = texts_format(
+		inquiry->texts, "%s.",
+		advice_on_work(purpose_of(inquiry->snapshot, coverage->tightest, NULL)));
 	if (coverage->closest_details)
 		risk = explain_call(inquiry, coverage->closest_details);
 	risk.summary = texts_format(inquiry->texts, "%s%s%s",
@@ -51,9 +54,13 @@ static void add_policy(const struct inquiry *inquiry, const problem_list *proble
 
 		if (!node || !node->deadline_ns || thread_policy(thread) != POLICY_ORDINARY)
 			continue;
+		if (!find_demotion(inquiry->snapshot, thread->tid, INT64_MAX) &&
+		    !needs_real_time(inquiry->snapshot, thread))
+			continue;
 		stall = stall_of(inquiry, &call);
 		stall.thread = thread;
 		explain_no_realtime(&risk, &stall, "");
+		tell_of_demotion(&risk, &stall, INT64_MAX);
 		if (!is_blamed_for(problems, &risk) && !count++)
 			first = risk;
 	}
@@ -148,10 +155,13 @@ static void add_unsafe_work(const struct inquiry *inquiry, const struct total *t
 	tell_once(inquiry, sentences, &risk, total, risks);
 }
 
-static bool has_deadline_above(const struct cbt_snapshot *snapshot, int id)
+/* A video frame or a helper may allocate and make syscalls, until that makes it late. */
+static bool must_not_block(const struct cbt_snapshot *snapshot, int id)
 {
 	const struct node *node = snapshot_node(snapshot, id);
 
+	if (purpose_of(snapshot, node, NULL) >= PURPOSE_VIDEO)
+		return false;
 	while (node && !node->deadline_ns)
 		node = snapshot_node(snapshot, node->parent);
 	return node;
@@ -174,7 +184,7 @@ static void add_findings(const struct inquiry *inquiry, const problem_list *prob
 			kinds = 0;
 		root = total->root;
 		if (finding->scope != SCOPE_CALLBACK || kinds & 1U << finding->kind ||
-		    !has_deadline_above(inquiry->snapshot, finding->node))
+		    !must_not_block(inquiry->snapshot, finding->node))
 			continue;
 		kinds |= 1U << finding->kind;
 		add_unsafe_work(inquiry, total, problems, &sentences, risks);

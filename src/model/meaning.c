@@ -210,6 +210,30 @@ bool call_was_in_timer(const struct call *call)
 	return call->cause == CAUSE_IRQ && meaning_of(call->detail, timers, false);
 }
 
+enum interrupt_kind interrupt_kind(const char *name)
+{
+	static const struct pattern kinds[] = {
+		{ "softirq*", INTERRUPT_SOFT },
+		{ "call from another core", INTERRUPT_FROM_CORE },
+		{ "irq/[0-9]*-*", INTERRUPT_THREAD },
+		{ 0 },
+	};
+
+	return meaning_of(name, kinds, INTERRUPT_DEVICE);
+}
+
+enum purpose name_purpose(const char *name)
+{
+	static const struct pattern names[] = {
+		{ "*[Hh]otkey*", PURPOSE_HELPER },	 { "*[Aa]udio*", PURPOSE_AUDIO },
+		{ "*[Aa][Ll][Ss][Aa]*", PURPOSE_AUDIO }, { "*[Ss]ound*", PURPOSE_AUDIO },
+		{ "*data-loop*", PURPOSE_AUDIO },	 { "*[Vv]ideo*", PURPOSE_VIDEO },
+		{ "*[Gg]raphics*", PURPOSE_VIDEO },	 { 0 },
+	};
+
+	return meaning_of(name, names, PURPOSE_UNKNOWN);
+}
+
 enum policy_class thread_policy(const struct thread_info *thread)
 {
 	static const struct pattern policies[] = { { "SCHED_FIFO", POLICY_REAL_TIME },

@@ -62,6 +62,25 @@ bool call_was_held_up(const struct call *call);
 /* Whether the interrupt that a call spent its time in is the core's own timer. */
 bool call_was_in_timer(const struct call *call);
 
+enum interrupt_kind {
+	INTERRUPT_DEVICE,
+	INTERRUPT_SOFT,
+	INTERRUPT_FROM_CORE,
+	INTERRUPT_THREAD,
+};
+/* By a call's `detail`, or by the comm of a thread, which is a handler only for INTERRUPT_THREAD.
+ */
+enum interrupt_kind interrupt_kind(const char *name);
+
+enum purpose {
+	PURPOSE_UNKNOWN,
+	PURPOSE_AUDIO,
+	PURPOSE_VIDEO,
+	PURPOSE_HELPER,
+};
+/* What the name of a thread or callback says that it is for. */
+enum purpose name_purpose(const char *name);
+
 enum policy_class {
 	POLICY_UNKNOWN,
 	POLICY_ORDINARY,

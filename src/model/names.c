@@ -75,6 +75,14 @@ struct long_text frame_name(const struct stack_frame *frame)
 	return frame->function ? long_text("%s", frame->function) : frame_text(frame);
 }
 
+struct long_text function_name(const struct stack_frame *frame)
+{
+	struct stack_frame start = *frame;
+
+	start.address -= frame->offset;
+	return frame_name(&start);
+}
+
 struct long_text finding_text(const struct finding *finding)
 {
 	const char *name = finding->name ? finding->name : "?";

@@ -41,5 +41,7 @@ const struct stack_frame *stack_caller(const struct stack *stack);
 
 /* The function, or module`0xaddress without a symbol. */
 struct long_text frame_name(const struct stack_frame *frame);
+/* The same, but the address is the function's own, so that all of its samples share it. */
+struct long_text function_name(const struct stack_frame *frame);
 
 #endif

@@ -4,6 +4,8 @@
 #include "diagnose/explain.h"
 #include "diagnose/incidents/machine.h"
 
+#include <sys/param.h>
+
 #define MAX_PROBLEMS 5
 #define MAX_STUCK_CALLS 3
 #define MAX_RISKS 4
@@ -51,6 +53,20 @@ static void say_what_it_did(struct answer *answer, const struct call *call)
 		SAY(answer, TONE_PLAIN, 2, "In all: %s.", call_breakdown(call).text);
 }
 
+/* Cold caches slow the usual code down, but not by much. */
+static void say_migrations(struct answer *answer, const struct problem *problem)
+{
+	const struct node *root = snapshot_root_of(answer->snapshot, problem->worst->node);
+
+	if (text_compare(problem->kind, "slow_code") ||
+	    root->migrations < MAX(problem->count, node_count(root) / 10) ||
+	    problem->worst->breakdown[CAUSE_CPU] > 2 * hist_percentile(&root->oncpu, 50))
+		return;
+	SAY(answer, TONE_PLAIN, 2,
+	    "It migrated between cores in %" PRIu64 " of %s, which leaves its caches cold.",
+	    root->migrations, counted(node_count(root), "call").text);
+}
+
 static void say_problem(struct answer *answer, const struct problem *problem)
 {
 	const struct cbt_snapshot *snapshot = answer->snapshot;
@@ -61,6 +77,7 @@ static void say_problem(struct answer *answer, const struct problem *problem)
 	SAY(answer, TONE_PLAIN, 2, "%s", call_headline(snapshot, problem->worst).text);
 	if (!is_told_by_its_incident(problem))
 		say_what_it_did(answer, problem->worst);
+	say_migrations(answer, problem);
 	if (mark)
 		SAY(answer, TONE_PLAIN, 2, "The mark \"%.200s\" followed at %s.", mark->text ?: "",
 		    moment(mark->at_ns).text);
@@ -195,19 +212,6 @@ static void say_risks(struct answer *answer)
 		    counted(shown - MAX_RISKS, "more risk").text);
 }
 
-static void say_migrations(struct answer *answer)
-{
-	const struct node *most = NULL;
-
-	CHILD_EACH(root, answer->snapshot, NO_NODE)
-		if (root->migrations > (most ? most->migrations : 0))
-			most = root;
-	if (most)
-		SAY(answer, TONE_PLAIN, 0, "%.300s migrated between cores in %" PRIu64 " of %s.",
-		    node_text(answer->snapshot, most).text, most->migrations,
-		    counted(node_count(most), "call").text);
-}
-
 static void say_all(struct answer *answer)
 {
 	const struct verdict *verdict = &answer->verdict;
@@ -231,7 +235,6 @@ static void say_all(struct answer *answer)
 	else
 		SAY(answer, TONE_WARNING, 0, "No call was timed, so there is nothing to judge.");
 	say_risks(answer);
-	say_migrations(answer);
 }
 
 bool answer_write(const struct cbt_snapshot *snapshot, answer_line_fn *write, void *context)

@@ -20,7 +20,7 @@ static void write_hot_spots(struct page *page, const struct call *call)
 
 		fprintf(page->out, "    %6s %6s  %s%s\n", share(spot->count, samples).text,
 			spot->usual_share < 0 ? "-" : share(spot->usual_share, 1).text,
-			stack ? frame_name(stack->frames).text : "[unknown stack]",
+			stack ? function_name(stack->frames).text : "[unknown stack]",
 			stack && stack_caller(stack) != stack->frames
 				? caller_text(", under ", stack).text
 				: "");

@@ -2,6 +2,7 @@
 
 struct place {
 	const char *module, *function;
+	uint64_t start; /* of a function without a name */
 };
 
 /* Samples whose innermost frame is there, and samples with any frame there. */
@@ -17,7 +18,7 @@ static int compare_heat(const void *first, const void *second)
 	int order = COMPARE(b->self, a->self) ?: COMPARE(b->total, a->total);
 
 	return order ?: text_compare(a->place.module, b->place.module)
-			?: text_compare(a->place.function, b->place.function);
+			?: text_compare(a->place.function, b->place.function) ?: COMPARE(a->place.start, b->place.start);
 }
 
 static bool add_sample(struct table *table, const struct sample *sample, bool by_function)
@@ -26,7 +27,10 @@ static bool add_sample(struct table *table, const struct sample *sample, bool by
 	const struct stack_frame *frames = sample->stack ? sample->stack->frames : &nowhere;
 
 	for (size_t i = 0; i < (sample->stack ? sample->stack->count : 1); i++) {
-		struct place place = { frames[i].module, by_function ? frames[i].function : NULL };
+		struct place place = { frames[i].module, by_function ? frames[i].function : NULL,
+				       by_function && !frames[i].function
+					       ? frames[i].address - frames[i].offset
+					       : 0 };
 		struct heat *heat = table_get(table, &place, sizeof(place), sizeof(*heat));
 
 		if (!heat)
@@ -45,6 +49,8 @@ static struct long_text place_text(const struct place *place, bool by_function)
 		return long_text("%s", place->function ?: "[unknown]");
 	if (!by_function)
 		return long_text("%s", place->module);
+	if (place->start)
+		return long_text("%s`0x%" PRIx64, place->module, place->start);
 	return long_text("%s`%s", place->module, place->function ?: "[no symbol]");
 }
 

@@ -1,0 +1,81 @@
+#include "diagnose/purpose.h"
+
+#include <math.h>
+
+/* With more time than this, the ordinary scheduler does well enough. */
+#define LONGEST_URGENT_NS 25000000
+/* Closer than any usual audio block comes: 2048 frames at 48 kHz are 2.4% from 24 a second. */
+#define FRAME_RATE_TOLERANCE 0.005
+
+/* 25 and 50 a second are left out, since voice has them too. */
+static bool is_frame_period(uint64_t period_ns)
+{
+	static const double rates[] = { 24, 30, 60, 120, 144 };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(rates); i++)
+		if (fabs((double)period_ns * rates[i] / 1e9 - 1) < FRAME_RATE_TOLERANCE)
+			return true;
+	return false;
+}
+
+enum purpose purpose_of(const struct cbt_snapshot *snapshot, const struct node *node,
+			const struct thread_info *thread)
+{
+	const struct node *root = snapshot_root_of(snapshot, node->id);
+	enum purpose named = name_purpose(root->name) ?: name_purpose(thread ? thread->comm : NULL);
+
+	if (named)
+		return named;
+	if (is_frame_period(root->period_ns))
+		return PURPOSE_VIDEO;
+	/* A program that names its scopes names those of its audio and video so. */
+	return root->kind == NODE_SCOPE ? PURPOSE_HELPER : PURPOSE_UNKNOWN;
+}
+
+/* A process's stream is its quickest loop, or a real-time one that is as quick. */
+static bool is_outranked(const struct cbt_snapshot *snapshot, const struct thread_info *thread,
+			 const struct node *own)
+{
+	VEC_EACH(other, &snapshot->threads) {
+		const struct node *node = snapshot_node(snapshot, other->node);
+
+		if (other->pid != thread->pid || !node || !node->deadline_ns)
+			continue;
+		if (period_is_near(node->deadline_ns, own->deadline_ns)
+			    ? has_real_time_policy(other)
+			    : node->deadline_ns < own->deadline_ns)
+			return true;
+	}
+	return false;
+}
+
+bool needs_real_time(const struct cbt_snapshot *snapshot, const struct thread_info *thread)
+{
+	const struct node *node = snapshot_node(snapshot, thread->node);
+	enum purpose purpose = purpose_of(snapshot, node, thread);
+
+	if (purpose != PURPOSE_UNKNOWN)
+		return purpose == PURPOSE_AUDIO;
+	/* The user or an audio framework has picked these out. */
+	if (node->period_source == PERIOD_GIVEN || !node->period_ns ||
+	    node->kind == NODE_FUNCTION || node->kind == NODE_SPAN)
+		return true;
+	return node->kind == NODE_CYCLE && node->deadline_ns <= LONGEST_URGENT_NS &&
+	       !is_outranked(snapshot, thread, node);
+}
+
+void soften_policy_advice(struct problem *problem, const struct stall *stall)
+{
+	if (!text_compare(problem->kind, "no_realtime") &&
+	    purpose_of(stall->snapshot, stall->node, stall->thread) >= PURPOSE_VIDEO)
+		problem->advice =
+			"Run fewer busy programs beside it, or lower their priority (nice).";
+}
+
+const char *advice_on_work(enum purpose purpose)
+{
+	if (purpose == PURPOSE_VIDEO)
+		return "Do less work for one frame, or lower the resolution or the frame rate";
+	return purpose == PURPOSE_HELPER ? "Do less work in one call"
+					 : "Do less work in one call, or use a larger buffer";
+}

@@ -1,0 +1,20 @@
+/* What a callback is for, as far as its name and pace tell, so that advice suits it. */
+#ifndef DIAGNOSE_PURPOSE_H
+#define DIAGNOSE_PURPOSE_H
+
+#include "diagnose/problem.h"
+
+/* That of the root above NODE, which THREAD runs. THREAD may be NULL. */
+enum purpose purpose_of(const struct cbt_snapshot *snapshot, const struct node *node,
+			const struct thread_info *thread);
+
+/* Whether an ordinary thread that has not glitched should be told to get a real-time policy. */
+bool needs_real_time(const struct cbt_snapshot *snapshot, const struct thread_info *thread);
+
+/* A late video or helper thread is not told to get one either. */
+void soften_policy_advice(struct problem *problem, const struct stall *stall);
+
+/* "Do less work in one call, or use a larger buffer", without the full stop. */
+const char *advice_on_work(enum purpose purpose);
+
+#endif
