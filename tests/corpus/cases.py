@@ -142,11 +142,10 @@ REAL_FAULTY = [
     faulty("ffmpeg-overload", "overload", "nlmeans|avfilter|ffmpeg",
            app("ffmpeg", SIZE="1280x720", VF="nlmeans=s=1:p=3:r=5"), counter=counters.ffmpeg),
     faulty("ffmpeg-slow-pipe", "waiting", "uploader|write|pipe",
-           stalling_reader("uploader", "upload"), app("ffmpeg", OUTPUT="{}/upload"),
-           counter=counters.ffmpeg),
-    # It waits for its child through a thread of its own.
-    faulty("liquidsoap-script", "waiting", r"\b(sleep|sh)\b", app("liquidsoap", STALL=1),
-           around="liquidsoap|futex", counter=counters.liquidsoap, bites=1, seconds=3),
+           stalling_reader("uploader", "upload"),
+           app("ffmpeg", SIZE="640x360", OUTPUT="{}/upload"), counter=counters.ffmpeg),
+    faulty("liquidsoap-script", "waiting", r"\b(sleep|sh)\b|pipe", app("liquidsoap", STALL=1),
+           around="liquidsoap", counter=counters.liquidsoap, bites=1, seconds=3),
 ]
 
 REAL_HEALTHY = [

@@ -86,7 +86,7 @@ static void upload(void)
 
 	for (int64_t stall = now() + ms(500); read(pipe, data, sizeof(data)) > 0;)
 		if (now() > stall) {
-			sleep_for(ms(400));
+			sleep_for(ms(500));
 			stall = now() + about(500);
 		}
 }
