@@ -33,6 +33,8 @@ struct budgeted {
 
 static struct budgeted budgeted_calls(const struct node *node)
 {
+	double spanned_ns =
+		ratio(node->interval.sum, node->interval.count) * (double)node->duration.count;
 	struct budgeted calls = { 0 };
 
 	for (size_t i = 0; i < node_period_count(node); i++) {
@@ -48,6 +50,9 @@ static struct budgeted budgeted_calls(const struct node *node)
 			calls.load.budget_ns = budget;
 		}
 	}
+	/* Several calls in each period share it. */
+	if (node->period_ns && spanned_ns > 0 && spanned_ns < calls.available_ns * 0.8)
+		calls.available_ns = spanned_ns;
 	return calls;
 }
 

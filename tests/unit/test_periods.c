@@ -1,5 +1,8 @@
-/* Inferring periods from replayed calls. */
+/* Choosing and inferring periods from replayed calls. */
 #include "replay.h"
+
+#include "clocks/reader.h"
+#include "model/figures.h"
 
 static struct cbt_snapshot *snapshot;
 
@@ -184,6 +187,72 @@ static void a_declared_period_ends_inference(void **state)
 	assert_int_equal(replay.streams[0].pace.period, 0);
 }
 
+static void declare_clock(uint64_t period, uint64_t buffer, bool is_own)
+{
+	replay.clock = (struct clock){ .is_own = is_own };
+	clock_set_times(&replay.clock, period, buffer);
+}
+
+static void a_stream_that_is_always_too_slow_keeps_its_clock(void **state)
+{
+	(void)state;
+	declare_clock(5 * MS, 0, true);
+	replay_ticks(5, 10 * MS, 7 * MS);
+	assert_int_equal(root()->period_source, PERIOD_DECLARED);
+	assert_int_equal(root()->period_ns, 5 * MS);
+	assert_true(root()->late >= 40);
+}
+
+static void a_deep_buffer_is_the_deadline(void **state)
+{
+	(void)state;
+	declare_clock(10 * MS, 40 * MS, true);
+	replay_ticks(3, 10 * MS, MS);
+	replay_call(0, 35 * MS, 25 * MS);
+	replay_ticks(2, 10 * MS, MS);
+	assert_int_equal(root()->deadline_ns, 30 * MS);
+	assert_int_equal(root()->late + root()->gaps, 0);
+	replay_call(0, 45 * MS, 35 * MS);
+	replay_ticks(2, 10 * MS, MS);
+	assert_int_equal(root()->late, 1);
+	assert_int_equal(root()->gaps, 1);
+}
+
+static void a_clock_of_another_rhythm_is_not_taken(void **state)
+{
+	(void)state;
+	declare_clock(5 * MS, 0, false);
+	replay_ticks(5, 20 * MS, 7 * MS);
+	assert_int_equal(root()->period_source, PERIOD_INFERRED);
+	assert_int_equal(root()->period_ns, 20 * MS);
+	assert_int_equal(root()->late + root()->gaps, 0);
+}
+
+static void a_paused_stream_has_no_gap(void **state)
+{
+	(void)state;
+	declare_clock(10 * MS, 0, true);
+	replay_ticks(3, 10 * MS, MS);
+	replay.clock.is_paused = true;
+	for (int tick = 0; tick < 5; tick++)
+		replay_drain();
+	replay.clock.is_paused = false;
+	replay_call(0, 500 * MS, MS);
+	replay_ticks(3, 10 * MS, MS);
+	assert_int_equal(root()->gaps, 0);
+}
+
+static void the_calls_of_one_period_add_up_to_its_load(void **state)
+{
+	const struct node *node;
+
+	(void)state;
+	replay_begin((struct callback){ .period_ns = 20 * MS });
+	replay_ticks(3, 5 * MS, 2 * MS);
+	node = root();
+	assert_float_equal(node_load(snapshot, node).mean, 0.4, 0.001);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -204,6 +273,12 @@ int main(void)
 						end),
 		cmocka_unit_test_setup_teardown(
 			a_long_life_lends_its_period_only_to_a_short_one_that_agrees, begin, end),
+		cmocka_unit_test_setup_teardown(a_stream_that_is_always_too_slow_keeps_its_clock,
+						begin, end),
+		cmocka_unit_test_setup_teardown(a_deep_buffer_is_the_deadline, begin, end),
+		cmocka_unit_test_setup_teardown(a_clock_of_another_rhythm_is_not_taken, begin, end),
+		cmocka_unit_test_setup_teardown(a_paused_stream_has_no_gap, begin, end),
+		cmocka_unit_test_teardown(the_calls_of_one_period_add_up_to_its_load, end),
 		cmocka_unit_test_teardown(a_given_period_stays, end),
 		cmocka_unit_test_teardown(a_declared_period_ends_inference, end),
 	};
