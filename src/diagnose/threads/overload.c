@@ -13,6 +13,16 @@
 #define ADVICE_ON_WORK "Give it less to do, or spread the work over more threads."
 #define ADVICE_ON_WAIT "Move the wait to another thread, or overlap it with the work."
 
+/* With several calls in a period, only some of them are late although the thread never rests. */
+static bool is_always_behind(const struct node *node)
+{
+	return node->duration.count >= CALLS_FOR_OVERLOAD &&
+	       (node->late > node->duration.count / 2 ||
+		(node->late >= CALLS_FOR_OVERLOAD &&
+		 node->interval.count > node->duration.count / 2 &&
+		 ratio(node->duration.sum, node->interval.sum) > 0.9));
+}
+
 bool explain_overload(struct problem *problem, const struct stall *stall)
 {
 	const struct call *call = stall->call;
@@ -22,8 +32,7 @@ bool explain_overload(struct problem *problem, const struct stall *stall)
 	bool waits_by_itself = call->cause == CAUSE_BLOCKED && call_culprit(call) == CULPRIT_NONE &&
 			       call_wait(call) != WAIT_NO_SYSCALL;
 
-	if (node->duration.count < CALLS_FOR_OVERLOAD || node->late <= node->duration.count / 2 ||
-	    (!computes && !waits_by_itself))
+	if (!is_always_behind(node) || (!computes && !waits_by_itself))
 		return false;
 	blame_slow_callback(problem, stall, true);
 	problem->advice = computes ? ADVICE_ON_WORK : ADVICE_ON_WAIT;
