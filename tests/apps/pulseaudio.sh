@@ -3,7 +3,8 @@
 # Starts a private PulseAudio server with a null sink, and perhaps a client. Prints "PID n" (the
 # client, or else the server; the environment of each has PULSE_SERVER), then runs for SECONDS.
 # Env: CLIENT=paplay (20 ms of latency), aplay (four periods of 10 ms) or sdl (512 frames a call),
-# TARGET=pulseaudio (print the server all the same), and those of audio_common.sh.
+# WORK_US and SPIKE_US (see sdl_tone.c), TARGET=pulseaudio (print the server all the same), and
+# those of audio_common.sh.
 set -euo pipefail
 # shellcheck source-path=SCRIPTDIR source=audio_common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/audio_common.sh"
