@@ -38,6 +38,7 @@ enum calling {
 struct choice {
 	struct wait_key wait;
 	__u32 callback, calling;
+	__u32 by_name; /* BPF chose it, for as long as the thread keeps its name */
 };
 
 /* What the task iterator writes for each thread. */

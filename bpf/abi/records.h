@@ -8,6 +8,7 @@
 #include "abi/processes.h"
 #include "abi/sites.h"
 #include "abi/stack_cache.h"
+#include "abi/thread_names.h"
 
 /* A row needs a struct NAME_record here, and an on_NAME in src/session/records.c to compile. */
 #define EACH_RECORD(ROW)                                                                           \
@@ -20,6 +21,7 @@
 	ROW(instance)                                                                              \
 	ROW(scope_period)                                                                          \
 	ROW(thread)                                                                                \
+	ROW(thread_name)                                                                           \
 	ROW(activity)                                                                              \
 	ROW(absence)                                                                               \
 	ROW(thread_sample)                                                                         \
@@ -192,6 +194,13 @@ struct thread_record {
 	struct who who;
 };
 
+/* A name has taken a spare callback. */
+struct thread_name_record {
+	struct record_header header;
+	struct thread_name name;
+	struct name_owner owner;
+};
+
 /* What a thread of a traced process has done since its last such record. */
 struct activity_record {
 	struct record_header header;
@@ -268,6 +277,7 @@ struct arguments_record {
 /* A hit of ROLE_WATCH_STACK. */
 struct sighting_record {
 	struct record_header header;
+	__u64 argument; /* the site's first */
 	__u32 site, stack;
 };
 

@@ -12,7 +12,7 @@ struct settings {
 	__u32 roles; /* a bit for each enum role that a site may have */
 	__u8 audit_syscalls, audit_faults, whole_thread, events, full_samples;
 	__u8 uretprobe, follow_children, holds, sees_syscalls;
-	__u8 has_cycles, has_watch, reads_arguments;
+	__u8 has_cycles, has_watch, names_threads, reads_arguments;
 };
 
 /* How often calls are due, and how long each may take; 0 for none. */

@@ -138,6 +138,7 @@ int end_scope(struct thread *thread, const struct hit *hit);
 int cycle_enter_syscall(struct thread *thread, __u32 number);
 int cycle_leave_syscall(struct thread *thread, __u32 number, __s64 result);
 int cycle_sleep(struct thread *thread);
+int cycle_exit(struct thread *thread);
 int watch_wait(__u32 number, __s64 result);
 
 /* ---- histograms.bpf.c, rows.bpf.c, recorder.bpf.c ---- */

@@ -70,8 +70,18 @@ static __always_inline bool is_own_wait(struct thread *thread, __u32 number)
 	if (number == NR_RESTART_SYSCALL)
 		return thread->wait_interrupted;
 	return number == thread->choice.wait.syscall && identify_wait(number, &wait) &&
-	       wait.sp == thread->choice.wait.sp && wait.object == thread->choice.wait.object &&
+	       wait.sp == thread->choice.wait.sp &&
+	       (wait.object == thread->choice.wait.object ||
+		(number == NR_FUTEX && !thread->choice.wait.object)) &&
 	       wait.operation == thread->choice.wait.operation;
+}
+
+/* A worker is idle only in its pool's kind of futex; any other sleep is part of its work. */
+static __always_inline bool ends_burst(struct thread *thread, __u32 number)
+{
+	return thread->choice.wait.syscall != NR_FUTEX || number == NR_RESTART_SYSCALL ||
+	       (number == NR_FUTEX && (SYSCALL_ARG1(user_registers()) & FUTEX_OPERATION_MASK) ==
+					      thread->choice.wait.operation);
 }
 
 static __always_inline int end_cycle(struct thread *thread)
@@ -82,6 +92,17 @@ static __always_inline int end_cycle(struct thread *thread)
 		current_frame(thread, REGISTER_SP(user_registers()));
 	thread->cycle_open = false;
 	return close_frame(thread, (int)thread->cycle_frame);
+}
+
+/* A thread that leaves its loop for good was in no cycle. A plain burst still counts, untimed. */
+GLOBAL int cycle_exit(struct thread *thread)
+{
+	if (!thread || !thread->cycle_open || bpf_get_current_task_btf()->flags & PF_SIGNALED ||
+	    (thread->choice.calling == CALLING_BURSTS && !thread->pace.deadline))
+		return 0;
+	thread->cycle_open = false;
+	release_frame(thread, &AT(thread->frames, thread->cycle_frame), (int)thread->cycle_frame);
+	return 0;
 }
 
 GLOBAL int follow_choice(struct thread *thread)
@@ -110,7 +131,7 @@ GLOBAL int cycle_enter_syscall(struct thread *thread, __u32 number)
 	if (!thread)
 		return false;
 	if (thread->choice.calling == CALLING_BURSTS) {
-		thread->syscall.ends_call_if_it_sleeps = true;
+		thread->syscall.ends_call_if_it_sleeps = ends_burst(thread, number);
 		return false;
 	}
 	if (thread->choice.calling == CALLING_NONE || !is_own_wait(thread, number))

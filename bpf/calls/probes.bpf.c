@@ -85,7 +85,7 @@ GLOBAL int send_mark(__u32 site)
 	return 0;
 }
 
-GLOBAL int send_sighting(__u32 site)
+GLOBAL int send_sighting(__u32 site, __u64 argument)
 {
 	struct thread *thread = traced_thread(current_tid());
 	struct sighting_record *record;
@@ -106,6 +106,7 @@ GLOBAL int send_sighting(__u32 site)
 		return 0;
 	record->site = site;
 	record->stack = stack;
+	record->argument = argument;
 	submit(&record->header, AT_ONCE);
 	return 0;
 }
@@ -191,7 +192,7 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 		break;
 	case ROLE_WATCH_STACK:
 		if (USES(ROLE_WATCH_STACK) && process_of(generation))
-			send_sighting(hit->site);
+			send_sighting(hit->site, hit->args[0]);
 		break;
 	}
 	if (thread)

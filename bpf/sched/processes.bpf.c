@@ -65,6 +65,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	if (tid != tgid) {
 		if (process)
 			count_thread_change(process);
+		follow_if_named(child, child->comm);
 		return 0;
 	}
 	remove_process(tgid);
@@ -91,6 +92,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 		return 0;
 	remove_thread(old_tid, false);
 	remove_thread(task->pid, false);
+	follow_if_named(task, task->comm);
 	process->generation = ADD(last_generation, 1) + 1;
 	count_thread_change(process);
 	announce_code(process, false);

@@ -28,6 +28,7 @@ MAP(cpus, PERCPU_ARRAY, __u32, struct cpu, 1, 0);
 extern struct filters filters;
 
 int add_current_thread(void);
+int choose_by_name(__u32 tgid, __u32 tid, const struct thread_name *name);
 /* Counts what the thread leaves open, and frees all that it had. */
 int remove_thread(__u32 tid, bool process_is_ending);
 /* Says that the current process is new, or has mapped code. */
@@ -70,6 +71,17 @@ static __always_inline bool end_session(struct thread *thread)
 	__u32 session = control.session;
 
 	return SWAP(thread->session, session, 0);
+}
+
+/* Follows the task's bursts if a spec matches TEXT, its name from now on. */
+static __always_inline void follow_if_named(const struct task_struct *task, const char *text)
+{
+	struct thread_name name = { 0 };
+
+	if (!settings.names_threads || !AT(filters.processes, task->tgid))
+		return;
+	bpf_probe_read_kernel_str(name.text, sizeof(name.text), text);
+	choose_by_name(task->tgid, task->pid, &name);
 }
 
 static __always_inline void identify(struct who *who, struct task_struct *task)

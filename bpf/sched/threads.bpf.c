@@ -71,6 +71,8 @@ GLOBAL int remove_thread(__u32 tid, bool process_is_ending)
 	struct thread *thread = bpf_map_lookup_elem(&threads, &tid);
 
 	if (thread && end_session(thread)) {
+		if (settings.has_cycles)
+			cycle_exit(thread);
 		/* Its memory may be gone, so only the stack pointer can show that a frame is dead.
 		 */
 		if (process_is_ending && current_frame(thread, REGISTER_SP(user_registers())) >= 0)

@@ -186,7 +186,7 @@ int body_read(struct body *body, struct module *module, uint64_t address, struct
 	if (!module->arch)
 		return fail(error,
 			    "%s is 32-bit or foreign code, whose functions cannot be probed; use "
-			    "-c cycle or -c thread:NAME",
+			    "-c thread:NAME",
 			    module_name(module));
 	if (!body_add_part(body, address, error))
 		return -1;

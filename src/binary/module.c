@@ -202,6 +202,11 @@ int module_fd(const struct module *module)
 	return module->fd;
 }
 
+bool module_is_foreign(const struct module *module)
+{
+	return module->elf && !module->arch;
+}
+
 bool module_is_go(const struct module *module)
 {
 	GElf_Shdr header;

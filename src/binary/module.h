@@ -25,6 +25,8 @@ const char *module_path(const struct module *module);	  /* as the target sees it
 const char *module_build_id(const struct module *module); /* hex, or NULL */
 int module_fd(const struct module *module);		  /* -1 for the vDSO */
 bool module_is_go(const struct module *module);
+/* 32-bit code, or that of another architecture. */
+bool module_is_foreign(const struct module *module);
 bool module_imports(struct module *module, const char *symbol);
 
 /*

@@ -5,6 +5,7 @@
 #include "collect/build_calls.h"
 #include "collect/build_tree.h"
 #include "collect/incidents.h"
+#include "model/meaning.h"
 #include "process/host.h"
 
 /* In a window, an open call younger than this is taken for one that is about to end. */
@@ -15,11 +16,11 @@ static enum finding_scope scope_of(struct builder *builder, const struct tally_k
 {
 	const struct node *node = &builder->snapshot->nodes.items[finding->node];
 	const struct known_stack *stack = stack_of(&builder->recording->stacks, key->stack);
+	bool by_waits = node->kind == NODE_CYCLE || node->kind == NODE_THREAD;
 
-	if (key->between)
+	if (key->between || (by_waits && stack_is_exiting(finding->stack)))
 		return SCOPE_BETWEEN;
-	if ((key->type == TALLY_SYSCALL || key->type == TALLY_LOCK) &&
-	    (node->kind == NODE_CYCLE || node->kind == NODE_THREAD) &&
+	if ((key->type == TALLY_SYSCALL || key->type == TALLY_LOCK) && by_waits &&
 	    framework_owns_call(finding->name, &stack->raw))
 		return SCOPE_FRAMEWORK;
 	return SCOPE_CALLBACK;
@@ -36,12 +37,12 @@ static void add_finding(struct builder *builder, const struct tally_key *key,
 		     tally_has_site(key) ? builder->recording->sites.items[key->what].name : NULL,
 		     finding);
 	finding->node = builder->node_ids[key->node];
+	finding->stack = builder_stack(builder, key->stack);
 	finding->scope = scope_of(builder, key, finding);
 	finding->count = total->count;
 	finding->blocked = total->blocked;
 	finding->errors = total->errors;
 	finding->blocked_ns = total->blocked_ns;
-	finding->stack = builder_stack(builder, key->stack);
 	builder->snapshot->out_of_memory |= !hist_merge(&finding->duration, &total->duration);
 	/* A lock that was taken in one window may have been waited for in the next. */
 	if (finding->count < finding->blocked)

@@ -86,6 +86,18 @@ static void add_stalls(struct builder *builder, const struct thread_log *log,
 	VEC_SORT(&thread->stalls, by_start);
 }
 
+/* One that its producer wakes has caught up since. */
+static void add_backlog(struct builder *builder, struct thread_activity *thread)
+{
+	VEC_EACH(backlog, &builder->recording->backlogs) {
+		if (backlog->tid != thread->tid || thread->rounds_by_waker > thread->rounds / 10)
+			continue;
+		thread->backlogged = true;
+		thread->producer = backlog->producer;
+		thread->wait_stack = builder_stack(builder, backlog->stack);
+	}
+}
+
 static void add_thread(struct builder *builder, const struct thread_log *log)
 {
 	struct thread_activity *thread = NAMER_ADD(&builder->names, &builder->snapshot->activity);
@@ -116,6 +128,7 @@ static void add_thread(struct builder *builder, const struct thread_log *log)
 			thread->rounds_by_waker = log->wakers[i].wakes;
 		}
 	}
+	add_backlog(builder, thread);
 	add_samples(builder, log, thread);
 	add_stalls(builder, log, thread);
 }

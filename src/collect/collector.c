@@ -421,6 +421,7 @@ static bool copy_facts(const struct collector *collector, struct recording *reco
 	recording->nodes.early_unmatched_end = collector->nodes.list.early_unmatched_end;
 	return VEC_APPEND_ALL(&recording->nodes, &collector->nodes.list) &&
 	       VEC_APPEND_ALL(&recording->callbacks, &collector->plan->callbacks) &&
+	       VEC_APPEND_ALL(&recording->backlogs, &collector->plan->backlogs) &&
 	       VEC_APPEND_ALL(&recording->sites, &collector->sites) &&
 	       VEC_APPEND_ALL(&recording->open_calls, &collector->open_calls) &&
 	       VEC_APPEND_ALL(&recording->stacks, &collector->stacks.index) &&

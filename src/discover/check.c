@@ -7,9 +7,45 @@
 
 #include <string.h>
 
-static int check_threads(const struct framework_set *frameworks, const struct thread_match *match,
+static const char *quiet_reason(const struct cycle_search *search)
+{
+	bool runs = search->saw_wakeups;
+
+	TABLE_EACH(const struct followed, followed, &search->threads->followed)
+		runs |= followed->running + followed->ready > 0.01;
+	return runs ? "it is driven by events" : "it is idle";
+}
+
+/* Only a process that has a busy thread is worth tracing without any callback. */
+static int check_idle(const struct cycle_search *search, struct cbt_error *error)
+{
+	const struct followed *busy = threads_find_busy(search->threads);
+	const struct process *process = search->threads->process;
+	struct process_thread thread;
+
+	if (process->executable && module_is_foreign(process->executable))
+		return fail(
+			error,
+			"%s is a 32-bit process, whose waits cannot be told apart; see `cbtrace "
+			"list -p %d`, and time a thread's bursts with -c thread:NAME",
+			process->comm, process->pid);
+	if (!busy || !process_read_thread(process, busy->choice.tid, &thread))
+		return fail(
+			error,
+			"%s has no periodic thread: %s. Start its stream, or see `cbtrace list -p "
+			"%d` and name a function or thread with -c; -c 'cycle:*' waits for a "
+			"periodic thread",
+			process->comm, quiet_reason(search), process->pid);
+	plan_note(search->threads->plan, false,
+		  "%s has no periodic thread, but %s (tid %d) hardly sleeps: sampling its threads",
+		  process->comm, thread.comm, thread.tid);
+	return 0;
+}
+
+static int check_threads(const struct cycle_search *search, const struct thread_match *match,
 			 struct cbt_error *error)
 {
+	const struct framework_set *frameworks = search->frameworks;
 	const struct process *process = frameworks->process;
 	struct plan *plan = frameworks->plan;
 	bool automatic = options_are_automatic(plan->options);
@@ -19,12 +55,7 @@ static int check_threads(const struct framework_set *frameworks, const struct th
 
 	if (!name && !plan->callbacks.count && !frameworks_have_callbacks(frameworks) &&
 	    (automatic || plan->matches.count == 1) && !plan->options->presets.count)
-		return fail(
-			error,
-			"%s has no periodic thread: it is idle, or driven by events. Start its "
-			"stream, or see `cbtrace list -p %d` and name a function or thread with "
-			"-c; -c 'cycle:*' waits for a periodic thread",
-			process->comm, process->pid);
+		return check_idle(search, error);
 	if (name && parse_unsigned(name, 10, &tid) &&
 	    (tid > INT32_MAX || !process_read_thread(process, (pid_t)tid, &thread)))
 		return fail(error, "%s has no thread %.100s: see `cbtrace list -p %d`",
@@ -66,9 +97,10 @@ static int check_preset(const struct framework_use *use, const struct thread_set
 	return 0;
 }
 
-int check_choices(const struct framework_set *frameworks, const struct thread_set *threads,
-		  struct cbt_error *error)
+int check_choices(const struct cycle_search *search, struct cbt_error *error)
 {
+	const struct framework_set *frameworks = search->frameworks;
+	const struct thread_set *threads = search->threads;
 	struct plan *plan = frameworks->plan;
 
 	VEC_EACH(use, &frameworks->uses)
@@ -79,7 +111,7 @@ int check_choices(const struct framework_set *frameworks, const struct thread_se
 		    plan_check_code(plan, match, frameworks->process, error))
 			return -1;
 	VEC_EACH(match, &threads->matches)
-		if (!match->overall->found && check_threads(frameworks, match, error))
+		if (!match->overall->found && check_threads(search, match, error))
 			return -1;
 	return 0;
 }

@@ -2,11 +2,9 @@
 #ifndef DISCOVER_CHECK_H
 #define DISCOVER_CHECK_H
 
-#include "discover/threads.h"
-#include "frameworks/set.h"
+#include "discover/cycles.h"
 
 /* See discovery_check. */
-int check_choices(const struct framework_set *frameworks, const struct thread_set *threads,
-		  struct cbt_error *error);
+int check_choices(const struct cycle_search *search, struct cbt_error *error);
 
 #endif

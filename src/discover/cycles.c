@@ -1,15 +1,22 @@
 #include "discover/cycles.h"
 
 #include "discover/wait_pattern.h"
+#include "discover/workers.h"
 #include "frameworks/table.h"
 #include "plan/leases.h"
 #include "process/threads.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 
 /* An unclear thread gets this many looks to show a period. */
 #define PATIENCE_WATCHES 3
 #define MIN_WORKER_WAKEUPS 5
+/* Shares of the time: waiting for a core, and that or running. */
+#define STARVED 0.25
+#define BUSY 0.5
+/* With less, it is rather a helper that the callback prods in case there is a slow job to do. */
+#define LOAD_OF_A_WORKER 0.02
 
 /* One watch of one process. */
 struct look {
@@ -17,6 +24,8 @@ struct look {
 	struct thread_set *threads;
 	struct process_waits waits;
 	const struct framework *leader; /* the first of those with a periodic thread */
+	uint64_t real_time_period;	/* the shortest of a real-time thread, or 0 */
+	bool has_steady_thread;
 };
 
 static void take_wait(struct thread_set *threads, struct followed *followed,
@@ -31,16 +40,27 @@ static void take_wait(struct thread_set *threads, struct followed *followed,
 	threads_announce(threads, followed);
 }
 
+static bool is_followed(const struct look *look, const struct thread_waits *thread)
+{
+	const struct followed *followed = threads_find(look->threads, thread->thread.tid);
+
+	return followed && threads_run_cycle(look->threads, followed);
+}
+
 static void follow_cycle(struct look *look, struct thread_match *match, struct followed *followed,
 			 const struct thread_waits *thread)
 {
 	const struct wait_pattern *main = thread->main;
 	struct callback callback = callback_of_spec(match->spec, CALLBACK_CYCLE);
+	const struct thread_waits *pacer = pacer_of(&look->waits, thread);
 	struct plan *plan = look->threads->plan;
 
 	callback.name = (char *)thread->thread.comm;
 	callback.framework = main->framework ? main->framework->title : NULL;
 	callback.tid = thread->thread.tid;
+	if (pacer && is_followed(look, pacer) && main->steady &&
+	    periods_agree(main->period_ns, pacer->main->period_ns))
+		callback.paced_by = pacer->thread.tid;
 	if (!callback.period_ns && main->steady && main->period_ns >= MIN_PERIOD_NS) {
 		callback.period_ns = main->period_ns;
 		callback.period_inferred = true;
@@ -77,14 +97,18 @@ static void review_wait(struct thread_set *threads, struct followed *followed,
 }
 
 /* Unless it is named, a thread beside the one that makes the sound is a GUI timer or the like. */
-static bool is_bystander(const struct look *look, const struct framework *framework,
-			 const struct process_thread *thread)
+static bool is_bystander(const struct look *look, const struct thread_match *match,
+			 const struct framework *framework, const struct thread_waits *thread)
 {
-	if (!look->leader)
-		return false;
+	const struct wait_pattern *main = thread->main;
+
 	if (framework)
-		return look->leader->covers_backends && framework != look->leader;
-	return !thread_is_real_time(thread);
+		return look->leader && look->leader->covers_backends && framework != look->leader;
+	if (thread_is_real_time(&thread->thread))
+		return false;
+	/* A real-time thread that is much slower is rather a watchdog. */
+	return look->leader || (match->overall->implied && look->real_time_period &&
+				(!main->steady || main->period_ns * 3 > look->real_time_period));
 }
 
 static bool preset_admits(const struct framework_set *frameworks, const struct thread_waits *thread)
@@ -118,9 +142,72 @@ static bool is_wanted(const struct look *look, const struct thread_match *match,
 {
 	if (match->spec->name)
 		return true;
-	return !is_bystander(look, thread->main->framework, &thread->thread) &&
+	return !is_bystander(look, match, thread->main->framework, thread) &&
 	       !period_rules_out(look, match, thread) &&
 	       (!match->overall->implied || preset_admits(look->search->frameworks, thread));
+}
+
+static void follow_bursts(struct look *look, struct thread_match *match, struct followed *followed,
+			  const struct thread_waits *thread, struct worker worker)
+{
+	threads_follow_bursts(look->threads, match, followed, &thread->thread, CLAIM_WORKER,
+			      worker);
+	followed->framework = thread->main->framework;
+	followed->loop = framework_callee(&thread->main->stack);
+}
+
+static bool feeds_cycle(const struct look *look, const struct thread_waits *thread)
+{
+	VEC_EACH(other, &look->waits.threads)
+		if (other != thread && is_followed(look, other) && hands_work_to(thread, other))
+			return true;
+	return false;
+}
+
+/*
+ * A thread that works for a followed one is timed by burst, since a pool's threads swap their
+ * waits. An ordinary one may have a deep buffer, so it gets no deadline. Returns whether it is a
+ * worker.
+ */
+static bool consider_worker(struct look *look, struct thread_match *match,
+			    struct followed *followed, const struct thread_waits *thread)
+{
+	const struct thread_waits *pacer = pacer_of(&look->waits, thread);
+	bool has_pacer = pacer && is_followed(look, pacer);
+	struct worker worker = { 0 };
+
+	if (!match->overall->implied || thread->main->framework)
+		return false;
+	if (followed->is_worker)
+		return true;
+	if (thread_is_real_time(&thread->thread)) {
+		if (!has_pacer || thread->main->wait.syscall != SYS_futex ||
+		    !works_each_cycle(thread, pacer))
+			return false;
+		if (thread->load >= LOAD_OF_A_WORKER)
+			worker = (struct worker){ idle_wait_of(thread), pacer->thread.tid };
+	} else if (!is_bystander(look, match, NULL, thread) ||
+		   !(has_pacer || feeds_cycle(look, thread))) {
+		return false;
+	}
+	if (followed->claim == CLAIM_NONE)
+		follow_bursts(look, match, followed, thread, worker);
+	followed->is_worker = true;
+	return true;
+}
+
+/* It would be steady if it got its core, or finished in time. Beside others, it may be a GUI. */
+static bool has_lost_rhythm(const struct look *look, const struct followed *followed,
+			    const struct thread_waits *thread)
+{
+	bool is_starved = followed->ready > STARVED && followed->ready > followed->running;
+	bool is_busy = followed->running + followed->ready > BUSY &&
+		       (!look->has_steady_thread || thread_is_real_time(&thread->thread));
+
+	return (is_starved || is_busy) && !thread->main->waker &&
+	       (thread->main->wakeups >= MIN_WORKER_WAKEUPS ||
+		(thread_is_real_time(&thread->thread) && thread->patterns.count == 1 &&
+		 thread->main->returns >= MIN_WORKER_WAKEUPS));
 }
 
 static void consider_unsteady(struct look *look, struct thread_match *match,
@@ -129,18 +216,16 @@ static void consider_unsteady(struct look *look, struct thread_match *match,
 	bool is_named = spec_claim(match->spec, &thread->thread) >= CLAIM_GLOB;
 	bool is_worker = match->overall->implied && thread_is_real_time(&thread->thread) &&
 			 followed->claim == CLAIM_NONE;
+	bool is_in_trouble = has_lost_rhythm(look, followed, thread);
 
-	if ((!is_named && !is_worker) || thread->wakeups < 2)
+	if (!is_in_trouble && ((!is_named && !is_worker) || thread->wakeups < 2))
 		return;
 	if (++followed->unsteady_watches < PATIENCE_WATCHES) {
 		look->search->undecided = true;
-	} else if (is_named) {
+	} else if (is_named || is_in_trouble) {
 		follow_cycle(look, match, followed, thread);
 	} else if (thread->wakeups >= MIN_WORKER_WAKEUPS) {
-		threads_follow_bursts(look->threads, match, followed, &thread->thread,
-				      CLAIM_WORKER);
-		followed->framework = thread->main->framework;
-		followed->loop = framework_callee(&thread->main->stack);
+		follow_bursts(look, match, followed, thread, (struct worker){ 0 });
 	}
 }
 
@@ -153,14 +238,14 @@ static void consider(struct look *look, const struct thread_waits *thread)
 	if (!match || !followed)
 		return;
 	if (threads_run_cycle(threads, followed)) {
-		if (!match->spec->name && is_bystander(look, followed->framework, &thread->thread))
+		if (!match->spec->name && is_bystander(look, match, followed->framework, thread))
 			threads_drop(threads, followed);
 		else
 			review_wait(threads, followed, thread);
 		return;
 	}
 	if (followed->claim >= spec_claim(match->spec, &thread->thread) ||
-	    !is_wanted(look, match, thread))
+	    consider_worker(look, match, followed, thread) || !is_wanted(look, match, thread))
 		return;
 	if (thread->main->steady)
 		follow_cycle(look, match, followed, thread);
@@ -170,9 +255,18 @@ static void consider(struct look *look, const struct thread_waits *thread)
 
 static void find_leader(struct look *look)
 {
-	VEC_EACH(thread, &look->waits.threads)
+	VEC_EACH(thread, &look->waits.threads) {
+		uint64_t period = thread->main->period_ns;
+
+		if (!thread->main->steady && !is_followed(look, thread))
+			continue;
+		look->has_steady_thread = true;
 		if (thread->main->steady && !look->leader)
 			look->leader = thread->main->framework;
+		if (thread_is_real_time(&thread->thread) && period &&
+		    (!look->real_time_period || period < look->real_time_period))
+			look->real_time_period = period;
+	}
 	TABLE_EACH(struct followed, followed, &look->threads->followed)
 		if (followed->framework && threads_run_cycle(look->threads, followed) &&
 		    framework_rank(followed->framework) < framework_rank(look->leader))
@@ -189,14 +283,29 @@ static bool should_postpone(const struct look *look)
 			return false;
 	VEC_EACH(thread, &look->waits.threads) {
 		const struct framework *framework = thread->main->framework;
+		const struct followed *followed = threads_find(look->threads, thread->thread.tid);
 
-		if (!thread->main->steady && thread->wakeups >= 2)
+		if (!thread->main->steady && thread->wakeups >= 2 &&
+		    !(followed && has_lost_rhythm(look, followed, thread)))
 			promising |=
 				framework
 					? framework_rank(framework) <= framework_rank(look->leader)
 					: !look->leader && thread_is_real_time(&thread->thread);
 	}
 	return promising && ++look->search->postponements <= PATIENCE_WATCHES;
+}
+
+/* Those that work for another come second, once it is known whether that one is followed. */
+static void consider_all(struct look *look)
+{
+	VEC_EACH(thread, &look->waits.threads)
+		if (!pacer_of(&look->waits, thread))
+			consider(look, thread);
+	VEC_EACH(thread, &look->waits.threads)
+		if (pacer_of(&look->waits, thread))
+			consider(look, thread);
+	if (options_are_automatic(look->threads->plan->options))
+		backlogs_look(&look->search->backlogs, &look->waits);
 }
 
 void cycles_choose(struct cycle_search *search, const struct watch *watch)
@@ -210,11 +319,11 @@ void cycles_choose(struct cycle_search *search, const struct watch *watch)
 	look.threads->plan->out_of_memory |=
 		!waits_measure(&look.waits, look.threads->process, watch);
 	find_leader(&look);
+	search->saw_wakeups |= look.waits.threads.count > 0;
 	if (should_postpone(&look))
 		search->undecided = true;
 	else
-		VEC_EACH(thread, &look.waits.threads)
-			consider(&look, thread);
+		consider_all(&look);
 	waits_free(&look.waits);
 }
 
@@ -236,7 +345,8 @@ static bool lacks_cycle(const struct cycle_search *search, const struct thread_m
 	    (name && strcmp(name, "rt") != 0 && strcmp(name, "*") != 0) ||
 	    frameworks_have_callbacks_only(search->frameworks))
 		return false;
-	return search->watches < PATIENCE_WATCHES || !is_served_elsewhere(search, match);
+	return search->watches < PATIENCE_WATCHES ||
+	       !(is_served_elsewhere(search, match) || threads_find_busy(search->threads));
 }
 
 bool cycles_want_watch(const struct cycle_search *search)

@@ -2,6 +2,7 @@
 #ifndef DISCOVER_CYCLES_H
 #define DISCOVER_CYCLES_H
 
+#include "discover/backlogs.h"
 #include "discover/threads.h"
 #include "discover/watch.h"
 #include "frameworks/set.h"
@@ -9,7 +10,9 @@
 struct cycle_search {
 	struct thread_set *threads;
 	const struct framework_set *frameworks;
+	struct backlog_search backlogs;
 	unsigned watches, postponements;
+	bool saw_wakeups;
 	bool undecided; /* the last watch was too short to tell */
 };
 

@@ -40,7 +40,7 @@ static void describe(const struct framework_set *frameworks, FILE *out)
 			separator = ", ";
 		}
 	VEC_EACH(callback, &plan->callbacks) {
-		if (callback->kind == CALLBACK_SCOPE ||
+		if (callback->kind == CALLBACK_SCOPE || callback->is_spare ||
 		    (callback->pid && callback->pid != frameworks->process->pid) ||
 		    ++count > MAX_DESCRIBED)
 			continue;

@@ -34,7 +34,8 @@ struct discovery *discovery_new(struct plan *plan, const struct process *process
 	frameworks_init(&discovery->frameworks, plan, process);
 	threads_init(&discovery->threads, plan, process);
 	discovery->cycles = (struct cycle_search){ .threads = &discovery->threads,
-						   .frameworks = &discovery->frameworks };
+						   .frameworks = &discovery->frameworks,
+						   .backlogs.threads = &discovery->threads };
 	if (!plan_commit(plan, error))
 		return discovery;
 	discovery_free(discovery);
@@ -45,6 +46,7 @@ void discovery_free(struct discovery *discovery)
 {
 	if (!discovery)
 		return;
+	backlogs_free(&discovery->cycles.backlogs);
 	threads_free(&discovery->threads);
 	frameworks_free(&discovery->frameworks);
 	free(discovery);
@@ -85,6 +87,7 @@ bool discovery_wants_watch(const struct discovery *discovery)
 bool discovery_wants_probe(const struct discovery *discovery, size_t probe)
 {
 	return !probe_is_hook(&discovery->plan->probes.items[probe]) ||
+	       backlogs_want_probe(&discovery->cycles.backlogs, probe) ||
 	       hooks_want_probe(&discovery->frameworks.hooks, probe);
 }
 
@@ -96,7 +99,7 @@ void discovery_saw_arguments(struct discovery *discovery, size_t probe, pid_t ti
 }
 
 void discovery_saw_stack(struct discovery *discovery, size_t probe, pid_t tid,
-			 const struct raw_stack *stack)
+			 const struct raw_stack *stack, uint64_t argument)
 {
 	const struct followed *followed = threads_find(&discovery->threads, tid);
 	struct code_address caller = framework_callee(stack);
@@ -105,13 +108,14 @@ void discovery_saw_stack(struct discovery *discovery, size_t probe, pid_t tid,
 	if (!followed || !followed->framework ||
 	    (caller.module == followed->loop.module && caller.address == followed->loop.address))
 		caller.module = NULL;
+	backlogs_saw_call(&discovery->cycles.backlogs, probe, tid, argument);
 	hooks_saw_caller(&discovery->frameworks.hooks, probe, caller);
 	plan_commit(discovery->plan, NULL);
 }
 
 int discovery_check(struct discovery *discovery, struct cbt_error *error)
 {
-	if (check_choices(&discovery->frameworks, &discovery->threads, error))
+	if (check_choices(&discovery->cycles, error))
 		return -1;
 	discovery->plan->announces = true;
 	return 0;

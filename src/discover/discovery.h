@@ -51,7 +51,7 @@ bool discovery_wants_probe(const struct discovery *discovery, size_t probe);
 void discovery_saw_arguments(struct discovery *discovery, size_t probe, pid_t tid,
 			     const uint64_t args[PROBE_ARGS]);
 void discovery_saw_stack(struct discovery *discovery, size_t probe, pid_t tid,
-			 const struct raw_stack *stack);
+			 const struct raw_stack *stack, uint64_t argument);
 
 /*
  * After the first look at an attached process: fails, with the nearest names or a pointer to

@@ -97,7 +97,7 @@ static int print_threads(FILE *out, const struct process *process, const struct 
 		print_thread(out, thread);
 	}
 	if (!any)
-		fputs(watch ? "  none: the process is idle, or driven by events\n"
+		fputs(watch ? "  none\n"
 			    : "  unknown: watching them needs root, so run this with sudo\n",
 		      out);
 	print_others(out, process, &waits);

@@ -1,5 +1,6 @@
 #include "discover/threads.h"
 
+#include "base/clock.h"
 #include "plan/leases.h"
 #include "plan/spec.h"
 #include "plan/values.h"
@@ -10,6 +11,7 @@
 #include <string.h>
 
 #define POLICY_DEADLINE 6
+#define SHORTEST_TIMING_NS (200 * MILLISECOND)
 
 bool thread_is_real_time(const struct process_thread *thread)
 {
@@ -74,6 +76,20 @@ bool threads_have_choice(const struct thread_set *set)
 	return false;
 }
 
+const struct followed *threads_find_busy(const struct thread_set *set)
+{
+	const struct followed *busiest = NULL;
+	double most = 0.5;
+
+	TABLE_EACH(const struct followed, followed, &set->followed) {
+		if (followed->running + followed->ready > most) {
+			most = followed->running + followed->ready;
+			busiest = followed;
+		}
+	}
+	return busiest;
+}
+
 bool threads_run_cycle(const struct thread_set *set, const struct followed *followed)
 {
 	return followed->choice.callback != NO_CALLBACK &&
@@ -118,7 +134,7 @@ void threads_drop(struct thread_set *set, struct followed *followed)
 
 void threads_follow_bursts(struct thread_set *set, struct thread_match *match,
 			   struct followed *followed, const struct process_thread *thread,
-			   enum claim claim)
+			   enum claim claim, struct worker worker)
 {
 	struct callback callback = callback_of_spec(match->spec, CALLBACK_THREAD);
 
@@ -127,8 +143,29 @@ void threads_follow_bursts(struct thread_set *set, struct thread_match *match,
 		return;
 	callback.name = (char *)thread->comm;
 	callback.optional = match->overall->implied;
-	if (threads_choose(set, followed, match, callback, claim))
-		threads_announce(set, followed);
+	callback.paced_by = worker.paced_by;
+	if (!threads_choose(set, followed, match, callback, claim))
+		return;
+	followed->choice.wait = worker.idle_wait;
+	followed->choice.by_name = claim == CLAIM_GLOB || claim == CLAIM_NAME;
+	threads_announce(set, followed);
+}
+
+static void update_time(const struct thread_set *set, struct followed *followed)
+{
+	uint64_t now = now_ns(), elapsed = now - followed->timed_at;
+	struct thread_time time;
+
+	if (elapsed < SHORTEST_TIMING_NS ||
+	    !process_read_thread_time(set->process, followed->choice.tid, &time))
+		return;
+	if (followed->timed_at) {
+		followed->running = (double)(time.cpu_ns - followed->time.cpu_ns) / (double)elapsed;
+		followed->ready =
+			(double)(time.ready_ns - followed->time.ready_ns) / (double)elapsed;
+	}
+	followed->time = time;
+	followed->timed_at = now;
 }
 
 static void update_thread(struct thread_set *set, const struct process_thread *thread)
@@ -143,8 +180,10 @@ static void update_thread(struct thread_set *set, const struct process_thread *t
 	if (!followed)
 		return;
 	has_cycle = threads_run_cycle(set, followed);
+	if (cycles && !has_cycle)
+		update_time(set, followed);
 	if (bursts && (!has_cycle || claim > followed->claim))
-		threads_follow_bursts(set, bursts, followed, thread, claim);
+		threads_follow_bursts(set, bursts, followed, thread, claim, (struct worker){ 0 });
 	/* A new thread has its parent's name until it takes its own. */
 	else if (!has_cycle && followed->claim >= CLAIM_GLOB)
 		threads_drop(set, followed);

@@ -32,8 +32,12 @@ struct followed {
 	const struct framework *framework;
 	struct code_address loop; /* its own function that waits, if a framework started that */
 	bool awaits_watch;	  /* a cycle: spec names it, and its wait is still unknown */
+	bool is_worker; /* for another thread: it gets no cycle, however steady it looks */
 	struct wait_identity rival;
 	unsigned rival_votes, unsteady_watches;
+	struct thread_time time; /* as of timed_at */
+	uint64_t timed_at;
+	double running, ready; /* lately, as shares of the time */
 };
 
 struct thread_set {
@@ -61,6 +65,9 @@ struct thread_match *threads_best_match(struct thread_set *set, enum spec_kind k
 struct followed *threads_find(const struct thread_set *set, pid_t tid);
 struct followed *threads_get(struct thread_set *set, pid_t tid);
 
+/* The thread that lately spent most of its time running or waiting to, if over half; or NULL. */
+const struct followed *threads_find_busy(const struct thread_set *set);
+
 bool threads_have_choice(const struct thread_set *set);
 bool threads_run_cycle(const struct thread_set *set, const struct followed *followed);
 
@@ -72,9 +79,15 @@ bool threads_choose(struct thread_set *set, struct followed *followed, struct th
 void threads_announce(struct thread_set *set, const struct followed *followed);
 void threads_drop(struct thread_set *set, struct followed *followed);
 
+/* What a worker's bursts have beyond any thread's. See thread_choice and struct callback. */
+struct worker {
+	struct wait_identity idle_wait;
+	pid_t paced_by;
+};
+
 /* Times each burst of THREAD, in a callback that it shares with others of its name. */
 void threads_follow_bursts(struct thread_set *set, struct thread_match *match,
 			   struct followed *followed, const struct process_thread *thread,
-			   enum claim claim);
+			   enum claim claim, struct worker worker);
 
 #endif

@@ -1,5 +1,6 @@
 #include "discover/wait_pattern.h"
 
+#include "base/clock.h"
 #include "discover/threads.h"
 #include "frameworks/table.h"
 #include "plan/leases.h"
@@ -8,9 +9,12 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #define LOOSE_BAND 0.3
 #define TIGHT_BAND 0.05
+/* Two futexes at one depth may be a loop's start and its join. */
+#define FUTEXES_OF_ONE_WAIT 3
 
 /* The samples of one thread, in order. */
 struct samples {
@@ -25,11 +29,11 @@ struct intervals {
 
 bool wait_is_same(const struct wait_identity *a, const struct wait_identity *b)
 {
-	return a->syscall == b->syscall && a->operation == b->operation && a->object == b->object &&
-	       a->sp == b->sp;
+	return a->syscall == b->syscall && a->operation == b->operation && a->sp == b->sp &&
+	       (a->object == b->object || (a->syscall == SYS_futex && !(a->object && b->object)));
 }
 
-static bool is_sleep(const struct wait_identity *wait)
+bool wait_is_sleep(const struct wait_identity *wait)
 {
 	const char *name = syscall_name(wait->syscall, false);
 
@@ -115,7 +119,7 @@ static bool polls_again(const struct wait_pattern *pattern, const struct samples
 		repeats += woke && !had_slept(samples, i);
 		woke = had_slept(samples, i);
 	}
-	return !is_sleep(&pattern->wait) && repeats * 10 >= pattern->wakeups * 6;
+	return !wait_is_sleep(&pattern->wait) && repeats * 10 >= pattern->wakeups * 6;
 }
 
 const struct wait_pattern *pattern_of_wait(const struct thread_waits *thread,
@@ -125,6 +129,40 @@ const struct wait_pattern *pattern_of_wait(const struct thread_waits *thread,
 		if (wait_is_same(&pattern->wait, wait))
 			return pattern;
 	return NULL;
+}
+
+/* The threads of a pool take turns at waking another, so only no thread at all counts against one.
+ */
+static void vote_for_waker(struct wait_pattern *pattern, pid_t waker)
+{
+	if (!pattern->waker_lead)
+		pattern->waker = waker;
+	if (waker == pattern->waker)
+		pattern->waker_lead++;
+	else if (!waker || !pattern->waker || pattern->waker_lead < pattern->wakeups / 4)
+		pattern->waker_lead--;
+}
+
+/* Some waits make a new futex each time, as GStreamer's clock does. */
+static struct wait_identity identity_of(const struct samples *samples, size_t first)
+{
+	struct wait_identity any = samples->items[first]->wait;
+	uint64_t objects[FUTEXES_OF_ONE_WAIT] = { 0 };
+	size_t count = 0;
+
+	any.object = 0;
+	for (size_t i = first; any.syscall == SYS_futex && i < samples->count; i++) {
+		const struct wait_identity *wait = &samples->items[i]->wait;
+		bool is_new = wait_is_same(&any, wait);
+
+		for (size_t known = 0; known < count; known++)
+			is_new &= objects[known] != wait->object;
+		if (is_new)
+			objects[count++] = wait->object;
+		if (count == FUTEXES_OF_ONE_WAIT)
+			return any;
+	}
+	return samples->items[first]->wait;
 }
 
 static bool count_sample(struct thread_waits *thread, const struct samples *samples, size_t i)
@@ -137,10 +175,12 @@ static bool count_sample(struct thread_waits *thread, const struct samples *samp
 		pattern = VEC_ADD(&thread->patterns);
 	if (!pattern)
 		return false;
-	pattern->wait = sample->wait;
-	pattern->returns++;
-	if (sample->stack.count > pattern->stack.count)
+	if (!pattern->returns++)
+		pattern->wait = identity_of(samples, i);
+	if (sample->stack.count > pattern->stack.count) {
 		pattern->stack = sample->stack;
+		pattern->stack_id = sample->stack_id;
+	}
 	if (had_slept(samples, i)) {
 		uint64_t elapsed = sample->returned_at - samples->items[i - 1]->returned_at;
 		uint64_t worked = sample->cpu_ns - samples->items[i - 1]->cpu_ns;
@@ -148,6 +188,7 @@ static bool count_sample(struct thread_waits *thread, const struct samples *samp
 		pattern->waited_ns += elapsed > worked ? elapsed - worked : 0;
 		pattern->wakeups++;
 		thread->wakeups++;
+		vote_for_waker(pattern, sample->waker);
 	}
 	return true;
 }
@@ -190,6 +231,7 @@ static bool measure_thread(struct thread_waits *thread, const struct samples *sa
 {
 	const struct wait_sample *first = samples->items[0];
 	const struct wait_sample *last = samples->items[samples->count - 1];
+	double span = (double)(last->returned_at - first->returned_at);
 	struct intervals intervals;
 
 	for (size_t i = 0; i < samples->count; i++)
@@ -198,16 +240,17 @@ static bool measure_thread(struct thread_waits *thread, const struct samples *sa
 	VEC_EACH(pattern, &thread->patterns) {
 		const struct framework *owner = framework_of_stack(&pattern->stack);
 
-		if (owner && owner->has_cycles && !is_sleep(&pattern->wait))
+		if (owner && owner->has_cycles && !wait_is_sleep(&pattern->wait))
 			pattern->framework = owner;
 		pattern->only_when_blocking = polls_again(pattern, samples);
 		collect_intervals(pattern, samples, &intervals);
 		judge(pattern, &intervals);
 	}
 	pick_main(thread);
-	if (last->returned_at > first->returned_at)
-		thread->load = (double)(last->cpu_ns - first->cpu_ns) /
-			       (double)(last->returned_at - first->returned_at);
+	if (span > 0) {
+		thread->load = (double)(last->cpu_ns - first->cpu_ns) / span;
+		thread->wakeup_rate = (double)thread->wakeups * SECOND / span;
+	}
 	return true;
 }
 
@@ -256,20 +299,22 @@ static bool add_thread(struct process_waits *waits, const struct process *proces
 		       struct samples samples)
 {
 	struct thread_waits thread = { 0 }, *added = NULL;
-	bool measured;
+	bool measured, matters;
 
 	if (samples.count > WATCH_MAX_SAMPLES)
 		samples.count = WATCH_MAX_SAMPLES;
 	if (!process_read_thread(process, samples.items[0]->tid, &thread.thread))
 		return true;
 	measured = measure_thread(&thread, &samples);
-	if (measured && thread.wakeups)
+	/* A real-time thread that is always behind finds each wait over already. */
+	matters = thread.wakeups || thread_is_real_time(&thread.thread);
+	if (measured && matters)
 		added = VEC_ADD(&waits->threads);
 	if (added)
 		*added = thread;
 	else
 		VEC_FREE(&thread.patterns);
-	return added || (measured && !thread.wakeups);
+	return added || (measured && !matters);
 }
 
 bool waits_measure(struct process_waits *waits, const struct process *process,

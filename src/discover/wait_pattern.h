@@ -15,6 +15,9 @@ struct wait_pattern {
 	const struct framework *framework; /* whose wait it is, or NULL */
 	size_t returns, wakeups;	   /* the second are the returns that had slept */
 	uint64_t waited_ns, period_ns;
+	uint32_t stack_id;
+	pid_t waker;	   /* the thread of its process that ends it most often, or 0 */
+	size_t waker_lead; /* over all others */
 	bool only_when_blocking, steady;
 };
 
@@ -24,11 +27,13 @@ struct thread_waits {
 	const struct wait_pattern
 		*main; /* the outermost steady one, or else where it sleeps most */
 	size_t wakeups;
+	double wakeup_rate; /* a second */
 	double load;	    /* of one core */
 	bool works_in_step; /* see defers_work_from */
 };
 
-/* The threads that slept and woke: those of frameworks first, then real-time, then busy ones. */
+/* The threads that woke, or are real-time: those of frameworks first, then real-time, then busy
+ * ones. */
 struct process_waits {
 	VEC(struct thread_waits) threads;
 };
@@ -41,5 +46,6 @@ void waits_free(struct process_waits *waits);
 const struct wait_pattern *pattern_of_wait(const struct thread_waits *thread,
 					   const struct wait_identity *wait);
 bool wait_is_same(const struct wait_identity *a, const struct wait_identity *b);
+bool wait_is_sleep(const struct wait_identity *wait);
 
 #endif

@@ -14,6 +14,8 @@ struct wait_sample {
 	uint64_t returned_at;
 	uint64_t sleeps, cpu_ns; /* the thread's totals so far */
 	struct raw_stack stack;
+	uint32_t stack_id;
+	pid_t waker; /* the thread of its process that last woke it, or 0 */
 };
 
 /* For each thread, its first WATCH_MAX_SAMPLES waits, in order. */

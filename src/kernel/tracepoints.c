@@ -44,6 +44,7 @@ struct tracepoints *tracepoints_attach(struct kernel *kernel, struct cbt_error *
 		{ PROGRAM_FD(kernel, on_signal), NULL },
 		{ PROGRAM_FD(kernel, on_timer), NULL },
 		{ PROGRAM_FD(kernel, on_migration), NULL },
+		{ PROGRAM_FD(kernel, on_rename), NULL },
 		{ PROGRAM_FD(kernel, on_waking), NULL },
 		{ PROGRAM_FD(kernel, on_first_wakeup), NULL },
 		{ PROGRAM_FD(kernel, on_switch), NULL },

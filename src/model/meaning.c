@@ -117,6 +117,28 @@ bool waits_for_address_space(const struct stack *kernel_stack)
 	return false;
 }
 
+bool stack_is_exiting(const struct stack *stack)
+{
+	static const struct pattern functions[] = {
+		{ "exit", true },
+		{ "*_exit", true },
+		{ "*__call_tls_dtors", true },
+		{ "__nptl_deallocate_tsd", true },
+		{ 0 },
+	};
+	bool only_library = stack && !stack->truncated;
+
+	for (size_t i = 0; stack && i < stack->count; i++) {
+		const struct stack_frame *frame = &stack->frames[i];
+		bool in_library = frame->module && !fnmatch("libc[.-]*", frame->module, 0);
+
+		if (in_library && meaning_of(frame->function, functions, false))
+			return true;
+		only_library &= in_library;
+	}
+	return only_library;
+}
+
 enum wait_kind call_wait(const struct call *call)
 {
 	static const struct pattern syscalls[] = {

@@ -41,6 +41,9 @@ enum action {
 };
 enum action stack_action(const struct stack *stack);
 
+/* Whether the thread is on its way out: in the C library's exit, or past its own function. */
+bool stack_is_exiting(const struct stack *stack);
+
 /* Whether its time on the CPU went into a spin lock, or a loop that yields. */
 bool call_spins(const struct call *call);
 

@@ -138,7 +138,7 @@ static struct namesakes namesakes_of(const struct cbt_snapshot *snapshot, const 
 		return (struct namesakes){ .in_other_process = snapshot->processes.count > 1 };
 	CHILD_EACH(root, snapshot, NO_NODE) {
 		if (root->name != node->name || root->instance != node->instance ||
-		    root->kind != node->kind)
+		    !node_is_per_process(snapshot, root))
 			continue;
 		found.in_other_process |= root->pid != node->pid;
 		found.in_own_process += root->pid == node->pid;
@@ -185,10 +185,10 @@ static bool has_prefix(const char *text, const char *const *prefixes)
 
 bool frame_is_runtime(const struct stack_frame *frame)
 {
-	static const char *const modules[] = { "libc.so",  "libc-2.", "libpthread",  "libm.so",
-					       "ld-linux", "ld-musl", "libstdc++",   "libc++",
-					       "libgcc_s", "[",	      "libjemalloc", "libtcmalloc",
-					       NULL };
+	static const char *const modules[] = { "libc.so",   "libc-2.", "libpthread",  "libm.so",
+					       "ld-linux",  "ld-musl", "libstdc++",   "libc++",
+					       "libgcc_s",  "[",       "libjemalloc", "libtcmalloc",
+					       "libglib-2", NULL };
 	static const char *const functions[] = { "std::",	    "__gnu_cxx::", "__gthread_",
 						 "core::",	    "alloc::",	   "operator new",
 						 "operator delete", NULL };

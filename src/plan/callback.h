@@ -50,6 +50,7 @@ struct callback {
 	bool never_periodic; /* infer no period: it is driven by events */
 	bool optional;	     /* chosen by us: leave it out of reports if it never runs */
 	bool withdrawn;	     /* its probes have been taken out of a process */
+	bool is_spare;	     /* kept for a thread name that is still to come */
 	struct arg_choice key, client, bytes;
 	struct arg_choice instance; /* each of its values has a node of its own */
 	const struct key_scheme *scheme;

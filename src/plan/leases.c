@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 struct lease {
-	const struct spec_match *match;
+	struct spec_match *match;
 	int callback;
 	pid_t holder; /* 0 once it has left */
 	bool is_twin;
@@ -36,7 +36,7 @@ static enum fit fit_of(const struct lease *lease, const struct callback *held,
 	/* An exec ends a lease, but the callback still has the pid. */
 	bool is_own = lease->holder == wanted->pid || held->pid == wanted->pid;
 
-	if (held->kind != wanted->kind || held->framework != wanted->framework ||
+	if (held->is_spare || held->kind != wanted->kind || held->framework != wanted->framework ||
 	    strcmp(held->name, wanted->name) != 0)
 		return FIT_NONE;
 	if (wanted->kind == CALLBACK_THREAD && !is_own)
@@ -52,8 +52,8 @@ static enum fit fit_of(const struct lease *lease, const struct callback *held,
 	return FIT_SHARED;
 }
 
-static int add_lease(struct plan *plan, const struct spec_match *match,
-		     const struct callback *wanted, bool is_twin)
+static int add_lease(struct plan *plan, struct spec_match *match, const struct callback *wanted,
+		     bool is_twin)
 {
 	struct cbt_error error;
 	int index = plan_add_callback(plan, wanted, &error);
@@ -67,7 +67,7 @@ static int add_lease(struct plan *plan, const struct spec_match *match,
 	return index;
 }
 
-int leases_take(struct plan *plan, const struct spec_match *match, const struct callback *wanted)
+int leases_take(struct plan *plan, struct spec_match *match, const struct callback *wanted)
 {
 	enum fit best_fit = FIT_NONE;
 	struct lease *best = NULL;
@@ -96,6 +96,30 @@ int leases_take(struct plan *plan, const struct spec_match *match, const struct 
 	if (!best->holder || wanted->kind == CALLBACK_CYCLE)
 		best->holder = wanted->pid;
 	return best->callback;
+}
+
+int leases_add_spare(struct plan *plan, struct spec_match *match)
+{
+	struct callback spare = callback_of_spec(match->spec, CALLBACK_THREAD);
+
+	spare.name = match->spec->name;
+	spare.optional = spare.is_spare = true;
+	return add_lease(plan, match, &spare, false);
+}
+
+void leases_name_spare(struct plan *plan, int spare, pid_t pid, const char *name)
+{
+	VEC_EACH(lease, &plan->leases) {
+		struct callback *callback = &plan->callbacks.items[lease->callback];
+
+		if (lease->callback != spare)
+			continue;
+		callback->name = plan_keep_text(plan, name) ?: callback->name;
+		callback->pid = pid;
+		callback->optional = callback->is_spare = false;
+		lease->holder = thread_is_alive(pid, pid) ? pid : 0;
+		lease->match->found = true;
+	}
 }
 
 void leases_end(struct plan *plan, pid_t pid)

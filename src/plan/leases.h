@@ -17,7 +17,12 @@
  * or goes on in that of a dead thread of its name, framework and spec: whatever the period within
  * one process, and at a similar period from another.
  */
-int leases_take(struct plan *plan, const struct spec_match *match, const struct callback *wanted);
+int leases_take(struct plan *plan, struct spec_match *match, const struct callback *wanted);
+
+/* A callback for the bursts of a thread name that is still to come, or NO_CALLBACK. */
+int leases_add_spare(struct plan *plan, struct spec_match *match);
+/* Threads of this name in process PID run the spare from now on. */
+void leases_name_spare(struct plan *plan, int spare, pid_t pid, const char *name);
 
 /* The process has left, and others may have its callbacks. */
 void leases_end(struct plan *plan, pid_t pid);

@@ -34,7 +34,7 @@ void plan_note(struct plan *plan, bool warning, const char *format, ...)
 		*note = (struct plan_note){ warning, (char *)table_key(entry) };
 }
 
-static char *keep_text(struct plan *plan, const char *text)
+char *plan_keep_text(struct plan *plan, const char *text)
 {
 	void *entry = plan_allocated(plan, table_get(&plan->texts, text, strlen(text), 1));
 
@@ -49,7 +49,7 @@ int plan_add_callback(struct plan *plan, const struct callback *callback, struct
 	if (plan->callbacks.count >= PLAN_MAX_CALLBACKS)
 		return fail(error, "there are more than %d callbacks: narrow the specs",
 			    PLAN_MAX_CALLBACKS);
-	name = keep_text(plan, callback->name);
+	name = plan_keep_text(plan, callback->name);
 	added = name ? plan_allocated(plan, VEC_ADD(&plan->callbacks)) : NULL;
 	if (!added)
 		return fail_memory(error);
@@ -87,7 +87,7 @@ int plan_find_probe(const struct plan *plan, const struct probe *probe)
 int plan_add_probe(struct plan *plan, const struct probe *probe, struct cbt_error *error)
 {
 	const struct probe_key key = key_of(probe);
-	const char *name = probe->name ? keep_text(plan, probe->name) : NULL;
+	const char *name = probe->name ? plan_keep_text(plan, probe->name) : NULL;
 	struct probe *added;
 	int *index;
 
@@ -160,6 +160,7 @@ void plan_free(struct plan *plan)
 	VEC_FREE(&plan->probes);
 	VEC_FREE(&plan->threads);
 	VEC_FREE(&plan->notes);
+	VEC_FREE(&plan->backlogs);
 	table_free(&plan->modules);
 	table_free(&plan->symbols);
 	table_free(&plan->functions);

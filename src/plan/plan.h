@@ -7,7 +7,8 @@
  * thread belongs to one process. So that many short lives need few callbacks, a process takes over
  * one that a dead process left, or at worst shares one: see leases.h. Its pid is then 0 for good.
  * This and its tid are all that ever changes in a callback once it is in effect, and only together
- * with a thread_choice that names the callback: read them afresh for each snapshot.
+ * with a thread_choice that names the callback: read them afresh for each snapshot. A spare gets
+ * its name and pid before its first call is counted.
  */
 #ifndef PLAN_PLAN_H
 #define PLAN_PLAN_H
@@ -21,7 +22,7 @@
 
 /* Tells a thread's periodic wait from its other syscalls. */
 struct wait_identity {
-	uint64_t object; /* the futex address / 8, or the descriptor; 0 for sleeps and polls */
+	uint64_t object; /* the descriptor, or the futex address / 8; 0 for none, or any futex */
 	uint64_t sp;	 /* the stack pointer, which tells call paths apart */
 	uint32_t syscall, operation; /* the futex or ioctl operation, or 0 */
 };
@@ -29,9 +30,18 @@ struct wait_identity {
 /* From now on TID runs CALLBACK. A later choice for the same thread replaces this one. */
 struct thread_choice {
 	pid_t pid, tid;
-	int callback;		   /* a CALLBACK_CYCLE or CALLBACK_THREAD, or NO_CALLBACK */
-	struct wait_identity wait; /* cycles only */
-	bool only_when_blocking;   /* a wait that does not sleep is part of the cycle */
+	int callback; /* a CALLBACK_CYCLE or CALLBACK_THREAD, or NO_CALLBACK */
+	/* A cycle's wait. For bursts, a futex operation: then only a sleep in that one ends them.
+	 */
+	struct wait_identity wait;
+	bool by_name;		 /* a thread: spec matches its name */
+	bool only_when_blocking; /* a wait that does not sleep is part of the cycle */
+};
+
+/* A thread whose input is always there already, so that its main wait is part of its work. */
+struct backlog {
+	pid_t tid, producer; /* the second may be 0 */
+	uint32_t stack;	     /* the id of that wait's */
 };
 
 struct plan_note {
@@ -47,6 +57,7 @@ struct plan {
 	VEC(struct callback) callbacks;
 	VEC(struct probe) probes;
 	VEC(struct plan_note) notes;
+	VEC(struct backlog) backlogs;
 
 	/* A queue: the tracer applies these in order, and sets the count to 0. */
 	VEC(struct thread_choice) threads;
@@ -67,6 +78,9 @@ void plan_free(struct plan *plan);
 
 /* Says each text once. */
 void plan_note(struct plan *plan, bool warning, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* A copy that lives as long as the plan; NULL when out of memory. */
+char *plan_keep_text(struct plan *plan, const char *text);
 
 /* Both copy the name. The first returns the index; a probe that is there already is left out. */
 int plan_add_callback(struct plan *plan, const struct callback *callback, struct cbt_error *error);

@@ -32,6 +32,23 @@ bool process_read_thread(const struct process *process, pid_t tid, struct proces
 	return alive;
 }
 
+bool process_read_thread_time(const struct process *process, pid_t tid, struct thread_time *time)
+{
+	char path[48], text[80] = "", *rest;
+	bool has_text;
+	int fd;
+
+	snprintf(path, sizeof(path), "task/%d/schedstat", tid);
+	fd = openat(process->proc_fd, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	has_text = read(fd, text, sizeof(text) - 1) > 0;
+	close(fd);
+	time->cpu_ns = strtoull(text, &rest, 10);
+	time->ready_ns = strtoull(rest, NULL, 10);
+	return has_text;
+}
+
 static int by_id(const void *left, const void *right)
 {
 	const struct process_thread *a = left, *b = right;

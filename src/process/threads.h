@@ -20,6 +20,13 @@ struct process_threads {
 int process_list_threads(const struct process *process, struct process_threads *threads);
 bool process_read_thread(const struct process *process, pid_t tid, struct process_thread *thread);
 
+/* Totals since the thread began. */
+struct thread_time {
+	uint64_t cpu_ns, ready_ns; /* the second is spent waiting for a core */
+};
+
+bool process_read_thread_time(const struct process *process, pid_t tid, struct thread_time *time);
+
 /* A thread that is alive: the main one unless it has exited. -1 if there is none. */
 pid_t process_live_tid(const struct process *process);
 

@@ -3,6 +3,7 @@
 #include "kernel/control.h"
 #include "kernel/processes.h"
 #include "kernel/sites.h"
+#include "kernel/thread_names.h"
 
 #include <string.h>
 
@@ -225,6 +226,11 @@ static void apply_thread(struct applier *applier, const struct thread_choice *wa
 	else
 		choice.calling =
 			wanted->only_when_blocking ? CALLING_BLOCKING_CYCLES : CALLING_CYCLES;
+	if (wanted->by_name && wanted->callback >= 0)
+		kernel_set_name_owner(
+			applier->services->kernel,
+			applier->services->plan->callbacks.items[wanted->callback].name,
+			wanted->pid, wanted->callback);
 	if (!kernel_choose(applier->services->kernel, wanted->tid, &choice))
 		collector_add_loss(applier->services->collector, LOST_THREADS, 1);
 }

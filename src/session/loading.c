@@ -4,6 +4,7 @@
 #include "process/host.h"
 #include "process/threads.h"
 #include "session/apply.h"
+#include "session/thread_names.h"
 
 #include <unistd.h>
 
@@ -48,6 +49,7 @@ static struct load_options options_for(const struct services *services,
 			.sees_syscalls = audits || has_cycles || launched,
 			.has_cycles = has_cycles,
 			.has_watch = needs->waits,
+			.names_threads = named_specs_of(services->plan).count > 0,
 			.reads_arguments = needs->arguments,
 		},
 		.samples = audits || options->sample_hz,

@@ -1,6 +1,8 @@
 #include "session/records.h"
 
 #include "collect/naming.h"
+#include "plan/leases.h"
+#include "session/thread_names.h"
 #include "session/withdrawal.h"
 
 #include <string.h>
@@ -98,6 +100,13 @@ static void on_thread(const struct recipients *to, const struct thread_record *r
 	roster_add_thread(collector_roster(to->services->collector), record);
 }
 
+static void on_thread_name(const struct recipients *to, const struct thread_name_record *record)
+{
+	leases_name_spare(to->services->plan, (int)record->owner.callback, (pid_t)record->owner.pid,
+			  record->name.text);
+	thread_names_replenish(to->services);
+}
+
 static void on_activity(const struct recipients *to, const struct activity_record *record)
 {
 	collector_add_activity(to->services->collector, record);
@@ -184,7 +193,7 @@ static void on_sighting(const struct recipients *to, const struct sighting_recor
 	if (!target || !stack->count)
 		return;
 	discovery_saw_stack(target->discovery, probe_at(to, record->site),
-			    (pid_t)record->header.tid, stack);
+			    (pid_t)record->header.tid, stack, record->argument);
 	target->probes_changed = true;
 }
 

@@ -17,6 +17,7 @@
 #include "session/loading.h"
 #include "session/passive.h"
 #include "session/records.h"
+#include "session/thread_names.h"
 #include "session/withdrawal.h"
 
 #include <malloc.h>
@@ -283,6 +284,7 @@ int session_start(struct session *session, struct cbt_error *error)
 	if (session->services.flags & CBT_START_LAUNCHED ? start_launched(session, error)
 							 : start_attached(session, error))
 		return -1;
+	thread_names_begin(&session->services);
 	if (session->options->events) {
 		session->recipients.printer = event_printer_start(&session->notices, error);
 		if (!session->recipients.printer)

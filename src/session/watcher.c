@@ -79,6 +79,7 @@ void watcher_add_wait(struct watcher *watcher, const struct wait_record *record)
 {
 	struct watched *watched = find(watcher, targets_find(watcher->targets, record->header.pid));
 	const struct stacks *stacks = collector_stacks(watcher->services->collector);
+	uint32_t stack = stacks_resolve(stacks, record->stack);
 	const struct wait_sample sample = {
 		.tid = (pid_t)record->header.tid,
 		.wait = { record->wait.object, record->wait.sp, record->wait.syscall,
@@ -86,7 +87,9 @@ void watcher_add_wait(struct watcher *watcher, const struct wait_record *record)
 		.returned_at = record->header.at,
 		.sleeps = record->sleeps,
 		.cpu_ns = record->cpu_ns,
-		.stack = stack_of(&stacks->index, stacks_resolve(stacks, record->stack))->raw,
+		.stack = stack_of(&stacks->index, stack)->raw,
+		.stack_id = stack,
+		.waker = (pid_t)record->waker,
 	};
 
 	if (watched && watched->active && record->header.at >= watched->began_at &&

@@ -9,9 +9,9 @@ from helpers import CBTRACE, PATIENCE, total
 
 BTF = Path("/sys/kernel/btf/vmlinux")
 
-EVERYTHING = ("--preset obs -c process -c cycle -c thread:rt -c begin..end --key arg0 "
-              "--client arg1 --bytes arg2 --mark-on xrun --audit all --sample 99 --events "
-              "--whole-thread --skip 1").split()
+EVERYTHING = ("--preset obs -c process -c cycle -c thread:rt -c thread:dsp* -c begin..end "
+              "--key arg0 --client arg1 --bytes arg2 --mark-on xrun --audit all --sample 99 "
+              "--events --whole-thread --skip 1").split()
 
 
 @pytest.mark.bpf

@@ -170,9 +170,11 @@ static enum gravity gravity_of(const struct inquiry *inquiry, const struct threa
 {
 	const struct node *own = stream_of_thread(inquiry, thread->tid);
 
+	if (thread->backlogged)
+		return GRAVITY_PROBLEM;
 	if (has_trusted_clock(own) || (own && own->late > own->duration.count / 2))
 		return GRAVITY_NONE;
-	if (thread->backlogged || paces_stream(inquiry, thread))
+	if (paces_stream(inquiry, thread))
 		return GRAVITY_PROBLEM;
 	if (own)
 		return own->kind == NODE_CYCLE ? GRAVITY_PROBLEM : GRAVITY_RISK;

@@ -43,6 +43,18 @@ static void insert(const struct inquiry *inquiry, problem_list *list, const stru
 	list->items[place] = *problem;
 }
 
+/* Whoever waits for a thread that cannot keep up shows the same trouble again. */
+static bool absorbs(struct problem *problem, const struct problem *other)
+{
+	if (!other->worst || other->blame.tid != problem->blame.tid ||
+	    strcmp(other->kind, "waiting") != 0)
+		return false;
+	problem->late_calls += other->late_calls;
+	problem->gaps += other->gaps;
+	problem->count = other->count;
+	return true;
+}
+
 static void consider(const struct inquiry *inquiry, const struct thread_activity *thread,
 		     struct verdict *verdict)
 {
@@ -57,7 +69,10 @@ static void consider(const struct inquiry *inquiry, const struct thread_activity
 	if (gravity == GRAVITY_NONE || find_twin(&verdict->problems, &problem))
 		return;
 	if (gravity == GRAVITY_PROBLEM) {
-		VEC_KEEP(risk, &verdict->risks, risk != find_twin(&verdict->risks, &problem));
+		const struct problem *told = find_twin(&verdict->risks, &problem);
+
+		VEC_KEEP(risk, &verdict->risks, risk != told);
+		VEC_KEEP(other, &verdict->problems, !lasts || !absorbs(&problem, other));
 		insert(inquiry, &verdict->problems, &problem, lasts);
 	} else if (!find_twin(&verdict->risks, &problem)) {
 		problem.count = 0;
