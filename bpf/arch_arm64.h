@@ -10,6 +10,7 @@ struct pt_regs {
 #define USER_REGISTER_BYTES (34 * 8)
 #define REGISTER_IP(r) ((r)->pc)
 #define REGISTER_SP(r) ((r)->sp)
+#define REGISTER_FP(r) ((r)->regs[29])
 #define REGISTER_RESULT(r) ((r)->regs[0])
 #define REGISTER_GOROUTINE(r) ((r)->regs[28])
 #define IN_KERNEL(r) (!!((r)->pstate & 0xc))
@@ -37,6 +38,12 @@ struct pt_regs {
 
 /* Without a pointer authentication code. */
 #define CODE_ADDRESS(pointer) ((pointer) & ((1ULL << 48) - 1))
+
+/* Whether the eight bytes in LAST end in a bl, or a blr with or without authentication. */
+static __always_inline bool may_end_in_call(__u64 last)
+{
+	return last >> 58 == 0x25 || (last >> 32 & 0xfefff000) == 0xd63f0000;
+}
 
 /* At a function's entry, or its ret. */
 static __always_inline __u64 return_address(const struct pt_regs *regs, __u64 sp)

@@ -10,6 +10,7 @@ struct pt_regs {
 #define USER_REGISTER_BYTES (21 * 8)
 #define REGISTER_IP(regs) ((regs)->ip)
 #define REGISTER_SP(regs) ((regs)->sp)
+#define REGISTER_FP(regs) ((regs)->bp)
 #define REGISTER_RESULT(regs) ((regs)->ax)
 #define REGISTER_GOROUTINE(regs) ((regs)->r14)
 #define IN_KERNEL(regs) (!((regs)->cs & 3))
@@ -38,6 +39,17 @@ struct pt_regs {
 
 /* uretprobe and uprobe: the kernel's trampolines make these, not the target. */
 #define IS_PROBE_SYSCALL(number) ((number) == 335 || (number) == 336)
+
+#define CODE_ADDRESS(pointer) (pointer)
+
+/* Whether the eight bytes in LAST may end in a call: a direct one, or any through an operand. */
+static __always_inline bool may_end_in_call(__u64 last)
+{
+#define INDIRECT_CALL(length) ((last >> (64 - 8 * (length)) & 0x38ff) == 0x10ff)
+	return (last >> 24 & 0xff) == 0xe8 || INDIRECT_CALL(2) || INDIRECT_CALL(3) ||
+	       INDIRECT_CALL(4) || INDIRECT_CALL(6) || INDIRECT_CALL(7);
+#undef INDIRECT_CALL
+}
 
 /* At a function's entry, or its ret, with the stack pointer at SP; 0 if unreadable. */
 static __always_inline __u64 return_address(const struct pt_regs *regs, __u64 sp)

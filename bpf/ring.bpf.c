@@ -2,6 +2,18 @@
 
 #define NAMESPACE_LEVELS 8
 
+__u32 reader_is_wanted = 0;
+
+GLOBAL int wake_reader(void)
+{
+	void *nothing = bpf_ringbuf_reserve(&ring, 8, 0);
+
+	reader_is_wanted = false;
+	if (nothing)
+		bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
+	return 0;
+}
+
 GLOBAL __u32 visible_id(__u64 pid_address)
 {
 	struct pid *pid = (struct pid *)pid_address;

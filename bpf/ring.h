@@ -13,11 +13,16 @@ struct {
 #define RESERVE(name)                                                                              \
 	((struct name##_record *)reserve_record(RECORD_TYPE(name), sizeof(struct name##_record)))
 
+/* Waking user space takes an interrupt, which costs tens of microseconds in a virtual machine. */
 enum urgency {
 	WHEN_CONVENIENT,
+	WHEN_HARMLESS, /* at the next switch, on any core, that delays no call */
 	AT_ONCE
 };
 
+extern __u32 reader_is_wanted;
+
+int wake_reader(void);
 __u32 visible_id(__u64 pid_address);
 
 /* Ids as user space sees them, in its pid namespace. */
@@ -53,6 +58,8 @@ static __always_inline void submit(struct record_header *header, enum urgency ur
 		urgency == AT_ONCE || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
 
 	bpf_ringbuf_submit(header, wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	if (urgency == WHEN_HARMLESS)
+		reader_is_wanted = true;
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "calls/timers.h"
 #include "common.h"
+#include "stacks/cursor.h"
 
 #define NEAR_PATHS 64
 
@@ -56,14 +57,6 @@ struct frame {
 	__u16 stream; /* index + 1 */
 	__u16 callback;
 	__u8 kind, flags;
-};
-
-/* Where a stack is being read. */
-struct cursor {
-	__u64 block[BLOCK_WORDS];
-	__u64 block_address, sp, address, end, fingerprint;
-	__u64 code_start, code_size, libraries_start;
-	__u32 step, result, copy_id, blocks;
 };
 
 struct open_syscall {
@@ -155,13 +148,13 @@ struct thread {
 	__u32 depth; /* no frame at or above it is open */
 	__u32 last_root, cpu, moves_at_last_call, next_event;
 	__u32 ends_to_ignore, scopes_too_deep;
-	__u32 call_copy_budget, copy_budget;
 	__u8 woke, asleep, slept_willingly, announcements, wait_interrupted, cycle_open;
 	__u8 stall_wants_stack, woken_throttled;
 	__u8 has_streams, mapping_is_guarded;
 	__u64 mapping_start, mapping_size; /* that of the latest function's frame */
 	__u32 cycle_frame;
-	__u64 budget_refilled_at, stack_low, stack_top, first_stack_top;
+	__u64 stacks_ns, stacks_call; /* what stacks have cost the call that began then */
+	__u64 stack_low, stack_top, first_stack_top;
 	__u64 off_since, woken_at, call_start;
 	struct pace pace; /* of its latest root */
 	__u64 last_late_end, last_late_ns, mismatch_sp;

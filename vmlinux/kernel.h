@@ -258,7 +258,7 @@ struct task_struct {
 	struct thread_info thread_info;
 	unsigned int flags, policy, rt_priority;
 	int pid, tgid, prio;
-	unsigned long sas_ss_sp, sas_ss_size, nvcsw;
+	unsigned long sas_ss_sp, sas_ss_size, nvcsw, nivcsw;
 	char comm[16];
 	struct sched_entity se;
 	struct sched_rt_entity rt;

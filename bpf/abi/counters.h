@@ -133,7 +133,8 @@ enum loss_kind {
 	LOST_PROCESSES,
 	LOST_UNAUDITED_CALLS,
 	LOST_PERIODS,
-	LOST_STACKS, /* this and the rest are counted by user space */
+	LOST_STACKS, /* user space counts most of these, and all of the rest */
+	LOST_OUTER_FRAMES,
 	LOST_PRECISION,
 	LOST_PROBES,
 	LOST_SYSCALLS,
@@ -145,6 +146,7 @@ enum loss_kind {
 struct counters {
 	__u64 lost[LOSS_KINDS], marks, events_withheld;
 	__u64 unpaired_syscalls; /* of which a traced thread showed only the entry or the exit */
+	__u64 longest_stack_ns;	 /* but for this one, which user space takes and resets */
 	__u32 thread_changes;	 /* starts and exits, in any traced process */
 };
 

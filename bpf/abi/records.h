@@ -53,9 +53,9 @@ struct record_header {
 /* A piece of a new stack. For speed, its header has only the type. */
 struct stack_block_record {
 	struct record_header header;
-	__u32 copy_id;
+	__u32 copy_id, count; /* of blocks */
 	__u64 address;
-	__u64 words[BLOCK_WORDS];
+	__u64 words[];
 };
 
 #define REGISTER_WORDS 34 /* enough for any architecture's user registers */
@@ -64,6 +64,8 @@ struct stack_block_record {
 struct stack_end_record {
 	struct record_header header;
 	__u32 copy_id, tgid, epoch;
+	__u32 resumed_step; /* the words before it were recognised, and not sent; 0 for none */
+	__u32 partial;	    /* it hopped, or ran out of time */
 	__u64 sp, ip, registers[REGISTER_WORDS];
 };
 

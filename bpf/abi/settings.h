@@ -13,6 +13,7 @@ struct settings {
 	__u8 audit_syscalls, audit_faults, whole_thread, events, full_samples;
 	__u8 uretprobe, follow_children, holds, sees_syscalls;
 	__u8 has_cycles, has_watch, names_threads, reads_arguments;
+	__u8 whole_stacks; /* however long they take */
 };
 
 /* How often calls are due, and how long each may take; 0 for none. */

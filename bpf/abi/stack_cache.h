@@ -15,7 +15,8 @@
 enum step_flag {
 	STEP_IN_REGISTER = 1,
 	STEP_RELATIVE = 2,
-	STEP_LAST = 4
+	STEP_LAST = 4,
+	STEP_RESUMES = 8 /* a copy was cut here: that of a new stack need not start earlier */
 };
 
 /* Read a word; on the expected value go to the next step, on any other look for a branch. */
@@ -37,6 +38,22 @@ struct branch_key {
 /* A process's epoch changes when it maps code, which starts a new tree. */
 struct epochs {
 	__u32 by_tgid[PROCESS_FILTER_SIZE];
+};
+
+#define MAX_LARGE_FRAME_KEYS 65536
+#define LEAF_GRAIN 16
+#define BY_FRAME_POINTER NONE
+
+/* Its value is the frame's size, or BY_FRAME_POINTER. */
+struct large_frame_key {
+	__u64 address; /* a return address; for a leaf, any instruction's divided by LEAF_GRAIN */
+	__u32 tgid, is_leaf;
+};
+
+/* Set for the remainder of each return address that is a key, so that other words need no look-up.
+ */
+struct large_frame_filter {
+	__u8 passes[4096];
 };
 
 #endif

@@ -21,7 +21,7 @@ GLOBAL int place_finding(struct thread *thread, struct tally_key *key, __u64 sp)
 		return false;
 	key->node = index >= 0 ? AT(thread->frames, index).node : thread->last_root;
 	key->between = index < 0;
-	key->stack = take_stack(thread, 0);
+	key->stack = take_stack(thread, STACK_OF_EVENT);
 	return true;
 }
 

@@ -97,7 +97,7 @@ static __always_inline void leave_syscall(struct thread *thread, __u32 number, _
 	/* Only now is it known that this wait was long, and can its stack be read. */
 	if (thread->stall_wants_stack) {
 		thread->stall_wants_stack = false;
-		thread->stall.stack = take_stack(thread, 0);
+		thread->stall.stack = take_stack(thread, STACK_OF_EVENT);
 		thread->stall.detail = syscall_detail(thread, number);
 	}
 	if (thread->has_streams && may_be_a_tick(number, result))

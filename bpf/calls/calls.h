@@ -67,7 +67,6 @@ static __always_inline void release_frame(struct thread *thread, struct frame *f
 	if (frame->flags & FRAME_ROOT) {
 		thread->woke = false;
 		thread->stall.ns = 0;
-		thread->call_copy_budget = NONE;
 		if (!(frame->flags & FRAME_SKIPPED))
 			thread->last_root = frame->node;
 	}

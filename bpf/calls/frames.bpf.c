@@ -4,8 +4,6 @@
  */
 #include "calls/calls.h"
 
-#define CALL_COPY_BUDGET 4096 /* stack blocks: about half a millisecond */
-
 MAP(paths, LRU_HASH, struct node_key, struct node_path, 16384, 0);
 
 GLOBAL int find_frame(struct thread *thread, __u64 sp)
@@ -81,7 +79,6 @@ static __always_inline void begin_root(struct thread *thread, struct frame *fram
 	if (node->heir == thread->pid)
 		give_stream(thread, frame, path);
 	thread->pace = *pace_of(frame);
-	thread->call_copy_budget = thread->pace.deadline ? CALL_COPY_BUDGET : NONE;
 }
 
 static __always_inline struct node_path *find_path(struct thread *thread, __u32 parent,

@@ -3,6 +3,7 @@
 #include "stacks/stacks.h"
 
 /* Away from the thread's own stack, addresses further apart are taken for two stacks. */
+#define LARGEST_FRAME (512 << 10) /* that a fiber is thought to have */
 #define SAME_STACK_DISTANCE (15 << 10)
 #define LARGEST_GUARD (64 << 10)
 #define VM_ACCESS_FLAGS 7
@@ -175,7 +176,7 @@ GLOBAL int may_be_in_a_call(struct thread *thread, __u64 sp)
 
 	for (int i = 0; thread && i < MAX_FRAMES; i++)
 		if (thread->frames[i].kind == FRAME_FUNCTION &&
-		    thread->frames[i].sp - sp < STACK_LIMIT)
+		    thread->frames[i].sp - sp < LARGEST_FRAME)
 			below_a_frame = true;
 	return thread && below_a_frame && !on_signal_stack(sp) && !stack_top(thread, sp) &&
 	       !in_one_guarded_mapping(thread, sp, sp);

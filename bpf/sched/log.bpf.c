@@ -41,11 +41,11 @@ GLOBAL int suspect_current_process(void)
 	return 0;
 }
 
-static __always_inline __u32 take_any_stack(int cursor_index)
+static __always_inline __u32 take_any_stack(enum stack_use use)
 {
 	struct thread *thread = traced_thread(current_tid());
 
-	return thread ? take_stack(thread, cursor_index) : take_stack_aside();
+	return thread ? take_stack(thread, use) : take_stack_aside();
 }
 
 static __always_inline bool is_in_traced_process(struct task_struct *task)
@@ -64,7 +64,7 @@ GLOBAL int log_wake(struct cpu *cpu, __u32 woken, __u32 irq, __u32 stack, __u64 
 	entry->who.irq = irq;
 	if (!stack && !irq && AT(filters.processes, task->tgid) && find_overdue(now) &&
 	    is_in_traced_process(task) && take_quota(&own_stacks, OWN_STACKS_PER_SECOND))
-		stack = take_any_stack(1);
+		stack = take_any_stack(STACK_OF_WAKER);
 	entry->who.stack = stack;
 	return 0;
 }
@@ -92,7 +92,7 @@ GLOBAL int log_sampled(struct cpu *cpu, __u32 kernel_stack, bool in_kernel, bool
 	entry = add_entry(cpu, in_kernel ? LOG_SAMPLED_IN_KERNEL : LOG_SAMPLED, task, 0, now);
 	entry->kernel_stack = kernel_stack;
 	if (wants_stack && may_explain_wait(task, now))
-		entry->who.stack = take_any_stack(1);
+		entry->who.stack = take_any_stack(STACK_OF_SAMPLE);
 	return 0;
 }
 
@@ -108,7 +108,7 @@ GLOBAL int log_resumed_stack(struct cpu *cpu)
 	if (!is_in_traced_process(bpf_get_current_task_btf()) ||
 	    !take_quota(&own_stacks, OWN_STACKS_PER_SECOND))
 		return 0;
-	stack = take_any_stack(0);
+	stack = take_any_stack(STACK_OF_SLEEPER);
 	if (entry->thread != current_tid() || entry->kind != LOG_RESUMED)
 		return 0;
 	entry->who.stack = stack;

@@ -38,7 +38,7 @@ int on_sample(void *context)
 	slow = elapsed > (thread->pace.deadline ? thread->pace.deadline * 3 / 4 : LONG_CALL_NS);
 	key.node = frame->node;
 	if (slow || settings.full_samples)
-		key.stack = take_stack(thread, 1);
+		key.stack = take_stack(thread, STACK_OF_SAMPLE);
 	if (key.stack)
 		thread->worst[PART_CPU] = (struct episode){
 			.start = now, .ns = 1, .stack = key.stack, .part = PART_CPU

@@ -1,5 +1,6 @@
 /* Time off the CPU, and whose doing it was. */
 #include "audit/audit.h"
+#include "ring.h"
 #include "sched/activity.h"
 #include "sched/incidents.h"
 #include "sched/log.h"
@@ -79,7 +80,8 @@ static __always_inline __u32 wake_traced(struct thread *thread, struct task_stru
 	if (waker->tgid != thread->tgid)
 		suspect_current_process();
 	if (waker->tgid == thread->tgid || take_quota(&foreign_stacks, FOREIGN_STACKS_PER_SECOND))
-		thread->waker.stack = take_stack(thread, 1);
+		thread->waker.stack =
+			take_stack(traced_thread(waker->pid) ?: thread, STACK_OF_WAKER);
 	return thread->waker.stack;
 }
 
@@ -117,7 +119,7 @@ static __always_inline void fall_asleep(struct thread *thread, bool willingly)
 		thread->off.stack = thread->syscall.key.stack;
 	} else if (thread->depth && !thread->fault.start) {
 		thread->off.detail = number < 0 ? 0 : syscall_detail(thread, number);
-		thread->off.stack = take_stack(thread, 0);
+		thread->off.stack = take_stack(thread, STACK_OF_SLEEPER);
 	}
 	thread->usage.sleeps++;
 }
@@ -255,6 +257,13 @@ GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 	return 0;
 }
 
+static __always_inline bool is_in_a_call(struct task_struct *task)
+{
+	struct thread *thread = traced_thread(task->pid);
+
+	return thread && thread->depth;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_struct *next,
 	     unsigned int previous_state)
@@ -282,6 +291,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 	if (thread) {
 		incidents_switch_in(thread, next, cpu->running_since, now);
 		switch_in(thread, cpu, now);
+	} else if (reader_is_wanted && next->prio >= MAX_RT_PRIO && !is_in_a_call(previous)) {
+		wake_reader();
 	}
 	cpu->running_since = now;
 	log_resume(cpu, next, now);

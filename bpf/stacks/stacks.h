@@ -4,13 +4,21 @@
 
 #include "thread.h"
 
-#define STACK_LIMIT (512 << 10)
 #define MAIN_STACK_ROOM (128 << 20) /* the kernel maps nothing nearer */
 
 extern struct epochs epochs;
 
-/* Uses one of THREAD's cursors, and its budget. */
-__u32 take_stack(struct thread *thread, int cursor_index);
+/* The odd ones can come in the middle of the even ones, and so use a thread's second cursor. */
+enum stack_use {
+	STACK_OF_EVENT,
+	STACK_OF_SAMPLE,
+	STACK_OF_SLEEPER,
+	STACK_OF_WAKER,
+	STACK_OF_BYSTANDER
+};
+
+/* 0 if it is unknown. THREAD lends a cursor, and is charged the time. */
+__u32 take_stack(struct thread *thread, enum stack_use use);
 /* For a thread that is only being watched. */
 __u32 take_stack_aside(void);
 

@@ -182,6 +182,17 @@ const struct frame_rule *cfi_rule_at(struct module *module, uint64_t address)
 	return rule->known ? rule : NULL;
 }
 
+uint64_t cfi_fixed_size(struct module *module, uint64_t address)
+{
+	const struct frame_rule *rule = cfi_rule_at(module, address);
+	const struct cfi_op *op;
+
+	if (!rule || rule->cfa.count != 1)
+		return 0;
+	op = &rule->ops.items[rule->cfa.first];
+	return op->atom == DW_OP_bregx && op->number == module->arch->sp ? op->number2 : 0;
+}
+
 enum frame_state cfi_frame_state(struct module *module, uint64_t address)
 {
 	const struct frame_rule *rule = cfi_rule_at(module, address);

@@ -28,6 +28,9 @@ struct frame_rule {
 const struct frame_rule *cfi_rule_at(struct module *module, uint64_t address);
 void cfi_free(struct cfi *cfi);
 
+/* From the stack pointer to the caller's; 0 if that is not known, or not constant. */
+uint64_t cfi_fixed_size(struct module *module, uint64_t address);
+
 enum frame_state {
 	FRAME_UNKNOWN,
 	FRAME_BARE, /* the stack is as the call left it: not yet set up, or torn down */

@@ -20,6 +20,20 @@ static bool record(struct unwinder *unwinder, bool in_register, uint32_t offset,
 	return true;
 }
 
+/* All but a return address is fetched to find a place on the stack. */
+static void note_gap(struct unwinder *unwinder, uint32_t offset)
+{
+	struct unwound_stack *stack = unwinder->stack;
+
+	if (stack->has_gap)
+		return;
+	stack->has_gap = true;
+	stack->gap =
+		(struct unwind_input){ .points_to_stack = !unwinder->wants_pc, .offset = offset };
+	stack->inputs_before_gap = stack->input_count;
+	unwinder->frame_end = offset + sizeof(uint64_t);
+}
+
 bool location_fetch(struct unwinder *unwinder, struct location *location, uint64_t *value)
 {
 	const struct stack_copy *copy = unwinder->copy;
@@ -37,9 +51,13 @@ bool location_fetch(struct unwinder *unwinder, struct location *location, uint64
 			return false;
 		break;
 	case IN_MEMORY:
-		if (offset >= MAX_STACK_SIZE ||
-		    !copy->read(copy->context, location->number, value) ||
-		    !record(unwinder, false, offset, *value))
+		if (offset >= MAX_STACK_SIZE)
+			return false;
+		if (!copy->read(copy->context, location->number, value)) {
+			note_gap(unwinder, offset);
+			return false;
+		}
+		if (!record(unwinder, false, offset, *value))
 			return false;
 		break;
 	}

@@ -22,7 +22,8 @@ struct unwinder {
 	const struct arch *arch;
 	const struct stack_copy *copy;
 	struct unwound_stack *stack;
-	uint64_t first_sp, pc, cfa;
+	uint64_t first_sp, pc, cfa, frame_end;
+	bool wants_pc; /* while the return address is being fetched */
 	struct location registers[ARCH_MAX_REGISTERS];
 };
 

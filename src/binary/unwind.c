@@ -18,7 +18,14 @@ static uint64_t current_sp(const struct unwinder *unwinder)
 
 static enum step return_to(struct unwinder *unwinder, struct location *location, enum step step)
 {
-	if (!location_fetch(unwinder, location, &unwinder->pc))
+	bool fetched;
+
+	if (location->kind == IN_MEMORY)
+		unwinder->frame_end = location->number + sizeof(uint64_t) - unwinder->first_sp;
+	unwinder->wants_pc = true;
+	fetched = location_fetch(unwinder, location, &unwinder->pc);
+	unwinder->wants_pc = false;
+	if (!fetched)
 		return STEP_FAILED;
 	unwinder->pc &= unwinder->arch->code_address_mask;
 	unwinder->registers[unwinder->arch->sp] = (struct location){ IS_VALUE, unwinder->cfa };
@@ -167,12 +174,14 @@ void unwind(const struct mappings *mappings, const struct stack_copy *copy,
 	bool returned = false;
 
 	stack->frame_count = stack->input_count = 0;
-	stack->unknown_code = false;
+	stack->unknown_code = stack->has_gap = false;
 	start(&unwinder);
 	while (last >= STEP_CERTAIN && stack->frame_count < UNWIND_MAX_FRAMES) {
 		const struct mapping *mapping = mapping_at(mappings, unwinder.pc - returned);
+		struct frame_extent *extent = &stack->extents[stack->frame_count];
 		struct code_address *frame = &stack->frames[stack->frame_count++];
 
+		extent->pc = unwinder.pc;
 		*frame = (struct code_address){ mapping ? mapping->module : NULL,
 						unwinder.pc - (mapping ? mapping->bias : 0),
 						returned };
@@ -185,8 +194,10 @@ void unwind(const struct mappings *mappings, const struct stack_copy *copy,
 		}
 		stack->unknown_code |= !mapping;
 		last = step(&unwinder, mappings, frame, &returned);
+		extent->end = unwinder.frame_end;
 	}
 	stack->complete = last == STEP_OUTERMOST;
+	stack->has_gap &= last == STEP_FAILED;
 	/* What a failed step read may be junk, which would make every such stack look new. */
 	if (!stack->complete) {
 		stack->frame_count = good_frames;

@@ -28,6 +28,11 @@ struct unwind_input {
 	uint64_t value;
 };
 
+struct frame_extent {
+	uint64_t pc;  /* as in memory */
+	uint64_t end; /* just past its return address, above the stack pointer */
+};
+
 /*
  * Two stacks of one process with the same instruction pointer and the same inputs (those that
  * point to the stack taken relative to the stack pointer) have the same frames. Inputs are in the
@@ -36,11 +41,17 @@ struct unwind_input {
  */
 struct unwound_stack {
 	struct code_address frames[UNWIND_MAX_FRAMES]; /* innermost first; at least one */
+	struct frame_extent extents[UNWIND_MAX_FRAMES];
 	struct unwind_input inputs[UNWIND_MAX_INPUTS];
 	size_t frame_count, input_count;
 	bool complete; /* it reached the start of the thread or fiber */
 	/* It ended at an address that no known module holds; newer mappings may get further. */
 	bool unknown_code;
+	/* It needed a word that the copy lacks. That is GAP, with no value, and it follows so many
+	 * inputs. */
+	bool has_gap;
+	struct unwind_input gap;
+	size_t inputs_before_gap;
 };
 
 void unwind(const struct mappings *mappings, const struct stack_copy *copy,

@@ -335,6 +335,7 @@ struct accumulator *accumulator_copy(const struct accumulator *from)
 			accumulator_add_mark(copy, mark->at, mark->tid, mark->text);
 	copy->marks_kept = from->marks_kept;
 	copy->mark_count = from->mark_count;
+	copy->longest_stack_ns = from->longest_stack_ns;
 	memcpy(copy->lost, from->lost, sizeof(copy->lost));
 	return copy;
 }

@@ -62,7 +62,7 @@ struct accumulator {
 	VEC(struct open_call_record)
 	cut_short; /* some of those that the nodes count as in flight */
 	struct kept_mark marks[MOST_MARKS];
-	uint64_t marks_kept, mark_count, lost[LOSS_KINDS];
+	uint64_t marks_kept, mark_count, longest_stack_ns, lost[LOSS_KINDS];
 	bool out_of_memory;
 };
 

@@ -179,6 +179,7 @@ static void add_losses(struct builder *builder)
 		[LOST_UNAUDITED_CALLS] = "unaudited_calls",
 		[LOST_PERIODS] = "periods",
 		[LOST_STACKS] = "stacks",
+		[LOST_OUTER_FRAMES] = "outer_frames",
 		[LOST_PRECISION] = "histogram_precision",
 		[LOST_PROBES] = "probes",
 		[LOST_SYSCALLS] = "syscalls",
@@ -222,6 +223,7 @@ static void add_header(struct builder *builder)
 			  (options->audit_locks ? AUDIT_LOCKS : 0);
 	snapshot->sample_period_ns = options->sample_hz ? SECOND / options->sample_hz : 0;
 	snapshot->passive = options->passive;
+	snapshot->longest_stack_ns = recording->measured->longest_stack_ns;
 	snapshot->keep_late = options->keep_late;
 	name_module(&builder->names, recording->executable);
 	host_describe(add_host_fact, snapshot);

@@ -226,8 +226,11 @@ void collector_set_counters(struct collector *collector, const struct counters *
 	collector_add_loss(collector, LOST_SYSCALLS, skipped);
 	for (int kind = 0; kind < LOSS_KINDS; kind++)
 		collector_add_loss(collector, kind, counters->lost[kind] - seen->lost[kind]);
-	RESULTS_EACH(results, &collector->results)
+	RESULTS_EACH(results, &collector->results) {
 		results->mark_count += counters->marks - seen->marks;
+		if (results->longest_stack_ns < counters->longest_stack_ns)
+			results->longest_stack_ns = counters->longest_stack_ns;
+	}
 	collector->counters = *counters;
 }
 

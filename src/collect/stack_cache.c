@@ -2,8 +2,11 @@
 
 #include "base/clock.h"
 
+#include <string.h>
+
 /* After that no program can still be walking the steps that were cleared. */
 #define QUIET_NS (100 * MILLISECOND)
+#define MOST_PREFIXES 1024
 
 static struct step step_for(const struct unwind_input *input, uint64_t sp)
 {
@@ -60,25 +63,46 @@ static bool add_branch(struct stack_cache *cache, const struct branch_key *key,
 	return true;
 }
 
-void stack_cache_teach(struct stack_cache *cache, const struct stack_end_record *copy,
-		       const struct unwound_stack *stack, uint32_t id, uint64_t now)
+/* Makes AT a step from which a copy may resume. The first COUNT steps of PATH lead there. */
+static void allow_resuming(struct stack_cache *cache, uint32_t at,
+			   const struct stack_end_record *copy, const struct step *path,
+			   uint32_t count)
+{
+	struct step *step = &cache->steps.items[at];
+	struct known_prefix *prefix;
+
+	if (!at || step->flags & STEP_RESUMES)
+		return;
+	prefix = table_get(&cache->prefixes, &at, sizeof(at),
+			   sizeof(*prefix) + count * sizeof(*path));
+	if (!prefix)
+		return;
+	prefix->epoch = copy->epoch;
+	prefix->tgid = copy->tgid;
+	prefix->count = count;
+	memcpy(prefix->steps, path, count * sizeof(*path));
+	step->flags |= STEP_RESUMES;
+	cache->writer->write_steps(cache->context, at, step, 1);
+}
+
+/* Adds what the tree lacks of PATH. Returns where the step numbered WATCHED is, or 0. */
+static uint32_t add_path(struct stack_cache *cache, const struct stack_end_record *copy,
+			 const struct step *path, uint32_t count, uint32_t watched, uint64_t now)
 {
 	struct branch_key key = { .value = copy->ip, .step = copy->epoch, .tgid = copy->tgid };
-	struct step path[UNWIND_MAX_INPUTS + 1];
-	uint32_t count = stack->input_count, done = 0, *branch;
+	uint32_t done = 0, start = cache->steps.count, *branch;
 
 	if (now < cache->quiet_until)
-		return;
-	for (uint32_t i = 0; i < count; i++)
-		path[i] = step_for(&stack->inputs[i], copy->sp);
-	path[count++] = (struct step){ .expected = id, .flags = STEP_LAST };
+		return 0;
 	while ((branch = table_find(&cache->branches, &key, sizeof(key)))) {
 		for (uint32_t at = *branch;; at++) {
-			const struct step *known = &cache->steps.items[at], *wanted = &path[done++];
+			const struct step *known = &cache->steps.items[at], *wanted = &path[done];
 
-			if (known->flags != wanted->flags || known->offset != wanted->offset ||
-			    known->flags & STEP_LAST)
-				return;
+			if ((known->flags & ~STEP_RESUMES) != wanted->flags ||
+			    known->offset != wanted->offset || known->flags & STEP_LAST)
+				return 0;
+			if (done++ == watched)
+				return at;
 			if (known->expected != wanted->expected) {
 				key = (struct branch_key){ .value = wanted->expected, .step = at };
 				break;
@@ -87,10 +111,66 @@ void stack_cache_teach(struct stack_cache *cache, const struct stack_end_record 
 	}
 	if (!add_branch(cache, &key, path + done, count - done))
 		clear(cache, now);
+	return cache->steps.count > start ? start + watched - done : 0;
+}
+
+void stack_cache_teach(struct stack_cache *cache, const struct stack_end_record *copy,
+		       const struct unwound_stack *stack, uint32_t id, uint64_t now)
+{
+	struct step path[UNWIND_MAX_INPUTS + 1];
+	uint32_t count = stack->input_count;
+
+	for (uint32_t i = 0; i < count; i++)
+		path[i] = step_for(&stack->inputs[i], copy->sp);
+	path[count] = (struct step){ .expected = id, .flags = STEP_LAST };
+	add_path(cache, copy, path, count + 1, count, now);
+}
+
+void stack_cache_teach_cut(struct stack_cache *cache, const struct stack_end_record *copy,
+			   const struct unwound_stack *stack, uint64_t now)
+{
+	struct step path[UNWIND_MAX_INPUTS + 2];
+	uint32_t count = stack->inputs_before_gap;
+
+	if (cache->prefixes.count == MOST_PREFIXES)
+		return;
+	for (uint32_t i = 0; i < count; i++)
+		path[i] = step_for(&stack->inputs[i], copy->sp);
+	/* No word has this value, so each way on from here becomes a branch. */
+	path[count] = step_for(&stack->gap, copy->sp);
+	path[count].expected = 1ULL << 63;
+	path[count + 1] = (struct step){ .flags = STEP_LAST };
+	allow_resuming(cache, add_path(cache, copy, path, count + 2, count, now), copy, path,
+		       count);
+}
+
+const struct known_prefix *stack_cache_prefix(const struct stack_cache *cache,
+					      const struct stack_end_record *copy)
+{
+	const struct known_prefix *prefix =
+		table_find(&cache->prefixes, &copy->resumed_step, sizeof(copy->resumed_step));
+
+	/* The cache may have been emptied while the copy was on its way. */
+	return prefix && prefix->epoch == copy->epoch && prefix->tgid == copy->tgid ? prefix : NULL;
+}
+
+bool known_prefix_read(const struct known_prefix *prefix, uint64_t sp, uint64_t address,
+		       uint64_t *word)
+{
+	for (uint32_t i = 0; prefix && i < prefix->count; i++) {
+		const struct step *step = &prefix->steps[i];
+
+		if (!(step->flags & STEP_IN_REGISTER) && sp + step->offset == address) {
+			*word = step->expected + (step->flags & STEP_RELATIVE ? sp : 0);
+			return true;
+		}
+	}
+	return false;
 }
 
 void stack_cache_free(struct stack_cache *cache)
 {
 	VEC_FREE(&cache->steps);
 	table_free(&cache->branches);
+	table_free(&cache->prefixes);
 }

@@ -19,6 +19,12 @@ struct stack_cache_writer {
 	void (*start_epochs)(void *context); /* of all processes */
 };
 
+/* The words that lead to a step at which a copy may resume. */
+struct known_prefix {
+	uint32_t epoch, tgid, count;
+	struct step steps[];
+};
+
 /* Starts zeroed, but for the first three. */
 struct stack_cache {
 	const struct stack_cache_writer *writer;
@@ -26,12 +32,21 @@ struct stack_cache {
 	uint32_t capacity; /* in steps; when they are used up, all stacks are learnt afresh */
 
 	VEC(struct step) steps;
-	struct table branches;
+	struct table branches, prefixes;
 	uint64_t quiet_until;
 };
 
 void stack_cache_teach(struct stack_cache *cache, const struct stack_end_record *copy,
 		       const struct unwound_stack *stack, uint32_t id, uint64_t now);
+/* For a stack that was cut at its gap: the next copy of it starts there, and so gets further. */
+void stack_cache_teach_cut(struct stack_cache *cache, const struct stack_end_record *copy,
+			   const struct unwound_stack *stack, uint64_t now);
+/* What COPY leaves out because it was recognised, or NULL. */
+const struct known_prefix *stack_cache_prefix(const struct stack_cache *cache,
+					      const struct stack_end_record *copy);
+/* False if the word at ADDRESS is not in PREFIX, which may be NULL. */
+bool known_prefix_read(const struct known_prefix *prefix, uint64_t sp, uint64_t address,
+		       uint64_t *word);
 void stack_cache_free(struct stack_cache *cache);
 
 #endif

@@ -3,10 +3,16 @@
 #include "binary/module.h"
 #include "binary/ranges.h"
 
+#include <string.h>
+
 #define MOST_COPIES 256 /* on their way at once; more than that were cut short by a full ring */
 
+struct block {
+	uint64_t address, words[BLOCK_WORDS];
+};
+
 struct copy {
-	VEC(struct stack_block_record) blocks; /* by address */
+	VEC(struct block) blocks; /* by address */
 };
 
 static void drop_copy(struct stacks *stacks, struct copy *copy)
@@ -50,21 +56,25 @@ void stacks_add_block(struct stacks *stacks, const struct stack_block_record *re
 	if (stacks->copies.count > MOST_COPIES)
 		drop_copy(stacks, table_next(&stacks->copies, NULL));
 	copy = table_get(&stacks->copies, &record->copy_id, sizeof(record->copy_id), sizeof(*copy));
-	if (copy)
-		VEC_APPEND(&copy->blocks, record, 1);
+	for (size_t i = 0; copy && i < record->count; i++) {
+		struct block *block = VEC_ADD(&copy->blocks);
+
+		if (!block)
+			return;
+		block->address = record->address + i * BLOCK_BYTES;
+		memcpy(block->words, &record->words[i * BLOCK_WORDS], BLOCK_BYTES);
+	}
 }
 
 static int compare_with_block(const void *address, const void *block)
 {
-	return COMPARE(*(const uint64_t *)address,
-		       ((const struct stack_block_record *)block)->address);
+	return COMPARE(*(const uint64_t *)address, ((const struct block *)block)->address);
 }
 
-static bool read_copy(void *context, uint64_t address, uint64_t *word)
+static bool read_blocks(const struct copy *copy, uint64_t address, uint64_t *word)
 {
-	const struct copy *copy = context;
 	uint64_t start = address - address % BLOCK_BYTES;
-	const struct stack_block_record *block;
+	const struct block *block;
 
 	if (!copy || !copy->blocks.count || address % sizeof(*word))
 		return false;
@@ -80,13 +90,28 @@ static struct copy *copy_of(const struct stacks *stacks, const struct stack_end_
 	return table_find(&stacks->copies, &record->copy_id, sizeof(record->copy_id));
 }
 
-void stacks_unwind(const struct stacks *stacks, const struct stack_end_record *record,
-		   const struct mappings *mappings, struct unwound_stack *stack)
-{
-	const struct stack_copy source = { (const uint64_t *)record->registers, read_copy,
-					   copy_of(stacks, record) };
+struct source {
+	const struct copy *copy;
+	const struct known_prefix *prefix;
+	uint64_t sp;
+};
 
-	unwind(mappings, &source, stack);
+static bool read_word(void *context, uint64_t address, uint64_t *word)
+{
+	const struct source *source = context;
+
+	return read_blocks(source->copy, address, word) ||
+	       known_prefix_read(source->prefix, source->sp, address, word);
+}
+
+void stacks_unwind(const struct stacks *stacks, const struct stack_end_record *record,
+		   const struct known_prefix *prefix, const struct process *process,
+		   struct unwound_stack *stack)
+{
+	struct source source = { copy_of(stacks, record), prefix, record->sp };
+	const struct stack_copy copy = { (const uint64_t *)record->registers, read_word, &source };
+
+	unwind(&process->mappings, &copy, stack);
 }
 
 uint32_t stacks_end_copy(struct stacks *stacks, const struct stack_end_record *record,

@@ -4,7 +4,9 @@
 
 #include "abi/records.h"
 #include "base/table.h"
+#include "collect/stack_cache.h"
 #include "frameworks/stack.h"
+#include "process/process.h"
 
 #define MOST_STACKS 65536
 
@@ -33,7 +35,8 @@ void stacks_free(struct stacks *stacks);
 void stacks_add_block(struct stacks *stacks, const struct stack_block_record *record);
 /* The copy that RECORD ends. It may be unwound again, with newer mappings. */
 void stacks_unwind(const struct stacks *stacks, const struct stack_end_record *record,
-		   const struct mappings *mappings, struct unwound_stack *stack);
+		   const struct known_prefix *prefix, const struct process *process,
+		   struct unwound_stack *stack);
 /* Forgets the copy, and returns the id that it now stands for. STACK is NULL if unknown. */
 uint32_t stacks_end_copy(struct stacks *stacks, const struct stack_end_record *record,
 			 const struct unwound_stack *stack);

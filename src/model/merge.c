@@ -285,6 +285,8 @@ static void merge_header(struct cbt_snapshot *into, const struct cbt_snapshot *f
 	into->passive |= from->passive;
 	if (!into->samples.count && from->samples.count)
 		into->sample_period_ns = from->sample_period_ns;
+	if (from->longest_stack_ns > into->longest_stack_ns)
+		into->longest_stack_ns = from->longest_stack_ns;
 	if (from->keep_late > into->keep_late)
 		into->keep_late = from->keep_late;
 	VEC_EACH(process, &from->processes)

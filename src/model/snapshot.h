@@ -258,6 +258,7 @@ struct cbt_snapshot {
 	unsigned audit;
 	bool passive;		   /* no uprobe was placed */
 	uint64_t sample_period_ns; /* the CPU time that one sample stands for; 0 for unknown */
+	uint64_t longest_stack_ns; /* the longest that taking one stack held a thread up */
 	size_t keep_late;	   /* the limit on late_calls */
 	VEC(struct process_info) processes;
 	VEC(struct module_info) modules;

@@ -76,6 +76,7 @@ static const struct loss_kind {
 	{ "cpu_events", EVIDENCE_FINDINGS, "times that a CPU ran unwatched after being offline" },
 	{ "periods", 0, "threads for which no period could be inferred" },
 	{ "stacks", EVIDENCE_STACKS, "events counted without their stack" },
+	{ "outer_frames", 0, "new stacks that were cut short, so as not to delay their thread" },
 	{ "histogram_precision", EVIDENCE_PERCENTILES, "times counted in coarser buckets" },
 	{ "late_details", 0, "late calls counted without their details" },
 	{ "marks", 0, "marks that were dropped" },

@@ -6,6 +6,7 @@
 #include "kernel/control.h"
 #include "kernel/processes.h"
 #include "kernel/sched_log.h"
+#include "kernel/stack_cache.h"
 
 /* A younger call may simply have returned since BPF listed it. */
 #define OLD_ENOUGH_NS (50 * MILLISECOND)
@@ -137,6 +138,7 @@ void drain_bank(struct drain *drain, uint32_t bank)
 	kernel_empty_bank(services->kernel, bank, &reader, drain);
 	collector_end_tick(services->collector, now_ns());
 	kernel_read_counters(services->kernel, &counters);
+	counters.longest_stack_ns = kernel_take_longest_stack(services->kernel);
 	collector_set_counters(services->collector, &counters,
 			       kernel_skipped_syscalls(services->kernel));
 }

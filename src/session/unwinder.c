@@ -33,14 +33,28 @@ static void start_epochs(void *unwinder)
 	kernel_start_epoch(kernel_of(unwinder), NONE);
 }
 
+static void set_large_frame(void *unwinder, const struct large_frame_key *key, uint32_t size)
+{
+	kernel_set_large_frame(kernel_of(unwinder), key, size);
+}
+
+static void remove_large_frame(void *unwinder, const struct large_frame_key *key)
+{
+	kernel_remove_large_frame(kernel_of(unwinder), key);
+}
+
 void unwinder_init(struct unwinder *unwinder, struct follower *follower)
 {
 	static const struct stack_cache_writer writer = { write_steps, add_branch, remove_branch,
 							  start_epochs };
+	static const struct large_frame_writer frame_writer = { set_large_frame,
+								remove_large_frame };
 
 	unwinder->services = follower->services;
 	unwinder->follower = follower;
 	unwinder->cache = (struct stack_cache){ &writer, unwinder, .capacity = MAX_STEPS };
+	unwinder->large_frames =
+		(struct large_frames){ &frame_writer, unwinder, .capacity = MAX_LARGE_FRAME_KEYS };
 }
 
 void unwinder_free(struct unwinder *unwinder)
@@ -49,6 +63,7 @@ void unwinder_free(struct unwinder *unwinder)
 		if (unwinder->strangers[i].process)
 			process_close(unwinder->strangers[i].process);
 	stack_cache_free(&unwinder->cache);
+	large_frames_free(&unwinder->large_frames);
 }
 
 static struct process *open_stranger(struct unwinder *unwinder, pid_t pid)
@@ -72,37 +87,50 @@ static struct process *open_stranger(struct unwinder *unwinder, pid_t pid)
 	return chosen->process;
 }
 
+static void unwind_in(struct unwinder *unwinder, const struct process *process,
+		      const struct stack_end_record *record)
+{
+	stacks_unwind(collector_stacks(unwinder->services->collector), record,
+		      stack_cache_prefix(&unwinder->cache, record), process, &unwinder->stack);
+}
+
 static void unwind_target(struct unwinder *unwinder, struct target *target,
 			  const struct stack_end_record *record)
 {
-	struct stacks *stacks = collector_stacks(unwinder->services->collector);
-	uint32_t id;
-
 	follow_catch_up(unwinder->follower, target);
-	stacks_unwind(stacks, record, &target->process->mappings, &unwinder->stack);
+	unwind_in(unwinder, target->process, record);
 	if (unwinder->stack.unknown_code && now_ns() - unwinder->refreshed_at > REFRESH_PAUSE_NS) {
 		unwinder->refreshed_at = now_ns();
 		target->code_changed = true;
 		follow_catch_up(unwinder->follower, target);
-		stacks_unwind(stacks, record, &target->process->mappings, &unwinder->stack);
+		unwind_in(unwinder, target->process, record);
 	}
-	id = stacks_end_copy(stacks, record, &unwinder->stack);
-	if (id && !target->exited)
-		stack_cache_teach(&unwinder->cache, record, &unwinder->stack, id, now_ns());
 }
 
 void unwinder_end_copy(struct unwinder *unwinder, const struct stack_end_record *record)
 {
-	struct stacks *stacks = collector_stacks(unwinder->services->collector);
+	struct collector *collector = unwinder->services->collector;
 	struct target *target = targets_find(unwinder->follower->targets, record->header.pid);
-	const struct process *stranger;
+	const struct process *stranger =
+		target ? NULL : open_stranger(unwinder, (pid_t)record->header.pid);
+	const struct unwound_stack *stack = target || stranger ? &unwinder->stack : NULL;
+	uint32_t id;
+	bool cut;
 
-	if (target) {
+	if (target)
 		unwind_target(unwinder, target, record);
+	else if (stranger)
+		unwind_in(unwinder, stranger, record);
+	id = stacks_end_copy(collector_stacks(collector), record, stack);
+	cut = stack && stack->has_gap && record->partial;
+	collector_add_loss(collector, LOST_OUTER_FRAMES, cut);
+	if (!stack || (target && target->exited))
 		return;
-	}
-	stranger = open_stranger(unwinder, (pid_t)record->header.pid);
-	if (stranger)
-		stacks_unwind(stacks, record, &stranger->mappings, &unwinder->stack);
-	stacks_end_copy(stacks, record, stranger ? &unwinder->stack : NULL);
+	if (!kernel_options(kernel_of(unwinder))->settings.whole_stacks)
+		large_frames_learn(&unwinder->large_frames, record->tgid, stack);
+	/* Nothing tells us when a stranger's code changes, so its stacks are never taught. */
+	if (target && cut)
+		stack_cache_teach_cut(&unwinder->cache, record, stack, now_ns());
+	else if (target && id)
+		stack_cache_teach(&unwinder->cache, record, stack, id, now_ns());
 }

@@ -2,6 +2,7 @@
 #ifndef SESSION_UNWINDER_H
 #define SESSION_UNWINDER_H
 
+#include "collect/large_frames.h"
 #include "collect/stack_cache.h"
 #include "session/follow.h"
 
@@ -17,6 +18,7 @@ struct unwinder {
 	const struct services *services;
 	struct follower *follower;
 	struct stack_cache cache;
+	struct large_frames large_frames;
 	struct stranger strangers[STRANGERS];
 	uint64_t refreshed_at;
 	struct unwound_stack stack;

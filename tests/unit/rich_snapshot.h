@@ -320,6 +320,7 @@ static inline void rich_surroundings(struct cbt_snapshot *snapshot)
 	*VEC_ADD(&snapshot->marks) = (struct mark){ 4019 * MS, 4243, TEXT("on_xrun") };
 	*VEC_ADD(&snapshot->marks) = (struct mark){ 7013 * MS, 0, TEXT(RICH_NASTY_NAME) };
 	snapshot->mark_count = 2;
+	snapshot->longest_stack_ns = 21000;
 	*VEC_ADD(&snapshot->threads) =
 		(struct thread_info){ 4242,	   4243,      70, TEXT("audio"), TEXT("SCHED_FIFO"),
 				      TEXT("0-3"), RICH_AUDIO };

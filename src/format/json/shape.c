@@ -455,6 +455,7 @@ static const struct field snapshot_fields[] = {
 	{ MEMBER(open_calls, LIST), .shape = &open_call_shape },
 	{ MEMBER(incidents, LIST), .shape = &incident_shape },
 	{ MEMBER(mark_count, FIGURE) },
+	{ MEMBER(longest_stack_ns, DURATION) },
 	{ MEMBER(marks, LIST), .shape = &mark_shape },
 };
 const struct shape snapshot_shape = SHAPE(snapshot_fields, OBJECT);

@@ -4,6 +4,7 @@
 #include "format/text/samples.h"
 #include "model/totals.h"
 
+#define NOTABLE_STACK_NS 50000
 #define MAX_ROOTS 8
 #define MAX_CHILDREN 4
 #define MAX_SINS 8
@@ -133,6 +134,9 @@ static void write_overhead(struct page *page, const struct node *root)
 	if (root->period_ns)
 		fprintf(page->out, ", %s of the period",
 			share(node_overhead_share(page->snapshot, root), 1).text);
+	if (page->snapshot->longest_stack_ns > NOTABLE_STACK_NS)
+		fprintf(page->out, "; the slowest stack of the trace took %s",
+			text_time(page->snapshot->longest_stack_ns).text);
 	fputc('\n', page->out);
 }
 
