@@ -41,6 +41,7 @@ struct problem {
 	struct problem_evidence evidence[MAX_EVIDENCE];
 	size_t evidence_count;
 	const struct call *worst;	      /* among the snapshot's late calls, or NULL */
+	const struct glitch *glitch;	      /* its worst, if it is a graph's; or NULL */
 	const struct open_call *stuck;	      /* or NULL */
 	const struct thread_activity *thread; /* if no call shows it, but this does */
 	const struct incident *ending;	      /* of a process that was killed; or NULL */

@@ -42,10 +42,23 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 	return true;
 }
 
+int verdict_problem_of(const struct verdict *verdict, const struct cbt_snapshot *snapshot,
+		       const struct glitch *glitch)
+{
+	size_t index = glitch - snapshot->glitches.items;
+
+	VEC_EACH(problem, &verdict->problems)
+		if (index < verdict->glitch_summaries.count &&
+		    problem->summary == verdict->glitch_summaries.items[index])
+			return (int)(problem - verdict->problems.items);
+	return -1;
+}
+
 void verdict_free(struct verdict *verdict)
 {
 	VEC_FREE(&verdict->problems);
 	VEC_FREE(&verdict->risks);
+	VEC_FREE(&verdict->glitch_summaries);
 	coverage_free(&verdict->coverage);
 	free(verdict->advice);
 	table_free(&verdict->texts.table);

@@ -21,11 +21,16 @@ struct verdict {
 	problem_list risks;
 	struct coverage coverage;
 	const char **advice; /* for each of the snapshot's late calls, that of its problem */
+	VEC(const char *) glitch_summaries; /* for each glitch, that of its problem or risk */
 	struct texts texts;
 };
 
 /* False when out of memory; free it either way. */
 bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot);
 void verdict_free(struct verdict *verdict);
+
+/* The index among the problems of the one that explains GLITCH; -1 if it is only a risk. */
+int verdict_problem_of(const struct verdict *verdict, const struct cbt_snapshot *snapshot,
+		       const struct glitch *glitch);
 
 #endif

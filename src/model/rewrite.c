@@ -67,6 +67,9 @@ size_t snapshot_renumber(struct cbt_snapshot *snapshot, node_map_fn *map, void *
 	VEC_KEEP(call, &snapshot->open_calls, keeps(&renumbering, &call->node));
 	VEC_KEEP(thread, &snapshot->threads,
 		 thread->node == NO_NODE || renumber(&renumbering, &thread->node));
+	VEC_EACH(graph, &snapshot->graphs)
+		VEC_EACH(member, &graph->members)
+			renumber(&renumbering, &member->node);
 	return renumbering.removed;
 }
 
@@ -76,15 +79,19 @@ static void map_stack(const struct stack **stack, stack_map_fn *map, void *conte
 		*stack = map(*stack, context);
 }
 
+static void map_link(struct wait_link *link, stack_map_fn *map, void *context)
+{
+	map_stack(&link->stack, map, context);
+	map_stack(&link->wake_stack, map, context);
+	map_stack(&link->kernel_stack, map, context);
+}
+
 static void map_call(struct call *call, stack_map_fn *map, void *context)
 {
 	map_stack(&call->stack, map, context);
 	map_stack(&call->culprit_stack, map, context);
-	VEC_EACH(link, &call->chain) {
-		map_stack(&link->stack, map, context);
-		map_stack(&link->wake_stack, map, context);
-		map_stack(&link->kernel_stack, map, context);
-	}
+	VEC_EACH(link, &call->chain)
+		map_link(link, map, context);
 	VEC_EACH(spot, &call->hot_spots)
 		map_stack(&spot->stack, map, context);
 }
@@ -99,6 +106,9 @@ void snapshot_map_stacks(struct cbt_snapshot *snapshot, stack_map_fn *map, void 
 		map_call(call, map, context);
 	VEC_EACH(call, &snapshot->slowest_calls)
 		map_call(call, map, context);
+	VEC_EACH(glitch, &snapshot->glitches)
+		VEC_EACH(link, &glitch->chain)
+			map_link(link, map, context);
 	VEC_EACH(thread, &snapshot->activity)
 		map_stack(&thread->wait_stack, map, context);
 	VEC_EACH(call, &snapshot->open_calls)

@@ -55,6 +55,10 @@ void snapshot_free(struct cbt_snapshot *snapshot)
 		call_free(call);
 	VEC_EACH(thread, &snapshot->activity)
 		thread_activity_free(thread);
+	VEC_EACH(graph, &snapshot->graphs)
+		graph_free(graph);
+	VEC_EACH(glitch, &snapshot->glitches)
+		glitch_free(glitch);
 	VEC_EACH(stage, &snapshot->stages)
 		VEC_FREE(&stage->values);
 	free(snapshot->processes.items);
@@ -69,6 +73,8 @@ void snapshot_free(struct cbt_snapshot *snapshot)
 	free(snapshot->marks.items);
 	free(snapshot->threads.items);
 	free(snapshot->activity.items);
+	free(snapshot->graphs.items);
+	free(snapshot->glitches.items);
 	free(snapshot->machine.items);
 	free(snapshot->losses.items);
 	free(snapshot->warnings.items);

@@ -10,6 +10,7 @@
 
 #include "base/table.h"
 #include "model/activity.h"
+#include "model/graph.h"
 #include "model/incident.h"
 #include "model/node.h"
 #include "model/normalise.h"
@@ -252,6 +253,7 @@ struct cbt_snapshot {
 	int pid;
 	const char *comm;
 	bool target_exited;
+	bool whole_machine;	/* it has no target */
 	int64_t started_at;	/* since the Unix epoch; 0 for unknown */
 	int utc_offset_seconds; /* of the traced machine, for times of day */
 	uint64_t elapsed_ns;
@@ -272,6 +274,8 @@ struct cbt_snapshot {
 	uint64_t mark_count;		/* all of them */
 	VEC(struct thread_info) threads;
 	VEC(struct thread_activity) activity;
+	VEC(struct graph) graphs;
+	VEC(struct glitch) glitches;	 /* the worst of the graphs', worst first */
 	VEC(struct named_value) machine; /* kernel, cpus, governor, rt_runtime_us, cbtrace... */
 	VEC(struct loss) losses;
 	VEC(const char *) warnings;

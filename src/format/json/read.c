@@ -87,7 +87,7 @@ static void read_item(struct reader *reader, const struct shape *shape, char *it
 	     field++) {
 		void *at = item + field->offset;
 
-		if (field->type == FIELD_NODE)
+		if (field->type == FIELD_NODE || field->type == FIELD_INDEX)
 			*(int *)at = NO_NODE;
 		else if (field->type == FIELD_SHARE)
 			*(double *)at = -1;
@@ -322,6 +322,7 @@ static void read_value(struct reader *reader, const struct field *field, void *a
 		*(int *)at = (int)scan_signed(json, INT_MIN, INT_MAX);
 		break;
 	case FIELD_NODE:
+	case FIELD_INDEX:
 		*(int *)at = (int)scan_unsigned(json, INT_MAX);
 		break;
 	case FIELD_LINE:
@@ -387,6 +388,7 @@ static void read_value(struct reader *reader, const struct field *field, void *a
 	case FIELD_CHILDREN:
 		return read_nodes(reader);
 	case FIELD_VERDICT:
+	case FIELD_PROBLEM:
 	case FIELD_LOST:
 	case FIELD_NODE_COUNT:
 		return scan_skip(json);
@@ -412,7 +414,8 @@ static int read_document(struct reader *reader, struct cbt_error *error)
 		snapshot_add_warning(reader->snapshot,
 				     "the file has no full histograms: percentiles other "
 				     "than the median and the 99th are within a factor of two");
-	if (validate_nodes(reader->snapshot, &reader->nodes, error))
+	if (validate_nodes(reader->snapshot, &reader->nodes, error) ||
+	    validate_glitches(reader->snapshot, error))
 		return -1;
 	if (!reader->has_processes)
 		complete_older_file(reader->snapshot);

@@ -394,6 +394,67 @@ static const struct field incident_fields[] = {
 static const struct shape incident_shape = SHAPE(incident_fields, FLAT);
 
 #undef OWNER
+#define OWNER struct graph_member
+static const struct field member_fields[] = {
+	{ MEMBER(name, NAME) },		 { MEMBER(pid, INT) },
+	{ MEMBER(node, NODE) },		 { AS("driver", is_driver, BOOL) },
+	{ AS("async", is_async, BOOL) }, { AS("wait_ns", wait, HIST) },
+	{ AS("busy_ns", busy, HIST) },	 { MEMBER(blamed, FIGURE) },
+};
+static const struct shape member_shape = SHAPE(member_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct graph
+static const struct field graph_fields[] = {
+	{ MEMBER(server, ENUM), SPELT(server_names) },
+	{ MEMBER(name, NAME) },
+	{ MEMBER(pid, INT) },
+	{ MEMBER(rate, FIGURE) },
+	{ MEMBER(quantum, FIGURE) },
+	{ MEMBER(cycles, FIGURE) },
+	{ MEMBER(xruns, FIGURE) },
+	{ MEMBER(unheard, FIGURE) },
+	{ MEMBER(missed_cycles, FIGURE) },
+	{ MEMBER(from_scheduler, BOOL) },
+	{ AS("duration_ns", duration, HIST) },
+	{ MEMBER(members, LIST), .shape = &member_shape },
+};
+static const struct shape graph_shape = SHAPE(graph_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct glitch_step
+static const struct field step_fields[] = {
+	{ MEMBER(name, NAME) },
+	{ MEMBER(pid, INT) },
+	{ MEMBER(tid, INT) },
+	{ MEMBER(start_ns, TIME) },
+	{ MEMBER(wait_ns, DURATION) },
+	{ MEMBER(busy_ns, DURATION) },
+	{ MEMBER(usual_wait_ns, DURATION) },
+	{ MEMBER(usual_busy_ns, DURATION) },
+	{ MEMBER(woken_by, INDEX) },
+	{ MEMBER(critical, BOOL) },
+};
+static const struct shape step_shape = SHAPE(step_fields, FLAT);
+
+#undef OWNER
+#define OWNER struct glitch
+static const struct field glitch_fields[] = {
+	{ MEMBER(kind, ENUM), SPELT(glitch_kind_names) },
+	{ MEMBER(graph, INDEX) },
+	{ MEMBER(at_ns, TIME) },
+	{ MEMBER(over_ns, DURATION) },
+	{ MEMBER(period_ns, DURATION) },
+	{ WHOLE("problem", PROBLEM) },
+	{ MEMBER(heard, BOOL) },
+	{ MEMBER(culprit, INDEX) },
+	{ MEMBER(stolen_ns, DURATION) },
+	{ MEMBER(path, LIST), .shape = &step_shape },
+	{ MEMBER(chain, LIST), .shape = &link_shape },
+};
+static const struct shape glitch_shape = SHAPE(glitch_fields, OBJECT);
+
+#undef OWNER
 #define OWNER struct mark
 static const struct field mark_fields[] = {
 	{ MEMBER(at_ns, TIME) },
@@ -435,6 +496,7 @@ static const struct field snapshot_fields[] = {
 	{ MEMBER(elapsed_ns, DURATION) },
 	{ MEMBER(audit, AUDIT) },
 	{ MEMBER(passive, BOOL) },
+	{ MEMBER(whole_machine, BOOL) },
 	{ MEMBER(sample_period_ns, DURATION) },
 	{ MEMBER(keep_late, SIZE) },
 	{ WHOLE("verdict", VERDICT) },
@@ -454,6 +516,8 @@ static const struct field snapshot_fields[] = {
 	{ MEMBER(slowest_calls, LIST), .shape = &call_shape },
 	{ MEMBER(open_calls, LIST), .shape = &open_call_shape },
 	{ MEMBER(incidents, LIST), .shape = &incident_shape },
+	{ MEMBER(graphs, LIST), .shape = &graph_shape },
+	{ MEMBER(glitches, LIST), .shape = &glitch_shape },
 	{ MEMBER(mark_count, FIGURE) },
 	{ MEMBER(longest_stack_ns, DURATION) },
 	{ MEMBER(marks, LIST), .shape = &mark_shape },

@@ -22,6 +22,7 @@ enum field_type {
 	FIELD_ENUM,	/* an enum, spelt as in `names` */
 	FIELD_INFERRED, /* enum period_source, as whether it is PERIOD_INFERRED */
 	FIELD_NODE,	/* int: an id, or NO_NODE */
+	FIELD_INDEX,	/* int: a place in a list, or -1 */
 	FIELD_HIST,	/* struct cbt_hist */
 	FIELD_STACK,	/* const struct stack * */
 	FIELD_CAUSES,	/* uint64_t[CAUSE_COUNT] */
@@ -34,6 +35,7 @@ enum field_type {
 	FIELD_VERSION,
 	FIELD_STARTED_AT,
 	FIELD_VERDICT, /* written, but never read: it is worked out afresh */
+	FIELD_PROBLEM, /* likewise */
 	FIELD_LOST,
 	FIELD_LOSSES,
 	FIELD_ROOTS,

@@ -75,6 +75,24 @@ int validate_nodes(struct cbt_snapshot *snapshot, written_nodes *nodes, struct c
 	return fault ? fail(error, DAMAGED, fault) : 0;
 }
 
+static bool glitch_holds_together(const struct cbt_snapshot *snapshot, const struct glitch *glitch)
+{
+	VEC_EACH(step, &glitch->path)
+		if (step->woken_by >= step - glitch->path.items)
+			return false;
+	return (size_t)glitch->graph < snapshot->graphs.count &&
+	       glitch->culprit < (int)glitch->path.count;
+}
+
+int validate_glitches(const struct cbt_snapshot *snapshot, struct cbt_error *error)
+{
+	VEC_EACH(glitch, &snapshot->glitches)
+		if (!glitch_holds_together(snapshot, glitch))
+			return fail(error, DAMAGED,
+				    "a glitch refers to a graph or a step that it does not hold");
+	return 0;
+}
+
 void complete_older_file(struct cbt_snapshot *snapshot)
 {
 	int pid = snapshot->pid;

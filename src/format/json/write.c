@@ -225,6 +225,7 @@ static void write_value(struct writer *writer, const struct field *field, const 
 	case FIELD_INFERRED:
 		return emit_word(json, *(const unsigned *)at == PERIOD_INFERRED ? "true" : "false");
 	case FIELD_NODE:
+	case FIELD_INDEX:
 		return write_node_id(json, *(const int *)at);
 	case FIELD_HIST:
 		return write_hist(writer, at);
@@ -249,6 +250,9 @@ static void write_value(struct writer *writer, const struct field *field, const 
 		return write_started_at(json, at);
 	case FIELD_VERDICT:
 		return verdict_emit(json, &writer->verdict);
+	case FIELD_PROBLEM:
+		return write_node_id(json,
+				     verdict_problem_of(&writer->verdict, writer->snapshot, at));
 	case FIELD_LOST:
 		return emit_unsigned(json, snapshot_lost(at));
 	case FIELD_LOSSES:

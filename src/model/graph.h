@@ -1,0 +1,89 @@
+/* An audio server's graph of clients, and the cycles in which it failed. */
+#ifndef MODEL_GRAPH_H
+#define MODEL_GRAPH_H
+
+#include "model/hist.h"
+
+struct wait_link;
+
+enum server_kind {
+	SERVER_PIPEWIRE,
+	SERVER_JACK,
+	SERVER_PULSEAUDIO,
+	SERVER_ALSA,
+	SERVER_KINDS
+};
+
+enum glitch_kind {
+	GLITCH_XRUN,
+	GLITCH_UNDERRUN,
+	GLITCH_DROPPED_FRAME,
+	GLITCH_KINDS
+};
+
+/* The spellings that JSON uses, and those for sentences. */
+extern const char *const server_names[SERVER_KINDS], *const server_titles[SERVER_KINDS];
+extern const char *const glitch_kind_names[GLITCH_KINDS], *const glitch_nouns[GLITCH_KINDS];
+
+#define NO_STEP (-1)
+
+struct graph_member {
+	const char *name;
+	int pid;
+	int node; /* its traced callback, or NO_NODE */
+	bool is_driver, is_async;
+	struct cbt_hist wait; /* from its signal to its start; a driver's, from when it was due */
+	struct cbt_hist busy; /* from its start to its end */
+	uint64_t blamed;
+};
+
+struct graph {
+	enum server_kind server;
+	const char *name;
+	int pid;		/* the server's */
+	uint64_t rate, quantum; /* the latest; 0 for unknown */
+	uint64_t cycles, xruns;
+	uint64_t unheard;	/* those of the xruns that reached no output */
+	uint64_t missed_cycles; /* one long stall is one xrun, and several of these */
+	bool from_scheduler;	/* the server's layout was unknown, so members are threads */
+	struct cbt_hist duration;
+	VEC(struct graph_member) members; /* in the order in which they run */
+};
+
+/* What one member did in a glitch's cycle. */
+struct glitch_step {
+	const char *name;
+	int pid, tid;
+	int64_t start_ns; /* of its wait */
+	uint64_t wait_ns, busy_ns, usual_wait_ns, usual_busy_ns;
+	int woken_by;  /* an earlier step, or NO_STEP */
+	bool critical; /* the end of the cycle waited for it */
+};
+
+struct glitch {
+	enum glitch_kind kind;
+	int graph;     /* its index */
+	int64_t at_ns; /* when time ran out */
+	uint64_t over_ns, period_ns;
+	bool heard;
+	int culprit;		      /* a step, or NO_STEP if none was unusual */
+	uint64_t stolen_ns;	      /* what a hypervisor took of the culprit's time */
+	VEC(struct glitch_step) path; /* the whole cycle, by start */
+	VEC(struct wait_link) chain;  /* from the culprit's thread to the end of its wait */
+};
+
+void graph_free(struct graph *graph);
+void glitch_free(struct glitch *glitch);
+
+/* Of its latest quantum; 0 for unknown. */
+uint64_t graph_period(const struct graph *graph);
+
+/* NULL if none was unusual. */
+const struct glitch_step *glitch_culprit(const struct glitch *glitch);
+
+static inline int64_t step_end(const struct glitch_step *step)
+{
+	return step->start_ns + (int64_t)(step->wait_ns + step->busy_ns);
+}
+
+#endif
