@@ -62,7 +62,7 @@ def test_probes_that_we_chose_are_withdrawn(player, attach):
 
 
 def test_passive_places_no_probe(player, attach):
-    tracer = attach(player, "--passive")
+    tracer = attach(player, "--passive", "-f", "summary")
     player.run()
     assert not has_uprobes(tracer.pid)
     for pid in tracer.pid, player.pid:
@@ -70,6 +70,7 @@ def test_passive_places_no_probe(player, attach):
     report = tracer.finish()
     assert [node["name"] for node in report.nodes()] == ["audio"]
     assert report["passive"] and not stalls_in_traps(report)
+    assert "No probe was placed" in report.output
     assert any("No probe was placed" in line for line in report["verdict"]["unchecked"])
 
 

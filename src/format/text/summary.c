@@ -55,7 +55,7 @@ static void write_children(struct page *page, const struct node *root)
 	size_t count = 0;
 
 	CHILD_EACH(child, page->snapshot, root->id)
-		if (child->duration.count)
+		if (child->duration.count && child->withdrawn == root->withdrawn)
 			count = rank(best, count, MAX_CHILDREN, child);
 	for (size_t i = 0; i < count; i++)
 		fprintf(page->out, "%s%s in %s%s", i ? ", " : "  Time     ",
@@ -220,9 +220,11 @@ static void write_target(struct page *page)
 		fprintf(page->out, " (pid %d)", snapshot->pid);
 	fprintf(page->out, ", traced for %s%s.", text_time(snapshot->elapsed_ns).text,
 		snapshot->target_exited ? " until it exited" : "");
+	if (snapshot->passive)
+		fputs(" No probe was placed, so no callback inside a cycle was seen.", page->out);
 	if (unaudited)
-		fprintf(page->out, " Not audited: %s (--audit all).",
-			audits_text(unaudited, " and ").text);
+		fprintf(page->out, " Not audited: %s%s.", audits_text(unaudited, " and ").text,
+			snapshot->passive ? "" : " (--audit all)");
 	fputc('\n', page->out);
 }
 

@@ -64,7 +64,9 @@ static void write_node(struct page *page, const struct node *node)
 		fprintf(page->out, "%s, none timed", counted(node_count(node), "call").text);
 	else
 		fputs("never ran", page->out);
-	if (per_parent > 0 && round(per_parent * 10) != 10)
+	if (node->withdrawn)
+		fputs(", until its probes were withdrawn", page->out);
+	else if (per_parent > 0 && round(per_parent * 10) != 10)
 		fprintf(page->out, ", %g calls per parent call", per_parent);
 	fputc('\n', page->out);
 }
