@@ -159,6 +159,7 @@ struct thread {
 	struct pace pace; /* of its latest root */
 	__u64 last_late_end, last_late_ns, mismatch_sp;
 	__u8 slept_in_trap, took_sample;
+	__u8 awaits_hold, slept_in_hold;
 	__u64 tracer_at_last_call;
 	struct held_up held_up;
 	struct timed_run timed;

@@ -128,6 +128,7 @@ enum tracer_cause {
 	TRACER_TRAP, /* it slept in a probe's trap */
 	TRACER_LOCK, /* it waited for a lock that we held */
 	TRACER_CORE,
+	TRACER_HOLD, /* it waited for its probes */
 };
 
 /* A call or gap that is among the worst so far, with its thread's latest events. */

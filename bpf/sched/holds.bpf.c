@@ -5,6 +5,8 @@
  */
 #include "sched/holds.h"
 
+#include "sched/sched.h"
+
 #include <bpf/bpf_tracing.h>
 
 /* The thread may move to another CPU while its catcher works, and is then put off there too. */
@@ -18,12 +20,15 @@ static __always_inline __u32 start_hold(__u32 pid, __u32 tid)
 {
 	__u32 slot = ADD(holds.next, 1) % MAX_HOLDS;
 	struct hold *hold = &AT(holds.slots, slot);
+	struct thread *thread = traced_thread(current_tid());
 
 	if (ONCE(hold->pid) || bpf_send_signal_thread(SIGSTOP)) {
 		/* It runs on, ahead of its probes. */
 		count_loss(LOST_PROCESSES);
 		return 0;
 	}
+	if (thread)
+		thread->awaits_hold = true;
 	hold->tid = tid;
 	hold->global_tid = current_tid();
 	AT(holds.rings_left, hold->global_tid) = MOST_RINGS;

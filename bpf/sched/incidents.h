@@ -152,7 +152,7 @@ incidents_waking(struct thread *thread, struct task_struct *task, bool by_interr
 	__u32 state = task->__state;
 
 	look_for_steal(now);
-	if (since && now - since > NOTABLE_NS) {
+	if (since && now - since > NOTABLE_NS && !thread->slept_in_hold) {
 		if (state & TASK_STOPPED_BIT)
 			send_stop(thread, SAW_STOP, now);
 		else if (state & TASK_TRACED_BIT)

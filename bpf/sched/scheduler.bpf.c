@@ -134,6 +134,11 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	thread->off.culprit.irq = 0;
 	thread->asleep = task_state != 0;
 	thread->slept_willingly = task_state & TASK_INTERRUPTIBLE;
+	if (settings.holds) {
+		thread->slept_in_hold =
+			thread->awaits_hold && task_state & (TASK_STOPPED_BIT | TASK_TRACED_BIT);
+		thread->awaits_hold &= !thread->slept_in_hold;
+	}
 	thread->slept_in_trap =
 		settings.roles && task_state & TASK_UNINTERRUPTIBLE && is_in_probe_trap(thread);
 	if (task_state) {

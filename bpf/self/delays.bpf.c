@@ -67,8 +67,10 @@ GLOBAL __u64 charge_wait(struct thread *thread, struct cpu *cpu, __u64 ready, __
 	if (!thread)
 		return 0;
 	/* A wait for the target's own sake, as on a pipe, can be interrupted. */
-	if (thread->asleep && !thread->slept_willingly && ready != now && thread->waker.known &&
-	    thread->waker.pid == settings.own_pid)
+	if (thread->slept_in_hold)
+		cause = TRACER_HOLD;
+	else if (thread->asleep && !thread->slept_willingly && ready != now &&
+		 thread->waker.known && thread->waker.pid == settings.own_pid)
 		cause = TRACER_LOCK;
 	else if (thread->slept_in_trap)
 		cause = TRACER_TRAP;

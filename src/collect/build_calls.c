@@ -8,7 +8,7 @@
 
 #define EARLIER_CALLS 3
 
-_Static_assert(TRACER_CAUSE_WORK + TRACER_CORE == TRACER_CAUSE_CORE, "the causes are in one order");
+_Static_assert(TRACER_CAUSE_WORK + TRACER_HOLD == TRACER_CAUSE_HOLD, "the causes are in one order");
 
 /* With fewer than one call on time for so many late ones, their samples drown in the others'. */
 #define FEW_ON_TIME 10

@@ -15,6 +15,9 @@ static const struct {
 				"Use --passive, which leaves the program's memory alone." },
 	[TRACER_CAUSE_CORE] = { "it held the core",
 				"Keep cbtrace off that thread's cores (taskset)." },
+	[TRACER_CAUSE_HOLD] = { "it kept new code waiting for its probes",
+				"Attach with -p, which holds no thread, or load the code "
+				"earlier." },
 };
 
 static enum tracer_cause_kind or_work(enum tracer_cause_kind cause)

@@ -19,9 +19,8 @@ const char *const incident_kind_names[INCIDENT_KINDS] = {
 const char *const origin_names[ORIGIN_COUNT] = { "trace", "obs_csv", "folded" };
 const char *const period_source_names[PERIOD_SOURCES] = { NULL, "given", "declared", "inferred" };
 const char *const link_state_names[LINK_STATES] = { "running", "ready", "asleep" };
-const char *const tracer_cause_names[TRACER_CAUSES] = {
-	NULL, "none", "work", "trap", "lock", "core"
-};
+const char *const tracer_cause_names[TRACER_CAUSES] = { NULL,	"none", "work", "trap",
+							"lock", "core", "hold" };
 const char *const span_kind_names[SPAN_KINDS] = { "call",   "syscall", "blocked", "preempted",
 						  "wakeup", "fault",   "irq" };
 

@@ -185,6 +185,7 @@ enum tracer_cause_kind {
 	TRACER_CAUSE_TRAP,
 	TRACER_CAUSE_LOCK,
 	TRACER_CAUSE_CORE,
+	TRACER_CAUSE_HOLD,
 	TRACER_CAUSES,
 };
 extern const char *const tracer_cause_names[TRACER_CAUSES];

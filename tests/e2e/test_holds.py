@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,23 @@ def test_without_real_time_priority_no_call_is_missed_and_a_stop_is_admitted(lau
                             "chrt", "--batch", "0"])
     assert counts(report) == [20] * 3
     assert (ADMISSION in report.messages) == (report.output != UNSEEN)
+
+
+def test_a_hold_inside_a_callback_is_our_delay(tmp_path):
+    """While cbtrace is stopped, the hold lasts for as long as the test likes."""
+    command = [build("launched.c"), "say", "up", "remap", 200]
+    with Tracer(["-c", "map_code", "--period", "100ms", "--mark", "up", "--", *command],
+                tmp_path) as tracer:
+        wait_until(lambda: "up" in tracer.output, "its first words")
+        time.sleep(0.1)
+        stop(tracer)
+        time.sleep(0.3)
+        tracer.send_signal(signal.SIGCONT)
+        report = tracer.report()
+    worst = max(report["late_calls"], key=lambda call: call["tracer_ns"])
+    assert worst["tracer_cause"] == "hold" and worst["tracer_ns"] > 200_000_000
+    kinds = [problem["kind"] for problem in report["verdict"]["problems"]]
+    assert "tracer" in kinds and "stopped" not in kinds
 
 
 def state(pid):

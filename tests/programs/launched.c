@@ -4,6 +4,7 @@
  *   tick N     the same, a millisecond apart
  *   plug LIB N dlopen LIB and call its plugin_process() N times
  *   map N      map code N times on each of four threads
+ *   remap N    call map_code() N times, five milliseconds apart
  *   fork       go on in a child, and wait for it
  *   say TEXT   print a line, leaving any flush to stdio
  *   wait       read a byte
@@ -43,7 +44,7 @@ static void call_plugin(const char *path, const char *count)
 	repeat((void (*)(void))dlsym(library, "plugin_process"), count, 0);
 }
 
-static void map_code(void)
+PROBED void map_code(void)
 {
 	int file = open("/proc/thread-self/exe", O_RDONLY);
 	void *code = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
@@ -95,6 +96,8 @@ int main(int argc, char **argv)
 			i += 2;
 		} else if (!strcmp(step, "map")) {
 			map_on_threads(argv[++i]);
+		} else if (!strcmp(step, "remap")) {
+			repeat(map_code, argv[++i], 5 * MS);
 		} else if (!strcmp(step, "fork")) {
 			go_on_in_child();
 		} else if (!strcmp(step, "say")) {
