@@ -1,5 +1,6 @@
 #include "kernel/kernel.h"
 
+#include "kernel/large_maps.h"
 #include "kernel/links.h"
 #include "process/syscalls.h"
 
@@ -104,7 +105,9 @@ static int prepare_maps(struct kernel *kernel, struct cbt_error *error)
 {
 	struct cbtrace_bpf *skeleton = kernel->skeleton;
 
-	kernel->shared = skeleton->bss;
+	kernel->shared = map_array(skeleton->maps.bss);
+	if (!kernel->shared)
+		return fail(error, "cannot map the BPF variables: %m");
 	kernel->shared->control.caller_serial = 1;
 	classify_syscalls(&kernel->shared->control);
 	kernel->node_stats = map_array(skeleton->maps.node_stats);
@@ -164,6 +167,7 @@ static int open_and_load(struct kernel *kernel, char *log, struct cbt_error *err
 	choose_programs(kernel->skeleton, &kernel->options);
 	bpf_object__for_each_program(program, kernel->skeleton->obj)
 		bpf_program__set_log_buf(program, log, VERIFIER_LOG_BYTES);
+	make_large_maps(kernel->skeleton->obj);
 	return cbtrace_bpf__load(kernel->skeleton) ? explain_refusal(kernel, log, error)
 						   : prepare_maps(kernel, error);
 }
@@ -200,6 +204,8 @@ void kernel_free(struct kernel *kernel)
 	if (!kernel)
 		return;
 	closer_finish(&kernel->closer);
+	if (kernel->shared)
+		munmap(kernel->shared, size_of(kernel->skeleton->maps.bss));
 	if (kernel->node_stats)
 		munmap(kernel->node_stats, size_of(kernel->skeleton->maps.node_stats));
 	if (kernel->stream_stats)

@@ -4,6 +4,8 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
 
 #define TARGET_WEIGHT (1ULL << 32)
 
@@ -71,4 +73,38 @@ void cores_return(const struct retreat *retreat)
 {
 	if (retreat->moved)
 		sched_setaffinity(0, sizeof(retreat->before), &retreat->before);
+}
+
+/* There nothing waits for a system call, and the timers' own threads have the lowest priority. */
+static bool is_preempt_rt(void)
+{
+	struct utsname system;
+
+	return !uname(&system) && strstr(system.version, "PREEMPT_RT");
+}
+
+struct claim cores_claim(void)
+{
+	const struct sched_param lowest = { sched_get_priority_min(SCHED_FIFO) };
+	struct claim claim = { 0 };
+	int cpu = sched_getcpu();
+	cpu_set_t here;
+
+	if (cpu < 0 || sched_getscheduler(0) != SCHED_OTHER || is_preempt_rt() ||
+	    sched_getaffinity(0, sizeof(claim.pinning.before), &claim.pinning.before))
+		return claim;
+	CPU_ZERO(&here);
+	CPU_SET(cpu, &here);
+	claim.pinning.moved = !sched_setaffinity(0, sizeof(here), &here);
+	claim.raised = claim.pinning.moved && !sched_setscheduler(0, SCHED_FIFO, &lowest);
+	return claim;
+}
+
+void cores_release(const struct claim *claim)
+{
+	if (claim->raised)
+		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+	cores_return(&claim->pinning);
+	/* The ordinary threads of this core have waited. */
+	sched_yield();
 }

@@ -20,4 +20,17 @@ struct retreat {
 struct retreat cores_retreat(pid_t target);
 void cores_return(const struct retreat *retreat);
 
+struct claim {
+	struct retreat pinning;
+	bool raised;
+};
+
+/*
+ * For one long system call. A real-time thread that wakes waits for an ordinary thread on its core,
+ * but goes to another core if it finds a real-time thread that cannot move. So this pins the caller
+ * where it is, at the lowest real-time priority.
+ */
+struct claim cores_claim(void);
+void cores_release(const struct claim *claim);
+
 #endif

@@ -1,0 +1,17 @@
+/*
+ * The kernel clears a map in one go, and unless it is fully preemptible it holds the core
+ * meanwhile: for several milliseconds a megabyte, if a hypervisor must first find the memory.
+ */
+#ifndef KERNEL_LARGE_MAPS_H
+#define KERNEL_LARGE_MAPS_H
+
+#include <bpf/libbpf.h>
+
+/*
+ * Makes them ahead of the load, one by one, each with real-time threads sent elsewhere. That also
+ * spares libbpf's copy of zeros into .bss, which the skeleton may then leave unmapped. A map that
+ * cannot be made is left for the load to report.
+ */
+void make_large_maps(struct bpf_object *object);
+
+#endif
