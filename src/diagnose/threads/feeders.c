@@ -46,6 +46,14 @@ static struct stalls find_stalls(const struct inquiry *inquiry,
 	return found;
 }
 
+/* A priority would not help one whose own work and waits would have drained the buffer too. */
+static bool lacked_core(const struct thread_stall *stall)
+{
+	return stall->ready_ns > stall->duration_ns / 2 &&
+	       (stall->duration_ns < stall->ready_ns + DRAINING_STALL_NS ||
+		stall->ready_ns > stall->duration_ns / 10 * 9);
+}
+
 /* Returns what the thread did in STALL, as a clause. */
 static const char *tell_cause(struct problem *problem, const struct inquiry *inquiry,
 			      const struct thread_activity *thread,
@@ -55,12 +63,12 @@ static const char *tell_cause(struct problem *problem, const struct inquiry *inq
 	const char *samples = samples_text(inquiry, thread);
 
 	blame_thread(problem, &who, NULL);
-	if (stall->ready_ns > stall->duration_ns / 2) {
+	if (lacked_core(stall)) {
 		problem->advice =
 			"Raise its priority, or make the buffer longer than such a stall.";
 		return "waiting for a core";
 	}
-	if (stall->cpu_ns <= stall->duration_ns / 2) {
+	if (2 * stall->cpu_ns + stall->ready_ns <= stall->duration_ns) {
 		problem->advice = "Move what blocks to another thread, or make the buffer longer "
 				  "than such a stall.";
 		return "blocked";
@@ -96,8 +104,7 @@ enum gravity explain_feeder(struct problem *problem, const struct inquiry *inqui
 			 tell_cause(problem, inquiry, thread, stalls.worst));
 	if (!drains)
 		long_text_add(&text, " If it feeds the audio, the buffer may have run dry.");
-	problem->kind = drains && stalls.worst->ready_ns > stalls.worst->duration_ns / 2 &&
-					!has_real_time_policy(&who)
+	problem->kind = drains && lacked_core(stalls.worst) && !has_real_time_policy(&who)
 				? "no_realtime"
 				: "starved";
 	problem->summary = texts_format(inquiry->texts, "%s", text.text);

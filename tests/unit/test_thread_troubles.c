@@ -1,0 +1,85 @@
+/* The verdict on threads that are in trouble without one late call. */
+#include "verdicts.h"
+
+/* It ran for a twentieth of two seconds, in steady rounds of 10 ms. */
+static struct thread_activity *add_thread(int tid, const char *comm, int waker)
+{
+	struct thread_activity *thread = VEC_ADD(&snapshot->activity);
+
+	*thread = (struct thread_activity){ .pid = 100,
+					    .tid = tid,
+					    .comm = comm,
+					    .policy = "SCHED_OTHER",
+					    .run_ns = 2000 * MS,
+					    .observed_ns = 2000 * MS,
+					    .cpu_ns = 100 * MS,
+					    .rounds = 200,
+					    .steady_rounds = 190,
+					    .period_ns = 10 * MS,
+					    .waker = waker,
+					    .rounds_by_waker = waker ? 200 : 0 };
+	return thread;
+}
+
+static void add_stall(struct thread_activity *thread, uint64_t cpu, uint64_t ready, uint64_t asleep)
+{
+	*VEC_ADD(&thread->stalls) = (struct thread_stall){ .start_ns = 1000 * MS,
+							   .duration_ns = cpu + ready + asleep,
+							   .cpu_ns = cpu,
+							   .ready_ns = ready };
+	thread->stall_count++;
+}
+
+static void a_feeder_that_only_lacks_a_core_needs_a_policy(void **state)
+{
+	(void)state;
+	add_stall(add_thread(102, "decoder", AUDIO_TID), 2 * MS, 90 * MS, 0);
+	assert_first("no_realtime: decoder");
+}
+
+static void a_feeder_that_computes_too_long_is_not_helped_by_one(void **state)
+{
+	(void)state;
+	add_stall(add_thread(102, "decoder", AUDIO_TID), 190 * MS, 220 * MS, 0);
+	assert_first("starved: decoder");
+	assert_non_null(strstr(first.summary, "computing"));
+}
+
+static void a_stalled_thread_with_no_link_is_a_risk(void **state)
+{
+	(void)state;
+	add_stall(add_thread(102, "ui", 0), MS, 0, 120 * MS);
+	assert_string_equal(judge(), "at_risk");
+	assert_string_equal(told(verdict.risks.items).text, "starved: ui");
+	assert_true(is_unchecked("ui (thread 102, every 10 ms)"));
+}
+
+static void a_saturated_thread_beside_a_healthy_stream_is_a_risk(void **state)
+{
+	struct thread_activity *thread = add_thread(102, "scanner", 0);
+
+	(void)state;
+	thread->cpu_ns = thread->saturated_ns = thread->observed_ns;
+	assert_string_equal(judge(), "at_risk");
+	assert_string_equal(told(verdict.risks.items).text, "overload: scanner");
+}
+
+static void a_backlog_is_an_overload_however_little_it_computes(void **state)
+{
+	(void)state;
+	add_thread(102, "encoder", 0)->backlogged = true;
+	assert_first("overload: encoder");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_feeder_that_only_lacks_a_core_needs_a_policy),
+		TEST(a_feeder_that_computes_too_long_is_not_helped_by_one),
+		TEST(a_stalled_thread_with_no_link_is_a_risk),
+		TEST(a_saturated_thread_beside_a_healthy_stream_is_a_risk),
+		TEST(a_backlog_is_an_overload_however_little_it_computes),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
