@@ -3,6 +3,7 @@
 #include "diagnose/computing.h"
 #include "diagnose/recurrence.h"
 #include "diagnose/stuck.h"
+#include "diagnose/threads/handovers.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -110,14 +111,18 @@ static void link_misses(struct miss **by_start, size_t count, bool by_culprit)
 }
 
 /* Not by thread or function: those of a pool, or of chance samples, would split one cause. */
-static const char *key_of(const struct problem *problem, struct texts *texts)
+static const char *key_of(const struct problem *problem, const struct inquiry *inquiry)
 {
 	const struct blame *blame = &problem->blame;
+	struct texts *texts = inquiry->texts;
 
 	if (!blame->name)
 		return texts_format(texts, "%s %s", problem->kind, problem->advice);
 	if (!text_compare(blame->module, KERNEL_MODULE))
 		return texts_format(texts, "%s %s", problem->kind, blame->comm ?: blame->name);
+	/* Which worker gets a slow job is chance. */
+	if (blame->module && is_worker(inquiry->snapshot, blame->callback))
+		return texts_format(texts, "%s %d in %s", problem->kind, blame->pid, blame->module);
 	return texts_format(texts, "%s %d %s", problem->kind, blame->pid, blame->name);
 }
 
@@ -204,7 +209,7 @@ static void add_misses(const struct inquiry *inquiry, problem_list *problems, co
 		miss->call = &snapshot->late_calls.items[i];
 		miss->alone = explain_call(inquiry, miss->call);
 		miss->alone.worst = miss->call;
-		miss->key = key_of(&miss->alone, inquiry->texts);
+		miss->key = key_of(&miss->alone, inquiry);
 	}
 	qsort(by_start, count, sizeof(void *), compare_starts);
 	link_misses(by_start, count, true);

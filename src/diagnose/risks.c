@@ -5,6 +5,7 @@
 #include "diagnose/purpose.h"
 #include "diagnose/scheduling.h"
 #include "diagnose/stuck.h"
+#include "diagnose/threads/handovers.h"
 #include "model/totals.h"
 
 /* A call that uses this much of its deadline leaves little headroom. */
@@ -184,7 +185,8 @@ static void add_findings(const struct inquiry *inquiry, const problem_list *prob
 			kinds = 0;
 		root = total->root;
 		if (finding->scope != SCOPE_CALLBACK || kinds & 1U << finding->kind ||
-		    !must_not_block(inquiry->snapshot, finding->node))
+		    !must_not_block(inquiry->snapshot, finding->node) ||
+		    is_handover(inquiry->snapshot, total))
 			continue;
 		kinds |= 1U << finding->kind;
 		add_unsafe_work(inquiry, total, problems, &sentences, risks);

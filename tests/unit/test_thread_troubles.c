@@ -71,6 +71,51 @@ static void a_backlog_is_an_overload_however_little_it_computes(void **state)
 	assert_first("overload: encoder");
 }
 
+/* Makes the callback a cycle, and returns the id of a new worker of it. */
+static int add_worker(const char *name)
+{
+	struct node *worker = snapshot_add_node(snapshot, NO_NODE, NODE_THREAD, name, NULL);
+
+	audio()->kind = NODE_CYCLE;
+	worker->deadline_ns = audio()->deadline_ns;
+	worker->period_source = PERIOD_GIVEN;
+	hist_record(&worker->duration, MS, 1000);
+	return worker->id;
+}
+
+static void waiting_for_workers_in_each_cycle_is_no_risk(void **state)
+{
+	struct finding *join = add_finding(snapshot, FINDING_SYSCALL, "futex", "join", 1000);
+
+	(void)state;
+	join->detail = "WAIT_BITSET";
+	join->blocked = join->count;
+	assert_string_equal(judge(), "at_risk");
+	add_worker("dsp");
+	judge();
+	assert_int_equal(verdict.risks.count, 0);
+	join->blocked = join->count = 3;
+	assert_string_equal(judge(), "at_risk");
+	join->blocked = join->count = 1000;
+	join->stack = in_libc("pthread_mutex_lock", "join");
+	assert_string_equal(judge(), "at_risk");
+}
+
+static void one_slow_module_is_one_problem_on_any_worker(void **state)
+{
+	(void)state;
+	for (int i = 0; i < 2; i++) {
+		struct call *call = miss_of(add_worker(i ? "dsp-1" : "dsp-0"), CAUSE_CPU, NULL, NULL);
+
+		call->tid = 110 + i;
+		call->stack = in_libc("memcpy", "convolve");
+	}
+	assert_string_equal(judge(), "glitched");
+	assert_int_equal(verdict.problems.count, 1);
+	assert_int_equal(first.count, 2);
+	assert_string_equal(first.blame.module, "synth");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -79,6 +124,8 @@ int main(void)
 		TEST(a_stalled_thread_with_no_link_is_a_risk),
 		TEST(a_saturated_thread_beside_a_healthy_stream_is_a_risk),
 		TEST(a_backlog_is_an_overload_however_little_it_computes),
+		TEST(waiting_for_workers_in_each_cycle_is_no_risk),
+		TEST(one_slow_module_is_one_problem_on_any_worker),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
