@@ -52,7 +52,7 @@ struct stream_clock {
 struct stream_past {
 	__u64 arrears; /* how much of the deadline was gone when it began */
 	__u32 sleeps, ticks, clock_value;
-	__u8 missed, catches_up;
+	__u8 missed, catches_up, clock_shrank;
 };
 
 /* One thread's calls of a root that was given no period. Its pace, once set, replaces the node's.

@@ -127,15 +127,20 @@ static __always_inline void follow_memory(struct terms *terms, struct stream *st
 					  struct frame *frame)
 {
 	__u64 known = stream->clock.value;
-	__u32 value = 0;
+	__u32 value = 0, before = stream->past.clock_value;
 
 	if (bpf_probe_read_user(&value, sizeof(value), (void *)stream->clock.address) || !known ||
 	    value > known * MOST_CLOCK_CHANGE || (__u64)value * MOST_CLOCK_CHANGE < known)
 		return;
 	/* A server may stop its graph to change the size. */
-	if (stream->past.clock_value && stream->past.clock_value != value)
+	if ((before && before != value) || stream->past.clock_shrank)
 		frame->silence = 0;
 	stream->past.clock_value = value;
+	/* Or it sets the next size while this cycle still runs, and lasts as long as the old one.
+	 */
+	stream->past.clock_shrank = value < before;
+	if (value < before)
+		value = before;
 	if (value != known)
 		rescale(terms, &stream->clock, value, known);
 }

@@ -1,9 +1,12 @@
 """Periods and deadlines come from the stream, however it keeps time."""
+import subprocess
+import time
+
 import pytest
 from pytest import approx
 
 from helpers import Report, build, cbtrace, timing
-from helpers.apps import App
+from helpers.apps import App, environment_of
 
 pytestmark = [pytest.mark.bpf, pytest.mark.timing]
 
@@ -94,8 +97,24 @@ def test_a_stall_of_workers_in_turn_is_one_gap(launch):
     ids=["pulseaudio", "paplay", "aplay", "sdl", "pipewire", "jackd"])
 def test_a_real_program_declares_its_clock(cleanup, attach, name, env, period, deadline):
     pid = cleanup.enter_context(App(name, **env)).pid_of("PID")
-    root = attach(pid, "-d", "1500ms").report()["roots"][0]
+    roots = attach(pid, "-d", "1500ms").report()["roots"]
+    root = roots[0]
+    assert all(node["count"] for node in roots)
     with timing():
         assert clock_of(root) == ("declared", approx(period * MS, abs=1))
         assert root["deadline_ns"] == approx(deadline * MS, abs=1)
         assert root["late"] + root["gaps"] <= root["count"] / 20
+
+
+@pytest.mark.apps
+def test_a_changed_quantum_leaves_no_gap(cleanup, attach):
+    pid = cleanup.enter_context(App("pipewire", CLIENT="pw-loopback", PERIOD=512)).pid_of("PID")
+    tracer = attach(pid)
+    time.sleep(0.5)  # for the first period to be in force
+    for frames, said in (2048, "to 42.7 ms"), (1024, "to 21.3 ms"):
+        subprocess.run(["pw-metadata", "-n", "settings", "0", "clock.force-quantum", str(frames)],
+                       env=environment_of(pid, "XDG_RUNTIME_DIR"), check=True)
+        tracer.wait_for(said)
+    root = tracer.finish()["roots"][0]
+    with timing():
+        assert (root["period_source"], root["late"], root["gaps"]) == ("declared", 0, 0)
