@@ -221,7 +221,8 @@ static void pick_main(struct thread_waits *thread)
 			outermost = pattern;
 	}
 	/* A brief steady wait must not win because noise hid the period of the real one. */
-	if (outermost && (outermost->framework || outermost->waited_ns * 8 >= longest->waited_ns))
+	if (outermost && ((outermost->framework && !longest->framework) ||
+			  outermost->waited_ns * 8 >= longest->waited_ns))
 		thread->main = outermost;
 	else
 		thread->main = longest;
