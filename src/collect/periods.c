@@ -55,7 +55,7 @@ static struct near_intervals find_near(const struct cbt_hist *intervals, uint64_
 		}
 	}
 	/* A few calls that caught up after a stall are no part of each period. */
-	if (rest_count * 4 >= beats * 3 && rest / rest_count < near.median * 3 / 4)
+	if (rest_count && rest_count * 4 >= beats * 3 && rest / rest_count < near.median * 3 / 4)
 		near.sum += rest / beats * near.count;
 	return near;
 }

@@ -132,6 +132,10 @@ REAL_FAULTY = [
            report=github("heftig/rtkit/issues/13")),
     faulty("paplay-stopped", "stopped", "supervisor", app("pulseaudio", CLIENT="paplay"),
            beside("supervisor", "stop"), counter=counters.pulse),
+    faulty("sdl-spike", "slow_code", "game", app("pulseaudio", CLIENT="sdl", SPIKE_US=30000),
+           around="SDLAudio", counter=counters.pulse),
+    faulty("sdl-overload", "overload", "game|SDLAudio",
+           app("pulseaudio", CLIENT="sdl", WORK_US=13000), counter=counters.pulse),
     faulty("gstreamer-slow-element", "overload", "identity|audiotestsrc",
            app("gstreamer", EXTRA="identity sleep-time=15000"), counter=counters.opus),
     faulty("gstreamer-overload", "overload", "x264|videotestsrc",
@@ -155,6 +159,7 @@ REAL_HEALTHY = [
     healthy("scsynth", frames(256), app("supercollider"), **ON_JACK),
     healthy("supernova", frames(256), app("supercollider", SERVER="supernova"), **ON_JACK),
     healthy("jalv", frames(256), app("jalv"), **ON_JACK),
+    healthy("jackd", frames(256), app("jack", TARGET="jackd"), **ON_JACK),
     # For 20 ms of latency, the server's log gives 5 ms to the sink and to each request.
     healthy("pulseaudio", [5], app("pulseaudio", CLIENT="paplay", TARGET="pulseaudio"),
             counter=counters.pulse),
@@ -162,6 +167,8 @@ REAL_HEALTHY = [
     healthy("aplay", [10], app("pulseaudio", CLIENT="aplay"), counter=counters.pulse),
     healthy("sdl", frames(512), app("pulseaudio", CLIENT="sdl"), counter=counters.pulse),
     healthy("pipewire", frames(256), app("pipewire", TARGET="pipewire"), counter=counters.pipewire),
+    healthy("pw-jack", frames(256), app("pipewire", CLIENT="jalv"), counter=counters.pipewire),
+    healthy("liquidsoap", [40], app("liquidsoap"), counter=counters.liquidsoap),
     healthy("gstreamer", [10], app("gstreamer"), counter=counters.opus),
     healthy("ffmpeg", [1000 / 30], app("ffmpeg"), counter=counters.ffmpeg),
 ]
