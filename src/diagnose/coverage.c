@@ -209,6 +209,14 @@ static void check_audits(struct survey *survey)
 			  loss_meaning(loss->reason) ?: "events");
 }
 
+static bool has_unfollowed_wait(const struct cbt_snapshot *snapshot)
+{
+	VEC_EACH(call, &snapshot->late_calls)
+		if ((call->cause == CAUSE_BLOCKED || call->cause == CAUSE_GAP) && !call->chain.count)
+			return true;
+	return false;
+}
+
 static void check_causes(struct survey *survey)
 {
 	const struct coverage *coverage = survey->coverage;
@@ -221,7 +229,7 @@ static void check_causes(struct survey *survey)
 	if (coverage->by_cause[CAUSE_CPU])
 		UNCHECKED(survey, "Time on the CPU may also be a spin in the program's own code, "
 				  "a slow clock, or time that the firmware took.");
-	if (coverage->by_cause[CAUSE_BLOCKED] || coverage->gaps)
+	if (has_unfollowed_wait(survey->snapshot))
 		UNCHECKED(survey, "A waker that is not traced may itself have waited for another.");
 	UNCHECKED(survey, "Only the traced callbacks were judged: not the device, the server, or "
 			  "clients in series, which share one period.");

@@ -1,6 +1,7 @@
 #include "diagnose/explain.h"
 
 #include "diagnose/chain/links.h"
+#include "diagnose/families.h"
 #include "diagnose/tracer.h"
 #include "model/meaning.h"
 #include "model/words.h"
@@ -139,12 +140,31 @@ static void add_hot_spot(struct long_text *text, const struct node *node, const 
 		long_text_add(text, "%s", caller_text(", under ", stack).text);
 }
 
+/* Stolen time looks like computing, and a quota like an idle core. Empty if nothing befell it. */
+static struct long_text incident_text(const struct cbt_snapshot *snapshot, const struct call *call)
+{
+	struct thread_info thread = { .tid = call->tid, .policy = call->policy };
+	struct texts texts = { 0 };
+	struct stall stall = { snapshot, call, snapshot_node(snapshot, call->node),
+			       &thread,	 "It", &texts };
+	struct problem problem = { .summary = "" };
+	struct long_text text;
+
+	if (snapshot->incidents.count)
+		explain_incident(&problem, &stall);
+	text = long_text("%s", problem.summary);
+	table_free(&texts.table);
+	return text;
+}
+
 struct long_text call_explanation(const struct cbt_snapshot *snapshot, const struct call *recorded)
 {
 	const struct call followed = call_by_chain(recorded), *call = &followed;
 	struct short_text total = text_time(call->breakdown[call->cause]);
-	struct long_text text;
+	struct long_text text = incident_text(snapshot, call);
 
+	if (*text.text)
+		return text;
 	if (call->tracer_ns && call_was_held_up(call))
 		return long_text("cbtrace itself held it up for %s: %s.",
 				 text_time(call->tracer_ns).text, tracer_deed(call->tracer_cause));

@@ -18,12 +18,17 @@
 #include "diagnose/unexplained.h"
 #include "diagnose/waits.h"
 
+bool explain_incident(struct problem *problem, const struct stall *stall)
+{
+	return explain_stop(problem, stall) || explain_machine(problem, stall) ||
+	       explain_throttling(problem, stall);
+}
+
 /* The first to return true has filled in the problem. The last always does. */
 static bool (*const families[])(struct problem *problem, const struct stall *stall) = {
-	explain_stop,	     explain_machine,	 explain_throttling, explain_tracer,
-	explain_chain_end,   explain_interrupts, explain_scheduling, explain_memory,
-	explain_spinning,    explain_overload,	 explain_computing,  explain_waits,
-	explain_unexplained,
+	explain_incident,   explain_tracer, explain_chain_end,	 explain_interrupts,
+	explain_scheduling, explain_memory, explain_spinning,	 explain_overload,
+	explain_computing,  explain_waits,  explain_unexplained,
 };
 
 void inquiry_open(struct inquiry *inquiry, const struct cbt_snapshot *snapshot, struct texts *texts)

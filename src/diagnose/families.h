@@ -17,6 +17,9 @@ void inquiry_close(struct inquiry *inquiry);
 
 struct stall stall_of(const struct inquiry *inquiry, const struct call *call);
 
+/* Whether the kernel's own evidence of a stop, a theft or a limit explains it. */
+bool explain_incident(struct problem *problem, const struct stall *stall);
+
 /* Fills in PROBLEM, as `unexplained` if need be. */
 void ask_families(struct problem *problem, const struct stall *stall);
 

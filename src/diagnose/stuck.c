@@ -26,6 +26,14 @@ static struct problem explain_open_call(const struct inquiry *inquiry, const str
 	return problem;
 }
 
+/* The trace ended during one more late call like those that did end, which tell its cause. */
+static bool was_cut_short(const struct cbt_snapshot *snapshot, const struct open_call *call)
+{
+	const struct node *node = snapshot_node(snapshot, call->node);
+
+	return node->late && call->age_ns / 2 < node->duration.max;
+}
+
 /* The oldest call of a thread stands for those inside it, unless only they have a deadline. */
 static void choose_calls(const struct inquiry *inquiry, struct table *by_thread)
 {
@@ -34,7 +42,7 @@ static void choose_calls(const struct inquiry *inquiry, struct table *by_thread)
 	VEC_EACH(call, &snapshot->open_calls) {
 		const struct open_call **chosen;
 
-		if (!open_call_is_stuck(snapshot, call))
+		if (!open_call_is_stuck(snapshot, call) || was_cut_short(snapshot, call))
 			continue;
 		chosen = table_get(by_thread, &call->tid, sizeof(int), sizeof(void *));
 		inquiry->texts->out_of_memory |= !chosen;

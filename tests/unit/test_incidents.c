@@ -1,3 +1,4 @@
+#include "diagnose/explain.h"
 #include "format/text/write.h"
 #include "verdicts.h"
 
@@ -38,6 +39,8 @@ static void stolen_time_excuses_only_a_call_that_fits_without_it(void **state)
 	assert_first("steal: -");
 	assert_contains(summary().text, "The program is not at fault");
 	assert_lacks(summary().text, "computed");
+	assert_string_equal(call_explanation(snapshot, call).text,
+			    "It lost 28 ms while the hypervisor had taken core 0 away.");
 	steal->lost_ns = 16 * MS;
 	assert_first("slow_code: audio");
 	assert_lacks(summary().text, "not at fault");
@@ -268,6 +271,20 @@ static void a_slower_loop_beside_the_stream_needs_no_policy(void **state)
 	assert_string_equal(told(verdict.risks.items).text, "no_realtime: meter");
 }
 
+static void a_call_that_the_trace_cut_short_does_not_hide_those_like_it(void **state)
+{
+	struct open_call *open = VEC_ADD(&snapshot->open_calls);
+
+	(void)state;
+	miss(CAUSE_BLOCKED, "futex(LOCK_PI)", &loader);
+	hist_record(&audio()->duration, 30 * MS, 1);
+	*open = (struct open_call){ 0, AUDIO_TID, 35 * MS, NULL, NULL };
+	assert_first("lock: loader");
+	open->age_ns = 900 * MS;
+	assert_first("unexplained: -");
+	assert_ptr_equal(first.stuck, open);
+}
+
 static void nothing_is_clean_of_what_was_not_audited(void **state)
 {
 	(void)state;
@@ -293,6 +310,7 @@ int main(void)
 		TEST(slow_code_is_the_function_that_grew_over_all_calls),
 		TEST(advice_suits_what_the_thread_is_for),
 		TEST(a_slower_loop_beside_the_stream_needs_no_policy),
+		TEST(a_call_that_the_trace_cut_short_does_not_hide_those_like_it),
 		TEST(nothing_is_clean_of_what_was_not_audited),
 	};
 

@@ -38,6 +38,7 @@ static struct long_text misses_text(const struct problem *problem)
 static bool is_told_by_its_incident(const struct problem *problem)
 {
 	return problem_is_the_machines(problem) || !text_compare(problem->kind, "cpu_quota") ||
+	       !text_compare(problem->kind, "rt_throttling") ||
 	       !text_compare(problem->kind, "stopped");
 }
 

@@ -93,7 +93,7 @@ static void write_call(struct page *page, const struct call *call, bool late)
 	}
 	if (call->chain.count > 1 || (call->chain.count && call->chain.items->kernel_stack))
 		write_chain(page, call);
-	if (call->hot_spots.count)
+	if (call->hot_spots.count && call->breakdown[CAUSE_CPU] > call->duration_ns / 10)
 		write_hot_spots(page, call);
 	if (call->spans.count && !page->brief)
 		write_timeline(page, call);
