@@ -174,6 +174,7 @@ struct hrtimer_clock_base {
 struct hrtimer {
 	struct timerqueue_node node;
 	struct hrtimer_clock_base *base;
+	int (*function)(struct hrtimer *timer);
 	__u8 is_soft, is_hard;
 	__s64 _softexpires;
 };

@@ -5,6 +5,7 @@
 /* In the order of the model's kinds of incident. */
 enum incident_type {
 	SAW_STEAL,
+	SAW_TIMER_BURST,
 	SAW_LATE_TICK,
 	SAW_LATE_TIMER,
 	SAW_IDLE_EXIT,

@@ -235,7 +235,7 @@ struct incident_facts {
 	__u32 cpu;
 	__u8 type, signal, policy, priority; /* the last two are those that were lost */
 	struct who by;
-	char group[44]; /* the cgroup's name */
+	char group[44]; /* the cgroup's name, or a timer's handler */
 };
 
 /* Its header names the thread that it happened to. */

@@ -14,6 +14,7 @@ struct core {
 	__u64 looked_at, steal, queue_clock, queue_clock_at; /* the last look, and what it found */
 	__u64 timer_due, timer_fired;			     /* the latest timer's */
 	__u64 tick_fired;
+	__u64 burst_began, burst_handler; /* of the timers that have run back to back */
 	struct quota steals;
 } __attribute__((aligned(64)));
 
@@ -72,6 +73,35 @@ GLOBAL int look_for_steal(__u64 now)
 	return 0;
 }
 
+/* Sends the burst of timers that has ended, if it was long. */
+static __always_inline void send_burst(struct core *core)
+{
+	static const char symbol[] = "%ps";
+	struct incident_record *record;
+	__u64 handler = core->burst_handler;
+
+	core->burst_handler = 0;
+	if (!handler || !take_quota(&core->steals, STEALS_PER_SECOND))
+		return;
+	record = begin_incident(SAW_TIMER_BURST, core->burst_began, core->timer_fired);
+	if (!record)
+		return;
+	bpf_snprintf(record->incident.group, sizeof(record->incident.group), symbol, &handler,
+		     sizeof(handler));
+	submit(&record->header, WHEN_CONVENIENT);
+}
+
+/* A timer that was due when the one before it ran had to wait for that one. */
+static __always_inline void follow_burst(struct core *core, struct hrtimer *timer, __u64 now)
+{
+	if (core->timer_due > core->timer_fired || now - core->timer_fired > NOTABLE_NS) {
+		send_burst(core);
+		core->burst_began = now;
+	} else if (!core->burst_handler && now - core->burst_began > 2 * NOTABLE_NS) {
+		bpf_core_read(&core->burst_handler, sizeof(core->burst_handler), &timer->function);
+	}
+}
+
 /*
  * A host does not count all that it takes, such as the time of its own page faults. But meanwhile
  * the kernel's own timers, which are never set for the past, do not fire. With PREEMPT_RT a
@@ -86,6 +116,7 @@ static __always_inline void look_at_tick(struct core *core, struct hrtimer *time
 	if (bpf_core_field_exists(task->softirq_disable_cnt) || !timer->is_hard)
 		return;
 	core->tick_fired = now;
+	now = core->burst_began;
 	if (due + NOTABLE_NS > now || due < before || before < control.enabled_at || !task->pid ||
 	    !core->steal || !BPF_CORE_READ_BITFIELD(timer->base->cpu_base, hres_active) ||
 	    !take_quota(&core->steals, STEALS_PER_SECOND))
@@ -109,6 +140,7 @@ int BPF_PROG(on_timer, struct hrtimer *timer)
 		return 0;
 	now = bpf_ktime_get_ns();
 	core->timer_due = timer->is_soft ? now : timer->node.expires - timer->base->offset;
+	follow_burst(core, timer, now);
 	core->timer_fired = now;
 	look_at_tick(core, timer, now);
 	return look_for_steal(now);
@@ -124,8 +156,8 @@ GLOBAL int look_at_timer(struct thread *thread, __u64 now)
 	/* It may have been set for a time that had passed. */
 	if (due < thread->off_since)
 		due = thread->off_since;
-	if (due + NOTABLE_NS < core->timer_fired)
-		send_lost_time(thread, SAW_LATE_TIMER, due, core->timer_fired);
+	if (due + NOTABLE_NS < core->burst_began)
+		send_lost_time(thread, SAW_LATE_TIMER, due, core->burst_began);
 	return 0;
 }
 

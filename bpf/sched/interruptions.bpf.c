@@ -4,6 +4,8 @@
 #include "self/cost.h"
 
 #define SHORT_IRQ_NS 20000 /* counted, but not worth a place on the timeline */
+/* Past this, the interrupt that took our sample has worked for other timers too. */
+#define SAMPLING_IRQ_NS 200000
 
 struct unprobed_pages unprobed = { 0 };
 
@@ -82,7 +84,7 @@ static __always_inline int mark_irq(int level, __u32 what)
 
 		ADD(thread->usage.irq, ns);
 		if (level == HARD && thread->took_sample)
-			charge_rest(thread, span, ns);
+			charge_rest(thread, span, ns < SAMPLING_IRQ_NS ? ns : SAMPLING_IRQ_NS);
 		thread->took_sample = false;
 		keep_if_longest(thread, PART_IRQ, span, ns, 0);
 		if (thread->depth && ns > SHORT_IRQ_NS)

@@ -58,6 +58,18 @@ enum action stack_action(const struct stack *stack)
 	return found;
 }
 
+bool is_in_signal_handler(const struct stack *stack)
+{
+	static const struct pattern trampolines[] = { { "__restore_rt", true },
+						      { "__kernel_rt_sigreturn", true },
+						      { 0 } };
+
+	for (size_t i = 0; stack && i < stack->count; i++)
+		if (meaning_of(stack->frames[i].function, trampolines, false))
+			return true;
+	return false;
+}
+
 bool call_retries_lock(const struct call *call)
 {
 	return call->cause == CAUSE_BLOCKED && call->chain.count > 1 &&

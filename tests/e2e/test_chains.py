@@ -30,6 +30,7 @@ def some_link_is_in(chains, index, function):
     return any(function in functions(chain[index]) for chain in chains if chain[index]["stack"])
 
 
+@pytest.mark.vm
 def test_an_inheritance_chain_ends_at_the_last_holder(follow):
     problems, chains, text = follow("inheritance", "lock", "low",
                                     ["audio asleep", "mid asleep", "low running"])
@@ -42,6 +43,7 @@ def test_an_inheritance_chain_ends_at_the_last_holder(follow):
         assert "followed to the end" in text and "crunch" in text
 
 
+@pytest.mark.vm
 def test_timed_slices_are_one_wait_for_a_lock(follow):
     problems, chains, _ = follow("timed-slices", "lock", "script",
                                  ["audio asleep", "script asleep"])
@@ -52,6 +54,7 @@ def test_timed_slices_are_one_wait_for_a_lock(follow):
         assert some_link_is_in(chains, 1, "doze")
 
 
+@pytest.mark.vm
 @pytest.mark.parametrize("name, kind", [("worker-lock", "waiting"), ("rt-worker-lock", "lock")])
 def test_a_worker_that_waits_for_a_lock_is_no_culprit(follow, name, kind):
     _, chains, _ = follow(name, kind, "loader", ["audio asleep", "worker asleep", "loader asleep"])
@@ -59,17 +62,20 @@ def test_a_worker_that_waits_for_a_lock_is_no_culprit(follow, name, kind):
         assert (chain[1]["detail"], chain[2]["detail"]) == ("futex(WAIT)", "clock_nanosleep")
 
 
+@pytest.mark.vm
 def test_a_real_time_worker_that_computes_is_slow_code(follow):
     _, chains, _ = follow("rt-worker", "slow_code", "worker", ["audio asleep", "worker running"])
     with timing():
         assert some_link_is_in(chains, 1, "crunch")
 
 
+@pytest.mark.vm
 def test_a_worker_that_gets_no_core_lacks_a_policy(follow):
     follow("starved-worker", "no_realtime", "worker",
            ["audio asleep", "worker ready", "hog running"])
 
 
+@pytest.mark.vm
 def test_a_preempted_holder_blames_who_took_its_core(follow):
     _, chains, _ = follow("preempted-holder", "preempted", "hog",
                           ["audio asleep", "loader ready", "hog running"])
@@ -77,6 +83,7 @@ def test_a_preempted_holder_blames_who_took_its_core(follow):
         assert some_link_is_in(chains, 2, "hog_core")
 
 
+@pytest.mark.vm
 def test_another_process_is_named_with_its_stack(follow):
     _, chains, _ = follow("server", "slow_code", "server", ["audio asleep", "server running"])
     for chain in chains:
@@ -85,6 +92,7 @@ def test_another_process_is_named_with_its_stack(follow):
         assert some_link_is_in(chains, 1, "crunch")
 
 
+@pytest.mark.vm
 def test_a_gap_is_followed_through_the_server_that_passed_it_on(follow):
     follow("passed-on", "slow_code", "upstream",
            ["audio asleep", "relay asleep", "upstream running"])

@@ -88,6 +88,28 @@ static void a_late_timer_is_steal_where_the_host_admits_it(void **state)
 	assert_first("steal: -");
 }
 
+static void a_burst_of_timers_is_an_interrupt_and_no_slow_core(void **state)
+{
+	struct call *call = miss(CAUSE_WAKEUP, NULL, &idle_core);
+
+	(void)state;
+	befall(call, INCIDENT_IDLE_EXIT, 29 * MS);
+	befall(call, INCIDENT_TIMER_BURST, 28 * MS)->detail = "timerfd_tmrproc";
+	assert_first("irq: timer");
+	assert_string_equal(first.blame.function, "timerfd_tmrproc");
+}
+
+static void a_wait_in_a_signal_handler_is_a_stop(void **state)
+{
+	struct call *call = miss(CAUSE_GAP, "futex(WAIT_BITSET)", &loader);
+
+	(void)state;
+	call->stack = in_libc("sem_wait", "render");
+	assert_first("waiting: loader");
+	call->stack = in_libc("sem_wait", "__restore_rt");
+	assert_first("stopped: loader");
+}
+
 static void the_gap_of_a_loop_that_starts_afresh_belongs_to_the_miss_before(void **state)
 {
 	struct call *gap;
@@ -311,6 +333,8 @@ int main(void)
 		TEST(advice_suits_what_the_thread_is_for),
 		TEST(a_slower_loop_beside_the_stream_needs_no_policy),
 		TEST(a_call_that_the_trace_cut_short_does_not_hide_those_like_it),
+		TEST(a_burst_of_timers_is_an_interrupt_and_no_slow_core),
+		TEST(a_wait_in_a_signal_handler_is_a_stop),
 		TEST(nothing_is_clean_of_what_was_not_audited),
 	};
 

@@ -45,8 +45,9 @@ static bool lost_to_scheduler(const struct call *call, size_t end)
 
 	if (last->state != LINK_READY || !link_decides(call, end))
 		return false;
-	/* No priority would help a lock's holder whose work is too long by itself. */
-	if (link_waits_for_lock(call, end - 1) && last->worked_ns > call->deadline_ns / 2)
+	/* No priority would help a thread whose work is too long by itself. */
+	if (link_waits_for_lock(call, end - 1) ? last->worked_ns > call->deadline_ns / 2
+					       : last->ns[LINK_RUNNING] > call->deadline_ns)
 		return false;
 	/* Nor should a kernel worker, or a thread that forks, be given one. */
 	return (!last->kernel_thread || has_real_time_policy(&last->thread)) &&

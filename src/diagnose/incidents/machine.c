@@ -41,6 +41,23 @@ static bool explain_slow_wake(struct problem *problem, const struct stall *stall
 				   : "its idle core was slow to wake");
 }
 
+static bool explain_timers(struct problem *problem, const struct stall *stall, struct delay burst)
+{
+	const char *handler = burst.longest->detail;
+
+	problem->blame = (struct blame){ .name = "timer",
+					 .module = handler ? KERNEL_MODULE : NULL,
+					 .function = handler };
+	problem->advice = "Find the program whose many timers expire together (/proc/timer_list), "
+			  "and keep it off that core (taskset).";
+	evidence_number(problem, "irq_ns", burst.ns);
+	evidence_number(problem, "cpu", (uint64_t)burst.longest->cpu);
+	return problem_is(problem, stall, "irq",
+			  "%s lost %s while the timer interrupt ran many timers%s%s on core %d.",
+			  stall->name, text_time(burst.ns).text, handler ? " in " : "",
+			  handler ?: "", burst.longest->cpu);
+}
+
 bool explain_machine(struct problem *problem, const struct stall *stall)
 {
 	const struct cbt_snapshot *snapshot = stall->snapshot;
@@ -48,10 +65,13 @@ bool explain_machine(struct problem *problem, const struct stall *stall)
 	struct delay steal = call_delay(snapshot, call, INCIDENT_STEAL, INCIDENT_STEAL);
 	struct delay ticks = call_delay(snapshot, call, INCIDENT_LATE_TICK, INCIDENT_LATE_TICK);
 	struct delay wake = call_delay(snapshot, call, INCIDENT_LATE_TIMER, INCIDENT_IDLE_EXIT);
+	struct delay burst = call_delay(snapshot, call, INCIDENT_TIMER_BURST, INCIDENT_TIMER_BURST);
 	uint64_t lost, at_most = 0;
 
-	/* We or another interrupt may hold the tick up too. A theft begins before it is due.
-	 */
+	/* An idle core that runs timers is slow to wake too. */
+	if (burst.ns > steal.ns && delay_explains(stall, burst.ns) && fits_without(call, burst.ns))
+		return explain_timers(problem, stall, burst);
+	/* We or another interrupt may hold the tick up too. Theft begins before it is due. */
 	if (ticks.ns > steal.ns && !call_was_held_up(call) &&
 	    (call->cause != CAUSE_IRQ || call_was_in_timer(call))) {
 		steal = ticks;

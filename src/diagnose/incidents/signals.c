@@ -13,8 +13,7 @@ static bool is_ours(const struct incident *incident)
 	return call_culprit(&by) == CULPRIT_TRACER;
 }
 
-/* Older files have no incidents. A signal may also bring a thread its work, but not in these waits.
- */
+/* Older files have no incidents. A signal may bring a thread its work, but not in these waits. */
 static bool explain_by_waker(struct problem *problem, const struct stall *stall)
 {
 	const struct call *call = stall->call;
@@ -28,6 +27,22 @@ static bool explain_by_waker(struct problem *problem, const struct stall *stall)
 	problem->advice = ADVICE_ON_SIGNALS;
 	return problem_is(problem, stall, "stopped", "%s was stopped until %s sent it a signal.",
 			  stall->name, culprit_text(stall));
+}
+
+bool explain_suspension(struct problem *problem, const struct stall *stall)
+{
+	const struct call *call = stall->call;
+
+	if ((call->cause != CAUSE_BLOCKED && call->cause != CAUSE_GAP) ||
+	    call_culprit(call) != CULPRIT_THREAD || call_wait(call) == WAIT_FOR_CORE ||
+	    !is_in_signal_handler(call->stack))
+		return false;
+	blame_thread(problem, &call->culprit, call->culprit_stack);
+	problem->advice = "A garbage collector stops the threads that it knows in this way: keep "
+			  "this one out of its runtime, or collect less often.";
+	return problem_is(problem, stall, "stopped",
+			  "%s was held in a signal handler until %s let it go.", stall->name,
+			  culprit_text(stall));
 }
 
 bool explain_stop(struct problem *problem, const struct stall *stall)
@@ -85,6 +100,10 @@ static struct long_text explain_kill(struct problem *problem, const struct incid
 						 : "A limit of zero kills any real-time thread: "
 						   "find what set it, such as a "
 						   "desktop portal or rtkit's client.";
+		if (!kill->limit_ns)
+			return long_text("was killed by the kernel (%s): RLIMIT_RTTIME was zero, "
+					 "and %s is a real-time thread",
+					 signal, kill->by_comm ?: "?");
 		return long_text(
 			"was killed by the kernel (%s): the real-time thread %s ran without "
 			"a sleep for longer than RLIMIT_RTTIME, %s",
@@ -138,8 +157,7 @@ void add_kills(const struct cbt_snapshot *snapshot, struct texts *texts, problem
 			texts, "At %s, %s %s.", moment(kill->start_ns).text,
 			process && process->name ? process->name : "the process", text.text);
 		problem_append(&all, &problem, texts);
-		/* That call is the same event. Any other that was stuck may be why it was killed.
-		 */
+		/* That call is the same event. Another stuck one may be why it was killed. */
 		if (kill->kind == INCIDENT_RTTIME_LIMIT)
 			VEC_KEEP(other, problems,
 				 !other->stuck || other->stuck->tid != kill->by_tid);

@@ -5,6 +5,8 @@
 #include "diagnose/problem.h"
 
 bool explain_stop(struct problem *problem, const struct stall *stall);
+/* A wait inside a signal handler, which the thread did not choose. */
+bool explain_suspension(struct problem *problem, const struct stall *stall);
 
 /* Puts each kill of a process with callbacks first. */
 void add_kills(const struct cbt_snapshot *snapshot, struct texts *texts, problem_list *problems);
