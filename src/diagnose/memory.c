@@ -13,6 +13,13 @@ static bool waited_for_address_space(const struct call *call)
 	       stack_action(call->culprit_stack) == ACTION_REMAP;
 }
 
+static const char *place_of_wait(const struct call *call)
+{
+	if (call->tracer_cause == TRACER_CAUSE_TRAP)
+		return "cbtrace's probe, as its own page faults would have,";
+	return call->cause == CAUSE_FAULT || !call->detail ? "a page fault" : call->detail;
+}
+
 static bool explain_address_space(struct problem *problem, const struct stall *stall)
 {
 	const struct call *call = stall->call;
@@ -31,7 +38,7 @@ static bool explain_address_space(struct problem *problem, const struct stall *s
 	return problem_is(
 		problem, stall, "page_faults",
 		"%s waited in %s while %s changed the address space%s%s.", stall->name,
-		call->cause == CAUSE_FAULT || !call->detail ? "a page fault" : call->detail,
+		place_of_wait(call),
 		thread_text(stall->snapshot, link ? &link->thread : &call->culprit).text,
 		link ? ": it " : "", link ? link_deed(stall->snapshot, call, holder).text : "");
 }

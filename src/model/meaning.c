@@ -58,16 +58,21 @@ enum action stack_action(const struct stack *stack)
 	return found;
 }
 
+static bool has_frame(const struct stack *stack, const struct pattern *functions)
+{
+	for (size_t i = 0; stack && i < stack->count; i++)
+		if (meaning_of(stack->frames[i].function, functions, false))
+			return true;
+	return false;
+}
+
 bool is_in_signal_handler(const struct stack *stack)
 {
 	static const struct pattern trampolines[] = { { "__restore_rt", true },
 						      { "__kernel_rt_sigreturn", true },
 						      { 0 } };
 
-	for (size_t i = 0; stack && i < stack->count; i++)
-		if (meaning_of(stack->frames[i].function, trampolines, false))
-			return true;
-	return false;
+	return has_frame(stack, trampolines);
 }
 
 bool call_retries_lock(const struct call *call)
@@ -116,6 +121,7 @@ bool waits_for_address_space(const struct stack *kernel_stack)
 		{ "*sys_mremap", TAKER },
 		{ "do_mprotect_pkey*", TAKER },
 		{ "*madvise*", TAKER },
+		{ "*uprobe*", TAKER },
 		{ 0 },
 	};
 
@@ -226,8 +232,19 @@ bool call_is_excused(const struct call *call)
 	       call->duration_ns - call->deadline_ns <= call->tracer_ns;
 }
 
+/* A fork locks every mapping, so the call's own faults would have waited where our probe did. */
+static bool would_have_waited(const struct call *call)
+{
+	static const struct pattern forks[] = { { "fork", true }, { "_Fork", true }, { 0 } };
+
+	return call->tracer_cause == TRACER_CAUSE_TRAP && call->cause == CAUSE_BLOCKED &&
+	       call->minor_faults && has_frame(call->culprit_stack, forks);
+}
+
 bool call_was_held_up(const struct call *call)
 {
+	if (would_have_waited(call))
+		return false;
 	/* A spin lasts as long with our work in it as without. */
 	if (call->tracer_cause <= TRACER_CAUSE_WORK && call_spins(call))
 		return false;

@@ -91,6 +91,33 @@ static void a_holder_without_a_core_is_the_schedulers_unless_its_work_is_too_lon
 	assert_first("lock: loader");
 }
 
+static void no_priority_helps_a_worker_whose_work_outlasts_the_deadline(void **state)
+{
+	(void)state;
+	begin(CAUSE_BLOCKED, "futex(WAIT_BITSET)", "sem_wait");
+	then(&worker, LINK_READY, NULL);
+	then(&loader, LINK_RUNNING, NULL);
+	assert_first("no_realtime: worker");
+	call->chain.items[1].ns[LINK_RUNNING] = 12 * MS;
+	assert_first("waiting: worker");
+}
+
+static void a_probe_behind_a_fork_is_blamed_unless_the_call_faults_anyway(void **state)
+{
+	(void)state;
+	begin(CAUSE_BLOCKED, NULL, NULL)->kernel_stack =
+		in_kernel("down_read_killable", "find_active_uprobe");
+	then(&loader, LINK_RUNNING, NULL)->wake_stack = in_libc("fork", "scan");
+	call->tracer_cause = TRACER_CAUSE_TRAP;
+	call->tracer_ns = call->episode_ns = 29 * MS;
+	assert_first("tracer: cbtrace");
+	call->minor_faults = 2;
+	assert_first("page_faults: loader");
+	assert_contains(first.summary, "cbtrace's probe");
+	call->chain.items[1].wake_stack = in_libc("munmap", "scan");
+	assert_first("tracer: cbtrace");
+}
+
 static void timed_slices_are_a_lock_unless_the_other_was_asked_to_work(void **state)
 {
 	(void)state;
@@ -191,6 +218,8 @@ int main(void)
 		TEST(a_lock_blames_its_last_holder_and_tells_what_that_waited_for),
 		TEST(the_kind_is_that_of_the_last_thread_of_the_stream),
 		TEST(a_holder_without_a_core_is_the_schedulers_unless_its_work_is_too_long),
+		TEST(no_priority_helps_a_worker_whose_work_outlasts_the_deadline),
+		TEST(a_probe_behind_a_fork_is_blamed_unless_the_call_faults_anyway),
 		TEST(timed_slices_are_a_lock_unless_the_other_was_asked_to_work),
 		TEST(a_gap_is_followed_to_its_cause_or_said_to_be_outside),
 		TEST(a_chain_about_a_small_part_of_the_stall_is_not_used),
