@@ -1,6 +1,5 @@
 """What the kernel or another process does to a thread is told from direct evidence."""
 import os
-import platform
 import signal
 import subprocess
 import time
@@ -158,8 +157,9 @@ def test_who_took_the_policy_away_is_named(in_a_call):
 
 @pytest.mark.parametrize("flush", [[], ["flush"]], ids=["plain", "flush"])
 def test_denormals_are_suspected_unless_they_are_flushed(start, trace, flush):
-    """Only x86-64 flags them."""
-    report = trace(start("incidents.c", "denormals", *flush), *CALLS)
-    flagged = not flush and platform.machine() == "x86_64"
+    """Only x86-64 flags them, and not under every emulator."""
+    target = start("incidents.c", "denormals", *flush)
+    report = trace(target, *CALLS)
+    flagged = bool(not flush and target.truth.get("flagged"))
     assert ("first_denormals" in [each["kind"] for each in report["incidents"]]) == flagged
     assert ("denormal" in report.output) == flagged

@@ -12,6 +12,7 @@
 #define PERIOD (20 * MS)
 #define DELAY (100 * MS)
 #define DEADLINE_POLICY 6
+#define DENORMAL_BIT 0x2
 #define FLUSH_BITS 0x8040
 
 static bool flush;
@@ -136,6 +137,9 @@ static void denormals(void)
 	__builtin_ia32_ldmxcsr((__builtin_ia32_stmxcsr() & ~0x3fU) | (flush ? FLUSH_BITS : 0));
 #endif
 	play(20, decay);
+#ifdef __x86_64__
+	printf("flagged=%d\n", !!(__builtin_ia32_stmxcsr() & DENORMAL_BIT));
+#endif
 }
 
 int main(int argc, char **argv)
