@@ -1,6 +1,7 @@
 #include "diagnose/glitches.h"
 
 #include "diagnose/computing.h"
+#include "diagnose/incidents/machine.h"
 #include "diagnose/recurrence.h"
 #include "diagnose/stuck.h"
 #include "diagnose/threads/handovers.h"
@@ -10,6 +11,8 @@
 
 /* How far to look, among the misses before and after by their start, for those of one stall. */
 #define NEIGHBOURS 64
+#define DOMINANT_SHARE 0.8 /* of the time that was lost */
+#define STOPPED_NS 1000000000
 
 /* A late call or a gap. */
 struct miss {
@@ -160,6 +163,7 @@ static void group_misses(struct miss *misses, size_t count, problem_list *proble
 			break;
 		miss->problem = group->index - 1;
 		count_glitch(&problems->items[miss->problem], group, &miss->alone.blame);
+		problems->items[miss->problem].lost_ns += miss->call->duration_ns;
 	}
 	TABLE_EACH(struct agreement, group, &groups) {
 		if (2 * group->same_function < group->located)
@@ -227,17 +231,35 @@ out:
 	free(by_start);
 }
 
-/*
- * A call that never ended stopped the stream, which is worse than any number of glitches. The rest
- * rank by the glitches that they explain, and `unexplained` explains none.
- */
+/* A call that never ended stopped the stream, which is worse than any number of glitches. */
+static bool has_stopped(const struct problem *problem)
+{
+	return problem->stuck && (is_explained(problem) || problem->stuck->age_ns > STOPPED_NS);
+}
+
+/* The rest rank by the glitches that they explain, and `unexplained` explains none. */
 static int compare_problems(const void *first, const void *second)
 {
 	const struct problem *a = first, *b = second;
 
-	if (a->stuck || b->stuck)
-		return COMPARE(!a->stuck, !b->stuck) ?: COMPARE(a->stuck, b->stuck);
-	return COMPARE(is_explained(b), is_explained(a)) ?: COMPARE(b->count, a->count) ?: COMPARE(a->worst, b->worst);
+	int order = COMPARE(has_stopped(b), has_stopped(a));
+
+	order = order ?: COMPARE(is_explained(b), is_explained(a));
+	order = order ?: COMPARE(b->dominates, a->dominates);
+	order = order ?: COMPARE(b->count, a->count);
+	return order ?: COMPARE(a->worst, b->worst) ?: COMPARE(a->stuck, b->stuck);
+}
+
+/* Two stalls of a second matter more than three of a millisecond. A host's may be of any length. */
+static void find_dominant(problem_list *problems)
+{
+	double all = 0;
+
+	VEC_EACH(problem, problems)
+		all += (double)problem->lost_ns;
+	VEC_EACH(problem, problems)
+		problem->dominates = (double)problem->lost_ns > DOMINANT_SHARE * all &&
+				     !problem_is_the_machines(problem);
 }
 
 /* Nothing says that the milder misses had the causes of the worst, so no problem claims them. */
@@ -262,6 +284,7 @@ void find_problems(const struct inquiry *inquiry, problem_list *problems, const 
 {
 	add_misses(inquiry, problems, advice);
 	find_stuck_calls(inquiry, true, problems);
+	find_dominant(problems);
 	VEC_SORT(problems, compare_problems);
 	add_unkept(inquiry, problems);
 }

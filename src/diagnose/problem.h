@@ -36,6 +36,8 @@ struct problem {
 	const char *kind;
 	uint64_t count;		   /* of glitches, with those that one stall caused as one */
 	uint64_t late_calls, gaps; /* all that it explains */
+	uint64_t lost_ns;	   /* how long its glitches lasted */
+	bool dominates;		   /* by that time, over all other problems */
 	const char *summary, *advice;
 	struct blame blame;
 	struct problem_evidence evidence[MAX_EVIDENCE];

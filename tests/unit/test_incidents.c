@@ -110,6 +110,43 @@ static void a_wait_in_a_signal_handler_is_a_stop(void **state)
 	assert_first("stopped: loader");
 }
 
+static void one_long_stall_ranks_above_a_few_short_ones(void **state)
+{
+	struct call *call;
+
+	(void)state;
+	miss(CAUSE_PREEMPTED, NULL, &hog);
+	miss(CAUSE_PREEMPTED, NULL, &hog);
+	call = miss(CAUSE_BLOCKED, "futex(LOCK_PI)", &loader);
+	call->duration_ns = call->breakdown[CAUSE_BLOCKED] = 100 * MS;
+	assert_first("preempted: hog");
+	call->duration_ns = call->breakdown[CAUSE_BLOCKED] = 400 * MS;
+	assert_first("lock: loader");
+	befall(call, INCIDENT_STEAL, 400 * MS);
+	assert_first("preempted: hog");
+}
+
+static void a_thread_that_a_quota_starves_is_not_overloaded(void **state)
+{
+	struct call held = { .tid = 103, .duration_ns = 95 * MS };
+
+	(void)state;
+	*VEC_ADD(&snapshot->activity) = (struct thread_activity){ .pid = 100,
+								  .tid = held.tid,
+								  .comm = "encoder",
+								  .policy = "SCHED_OTHER",
+								  .run_ns = 2000 * MS,
+								  .observed_ns = 2000 * MS,
+								  .saturated_ns = 2000 * MS,
+								  .cpu_ns = 100 * MS,
+								  .ready_ns = 1900 * MS,
+								  .backlogged = true };
+	assert_first("overload: encoder");
+	for (; held.start_ns < 2000 * (int64_t)MS; held.start_ns += 100 * MS)
+		befall(&held, INCIDENT_CPU_QUOTA, held.duration_ns)->detail = "box";
+	assert_first("cpu_quota: the CPU quota of cgroup box");
+}
+
 static void the_gap_of_a_loop_that_starts_afresh_belongs_to_the_miss_before(void **state)
 {
 	struct call *gap;
@@ -303,6 +340,9 @@ static void a_call_that_the_trace_cut_short_does_not_hide_those_like_it(void **s
 	*open = (struct open_call){ 0, AUDIO_TID, 35 * MS, NULL, NULL };
 	assert_first("lock: loader");
 	open->age_ns = 900 * MS;
+	assert_first("lock: loader");
+	assert_int_equal(verdict.problems.count, 2);
+	open->age_ns = 2000 * MS;
 	assert_first("unexplained: -");
 	assert_ptr_equal(first.stuck, open);
 }
@@ -335,6 +375,8 @@ int main(void)
 		TEST(a_call_that_the_trace_cut_short_does_not_hide_those_like_it),
 		TEST(a_burst_of_timers_is_an_interrupt_and_no_slow_core),
 		TEST(a_wait_in_a_signal_handler_is_a_stop),
+		TEST(one_long_stall_ranks_above_a_few_short_ones),
+		TEST(a_thread_that_a_quota_starves_is_not_overloaded),
 		TEST(nothing_is_clean_of_what_was_not_audited),
 	};
 

@@ -182,7 +182,9 @@ static struct long_text running_deed(const struct wait_link *link)
 
 	if (!link->kernel_thread && (link->samples ? 2 * link->kernel_samples <= link->samples
 						   : !link->detail && !function)) {
-		long_text_add(&text, "%s", caller_text(" in ", link->stack).text);
+		long_text_add(&text, "%s",
+			      link->stack ? caller_text(" in ", link->stack).text
+					  : caller_text(", ending in ", link->wake_stack).text);
 		return text;
 	}
 	long_text_add(&text, " in the kernel");

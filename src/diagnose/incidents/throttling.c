@@ -4,6 +4,7 @@
 
 #define FIND_THE_SPINNER                                                                           \
 	"Real-time threads used up their share of the core: find the one that spins"
+#define LASTING_HOLD_NS 2000000000U
 #define FAIR_SERVER_RUNTIME "/sys/kernel/debug/sched/fair_server/cpuN/runtime"
 
 static bool explain_share(struct problem *problem, const struct stall *stall, enum throttler by)
@@ -68,6 +69,28 @@ static bool explain_quota(struct problem *problem, const struct stall *stall, st
 	return problem_is(problem, stall, "cpu_quota",
 			  "%s was held back because cgroup %s had used up its CPU quota%s.",
 			  stall->name, group, allowance(problem, delay.longest).text);
+}
+
+bool explain_held_process(struct problem *problem, const struct stall *stall,
+			  const struct thread_activity *thread)
+{
+	struct delay held = { 0 };
+	int64_t from = 0, to = 0;
+
+	/* Its threads are held together. Of a long run, only the latest incidents are kept. */
+	INCIDENT_EACH(each, stall->snapshot) {
+		int64_t end = each->start_ns + (int64_t)each->duration_ns;
+
+		if (each->kind != INCIDENT_CPU_QUOTA || each->pid != thread->pid || end <= to)
+			continue;
+		from = held.longest ? from : each->start_ns;
+		held.longest = each;
+		held.ns += MIN((uint64_t)(end - MAX(to, each->start_ns)), each->lost_ns);
+		to = end;
+	}
+	return held.ns > MIN(thread->ready_ns / 4, LASTING_HOLD_NS) && held.longest &&
+	       ratio(held.ns, to - from) > ratio(thread->ready_ns, thread->observed_ns) / 2 &&
+	       explain_quota(problem, stall, held);
 }
 
 /* All that older files have, and all there is of a limit that set in during the wait. */

@@ -6,4 +6,8 @@
 
 bool explain_throttling(struct problem *problem, const struct stall *stall);
 
+/* Whether a quota on its process is why THREAD waits for a core so much. STALL needs no call. */
+bool explain_held_process(struct problem *problem, const struct stall *stall,
+			  const struct thread_activity *thread);
+
 #endif

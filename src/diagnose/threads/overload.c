@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "diagnose/computing.h"
+#include "diagnose/incidents/throttling.h"
 #include "diagnose/threads/activity.h"
 
 /* Fewer calls, or less time, show no lasting state. */
@@ -137,6 +138,20 @@ static void tell_saturation(struct problem *problem, const struct inquiry *inqui
 	evidence_text(problem, "samples", samples);
 }
 
+/* Under a quota, neither a policy nor a core of its own is what the thread lacks. */
+static void blame_quota(struct problem *problem, const struct inquiry *inquiry,
+			const struct thread_activity *thread)
+{
+	struct stall stall = { .snapshot = inquiry->snapshot,
+			       .name = thread->comm ?: "A thread",
+			       .texts = inquiry->texts };
+	struct problem held = { .thread = thread };
+
+	if (thread->ready_ns > thread->observed_ns / 4 &&
+	    explain_held_process(&held, &stall, thread))
+		*problem = held;
+}
+
 /* Such a stream is as slow as its waker, and looks on time against a period inferred from it. */
 static bool paces_stream(const struct inquiry *inquiry, const struct thread_activity *thread)
 {
@@ -197,6 +212,7 @@ enum gravity explain_saturation(struct problem *problem, const struct inquiry *i
 		tell_backlog(problem, inquiry, thread);
 	else
 		return GRAVITY_NONE;
+	blame_quota(problem, inquiry, thread);
 	evidence_number(problem, "observed_ns", thread->observed_ns);
 	evidence_number(problem, "cpu_ns", thread->cpu_ns);
 	evidence_number(problem, "ready_ns", thread->ready_ns);

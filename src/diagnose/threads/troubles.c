@@ -25,7 +25,7 @@ static struct problem *find_twin(const problem_list *list, const struct problem 
 static bool comes_before(const struct problem *problem, bool lasts, const struct problem *other)
 {
 	return !other->stuck && ((lasts && (other->worst || !other->thread)) ||
-				 (problem->count > other->count && other->worst));
+				 (problem->count > other->count && other->worst && !other->dominates));
 }
 
 static void insert(const struct inquiry *inquiry, problem_list *list, const struct problem *problem,
