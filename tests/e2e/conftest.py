@@ -33,7 +33,7 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    if not os.path.isdir("/run/vmrun"):
+    if not helpers.IN_GUEST:
         items[:] = [item for item in items if not item.get_closest_marker("guest")]
     if config.getoption("quick", False):
         items[:] = [item for item in items if not item.get_closest_marker("apps")]

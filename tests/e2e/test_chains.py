@@ -1,10 +1,11 @@
 """A wait is followed through untraced threads and other processes to the one that used the time."""
 import pytest
 
-from helpers import functions, timing
+from helpers import IN_GUEST, functions, timing
 
 MS = 1_000_000
 MISSES = 3
+STRETCH = 8 if IN_GUEST else 1
 
 pytestmark = pytest.mark.timing
 
@@ -13,8 +14,8 @@ pytestmark = pytest.mark.timing
 def follow(start, trace):
     """Runs a chain, checks the first problem, and gives it, its calls' chains and the report."""
     def follow(name, kind, blamed, links, options=()):
-        report = trace(start("chains.c", name), "-c", "process", "--period", "25ms", *options,
-                       "-f", "summary,late")
+        report = trace(start("chains.c", str(STRETCH), name), "-c", "process",
+                       "--period", f"{25 * STRETCH}ms", *options, "-f", "summary,late")
         chains = [call["chain"] for call in report["late_calls"]
                   if [f"{link['comm']} {link['state']}" for link in call["chain"]] == links]
         problems = [problem for problem in report["verdict"]["problems"]

@@ -155,6 +155,13 @@ def test_who_took_the_policy_away_is_named(in_a_call):
     assert "SCHED_FIFO 10" in lost["summary"]
 
 
+def test_a_burst_of_timers_names_their_handler(start, trace):
+    report = trace(start("incidents.c", "timers"), *CALLS)
+    handlers = {each["detail"] for each in report["incidents"] if each["kind"] == "timer_burst"}
+    # PREEMPT_RT runs them in a thread.
+    assert ("timerfd_tmrproc" in handlers) == ("PREEMPT_RT" not in os.uname().version)
+
+
 @pytest.mark.parametrize("flush", [[], ["flush"]], ids=["plain", "flush"])
 def test_denormals_are_suspected_unless_they_are_flushed(start, trace, flush):
     """Only x86-64 flags them, and not under every emulator."""

@@ -1,6 +1,7 @@
 /*
  * A periodic real-time callback that three times waits for other threads, in the way that the
- * argument names. Each helper acts once for each miss, on the same grid of time slots.
+ * second argument names. Each helper acts once for each miss, on the same grid of time slots.
+ * The first argument stretches all times, for an emulator.
  */
 #include "harness.h"
 
@@ -15,8 +16,9 @@
 
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers" /* in the table of chains */
 
-#define PERIOD (25 * MS)
-#define DELAY (60 * MS)
+#define PERIOD (25 * MS * stretch)
+#define DELAY (60 * MS * stretch)
+#define SLICE (7 * MS * stretch)
 #define MISSES 3
 #define SLOTS_PER_MISS 8
 #define HELPERS 3
@@ -49,6 +51,7 @@ static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
 static bool interpreter_is_taken;
 static int sockets[2];
 static char *memory;
+static int64_t stretch;
 
 PROBED void crunch(int64_t ns)
 {
@@ -99,7 +102,7 @@ PROBED void take_interpreter(void)
 {
 	pthread_mutex_lock(&plain);
 	while (interpreter_is_taken) {
-		int64_t at = read_clock(CLOCK_REALTIME) + 5 * MS;
+		int64_t at = read_clock(CLOCK_REALTIME) + SLICE;
 
 		pthread_cond_timedwait(&released, &plain,
 				       &(struct timespec){ at / SECOND, at % SECOND });
@@ -329,6 +332,7 @@ int main(int argc, char **argv)
 {
 	pthread_mutexattr_t inheriting;
 
+	stretch = strtol(argv[1], NULL, 10);
 	for (size_t i = 0; i < COUNT_OF(chains); i++)
 		if (strcmp(chains[i].name, argv[argc - 1]) == 0)
 			chain = &chains[i];

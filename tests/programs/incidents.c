@@ -6,8 +6,10 @@
 
 #include <float.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/timerfd.h>
 
 #define PERIOD (20 * MS)
 #define DELAY (100 * MS)
@@ -122,6 +124,37 @@ static void demoted(void)
 	play(20, NULL);
 }
 
+static int timers[400];
+static int64_t timers_due;
+
+static void await_timers(void)
+{
+	spin(timers_due + MS - now());
+}
+
+/* Each timer has many watchers to tell, so that all together make one long interrupt. */
+static void timer_burst(void)
+{
+	pin_to_one_core();
+	for (size_t i = 0; i < COUNT_OF(timers); i++)
+		timers[i] = timerfd_create(CLOCK_MONOTONIC, 0);
+	for (int watchers = 0; watchers < 200; watchers++) {
+		int watcher = epoll_create1(0);
+
+		for (size_t i = 0; i < COUNT_OF(timers); i++)
+			CHECK(!epoll_ctl(watcher, EPOLL_CTL_ADD, timers[i],
+					 &(struct epoll_event){ .events = EPOLLIN }));
+	}
+	timers_due = now() + 3 * DELAY;
+	for (size_t i = 0; i < COUNT_OF(timers); i++) {
+		struct itimerspec due = { .it_value = { timers_due / SECOND, timers_due % SECOND } };
+
+		CHECK(!timerfd_settime(timers[i], TFD_TIMER_ABSTIME, &due, NULL));
+	}
+	process(await_timers);
+	play(2, NULL);
+}
+
 static void decay(void)
 {
 	volatile float sample = FLT_MIN;
@@ -148,7 +181,7 @@ int main(int argc, char **argv)
 		{ "interrupted", interrupted }, { "limited", limited },
 		{ "runtime", over_runtime },	{ "rttime", over_rttime },
 		{ "share", over_share },	{ "demoted", demoted },
-		{ "denormals", denormals },
+		{ "denormals", denormals }, { "timers", timer_burst },
 	};
 
 	flush = argc > 2;

@@ -63,8 +63,8 @@ static void join_retries(phase_list *phases)
 			ran += length_of(phase);
 		if (phase->state != LINK_ASLEEP)
 			continue;
-		if (later && ran < RETRY_NS && timed_out(phase) && !timed_out(later) &&
-		    is_same_wait(phase->first, later->first))
+		if (later && ran < MAX(RETRY_NS, length_of(phase) / 4) && timed_out(phase) &&
+		    !timed_out(later) && is_same_wait(phase->first, later->first))
 			phase->last = later->last;
 		/* Between slices it may wait a moment for the condition's mutex. */
 		else if (later && !timed_out(later) && length_of(phase) < RETRY_NS / 10)

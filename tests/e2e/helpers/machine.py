@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[3]
 CBTRACE = Path(os.environ.get("CBTRACE", ROOT / "build/cbtrace")).resolve()
 
 # Seconds until a wait fails the test. Emulated machines need more.
+IN_GUEST = os.path.isdir("/run/vmrun")  # of scripts/vmrun
 PATIENCE = float(os.environ.get("CBTRACE_TEST_PATIENCE", 60))
 
 CAP_SYS_ADMIN = 21
