@@ -77,10 +77,11 @@ struct stream_stats {
 };
 
 enum tally_type {
-	TALLY_SYSCALL, /* what: the number, with COMPAT_SYSCALL */
-	TALLY_FAULT,   /* what: 1 if major */
-	TALLY_ALLOC,   /* what: the site */
-	TALLY_LOCK,    /* likewise */
+	TALLY_SYSCALL,	    /* what: the number, with COMPAT_SYSCALL */
+	TALLY_FAULT,	    /* what: 1 if major */
+	TALLY_ALLOC,	    /* what: the site */
+	TALLY_LOCK,	    /* likewise */
+	TALLY_LIBRARY_CALL, /* likewise */
 	TALLY_SAMPLE,
 	TALLY_LEAF,   /* a sample of a call on time; value: the address; what: the process */
 	TALLY_KEY,    /* what: NONE for the row of all that did not fit */
@@ -104,6 +105,7 @@ enum detail {
 	DETAIL_SIGNALFD,
 	DETAIL_EPOLL,
 	DETAIL_OTHER,
+	DETAIL_NULL, /* no descriptor, but what was freed */
 	DETAIL_FUTEX = 0x100,
 };
 

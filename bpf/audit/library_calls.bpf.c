@@ -1,4 +1,5 @@
-/* Allocations and locks, which may make no syscall. Only their entries are probed. */
+/* Allocations, locks and other library calls, which may make no syscall. Only their entries are
+ * probed. */
 #include "audit/audit.h"
 
 /* new calls malloc, and delete jumps to free: the program asked once. */
@@ -40,10 +41,26 @@ GLOBAL int audit_call(struct thread *thread, const struct site *site, const stru
 	} else {
 		call.key.type = site->role == ROLE_LOCK ? TALLY_LOCK : TALLY_ALLOC;
 		call.key.what = hit->site;
+		if (site->flags & SITE_HAS_ARGS && !hit->args[0])
+			call.key.detail = DETAIL_NULL;
 		if (!place_finding(thread, &call.key, hit->sp))
 			return 0;
 		count_finding(&call.key, &measure);
 	}
 	*last = call;
+	return 0;
+}
+
+/* These call each other at any depth, so user space sorts out by their stacks which came first. */
+GLOBAL int audit_library_call(struct thread *thread, const struct hit *hit)
+{
+	struct tally_key key = { .type = TALLY_LIBRARY_CALL };
+	struct measure measure = { .counted = true };
+
+	if (!thread || !hit || (!thread->depth && !settings.whole_thread))
+		return 0;
+	key.what = hit->site;
+	if (place_finding(thread, &key, hit->sp))
+		count_finding(&key, &measure);
 	return 0;
 }

@@ -182,6 +182,11 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 		if (thread)
 			audit_call(thread, site, hit);
 		break;
+	case ROLE_LIBRARY_CALL:
+		thread = USES(ROLE_LIBRARY_CALL) ? thread_of(site, generation, false) : NULL;
+		if (thread)
+			audit_library_call(thread, hit);
+		break;
 	case ROLE_MARK:
 		if (USES(ROLE_MARK) && process_of(generation))
 			send_mark(hit->site);

@@ -10,6 +10,7 @@ extern "C" {
 #endif
 
 struct cbt_gate;
+struct cbt_render_options;
 struct cbt_snapshot;
 
 enum cbt_gate_result {
@@ -25,7 +26,7 @@ void cbt_gate_free(struct cbt_gate *gate);
 /* Adds a comma-separated list, as --fail-on takes it. A malformed one is CBT_BAD_USAGE. */
 int cbt_gate_add_rules(struct cbt_gate *gate, const char *rules, struct cbt_error *error);
 
-/* Adds the KIND:GLOB lines of a file. */
+/* Adds the KIND:GLOB lines of a file, which may be one of RealtimeSanitizer's. */
 int cbt_gate_add_suppressions(struct cbt_gate *gate, const char *path, struct cbt_error *error);
 
 /* From now on only what BASELINE lacks can trip. It must stay valid while the gate is used. */
@@ -38,6 +39,14 @@ const char *cbt_gate_audits(const struct cbt_gate *gate);
 /* Writes the violations and the outcome to OUT. Returns an enum cbt_gate_result, or -1. */
 int cbt_gate_check(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot, FILE *out,
 		   struct cbt_error *error);
+
+/*
+ * Saves the same judgement as JUnit XML, replacing PATH whole. Of OPTIONS, which may be NULL, only
+ * the owner counts. With no SNAPSHOT it only checks that PATH can be written.
+ */
+int cbt_gate_save_junit(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
+			const struct cbt_render_options *options, const char *path,
+			struct cbt_error *error);
 
 #ifdef __cplusplus
 }

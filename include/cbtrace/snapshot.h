@@ -30,7 +30,7 @@ const char *cbt_snapshot_comm(const struct cbt_snapshot *snapshot);
 uint64_t cbt_snapshot_elapsed_ns(const struct cbt_snapshot *snapshot);
 const char *cbt_snapshot_warning(const struct cbt_snapshot *snapshot, size_t index);
 
-/* Whether "syscalls", "faults", "alloc" or "locks" was audited. */
+/* Whether "syscalls", "faults", "alloc", "locks", "library" or "forbidden" was audited. */
 bool cbt_snapshot_audited(const struct cbt_snapshot *snapshot, const char *audit);
 
 /* All that was dropped; and one reason, with its share in COUNT. */

@@ -21,8 +21,8 @@ void cbt_options_free(struct cbt_options *options);
 
 /*
  * Sets an option as the command line spells it, without the dashes: "callback" (-c), "period",
- * "deadline", "key", "client", "bytes", "preset", "audit", "sample", "skip", "mark-on", "exit",
- * "keep-late", "debug-dir"; and, with a NULL value, "passive", "whole-thread", "events" and
+ * "deadline", "key", "client", "bytes", "preset", "audit", "sample", "skip", "mark-on", "forbid",
+ * "exit", "keep-late", "debug-dir"; and, with a NULL value, "passive", "whole-thread", "events" and
  * "debuginfod". "period" to "bytes" apply to the callback set before them.
  */
 int cbt_options_set(struct cbt_options *options, const char *name, const char *value,

@@ -7,14 +7,14 @@ _cbtrace_readers='report diff merge check'
 
 _cbtrace_options() {
     case $1 in
-    top) echo -p --pid -c --callback --preset --audit --passive --whole-thread --sample --skip --mark-on --keep-late --exit --period --deadline --key --client --instance --bytes -d --duration -i --interval --debug-dir --debuginfod -h --help -V --version ;;
+    top) echo -p --pid -c --callback --preset --audit --forbid --passive --whole-thread --sample --skip --mark-on --keep-late --exit --period --deadline --key --client --instance --bytes -d --duration -i --interval --debug-dir --debuginfod -h --help -V --version ;;
     list) echo -p --pid -h --help -V --version ;;
     report) echo --only --period --debug-dir --debuginfod -f --format -o --output --hist --linear -h --help -V --version ;;
     diff) echo --only --debug-dir --debuginfod -h --help -V --version ;;
     merge) echo --only --debug-dir --debuginfod -f --format -o --output --hist --linear -h --help -V --version ;;
-    check) echo --only --debug-dir --debuginfod --fail-on --suppress --baseline -h --help -V --version ;;
+    check) echo --only --debug-dir --debuginfod --fail-on --suppress --baseline --junit -h --help -V --version ;;
     doctor) echo -h --help -V --version ;;
-    *) echo -p --pid --follow -c --callback --preset --audit --passive --whole-thread --sample --skip --mark-on --keep-late --exit --period --deadline --key --client --instance --bytes -d --duration -i --interval --cumulative -f --format -o --output --hist --linear --events --debug-dir --debuginfod --fail-on --suppress --baseline --cwd --env --keep-root --grace --dry-run --start-on --stop-on --mark --scrape --then -h --help -V --version ;;
+    *) echo -p --pid --follow -c --callback --preset --audit --forbid --passive --whole-thread --sample --skip --mark-on --keep-late --exit --period --deadline --key --client --instance --bytes -d --duration -i --interval --cumulative -f --format -o --output --hist --linear --events --debug-dir --debuginfod --fail-on --suppress --baseline --junit --cwd --env --keep-root --grace --dry-run --start-on --stop-on --mark --scrape --then -h --help -V --version ;;
     esac
 }
 
@@ -24,7 +24,8 @@ _cbtrace_value() {
     -p | --pid) _cbtrace_process "$2" ;;
     -c | --callback) _cbtrace_list "$2" 'cycle' ;;
     --preset) _cbtrace_list "$2" 'obs lws portaudio jack pipewire' ;;
-    --audit) _cbtrace_list "$2" 'syscalls faults alloc locks all none' ;;
+    --audit) _cbtrace_list "$2" 'syscalls faults alloc locks library realtime all none' ;;
+    --forbid) : ;;
     --sample) : ;;
     --skip) : ;;
     --mark-on) : ;;
@@ -44,9 +45,10 @@ _cbtrace_value() {
     -o | --output) _cbtrace_path -f "$2" ;;
     --hist) _cbtrace_list "$2" 'duration oncpu offcpu interval wakeup' ;;
     --linear) : ;;
-    --fail-on) _cbtrace_list "$2" 'syscall alloc lock fault blocked late' ;;
+    --fail-on) _cbtrace_list "$2" 'realtime glitch syscall alloc lock library forbidden fault blocked late' ;;
     --suppress) _cbtrace_path -f "$2" ;;
     --baseline) _cbtrace_path -f "$2" ;;
+    --junit) _cbtrace_path -f "$2" ;;
     --cwd) _cbtrace_path -d "$2" ;;
     --env) : ;;
     --grace) : ;;

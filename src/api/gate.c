@@ -162,12 +162,16 @@ static int parse_rule(char *text, struct rule *rule, struct cbt_error *error)
 	measure = gate_trim(measure);
 	rule->kind = gate_kind_named(measure);
 	if ((colon && !*rule->callback) || (rule->kind < 0 && !parse_measure(measure, rule)))
-		return fail_usage(
-			error,
-			"'%.200s' is not a rule: use syscall, alloc, lock, fault, blocked, "
-			"late, or a limit such as 'p99>2ms', 'late>0.1%%' or "
-			"'process:oncpu.max>1ms'",
-			rule->text);
+		return fail_usage(error,
+				  "'%.200s' is not a rule: use realtime, syscall, alloc, lock, "
+				  "library, forbidden, fault, blocked, "
+				  "late, glitch, or a limit such as 'p99>2ms', 'late>0.1%%' or "
+				  "'process:oncpu.max>1ms'",
+				  rule->text);
+	if (rule->kind == RULE_GLITCH && (colon || limit))
+		return fail_usage(error,
+				  "the rule '%.200s' is about the whole run: write 'glitch' alone",
+				  rule->text);
 	if (!limit && rule->kind == RULE_THRESHOLD)
 		return fail_usage(
 			error,
@@ -193,13 +197,13 @@ static int add_rule(struct cbt_gate *gate, char *text, struct cbt_error *error)
 		return -1;
 	}
 	*added = rule;
-	if (rule_audit(&rule)) {
-		const char *audit = audit_names[__builtin_ctz(rule_audit(&rule))];
+	/* Only --forbid can turn on the audit after this one. */
+	for (int kind = 0; kind <= FINDING_LIBRARY; kind++) {
 		size_t used = strlen(gate->audits);
 
-		if (!strstr(gate->audits, audit))
+		if (rule_audit(&rule) & 1U << kind && !strstr(gate->audits, audit_names[kind]))
 			snprintf(gate->audits + used, sizeof(gate->audits) - used, "%s%s",
-				 used ? "," : "", audit);
+				 used ? "," : "", audit_names[kind]);
 	}
 	return 0;
 }
@@ -219,5 +223,5 @@ int cbt_gate_add_rules(struct cbt_gate *gate, const char *rules, struct cbt_erro
 		result = *text ? add_rule(gate, text, error) : 0;
 	}
 	free(copy);
-	return any ? result : fail_usage(error, "no rule was given: try syscall,alloc,lock");
+	return any ? result : fail_usage(error, "no rule was given: try realtime");
 }

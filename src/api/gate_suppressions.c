@@ -1,9 +1,10 @@
-/* Files of KIND:GLOB lines. */
+/* Files of KIND:GLOB lines, ours or RealtimeSanitizer's. */
 #include "api/gate.h"
 #include "format/io/input.h"
 
 #include <fcntl.h>
 #include <string.h>
+#include <strings.h>
 
 #define MAX_LINE 4096
 #define MAX_SUPPRESSIONS 10000
@@ -19,6 +20,19 @@ static void cut_comment(char *line)
 	}
 }
 
+/* The kind of a line of RealtimeSanitizer's, or -1. */
+static int rtsan_kind(const char *line)
+{
+	for (int kind = SUPPRESS_RTSAN_STACK; kind < SUPPRESSION_KINDS; kind++) {
+		size_t length = strlen(rule_kind_names[kind]);
+
+		if (!strncasecmp(line, rule_kind_names[kind], length) &&
+		    line[length + strspn(line + length, " \t")] == ':')
+			return kind;
+	}
+	return -1;
+}
+
 static int add_line(struct cbt_gate *gate, char *line, const char *place, struct cbt_error *error)
 {
 	struct suppression *added;
@@ -27,24 +41,28 @@ static int add_line(struct cbt_gate *gate, char *line, const char *place, struct
 
 	/* Files that were joined keep their byte-order marks. */
 	line = gate_trim(line + (strncmp(line, "\ufeff", 3) ? 0 : 3));
-	cut_comment(line);
+	kind = rtsan_kind(line);
+	/* There a # and a leading blank are part of the pattern. */
+	if (kind < 0)
+		cut_comment(line);
 	if (!*line)
 		return 0;
 	glob = strchr(line, ':');
 	if (glob) {
 		*glob = '\0';
-		glob = gate_trim(glob + 1);
+		glob = kind < 0 ? gate_trim(glob + 1) : glob + 1;
 	}
 	if (!glob || !*glob)
 		return fail_usage(error, "%s: '%.100s' is not KIND:GLOB, as in alloc:Engine::load*",
 				  place, line);
-	kind = gate_kind_named(gate_trim(line));
 	if (kind < 0)
-		return fail_usage(
-			error,
-			"%s: '%.100s' is no kind: use syscall, alloc, lock, fault, blocked "
-			"or late",
-			place, line);
+		kind = gate_kind_named(gate_trim(line));
+	if (kind < 0 || kind == RULE_GLITCH)
+		return fail_usage(error,
+				  "%s: '%.100s' is no kind: use realtime, syscall, alloc, lock, "
+				  "library, forbidden, fault, blocked, "
+				  "late, call-stack-contains or function-name-matches",
+				  place, line);
 	if (gate->suppressions.count == MAX_SUPPRESSIONS)
 		return fail_usage(error, "%s: there are more than %d suppressions: use globs",
 				  place, MAX_SUPPRESSIONS);

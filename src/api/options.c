@@ -1,4 +1,5 @@
 /* The public options: names and text become a struct cbt_options. */
+#include "api/gate.h"
 #include "frameworks/presets.h"
 #include "frameworks/table.h"
 #include "plan/spec.h"
@@ -30,14 +31,20 @@ static int refuse(const struct setting *setting, const char *remedy)
 static int add_spec(const struct setting *setting)
 {
 	struct cbt_options *options = setting->options;
-	bool is_mark = strcmp(setting->name, "mark-on") == 0;
+	bool forbidden = strcmp(setting->name, "forbid") == 0;
+	bool is_mark = forbidden || strcmp(setting->name, "mark-on") == 0;
 	struct spec spec, *added;
 
 	if (options->specs.count + options->marks.count >= PLAN_MAX_CALLBACKS)
 		return fail_usage(setting->error, "more than %d specs: trace fewer at a time",
 				  PLAN_MAX_CALLBACKS);
-	if (spec_parse(&spec, setting->value, is_mark, setting->error))
+	if (spec_parse(&spec, setting->value, is_mark && !forbidden, setting->error))
 		return -1;
+	if (forbidden && spec.kind != SPEC_FUNCTION && spec.kind != SPEC_ADDRESS) {
+		spec_free(&spec);
+		return refuse(setting, "give [LIB:]FUNC, a glob, or LIB:0xADDRESS");
+	}
+	spec.forbidden = forbidden;
 	added = is_mark ? VEC_ADD(&options->marks) : VEC_ADD(&options->specs);
 	if (!added) {
 		spec_free(&spec);
@@ -143,27 +150,36 @@ static int set_preset(const struct setting *setting)
 	return 0;
 }
 
+/* The kinds of finding have the names of the gate's rules, in the singular or the plural. */
+static unsigned audits_named(const char *word)
+{
+	int kind = gate_kind_named(word);
+
+	if (strcasecmp(word, "all") == 0)
+		return AUDIT_ALL;
+	if (kind == RULE_REALTIME)
+		return AUDIT_REALTIME;
+	return kind >= 0 && kind <= FINDING_LIBRARY ? 1U << kind : 0;
+}
+
 static int set_audit(const struct setting *setting)
 {
-	static const char *const kinds[] = { "syscalls", "faults", "alloc", "locks" };
-	bool wanted[ARRAY_LENGTH(kinds)] = { false };
+	unsigned wanted = 0;
 	char word[32];
 
-	for (const char *list = setting->value; list;) {
-		bool known = strcasecmp(setting->value, "none") == 0;
-
+	for (const char *list = setting->value; list && strcasecmp(setting->value, "none") != 0;) {
 		next_word(&list, word, sizeof(word));
-		for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++)
-			if (strcasecmp(word, kinds[i]) == 0 || strcasecmp(word, "all") == 0)
-				known = wanted[i] = true;
-		if (!known)
+		if (!audits_named(word))
 			return refuse(setting,
-				      "give a list of syscalls,faults,alloc,locks, or all or none");
+				      "give a list of syscalls,faults,alloc,locks,library, or "
+				      "realtime, all or none");
+		wanted |= audits_named(word);
 	}
-	setting->options->audit_syscalls = wanted[0];
-	setting->options->audit_faults = wanted[1];
-	setting->options->audit_alloc = wanted[2];
-	setting->options->audit_locks = wanted[3];
+	setting->options->audit_syscalls = wanted & AUDIT_SYSCALLS;
+	setting->options->audit_faults = wanted & AUDIT_FAULTS;
+	setting->options->audit_alloc = wanted & AUDIT_ALLOC;
+	setting->options->audit_locks = wanted & AUDIT_LOCKS;
+	setting->options->audit_library = wanted & AUDIT_LIBRARY;
 	return 0;
 }
 
@@ -238,7 +254,7 @@ static const struct {
 	{ "preset", set_preset, false },       { "audit", set_audit, false },
 	{ "sample", set_sample, false },       { "skip", set_skip, false },
 	{ "exit", set_exit, false },	       { "keep-late", set_keep_late, false },
-	{ "debug-dir", set_debug_dir, false },
+	{ "debug-dir", set_debug_dir, false }, { "forbid", add_spec, false },
 };
 
 static int set_flag(const struct setting *setting, bool *flag)

@@ -1,5 +1,6 @@
 /* Rendering to a stream and saving to a path. */
 #include "format/io/output.h"
+#include "format/junit.h"
 
 #include <string.h>
 
@@ -80,6 +81,23 @@ int cbt_snapshot_save(const struct cbt_snapshot *snapshot, const struct cbt_rend
 		 format_write(format ?: chosen_format(options), snapshot, &for_file, output.file,
 			      path, error) ||
 		 output_commit(&output, error);
+	output_close(&output);
+	return failed ? -1 : 0;
+}
+
+int cbt_gate_save_junit(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
+			const struct cbt_render_options *options, const char *path,
+			struct cbt_error *error)
+{
+	struct output output;
+	bool failed = output_find(&output, path, snapshot ? options ?: &defaults : NULL, error);
+
+	if (!failed && !snapshot)
+		failed = output_check(&output, error);
+	else if (!failed)
+		failed = output_open(&output, options ?: &defaults, error) ||
+			 junit_write(gate, snapshot, output.file, error) ||
+			 output_commit(&output, error);
 	output_close(&output);
 	return failed ? -1 : 0;
 }

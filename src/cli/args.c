@@ -225,11 +225,12 @@ static int check_combinations(const struct args *args, struct cbt_error *error)
 		return fail_usage(error, "--cumulative needs -i TIME");
 	if (args->follow && args->process && !args->process[strspn(args->process, "0123456789")])
 		return fail_usage(error, "--follow needs -p NAME, since a restart changes the pid");
-	if (!args->rules.count &&
-	    (command == CHECK || args->suppressions.count || args->baseline_path))
-		return fail_usage(error, "%s needs --fail-on RULES, such as syscall,alloc,lock",
+	if (!args->rules.count && (command == CHECK || args->suppressions.count ||
+				   args->baseline_path || args->junit_path))
+		return fail_usage(error, "%s needs --fail-on RULES, such as realtime",
 				  command == CHECK	? "check"
 				  : args->baseline_path ? "--baseline"
+				  : args->junit_path	? "--junit"
 							: "--suppress");
 	if (args->rules.count && args->exit_method && !strcasecmp(args->exit_method, "uretprobe"))
 		return fail_usage(error, "--fail-on implies --exit=ret; drop --exit=uretprobe");

@@ -44,7 +44,8 @@ struct args {
 	uint64_t sample_period_ns;
 
 	struct strings rules, suppressions;
-	const char *baseline_path;
+	const char *baseline_path, *junit_path;
+	bool forbids;
 	struct cbt_gate *gate; /* NULL without --fail-on */
 	struct cbt_snapshot *baseline;
 

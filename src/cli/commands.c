@@ -21,7 +21,7 @@ const struct command commands[] = {
 			"  sudo cbtrace -p mixxx                     Ctrl-C ends it with a report\n"
 			"  sudo cbtrace -p mixxx -d 30s -o bug.html  one page for a bug report\n"
 			"  sudo cbtrace -p 4242 -c Engine::process --period 256/48000 --audit all\n"
-			"  sudo cbtrace --fail-on syscall,alloc,lock -c process -- ./plugin_test\n"
+			"  sudo cbtrace --fail-on realtime -c process -- ./plugin_test\n"
 			"  sudo cbtrace top -p obs                   watch it live\n"
 			"  cbtrace report run.cbt -o flame.svg       read a capture anywhere\n",
 		.run = attach_command,

@@ -27,6 +27,15 @@ static int ask_for_evidence(struct args *args, struct cbt_error *error)
 	return result;
 }
 
+/* A rule that limits --forbid to some callbacks. */
+static bool names_forbidden(const struct args *args)
+{
+	VEC_EACH(rules, &args->rules)
+		if (strcasestr(*rules, ":forbidden"))
+			return true;
+	return false;
+}
+
 static int build_gate(struct args *args, struct cbt_error *error)
 {
 	args->gate = cbt_gate_new();
@@ -35,6 +44,12 @@ static int build_gate(struct args *args, struct cbt_error *error)
 	VEC_EACH(rules, &args->rules)
 		if (cbt_gate_add_rules(args->gate, *rules, error))
 			return -1;
+	if (args->forbids && !names_forbidden(args) &&
+	    cbt_gate_add_rules(args->gate, "forbidden", error))
+		return -1;
+	if (args->junit_path &&
+	    cbt_gate_save_junit(args->gate, NULL, NULL, args->junit_path, error))
+		return -1;
 	VEC_EACH(path, &args->suppressions)
 		if (cbt_gate_add_suppressions(args->gate, *path, error))
 			return -1;
@@ -55,21 +70,27 @@ int gate_prepare(struct args *args)
 
 int gate_apply(struct output *output, const struct cbt_snapshot *snapshot)
 {
+	const struct args *args = output->args;
 	struct cbt_error error;
 	char *text = NULL;
 	size_t size = 0;
 	FILE *memory;
 	int result;
 
-	if (!output->args->gate)
+	if (!args->gate)
 		return 0;
 	memory = open_memstream(&text, &size);
-	result = memory ? cbt_gate_check(output->args->gate, snapshot, memory, &error)
-			: fail_memory(&error);
+	result =
+		memory ? cbt_gate_check(args->gate, snapshot, memory, &error) : fail_memory(&error);
 	if (memory && !fclose(memory))
 		output_text(output, text, size);
 	free(text);
 	if (result < 0)
 		return say_error(&error);
+	if (args->junit_path &&
+	    cbt_gate_save_junit(args->gate, snapshot, args->render, args->junit_path, &error)) {
+		say_error(&error);
+		output->files_failed = true;
+	}
 	return result == CBT_GATE_PASSED ? 0 : STATUS_GATE;
 }

@@ -20,6 +20,7 @@ static int for_trace(struct args *args, const char *name, const char *value,
 {
 	if (is(name, "audit"))
 		args->audit = value;
+	args->forbids |= is(name, "forbid");
 	if (is(name, "exit"))
 		args->exit_method = value;
 	return cbt_options_set(args->trace, name, value, error);
@@ -48,9 +49,10 @@ static int set_flag(struct args *args, const char *name, const char *value, stru
 
 static int set_once(struct args *args, const char *name, const char *value, struct cbt_error *error)
 {
-	const char **setting = is(name, "pid")	 ? &args->process
-			       : is(name, "cwd") ? &args->launch.folder
-						 : &args->baseline_path;
+	const char **setting = is(name, "pid")	   ? &args->process
+			       : is(name, "cwd")   ? &args->launch.folder
+			       : is(name, "junit") ? &args->junit_path
+						   : &args->baseline_path;
 
 	if (*setting)
 		return fail_usage(error, "it can be given only once");
@@ -118,10 +120,17 @@ static const struct option_row rows[] = {
 	{ "preset", "NAME", 0, TRACING, for_trace, preset_help.text, .repeats = true,
 	  .completion = COMPLETE_WORD, .choices = preset_choices.text, .manual = preset_manual },
 	{ "audit", "LIST", 0, TRACING, for_trace,
-	  "of syscalls,faults,alloc,locks; all; none\n(default syscalls,faults)",
-	  .completion = COMPLETE_LIST, .choices = "syscalls faults alloc locks all none",
-	  .manual = "Of `syscalls,faults,alloc,locks`; or `all`, or `none`. The default is "
-		    "`syscalls,faults`." },
+	  "of syscalls,faults,alloc,locks,library; all;\nrealtime; none (default syscalls,faults)",
+	  .completion = COMPLETE_LIST,
+	  .choices = "syscalls faults alloc locks library realtime all none",
+	  .manual =
+		  "Of `syscalls,faults,alloc,locks,library`, in the singular too. `all` is the "
+		  "first four, `realtime` is all but `faults`, and `none` is none. The default is "
+		  "`syscalls,faults`." },
+	{ "forbid", "SPEC", 0, TRACING, for_trace, "a function that no callback may call; repeats",
+	  .repeats = true,
+	  .manual = "A function that no callback may call, as `[LIB:]FUNC`, a glob or an address; "
+		    "repeats. Its calls are findings, and fail any gate." },
 	{ "passive", NULL, 0, TRACING, for_trace, "place no probe: time only cycles and threads",
 	  .manual = "Place no uprobe, so that nothing of cbtrace can make a thread sleep. Only "
 		    "cycles and threads are timed, and what needs a probe is refused." },
@@ -218,18 +227,25 @@ static const struct option_row rows[] = {
 
 	{ .help = "Gate" },
 	{ "fail-on", "RULES", 0, GATING, add_to_list,
-	  "exit with 3 on syscall, alloc, lock, fault,\n"
+	  "exit with 3 on realtime, glitch, syscall,\n"
+	  "alloc, lock, library, forbidden, fault,\n"
 	  "blocked, late, 'p99>2ms', 'late>0.1%'...",
 	  .repeats = true, .completion = COMPLETE_LIST,
-	  .choices = "syscall alloc lock fault blocked late",
-	  .manual = "Of `syscall,alloc,lock,fault,blocked,late`, and limits such as `'p99>2ms'`, "
+	  .choices = "realtime glitch syscall alloc lock library forbidden fault blocked late",
+	  .manual = "Of `realtime,glitch,syscall,alloc,lock,library,forbidden,fault,blocked,late`, "
+		    "and limits such as `'p99>2ms'`, "
 		    "`'late>0.1%'` or `'process:oncpu.p99.9>1ms'`, which a shell needs quoted. "
 		    "Turns on the audits that it needs, and `--exit=ret`." },
 	{ "suppress", "FILE", 0, GATING, add_to_list, "allow the findings in its KIND:GLOB lines",
 	  .repeats = true, .completion = COMPLETE_FILE,
-	  .manual = "Allow the findings that match its `KIND:GLOB` lines; repeats." },
+	  .manual = "Allow the findings that match its `KIND:GLOB` lines; repeats. It may be a "
+		    "suppression file of RealtimeSanitizer's." },
 	{ "baseline", "FILE", 0, GATING, set_once, "fail only on what this capture lacks",
 	  .completion = COMPLETE_FILE, .manual = "Fail only on what this capture lacks." },
+	{ "junit", "FILE", 0, GATING, set_once, "also write the outcome as JUnit XML",
+	  .completion = COMPLETE_FILE,
+	  .manual = "Also write the outcome as JUnit XML, with a case for each plug-in or "
+		    "callback." },
 
 	{ .help = "For a launched command" },
 	{ "cwd", "DIR", 0, LAUNCH, set_once, "its working folder", .completion = COMPLETE_FOLDER,

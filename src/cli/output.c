@@ -220,6 +220,15 @@ void output_warn_of_loss(struct output *output, const struct cbt_snapshot *snaps
 	output->lost_warned = lost;
 }
 
+static bool ran_among(const struct cbt_node *node, const char *name)
+{
+	for (; node; node = cbt_node_next_sibling(node))
+		if ((cbt_node_figure(node, CBT_NODE_COUNT) && !strcmp(cbt_node_name(node), name)) ||
+		    ran_among(cbt_node_first_child(node), name))
+			return true;
+	return false;
+}
+
 void output_warn_of_silence(const struct cbt_snapshot *snapshot)
 {
 	const struct cbt_node *root = cbt_snapshot_first_root(snapshot);
@@ -231,7 +240,9 @@ void output_warn_of_silence(const struct cbt_snapshot *snapshot)
 	for (; root; root = cbt_node_next_sibling(root)) {
 		size_t used = strlen(names);
 
-		if (!cbt_node_figure(root, CBT_NODE_COUNT) && silent++ < MAX_SILENT_NAMED)
+		if (!cbt_node_figure(root, CBT_NODE_COUNT) &&
+		    !ran_among(cbt_snapshot_first_root(snapshot), cbt_node_name(root)) &&
+		    silent++ < MAX_SILENT_NAMED)
 			snprintf(names + used, sizeof(names) - used, "%s%s", used ? ", " : "",
 				 cbt_node_name(root));
 	}

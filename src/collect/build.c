@@ -5,11 +5,26 @@
 #include "collect/build_calls.h"
 #include "collect/build_tree.h"
 #include "collect/incidents.h"
+#include "collect/nesting.h"
 #include "model/meaning.h"
 #include "process/host.h"
 
+#include <string.h>
+
 /* In a window, an open call younger than this is taken for one that is about to end. */
 #define STUCK_NS (100 * MILLISECOND)
+
+/* A framework that may take a lock may release it, and one that may wake a thread may ask to. */
+static const char *as_framework_call(const struct finding *finding)
+{
+	if (finding->kind != FINDING_LIBRARY || !finding->name)
+		return finding->name;
+	if (!strcmp(finding->name, "pthread_mutex_unlock"))
+		return "pthread_mutex_lock";
+	if (!strcmp(finding->name, "sem_post") || !strncmp(finding->name, "pthread_cond_", 13))
+		return "futex";
+	return finding->name;
+}
 
 static enum finding_scope scope_of(struct builder *builder, const struct tally_key *key,
 				   const struct finding *finding)
@@ -20,22 +35,29 @@ static enum finding_scope scope_of(struct builder *builder, const struct tally_k
 
 	if (key->between || (by_waits && stack_is_exiting(finding->stack)))
 		return SCOPE_BETWEEN;
-	if ((key->type == TALLY_SYSCALL || key->type == TALLY_LOCK) && by_waits &&
-	    framework_owns_call(finding->name, &stack->raw))
+	if ((key->type == TALLY_SYSCALL || key->type == TALLY_LOCK ||
+	     finding->kind == FINDING_LIBRARY) &&
+	    by_waits && framework_owns_call(as_framework_call(finding), &stack->raw))
 		return SCOPE_FRAMEWORK;
 	return SCOPE_CALLBACK;
 }
 
 static void add_finding(struct builder *builder, const struct tally_key *key,
-			const struct total *total)
+			const struct total *total, struct probed_findings *probed)
 {
+	const struct site_facts *site =
+		tally_has_site(key) ? &builder->recording->sites.items[key->what] : NULL;
 	struct finding *finding = NAMER_ADD(&builder->names, &builder->snapshot->findings);
 
 	if (!finding)
 		return;
-	name_finding(&builder->names, key,
-		     tally_has_site(key) ? builder->recording->sites.items[key->what].name : NULL,
-		     finding);
+	name_finding(&builder->names, key, site, finding);
+	if (site) {
+		const struct probed_finding facts = { builder->snapshot->findings.count - 1,
+						      key->what, site->may_jump };
+
+		builder->snapshot->out_of_memory |= !VEC_APPEND(&probed->list, &facts, 1);
+	}
 	finding->node = builder->node_ids[key->node];
 	finding->stack = builder_stack(builder, key->stack);
 	finding->scope = scope_of(builder, key, finding);
@@ -51,6 +73,8 @@ static void add_finding(struct builder *builder, const struct tally_key *key,
 
 static void add_totals(struct builder *builder)
 {
+	struct probed_findings probed = { 0 };
+
 	TABLE_EACH(const struct total, total, &builder->recording->measured->totals) {
 		const struct tally_key *key = table_key(total);
 
@@ -65,9 +89,11 @@ static void add_totals(struct builder *builder)
 					(struct sample){ builder->node_ids[key->node], total->count,
 							 builder_stack(builder, key->stack) };
 		} else {
-			add_finding(builder, key, total);
+			add_finding(builder, key, total, &probed);
 		}
 	}
+	nest_findings(builder->snapshot, &probed);
+	VEC_FREE(&probed.list);
 }
 
 static void list_open_call(struct builder *builder, const struct open_call_record *open)
@@ -220,7 +246,9 @@ static void add_header(struct builder *builder)
 	snapshot->audit = (options->audit_syscalls ? AUDIT_SYSCALLS : 0) |
 			  (options->audit_faults ? AUDIT_FAULTS : 0) |
 			  (options->audit_alloc ? AUDIT_ALLOC : 0) |
-			  (options->audit_locks ? AUDIT_LOCKS : 0);
+			  (options->audit_locks ? AUDIT_LOCKS : 0) |
+			  (options->audit_library ? AUDIT_LIBRARY : 0) |
+			  (recording->watched_forbidden ? AUDIT_FORBIDDEN : 0);
 	snapshot->sample_period_ns = options->sample_hz ? SECOND / options->sample_hz : 0;
 	snapshot->passive = options->passive;
 	snapshot->longest_stack_ns = recording->measured->longest_stack_ns;

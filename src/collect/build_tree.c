@@ -35,6 +35,7 @@ static struct node *add_node(struct builder *builder, int parent, const struct c
 		return NULL;
 	set_period(node, pace_for(callback, callback->period_ns),
 		   callback->period_inferred ? PERIOD_INFERRED : PERIOD_GIVEN);
+	node->named = callback->named;
 	node->withdrawn = callback->withdrawn;
 	node->has_bytes = callback->bytes.wanted;
 	node->keys_signed = callback->key.is_signed;

@@ -13,7 +13,7 @@ static void write_event(struct namer *namer, const struct finding_event *event, 
 	const char *node = snapshot_text(namer->snapshot, event->node_name);
 	struct finding finding = { 0 };
 
-	name_finding(namer, &record->key, event->site_name, &finding);
+	name_finding(namer, &record->key, &event->site, &finding);
 	if (namer->snapshot->out_of_memory)
 		return;
 	fprintf(out, "%.6f s: %s%s",

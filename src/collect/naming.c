@@ -2,6 +2,7 @@
 
 #include "binary/module.h"
 #include "binary/symbolise.h"
+#include "model/library_call.h"
 #include "process/host.h"
 #include "process/syscalls.h"
 #include "process/threads.h"
@@ -111,12 +112,12 @@ static const char *detail_name(uint16_t detail)
 	return detail < ARRAY_LENGTH(names) ? names[detail] : NULL;
 }
 
-void name_finding(struct namer *namer, const struct tally_key *key, const char *site_name,
+void name_finding(struct namer *namer, const struct tally_key *key, const struct site_facts *site,
 		  struct finding *finding)
 {
 	unsigned number = key->what & ~COMPAT_SYSCALL;
 	struct long_text unknown = long_text("syscall_%u", number);
-	const char *name;
+	const char *name = NULL;
 
 	if (key->type == TALLY_SYSCALL) {
 		finding->kind = FINDING_SYSCALL;
@@ -125,9 +126,14 @@ void name_finding(struct namer *namer, const struct tally_key *key, const char *
 	} else if (key->type == TALLY_FAULT) {
 		finding->kind = FINDING_FAULT;
 		name = key->what ? "major" : "minor";
-	} else {
-		finding->kind = key->type == TALLY_ALLOC ? FINDING_ALLOC : FINDING_LOCK;
-		name = site_name;
+	} else if (site) {
+		finding->kind = key->type == TALLY_ALLOC  ? FINDING_ALLOC
+				: key->type == TALLY_LOCK ? FINDING_LOCK
+				: site->forbidden	  ? FINDING_FORBIDDEN
+							  : FINDING_LIBRARY;
+		name = site->name;
+		if (key->detail == DETAIL_NULL)
+			finding->detail = snapshot_text(namer->snapshot, DETAIL_OF_NULL);
 	}
 	finding->name = snapshot_text(namer->snapshot, name ? name : unknown.text);
 }

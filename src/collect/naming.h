@@ -2,7 +2,7 @@
 #ifndef COLLECT_NAMING_H
 #define COLLECT_NAMING_H
 
-#include "collect/stacks.h"
+#include "collect/recording.h"
 #include "model/names.h"
 
 /* Starts zeroed, but for the snapshot. */
@@ -20,8 +20,8 @@ void *namer_check(struct namer *namer, void *item);
 
 const char *name_module(struct namer *namer, struct module *module);
 const struct stack *name_stack(struct namer *namer, const struct known_stack *stack);
-/* Fills in the kind, name and detail. SITE_NAME is that of an allocation's or a lock's site. */
-void name_finding(struct namer *namer, const struct tally_key *key, const char *site_name,
+/* Fills in the kind, name and detail. SITE is NULL for a syscall or a fault. */
+void name_finding(struct namer *namer, const struct tally_key *key, const struct site_facts *site,
 		  struct finding *finding);
 /* "futex(WAIT)". */
 const char *name_syscall(struct namer *namer, uint32_t number, uint16_t detail);
@@ -30,7 +30,8 @@ struct thread_info name_thread(struct namer *namer, const struct who *who);
 
 static inline bool tally_has_site(const struct tally_key *key)
 {
-	return key->type == TALLY_ALLOC || key->type == TALLY_LOCK;
+	return key->type == TALLY_ALLOC || key->type == TALLY_LOCK ||
+	       key->type == TALLY_LIBRARY_CALL;
 }
 
 #endif

@@ -41,6 +41,7 @@ bool recording_choose_nodes(struct recording *recording, const struct plan *plan
 	bool ran[MAX_CALLBACKS] = { 0 };
 
 	find_shown(recording, run, ran);
+	recording->watched_forbidden = plan_watches_forbidden(plan);
 	return list_idle_roots(plan, ran, recording);
 }
 

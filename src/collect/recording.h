@@ -14,6 +14,7 @@
 /* A probed place, by its index in BPF. */
 struct site_facts {
 	const char *name; /* of its findings or marks */
+	bool forbidden, may_jump;
 };
 
 enum open_call_fate {
@@ -39,6 +40,7 @@ struct recording {
 	struct accumulator *measured; /* no longer running */
 	bool is_window;		      /* a call that is merely under way is left to the next one */
 	struct node_list nodes;
+	bool watched_forbidden;
 	bool shown[MAX_NODES]; /* those with something to show in this run, and their ancestors */
 	VEC(struct callback) callbacks;
 	VEC(struct idle_root) idle_roots; /* in the order of the callbacks, and then the specs */

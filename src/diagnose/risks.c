@@ -86,6 +86,10 @@ static const struct unsafe_work {
 			    "Allocate beforehand, or from a pool of its own." },
 	[FINDING_LOCK] = { "lock", "takes locks",
 			   "Use a try-lock, or hand data over through a lock-free queue." },
+	[FINDING_LIBRARY] = { "lock", "calls a library function that may lock or wait",
+			      "Leave that call to another thread." },
+	[FINDING_FORBIDDEN] = { "waiting", "calls a forbidden function",
+				"Leave that call to another thread." },
 };
 
 /* Whether a late call has waited in just that already. */

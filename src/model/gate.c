@@ -2,12 +2,22 @@
 
 #include "model/gate_evidence.h"
 #include "model/identity.h"
+#include "model/library_call.h"
+#include "model/suppression.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
-const char *const rule_kind_names[RULE_THRESHOLD] = { "syscall", "fault",   "alloc",
-						      "lock",	 "blocked", "late" };
+const char *const rule_kind_names[SUPPRESSION_KINDS] = { "syscall",
+							 "fault",
+							 "alloc",
+							 "lock",
+							 "library",
+							 "forbidden",
+							 "blocked",
+							 "late",
+							 "realtime",
+							 "glitch",
+							 [SUPPRESS_RTSAN_STACK] =
+								 "call-stack-contains",
+							 "function-name-matches" };
 
 /* One walk over a snapshot. The baseline's comes first, and only fills `known`. */
 struct walk {
@@ -17,51 +27,16 @@ struct walk {
 	struct identities identities;
 	size_t *node_identities;
 	struct table known;
+	struct table reported_calls; /* by `realtime` */
 	bool in_baseline;
 };
-
-static bool matches(const char *glob, const char *text)
-{
-	return text && (!strcmp(glob, text) || !fnmatch(glob, text, 0));
-}
-
-static bool matches_node(const char *glob, const struct node *node)
-{
-	return matches(glob, node->name) ||
-	       (node->module && node->name &&
-		matches(glob, long_text("%s`%s", node->module, node->name).text));
-}
-
-static bool matches_frame(const char *glob, const struct stack_frame *frame)
-{
-	if (matches(glob, frame->function) || matches(glob, frame->module))
-		return true;
-	if (!strchr(glob, '`') && !strstr(glob, "0x"))
-		return false;
-	return matches(glob, frame_text(frame).text) ||
-	       (frame->module && frame->function &&
-		matches(glob, long_text("%s`%s", frame->module, frame->function).text));
-}
-
-static bool matches_violation(const char *glob, const struct violation *violation)
-{
-	const struct finding *finding = violation->finding;
-
-	if (!finding)
-		return matches_node(glob, violation->node);
-	if (matches(glob, finding->name) || matches(glob, finding_text(finding).text) ||
-	    (strstr(glob, " from ") && matches(glob, finding_from_caller(finding).text)))
-		return true;
-	for (size_t i = 0; finding->stack && i < finding->stack->count; i++)
-		if (matches_frame(glob, &finding->stack->frames[i]))
-			return true;
-	return false;
-}
 
 unsigned rule_audit(const struct rule *rule)
 {
 	if (rule->kind < FINDING_KINDS)
 		return 1U << rule->kind;
+	if (rule->kind == RULE_REALTIME)
+		return AUDIT_REALTIME;
 	return rule->kind == RULE_BLOCKED ? AUDIT_SYSCALLS : 0;
 }
 
@@ -69,9 +44,9 @@ bool rule_covers(const struct rule *rule, const struct cbt_snapshot *snapshot,
 		 const struct node *node)
 {
 	if (!rule->callback)
-		return true;
+		return rule->kind != RULE_GLITCH;
 	for (; node; node = rule_audit(rule) ? snapshot_node(snapshot, node->parent) : NULL)
-		if (matches_node(rule->callback, node))
+		if (glob_matches_node(rule->callback, node))
 			return true;
 	return false;
 }
@@ -97,8 +72,7 @@ static bool is_suppressed(struct walk *walk, const struct violation *violation)
 	for (size_t i = 0; i < walk->gate->suppressions.count; i++) {
 		const struct suppression *line = &walk->gate->suppressions.items[i];
 
-		if (line->kind == violation->rule->kind && !(suppressed && used[i]) &&
-		    matches_violation(line->glob, violation))
+		if (!(suppressed && used[i]) && suppression_accepts(line, violation))
 			suppressed = used[i] = true;
 	}
 	return suppressed;
@@ -119,6 +93,27 @@ static bool is_known(struct walk *walk, const struct violation *violation)
 	return table_find(&walk->known, key, sizeof(key));
 }
 
+/* One call into a library is one violation of `realtime`, whatever it does there. */
+static bool repeats_a_call(struct walk *walk, const struct violation *violation)
+{
+	const struct finding *finding = violation->finding;
+	size_t depth = finding ? runtime_depth(finding->stack) : 0;
+	size_t count = walk->reported_calls.count;
+	struct {
+		struct call_site site;
+		const struct rule *rule;
+		const char *function;
+	} key = { .rule = violation->rule };
+
+	if (violation->rule->kind != RULE_REALTIME || !depth || depth == finding->stack->count)
+		return false;
+	key.site = call_site_of(finding, depth);
+	key.function = finding->stack->frames[depth - 1].function ?: finding->name;
+	if (!table_get(&walk->reported_calls, &key, sizeof(key), 0))
+		walk->judgement->out_of_memory = true;
+	return walk->reported_calls.count == count;
+}
+
 static void report(struct walk *walk, struct violation violation)
 {
 	struct judgement *judgement = walk->judgement;
@@ -131,7 +126,7 @@ static void report(struct walk *walk, struct violation violation)
 		judgement->suppressed++;
 	} else if (known) {
 		judgement->in_baseline++;
-	} else {
+	} else if (!repeats_a_call(walk, &violation)) {
 		added = VEC_ADD(&judgement->violations);
 		if (added)
 			*added = violation;
@@ -139,15 +134,33 @@ static void report(struct walk *walk, struct violation violation)
 	}
 }
 
+static bool has_forbidden_rule(const struct walk *walk, const struct node *node)
+{
+	VEC_EACH(rule, &walk->gate->rules)
+		if (rule->kind == FINDING_FORBIDDEN && rule_covers(rule, walk->snapshot, node))
+			return true;
+	return false;
+}
+
+static bool breaks(const struct walk *walk, const struct rule *rule, const struct finding *finding)
+{
+	if (rule->kind == RULE_BLOCKED)
+		return finding->blocked;
+	if (rule->kind != RULE_REALTIME)
+		return (int)finding->kind == rule->kind && finding->count;
+	if (finding->kind == FINDING_FORBIDDEN &&
+	    has_forbidden_rule(walk, snapshot_node(walk->snapshot, finding->node)))
+		return false;
+	return finding->count && finding->kind != FINDING_FAULT && !finding->inside &&
+	       !finding_frees_nothing(finding);
+}
+
 static void check_findings(struct walk *walk, const struct rule *rule)
 {
 	VEC_EACH(finding, &walk->snapshot->findings) {
 		const struct node *node = snapshot_node(walk->snapshot, finding->node);
-		bool breaks = rule->kind == RULE_BLOCKED
-				      ? finding->blocked
-				      : (int)finding->kind == rule->kind && finding->count;
 
-		if (breaks && finding->scope != SCOPE_FRAMEWORK &&
+		if (breaks(walk, rule, finding) && finding->scope != SCOPE_FRAMEWORK &&
 		    rule_covers(rule, walk->snapshot, node))
 			report(walk, (struct violation){ rule, node, .finding = finding });
 	}
@@ -240,7 +253,8 @@ static void check_snapshot(struct walk *walk, const struct cbt_snapshot *snapsho
 		return;
 	}
 	VEC_EACH(rule, &walk->gate->rules)
-		(rule_audit(rule) ? check_findings : check_nodes)(walk, rule);
+		if (rule->kind != RULE_GLITCH)
+			(rule_audit(rule) ? check_findings : check_nodes)(walk, rule);
 	free(walk->node_identities);
 }
 
@@ -258,13 +272,16 @@ bool gate_judge(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot
 	gate_find_doubts(gate, snapshot, judgement);
 	table_free(&walk.identities.table);
 	table_free(&walk.known);
+	table_free(&walk.reported_calls);
 	return !judgement->out_of_memory && !walk.identities.out_of_memory;
 }
 
 void judgement_free(struct judgement *judgement)
 {
 	VEC_EACH(doubt, &judgement->doubts)
-		free(*doubt);
+		free(doubt->text);
+	VEC_EACH(violation, &judgement->violations)
+		free(violation->summary);
 	VEC_FREE(&judgement->doubts);
 	VEC_FREE(&judgement->violations);
 	VEC_FREE(&judgement->excused);

@@ -100,6 +100,7 @@ static void merge_findings(struct merge *merge)
 			return;
 		take_text(merge, &finding->name);
 		take_text(merge, &finding->detail);
+		take_text(merge, &finding->inside);
 		take_node(merge, &finding->node);
 		take_stack(merge, &finding->stack);
 		finding->duration = (struct cbt_hist){ 0 };

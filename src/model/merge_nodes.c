@@ -152,6 +152,7 @@ static int merge_node(struct cbt_snapshot *snapshot, struct node *into, const st
 		return fail_memory(error);
 	if (!into->plugin.format)
 		into->plugin = snapshot_plugin(snapshot, from->plugin);
+	into->named |= from->named;
 	into->spare = (into->spare || from->spare) && !node_count(into);
 	into->keys_signed |= from->keys_signed;
 	merge_budget(snapshot, into, from);

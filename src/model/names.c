@@ -183,17 +183,30 @@ static bool has_prefix(const char *text, const char *const *prefixes)
 	return false;
 }
 
+bool module_is_c_library(const char *module)
+{
+	static const char *const modules[] = { "libc.so",  "libc-2.", "libpthread", "libm.so",
+					       "ld-linux", "ld-musl", "[",	    NULL };
+
+	return has_prefix(module, modules);
+}
+
+bool module_is_runtime(const char *module)
+{
+	static const char *const modules[] = { "libstdc++",   "libc++",	     "libgcc_s",
+					       "libjemalloc", "libtcmalloc", "libglib-2",
+					       NULL };
+
+	return module_is_c_library(module) || has_prefix(module, modules);
+}
+
 bool frame_is_runtime(const struct stack_frame *frame)
 {
-	static const char *const modules[] = { "libc.so",   "libc-2.", "libpthread",  "libm.so",
-					       "ld-linux",  "ld-musl", "libstdc++",   "libc++",
-					       "libgcc_s",  "[",       "libjemalloc", "libtcmalloc",
-					       "libglib-2", NULL };
 	static const char *const functions[] = { "std::",	    "__gnu_cxx::", "__gthread_",
 						 "core::",	    "alloc::",	   "operator new",
 						 "operator delete", NULL };
 
-	return has_prefix(frame->module, modules) || has_prefix(frame->function, functions);
+	return module_is_runtime(frame->module) || has_prefix(frame->function, functions);
 }
 
 const struct stack_frame *stack_caller(const struct stack *stack)

@@ -33,6 +33,10 @@ struct long_text node_owner(const struct cbt_snapshot *snapshot, const struct no
 /* Both: all that tells it from its siblings. */
 struct long_text node_text(const struct cbt_snapshot *snapshot, const struct node *node);
 
+/* By a file's name, which may be NULL. The runtime also has the C++ library and allocators. */
+bool module_is_c_library(const char *module);
+bool module_is_runtime(const char *module);
+
 /* Whether it is in the C library, an allocator, or a language's standard library. */
 bool frame_is_runtime(const struct stack_frame *frame);
 

@@ -88,6 +88,7 @@ struct node {
 	const char *instance; /* which of several with that name: an address or a name; or NULL */
 	int pid;	      /* 0 if it spans several */
 	struct plugin plugin; /* the instance whose audio these calls process */
+	bool named;	      /* a -c gave its very name or address, and no glob */
 	bool spare; /* it never ran, but each spec that names it has another match that did */
 	uint64_t abandoned, untimed, in_flight;
 	uint64_t untimed_audited; /* of the untimed: only the moment of their end is missing */

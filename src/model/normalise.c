@@ -41,7 +41,7 @@ int stack_compare(const struct stack *a, const struct stack *b)
 static int compare_finding_identity(const void *first, const void *second)
 {
 	const struct finding *a = first, *b = second;
-	int what = RISING(kind) ?: BY_TEXT(name) ?: BY_TEXT(detail);
+	int what = RISING(kind) ?: BY_TEXT(name) ?: BY_TEXT(detail) ?: BY_TEXT(inside);
 
 	return what ?: RISING(node) ?: RISING(scope) ?: stack_compare(a->stack, b->stack);
 }

@@ -6,8 +6,10 @@
 
 const char *const cause_names[CAUSE_COUNT] = { "wakeup", "cpu", "blocked", "preempted",
 					       "fault",	 "irq", "gap" };
-const char *const finding_kind_names[FINDING_KINDS] = { "syscall", "fault", "alloc", "lock" };
-const char *const audit_names[FINDING_KINDS] = { "syscalls", "faults", "alloc", "locks" };
+const char *const finding_kind_names[FINDING_KINDS] = { "syscall", "fault",   "alloc",
+							"lock",	   "library", "forbidden" };
+const char *const audit_names[FINDING_KINDS] = { "syscalls", "faults",	"alloc",
+						 "locks",    "library", "forbidden" };
 const char *const scope_names[SCOPE_COUNT] = { "callback", "between", "framework" };
 const char *const node_kind_names[NODE_KINDS] = { "function", "span", "cycle", "thread", "scope" };
 const char *const incident_kind_names[INCIDENT_KINDS] = {

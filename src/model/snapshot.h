@@ -29,15 +29,21 @@ enum audit {
 	AUDIT_FAULTS = 2,
 	AUDIT_ALLOC = 4,
 	AUDIT_LOCKS = 8,
+	AUDIT_LIBRARY = 16,
+	AUDIT_FORBIDDEN = 32, /* functions were forbidden, and all of them found */
 };
 
+/* What --audit all turns on. */
 #define AUDIT_ALL (AUDIT_SYSCALLS | AUDIT_FAULTS | AUDIT_ALLOC | AUDIT_LOCKS)
+#define AUDIT_REALTIME (AUDIT_SYSCALLS | AUDIT_ALLOC | AUDIT_LOCKS | AUDIT_LIBRARY)
 
 enum finding_kind {
 	FINDING_SYSCALL,
 	FINDING_FAULT,
 	FINDING_ALLOC,
 	FINDING_LOCK,
+	FINDING_LIBRARY,
+	FINDING_FORBIDDEN,
 	FINDING_KINDS
 };
 enum finding_scope {
@@ -96,7 +102,8 @@ struct finding {
 	enum finding_kind kind;
 	enum finding_scope scope;
 	const char *name, *detail;
-	int node; /* the innermost callback; for SCOPE_BETWEEN, the root that ran last */
+	const char *inside; /* the audited function that did it, which is a finding too; or NULL */
+	int node;	    /* the innermost callback; for SCOPE_BETWEEN, the root that ran last */
 	uint64_t count, blocked, errors;
 	uint64_t blocked_ns;
 	/* Every syscall and fault; of locks, only the waits that blocked; of allocations, none. */

@@ -9,8 +9,9 @@
 
 #define NEARBY_FRAMES 2
 
-const char *const finding_nouns[FINDING_KINDS] = { "syscalls", "page faults", "allocations",
-						   "locks" };
+const char *const finding_nouns[FINDING_KINDS] = {
+	"syscalls", "page faults", "allocations", "locks", "unsafe library calls", "forbidden calls"
+};
 
 struct long_text audits_text(unsigned audits, const char *conjunction)
 {

@@ -1,6 +1,8 @@
 #include "plan/audits.h"
 
 #include "binary/callers.h"
+#include "plan/names.h"
+#include "plan/unsafe_calls.h"
 
 #include <string.h>
 
@@ -103,16 +105,28 @@ static int compare_occurrences(const void *left, const void *right)
 	return a->row != b->row ? COMPARE(a->row, b->row) : COMPARE(a->symbol, b->symbol);
 }
 
-static void add_probe(struct plan *plan, struct module *module, enum probe_role role,
-		      const struct occurrence *found)
+/* Moves the probe of a function that frees to where its argument is intact, to tell a NULL. */
+static void watch_for_null(struct probe *probe, uint64_t function)
 {
-	const char *name = found->row->name ? found->row->name : found->row->symbol;
+	struct entry_site site;
+
+	if ((strncmp(probe->name, "free", 4) != 0 && !strstr(probe->name, "delete")) ||
+	    sites_find_entry(probe->module, function, ENTRY_OF_WHOLE_CALL, &site, NULL))
+		return;
+	probe->site = site;
+	probe->args[0] = sites_argument(probe->module, &site, 0);
+}
+
+static void add_probe(struct plan *plan, struct module *module, enum probe_role role,
+		      const struct symbol *symbol, const char *name)
+{
 	struct cbt_error error = { .message = "it is an IFUNC" };
 	struct probe probe;
 
-	if (!found->symbol->ifunc &&
-	    !probe_at_entry(&probe, role, module, found->symbol->address, &error)) {
+	if (!symbol->ifunc && !probe_at_entry(&probe, role, module, symbol->address, &error)) {
 		probe.name = name;
+		if (role == PROBE_ALLOC && plan->options->audit_library)
+			watch_for_null(&probe, symbol->address);
 		if (!plan_add_probe(plan, &probe, &error))
 			return;
 	}
@@ -158,10 +172,51 @@ static void add_probes(struct plan *plan, struct module *module, enum probe_role
 		}
 	VEC_SORT(&found, compare_occurrences);
 	VEC_EACH(occurrence, &found)
-		add_probe(plan, module, role, occurrence);
+		add_probe(plan, module, role, occurrence->symbol,
+			  occurrence->row->name ?: occurrence->row->symbol);
 	/* Last, since such a jump may be the entry site of another, which must win. */
 	VEC_EACH(occurrence, &found)
 		add_jumps_back(plan, module, role, occurrence);
+	VEC_FREE(&found);
+}
+
+struct unsafe_symbol {
+	struct unsafe_call call;
+	const struct symbol *symbol;
+};
+
+static int compare_ranks(const void *left, const void *right)
+{
+	const struct unsafe_symbol *a = left, *b = right;
+
+	return COMPARE(a->call.rank, b->call.rank) ?: COMPARE(a->symbol, b->symbol);
+}
+
+/* Or a program that is linked statically. Before glibc 2.34 it came in several files. */
+static bool holds_c_library(struct module *module)
+{
+	const char *name = module_name(module);
+
+	return !strncmp(name, "libpthread", 10) || !strncmp(name, "libdl-", 6) ||
+	       !strncmp(name, "librt-", 6) || find_function(module, "__libc_start_main");
+}
+
+static void add_library_probes(struct plan *plan, struct module *module)
+{
+	VEC(struct unsafe_symbol) found = { 0 };
+	bool in_c_library = holds_c_library(module);
+	size_t count;
+	const struct symbol *symbols = module_functions(module, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct unsafe_symbol unsafe = { .symbol = &symbols[i] };
+
+		if (unsafe_call_of_symbol(symbols[i].name, in_c_library, &unsafe.call))
+			plan->out_of_memory |= !VEC_APPEND(&found, &unsafe, 1);
+	}
+	VEC_SORT(&found, compare_ranks);
+	VEC_EACH(unsafe, &found)
+		add_probe(plan, module, PROBE_LIBRARY, unsafe->symbol, unsafe->call.name);
 	VEC_FREE(&found);
 }
 
@@ -177,4 +232,6 @@ void audits_add_module(struct plan *plan, struct module *module)
 		add_probes(plan, module, PROBE_ALLOC, allocators, ARRAY_LENGTH(allocators));
 	if (options->audit_locks)
 		add_probes(plan, module, PROBE_LOCK, locks, ARRAY_LENGTH(locks));
+	if (options->audit_library)
+		add_library_probes(plan, module);
 }

@@ -24,11 +24,29 @@ const struct spec *plan_unmatched_spec(const struct plan *plan, size_t index)
 	return match ? match->spec : NULL;
 }
 
+bool plan_watches_forbidden(const struct plan *plan)
+{
+	bool any = false;
+
+	VEC_EACH(match, &plan->matches) {
+		if (match->spec->forbidden && !match->found)
+			return false;
+		any |= match->spec->forbidden;
+	}
+	return any;
+}
+
 void plan_note_unmatched(struct plan *plan, const struct process *process)
 {
 	const struct spec_match *match;
 	char nearest[500];
 
+	VEC_EACH(each, &plan->matches)
+		if (each->spec->forbidden && !each->found)
+			plan_note(plan, true,
+				  "--forbid %s matched no function that was loaded: it may be "
+				  "misspelt, stripped or inlined",
+				  each->spec->text);
 	for (size_t i = 0; (match = find_unmatched(plan, i)); i++) {
 		const struct spec *spec = match->spec;
 

@@ -17,6 +17,9 @@ const struct spec *plan_unmatched_spec(const struct plan *plan, size_t index);
 /* At the end: a spec that was misspelt must not look like a function that was never called. */
 void plan_note_unmatched(struct plan *plan, const struct process *process);
 
+/* Whether functions were forbidden, and each of those specs found one. */
+bool plan_watches_forbidden(const struct plan *plan);
+
 /* Marks the callbacks that need not run, since each spec that names them has a match that RAN. */
 void plan_find_spare(const struct plan *plan, const bool *ran, bool *spare);
 

@@ -50,8 +50,8 @@ static int add_point(struct plan *plan, struct spec_match *match, bool is_end,
 	enum probe_role role = is_end ? PROBE_END : PROBE_BEGIN;
 	struct probe probe;
 
-	if (probe_at_entry(&probe, match->is_mark ? PROBE_MARK : role, function->module,
-			   function->address, error))
+	if (probe_at_entry(&probe, match->is_mark ? match_point_role(match) : role,
+			   function->module, function->address, error))
 		return -1;
 	if (match->is_mark) {
 		probe.name = function->name;
@@ -100,6 +100,7 @@ static int add_function(struct plan *plan, struct spec_match *match, bool is_end
 	callback.module = hit->module;
 	callback.address = hit->address;
 	callback.optional = hit->optional;
+	callback.named = match->literal[is_end] || match->spec->kind == SPEC_ADDRESS;
 	callback.name =
 		hit->symbol ? symbol_title(hit->symbol, false) : function_title(function, "");
 	if (!plan_allocated(plan, callback.name))

@@ -4,7 +4,7 @@
 
 #include "plan/modules.h"
 
-/* One -c or --mark-on, across all processes. */
+/* One -c, --mark-on or --forbid, across all processes. */
 struct spec_match {
 	const struct spec *spec;
 	bool is_mark;
@@ -19,6 +19,12 @@ struct spec_match {
 static inline bool match_is_complete(const struct spec_match *match)
 {
 	return match->found && (!match->spec->end || match->found_end);
+}
+
+/* Of a match that is a mark. */
+static inline enum probe_role match_point_role(const struct spec_match *match)
+{
+	return match->spec->forbidden ? PROBE_FORBIDDEN : PROBE_MARK;
 }
 
 int match_add_modules(struct plan *plan, struct spec_match *match, const struct process *process,

@@ -13,7 +13,7 @@ static void add_spec(struct plan_needs *needs, const struct spec_match *match)
 	switch (match->spec->kind) {
 	case SPEC_FUNCTION:
 	case SPEC_ADDRESS:
-		needs_add_role(needs, match->is_mark ? PROBE_MARK : PROBE_ENTER);
+		needs_add_role(needs, match->is_mark ? match_point_role(match) : PROBE_ENTER);
 		needs->arguments |= spec_reads_arguments(match->spec);
 		break;
 	case SPEC_SPAN:
@@ -41,5 +41,9 @@ struct plan_needs plan_needs(const struct plan *plan)
 		needs_add_role(&needs, PROBE_ALLOC);
 	if (plan->options->audit_locks)
 		needs_add_role(&needs, PROBE_LOCK);
+	if (plan->options->audit_library) {
+		needs_add_role(&needs, PROBE_LIBRARY);
+		needs.arguments |= plan->options->audit_alloc;
+	}
 	return needs;
 }

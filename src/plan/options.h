@@ -33,6 +33,7 @@ struct spec {
 	char *name; /* the function, the beginning or the thread */
 	char *end;
 	uint64_t address;
+	bool forbidden; /* among the marks: its calls are findings instead */
 	uint64_t period_ns, deadline_ns;
 	double deadline_share; /* of the period, in place of deadline_ns; 0 for none */
 	struct arg_choice key, client, bytes, instance;
@@ -42,7 +43,7 @@ struct cbt_options {
 	VEC(struct spec) specs, marks;
 	VEC(const char *) presets; /* the frameworks' own strings, each once */
 	bool preset_has_cycles;
-	bool audit_syscalls, audit_faults, audit_alloc, audit_locks;
+	bool audit_syscalls, audit_faults, audit_alloc, audit_locks, audit_library;
 	bool passive, whole_thread, events, debuginfod;
 	enum exit_method exit_method;
 	unsigned sample_hz, keep_late;

@@ -3,10 +3,9 @@
 int probe_at_entry(struct probe *probe, enum probe_role role, struct module *module,
 		   uint64_t function, struct cbt_error *error)
 {
-	bool audited = role == PROBE_ALLOC || role == PROBE_LOCK;
-
 	*probe = (struct probe){ .role = role, .module = module, .callback = NO_CALLBACK };
-	return sites_find_entry(module, function, audited ? ENTRY_TO_COUNT : ENTRY_OF_WHOLE_CALL,
+	return sites_find_entry(module, function,
+				probe_is_audit(probe) ? ENTRY_TO_COUNT : ENTRY_OF_WHOLE_CALL,
 				&probe->site, error);
 }
 

@@ -16,6 +16,8 @@ enum probe_role {
 	PROBE_MARK,	    /* name goes on the timeline */
 	PROBE_ALLOC,	    /* name is the finding's */
 	PROBE_LOCK,	    /* likewise */
+	PROBE_LIBRARY,	    /* likewise */
+	PROBE_FORBIDDEN,    /* likewise */
 	PROBE_WATCH_ARGS,   /* a hook: every hit is reported, and a launched process waits for us */
 	PROBE_WATCH_STACK,  /* a hook: hits are reported with their stacks, at a limited rate */
 };
@@ -42,6 +44,12 @@ struct probe {
 static inline bool probe_is_hook(const struct probe *probe)
 {
 	return probe->role == PROBE_WATCH_ARGS || probe->role == PROBE_WATCH_STACK;
+}
+
+static inline bool probe_is_audit(const struct probe *probe)
+{
+	return probe->role == PROBE_ALLOC || probe->role == PROBE_LOCK ||
+	       probe->role == PROBE_LIBRARY || probe->role == PROBE_FORBIDDEN;
 }
 
 /* Fills in PROBE for the entry of a function, with no callback, name or arguments. */

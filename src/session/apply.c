@@ -36,6 +36,9 @@ static enum role role_for(enum probe_role role)
 		return ROLE_ALLOC;
 	case PROBE_LOCK:
 		return ROLE_LOCK;
+	case PROBE_LIBRARY:
+	case PROBE_FORBIDDEN:
+		return ROLE_LIBRARY_CALL;
 	case PROBE_WATCH_ARGS:
 		return ROLE_WATCH_ARGS;
 	case PROBE_WATCH_STACK:
@@ -136,7 +139,7 @@ static struct site site_for(const struct probe *probe)
 	return site;
 }
 
-/* What BPF needs to count an allocator that calls or jumps to another only once. */
+/* What it takes to count an audited function that calls or jumps to another only once. */
 static void describe_audited(const struct probe *probe, struct site *site)
 {
 	struct exit_sites exits = { 0 };
@@ -205,7 +208,7 @@ static int apply_probe(struct applier *applier, int index, struct cbt_error *err
 		fast_exit_rule_out(applier->fast_exits, probe->callback);
 	} else if (probe->role == PROBE_BEGIN && has_twin(plan, probe, PROBE_END)) {
 		site.flags |= SITE_ALSO_ENDS;
-	} else if (probe->role == PROBE_ALLOC || probe->role == PROBE_LOCK) {
+	} else if (probe_is_audit(probe)) {
 		describe_audited(probe, &site);
 	}
 	return uprobes_add(applier->uprobes, &place, &site, error) < 0 ? -1 : 0;

@@ -30,7 +30,7 @@ static struct load_options options_for(const struct services *services,
 	const struct plan_needs *needs = &services->needs;
 	bool launched = services->flags & CBT_START_LAUNCHED;
 	bool audits = options->audit_syscalls || options->audit_faults || options->audit_alloc ||
-		      options->audit_locks;
+		      options->audit_locks || options->audit_library;
 	bool has_cycles = needs->waits || needs->threads;
 
 	return (struct load_options){

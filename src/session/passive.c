@@ -20,12 +20,16 @@ int passive_check(const struct cbt_options *options, struct cbt_error *error)
 		if (!spec_names_threads(spec))
 			return refuse("-c", spec->text, "give -c cycle or -c thread:NAME", error);
 	if (options->marks.count)
-		return refuse("--mark-on", options->marks.items[0].text, remedy, error);
+		return refuse(options->marks.items[0].forbidden ? "--forbid" : "--mark-on",
+			      options->marks.items[0].text, remedy, error);
 	VEC_EACH(preset, &options->presets)
 		if (!framework_of_preset(*preset)->has_cycles)
 			return refuse("--preset", *preset, remedy, error);
-	if (options->audit_alloc || options->audit_locks)
-		return refuse("auditing", options->audit_alloc ? "allocations" : "locks",
+	if (options->audit_alloc || options->audit_locks || options->audit_library)
+		return refuse("auditing",
+			      options->audit_alloc   ? "allocations"
+			      : options->audit_locks ? "locks"
+						     : "library calls",
 			      "keep --audit and --fail-on to syscalls and faults", error);
 	return 0;
 }

@@ -139,7 +139,7 @@ static void on_finding(const struct recipients *to, const struct finding_record 
 	snprintf(event.instance, sizeof(event.instance), "%.63s",
 		 node_instance_text(node, callback).text);
 	if (tally_has_site(&record->key))
-		event.site_name = collector_site(collector, record->key.what)->name;
+		event.site = *collector_site(collector, record->key.what);
 	event_printer_add(to->printer, &event);
 }
 

@@ -51,15 +51,20 @@ static bool is_unasked(const struct services *services, const struct site *site)
 		return false;
 	if (site->role == ROLE_MARK)
 		return !services->options->marks.count;
-	return site->role != ROLE_ALLOC && site->role != ROLE_LOCK;
+	return site->role != ROLE_ALLOC && site->role != ROLE_LOCK &&
+	       site->role != ROLE_LIBRARY_CALL;
 }
 
 int uprobes_add(struct uprobes *uprobes, const struct placed_site *place, const struct site *site,
 		struct cbt_error *error)
 {
 	const struct services *services = uprobes->services;
+	const struct probe *probe =
+		place->probe < 0 ? NULL : &services->plan->probes.items[place->probe];
 	const struct site_facts facts = {
-		.name = place->probe < 0 ? NULL : services->plan->probes.items[place->probe].name,
+		.name = probe ? probe->name : NULL,
+		.forbidden = probe && probe->role == PROBE_FORBIDDEN,
+		.may_jump = site->flags & SITE_MAY_JUMP,
 	};
 	struct placed_site placed = *place;
 	struct site described = *site;

@@ -51,11 +51,11 @@ def test_calls_that_leave_by_a_tail_call_are_audited_from_the_first(tmp_path):
 def test_accepting_the_callbacks_own_syscall_accepts_no_other(tmp_path):
     rules, accepted = ("--fail-on", "syscall", "--skip", 1, "-c", "process"), tmp_path / "rt.supp"
     line, = re.findall(r"^    (syscall:.*)$", gate(*rules, flags=["-DASKS"], status=3), re.M)
-    assert line.endswith(" from process")
+    assert " from process at gated_plugin.c:" in line
     accepted.write_text(line)
     gate(*rules, "--suppress", accepted, flags=["-DASKS"], status=0)
     output = gate(*rules, "--suppress", accepted, flags=["-DASKS", "-DLOGS"], status=3)
-    assert re.findall(r"^    (syscall:.*)$", output, re.M) == ["syscall:log_level"]
+    assert re.findall(r"^    syscall:\S+ from (\w+)", output, re.M) == ["log_level"]
 
 
 @pytest.mark.bpf
@@ -65,7 +65,7 @@ def test_a_baseline_hides_only_what_it_has(tmp_path):
     gate(*rules, "-o", old, status=3)
     gate(*rules, "--baseline", old, flags=["-O1", "-falign-functions=256"], status=0)
     output = gate(*rules, "--baseline", old, "-o", tmp_path / "new.cbt", flags=["-DLOGS"], status=3)
-    assert re.findall(r"^    (\w+:\w+)$", output, re.M) == ["syscall:log_level"]
+    assert re.findall(r"^    (\w+):\S+ from (\w+)", output, re.M) == [("syscall", "log_level")]
     changes = cbtrace("diff", old, tmp_path / "new.cbt").stdout
     assert re.search(r"^New: syscall write.* in process, from log_level: 1 per call", changes, re.M)
 

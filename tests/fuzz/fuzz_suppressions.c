@@ -7,7 +7,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cbt_gate *gate = cbt_gate_new();
 	struct cbt_error error;
 
-	if (in && gate && !cbt_gate_add_rules(gate, "syscall,alloc,lock,blocked,late", &error) &&
+	if (in && gate &&
+	    !cbt_gate_add_rules(gate, "syscall,alloc,lock,blocked,late,realtime", &error) &&
 	    !gate_read_suppressions(gate, in, "input", &error))
 		judge(gate);
 	cbt_gate_free(gate);

@@ -1,4 +1,5 @@
 #include "api/gate.h"
+#include "format/junit.h"
 #include "small_snapshot.h"
 
 static char *text;
@@ -51,7 +52,7 @@ static void malformed_rules_name_their_remedy(void **state)
 		{ "p101>1ms", "not a rule" },  { "malloc", "not a rule" },
 		{ "late>5", "share" },	       { "alloc>3", "no limit" },
 		{ "offcpu.max>1ms", "count" }, { ":alloc", "not a rule" },
-		{ " , ", "no rule" },
+		{ " , ", "no rule" },	       { "audio:glitch", "whole run" },
 	};
 	struct cbt_gate *gate = cbt_gate_new();
 	struct cbt_error error;
@@ -170,6 +171,165 @@ static void the_suggested_line_suppresses(void **state)
 	assert_int_equal(check_with("alloc", "syscall:malloc"), CBT_GATE_TRIPPED);
 }
 
+static struct finding *add_stack(enum finding_kind kind, const char *name,
+				 const struct stack_frame *frames, size_t count)
+{
+	struct finding *finding = add_finding(run, kind, name, "", 1);
+
+	finding->stack = snapshot_stack(run, frames, count, false);
+	return finding;
+}
+
+#define IN_LIBC(name)                                                                              \
+	{                                                                                          \
+		.function = (name), .module = "libc.so.6", .address = sizeof(name)                 \
+	}
+#define IN_SYNTH(name, at)                                                                         \
+	{                                                                                          \
+		.function = (name), .module = "synth", .address = (at), .offset = (at)             \
+	}
+#define ADD_STACK(kind, name, ...)                                                                 \
+	add_stack(kind, name, (struct stack_frame[]){ __VA_ARGS__ },                               \
+		  ARRAY_LENGTH(((struct stack_frame[]){ __VA_ARGS__ })))
+
+static void realtime_counts_the_programs_own_calls(void **state)
+{
+	(void)state;
+	assert_gate("realtime", NO_EVIDENCE);
+	assert_contains(text, "--audit realtime");
+	run->audit |= AUDIT_REALTIME;
+	add_finding(run, FINDING_FAULT, "minor", "grow", 1);
+	add_finding(run, FINDING_ALLOC, "free", "shrink", 1)->detail = snapshot_text(run, "NULL");
+	assert_gate("realtime", PASSED);
+	assert_gate("alloc", TRIPPED);
+
+	ADD_STACK(FINDING_ALLOC, "malloc", IN_LIBC("malloc"), IN_LIBC("getcwd"),
+		  IN_SYNTH("audio", 1));
+	ADD_STACK(FINDING_SYSCALL, "getcwd", IN_LIBC("getcwd"), IN_SYNTH("audio", 1));
+	ADD_STACK(FINDING_LIBRARY, "fopen", IN_LIBC("fopen64"), IN_SYNTH("audio", 2));
+	ADD_STACK(FINDING_SYSCALL, "openat", IN_LIBC("open64"), IN_LIBC("fopen64"),
+		  IN_SYNTH("audio", 2))
+		->inside = snapshot_text(run, "fopen");
+	assert_gate("realtime", TRIPPED);
+	assert_contains(text, "getcwd in audio, 1 time, through malloc");
+	assert_contains(text, "Gate failed: 2 violations");
+	assert_int_equal(
+		check_with("realtime", "realtime:getcwd from synth`audio+0x1\nlibrary:fopen"),
+		CBT_GATE_PASSED);
+	assert_int_equal(check_with("syscall", "syscall:getcwd\nlibrary:fopen"), CBT_GATE_TRIPPED);
+	assert_contains(text, "openat in audio");
+}
+
+static void rtsan_patterns_match_as_they_do_there(void **state)
+{
+	static const char *const accepting[] = {
+		"call-stack-contains:Pool",
+		"call-stack-contains:^dsp::*grow",
+		"call-stack-contains:ud*o$",
+		"call-stack-contains:^audio*$",
+		"call-stack-contains:Pool<int>::grow(unsigned long) const",
+		"call-stack-contains:grow(*)",
+		"call-stack-contains:usleep",
+		"function-name-matches:sleep",
+		"Function-Name-Matches:^usleep$ \r",
+	};
+	static const char *const refusing[] = {
+		"call-stack-contains:^Pool",
+		"call-stack-contains:Pool$",
+		"call-stack-contains:gr?w",
+		"call-stack-contains:grow*Pool",
+		"call-stack-contains:synth",
+		"call-stack-contains:gro(int)",
+		"call-stack-contains:(anonymous namespace)::f",
+		"call-stack-contains:grow(int)::$_0",
+		"call-stack-contains:grow # why",
+		"call-stack-contains:nanosleep",
+		"function-name-matches:nanosleep",
+		"function-name-matches:grow",
+		"function-name-matches:^sleep",
+	};
+
+	(void)state;
+	run->audit |= AUDIT_REALTIME;
+	ADD_STACK(FINDING_SYSCALL, "clock_nanosleep", IN_LIBC("clock_nanosleep"), IN_LIBC("usleep"),
+		  IN_SYNTH("dsp::Pool<int>::grow", 1), IN_SYNTH("audio", 2));
+	for (size_t i = 0; i < ARRAY_LENGTH(accepting); i++)
+		if (check_with("realtime,syscall", accepting[i]) != CBT_GATE_PASSED)
+			fail_msg("%s does not match", accepting[i]);
+	for (size_t i = 0; i < ARRAY_LENGTH(refusing); i++)
+		if (check_with("realtime", refusing[i]) != CBT_GATE_TRIPPED)
+			fail_msg("%s matches", refusing[i]);
+}
+
+static void discovery_alone_is_no_evidence(void **state)
+{
+	static const char *const functions[] = {
+		"lv2_descriptor", "ladspa_descriptor", "my_entry_get_factory", "VSTPluginMain",
+		"main",		  "GetPluginFactory"
+	};
+	struct node *node = snapshot_add_node(run, NO_NODE, NODE_FUNCTION, "", "tuna.so");
+
+	(void)state;
+	hist_record(&node->duration, 1, 1);
+	for (size_t i = 0; i < ARRAY_LENGTH(functions); i++) {
+		node->name = snapshot_text(run, functions[i]);
+		assert_gate("alloc", NO_EVIDENCE);
+		assert_contains(text, long_text("in tuna.so only %s", functions[i]).text);
+	}
+	assert_gate("audio:alloc", PASSED);
+	node->named = true;
+	assert_gate("alloc", PASSED);
+	node->named = false;
+	hist_record(&snapshot_add_node(run, 1, NODE_FUNCTION, "init", "tuna.so")->duration, 1, 1);
+	assert_gate("alloc", NO_EVIDENCE);
+	hist_record(&snapshot_add_node(run, 0, NODE_FUNCTION, "run", "tuna.so")->duration, 1, 1);
+	assert_gate("alloc", PASSED);
+}
+
+static void glitch_follows_the_verdict(void **state)
+{
+	struct node *node = run->nodes.items;
+
+	(void)state;
+	add_finding(run, FINDING_ALLOC, "malloc", "grow", 1);
+	assert_gate("glitch", PASSED);
+	hist_record(&node->duration, 30 * MILLISECOND, 5);
+	node->late = node->late_by_cause[CAUSE_CPU] = 5;
+	assert_gate("glitch", TRIPPED);
+	cbt_snapshot_free(run);
+	run = snapshot_new();
+	assert_gate("glitch", NO_EVIDENCE);
+	assert_contains(text, "the verdict is unknown");
+}
+
+static void junit_has_a_case_for_each_plugin(void **state)
+{
+	struct cbt_gate *gate = cbt_gate_new();
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	(void)state;
+	for (int instance = 1; instance <= 2; instance++) {
+		struct node *node = snapshot_add_node(run, 0, NODE_FUNCTION, "run", "amp.so");
+
+		node->plugin = snapshot_plugin(
+			run, (struct plugin){ "lv2", "urn:amp", "A<&>\uffff", instance });
+		hist_record(&node->duration, MILLISECOND, 1500);
+	}
+	hist_record(&snapshot_add_node(run, 2, NODE_FUNCTION, "part", "amp.so")->duration, 1, 1);
+	add_finding(run, FINDING_ALLOC, "malloc", "grow", 1)->node = 3;
+	snapshot_add_node(run, NO_NODE, NODE_FUNCTION, "idle", "synth");
+	assert_int_equal(cbt_gate_add_rules(gate, "alloc", NULL), 0);
+	assert_int_equal(junit_write(gate, run, out, NULL), 0);
+	fclose(out);
+	cbt_gate_free(gate);
+	assert_contains(text, "tests=\"4\" failures=\"1\" errors=\"1\"");
+	assert_contains(
+		text,
+		"\"urn:amp\" name=\"A&#60;&#38;&#62;?\?\?\" time=\"1.500000\">\n    </testcase>");
+	assert_contains(text, "? #2\" time=\"1.500000\">\n      <failure type=\"alloc\"");
+}
+
 static void a_baseline_survives_a_rebuild(void **state)
 {
 	(void)state;
@@ -220,6 +380,11 @@ int main(void)
 		TEST(it_never_passes_on_no_evidence),
 		TEST(the_framework_is_not_the_application),
 		TEST(the_suggested_line_suppresses),
+		TEST(realtime_counts_the_programs_own_calls),
+		TEST(rtsan_patterns_match_as_they_do_there),
+		TEST(discovery_alone_is_no_evidence),
+		TEST(glitch_follows_the_verdict),
+		TEST(junit_has_a_case_for_each_plugin),
 		TEST(a_baseline_survives_a_rebuild),
 		TEST(a_diff_is_per_call),
 	};

@@ -29,6 +29,8 @@ void write_finding(struct page *page, const struct finding *finding)
 		node_text(page->snapshot, node).text, counted(finding->count, "time").text);
 	if (node && node_count(node))
 		fprintf(out, ", %s per call", figure(ratio(finding->count, node_count(node))).text);
+	if (finding->inside)
+		fprintf(out, ", inside %s", finding->inside);
 	if (finding->scope == SCOPE_FRAMEWORK)
 		fputs(", the framework's own", out);
 	if (finding->blocked)
@@ -44,7 +46,8 @@ void write_finding(struct page *page, const struct finding *finding)
 static void write_with_histogram(struct page *page, const struct finding *finding)
 {
 	static const char *const titles[FINDING_KINDS] = {
-		"syscall duration ns", "fault duration ns", "allocation duration ns", "lock wait ns"
+		"syscall duration ns", "fault duration ns", "allocation duration ns",
+		"lock wait ns",	       "call duration ns",  "call duration ns"
 	};
 
 	write_finding(page, finding);
@@ -80,8 +83,10 @@ static void write_table(FILE *out, const struct totals *totals, struct part part
 
 static void write_part(struct page *page, const struct totals *totals, struct part part)
 {
-	static const char *const kinds[FINDING_KINDS] = { "Syscalls", "Page faults", "Allocations",
-							  "Locks" };
+	static const char *const kinds[FINDING_KINDS] = {
+		"Syscalls", "Page faults",	    "Allocations",
+		"Locks",    "Unsafe library calls", "Forbidden calls"
+	};
 	static const char *const scopes[SCOPE_COUNT] = { "in callbacks", "between callbacks",
 							 "of the framework" };
 	const struct cbt_snapshot *snapshot = page->snapshot;

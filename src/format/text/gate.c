@@ -1,32 +1,24 @@
 #include "format/text/gate.h"
 
+#include "format/judge.h"
 #include "model/meaning.h"
+#include "model/suppression.h"
 
 #include <string.h>
 
 #define INDENT 4
 #define MAX_DOUBTS 20
 
-/* The narrowest of the finding's names that a line can hold. */
-static struct long_text name_to_suppress(const struct cbt_snapshot *snapshot,
-					 const struct violation *violation)
-{
-	const struct finding *finding = violation->finding;
-	const struct stack_frame *caller = finding ? stack_caller(finding->stack) : NULL;
-	const struct node *root = finding ? snapshot_root_of(snapshot, finding->node) : NULL;
-
-	if (!finding)
-		return node_text(snapshot, violation->node);
-	/* The root's own name is in every stack beneath it. */
-	if (!caller || (root && caller->function == root->name))
-		return finding_from_caller(finding);
-	return frame_name(caller);
-}
-
 static void write_suppression(struct page *page, const struct violation *violation)
 {
-	struct long_text name = name_to_suppress(page->snapshot, violation);
+	struct long_text name = violation->finding ? violation_site(violation)
+						   : node_text(page->snapshot, violation->node);
 
+	if (!*name.text) {
+		fputs("  Its call site is unknown, so no suppression can accept it alone.\n",
+		      page->out);
+		return;
+	}
 	fprintf(page->out, "  To accept it, add this line to a --suppress file:\n%*s%s:", INDENT,
 		"", rule_kind_names[violation->rule->kind]);
 	for (const char *at = name.text; *at; at++) {
@@ -42,13 +34,17 @@ static void write_broken_audit(struct page *page, const struct violation *violat
 {
 	const struct finding *finding = violation->finding;
 	bool blocked = violation->rule->kind == RULE_BLOCKED;
+	struct long_text name = violation_name(violation);
 
-	fprintf(page->out, "%s%s %s %s, %s\n", finding_text(finding).text,
+	fprintf(page->out, "%s%s %s %s, %s", name.text,
 		blocked				 ? " blocked"
 		: finding->kind == FINDING_FAULT ? " page fault"
 						 : "",
 		finding->scope == SCOPE_BETWEEN ? "between calls of" : "in", path,
 		counted(blocked ? finding->blocked : finding->count, "time").text);
+	if (strcmp(name.text, finding_text(finding).text) != 0)
+		fprintf(page->out, ", through %s", finding_text(finding).text);
+	fputc('\n', page->out);
 	page_stack(page, finding->stack, INDENT, true);
 }
 
@@ -69,16 +65,19 @@ static void write_late_calls(struct page *page, const struct node *node, uint64_
 	}
 }
 
-static void write_violation(struct page *page, const struct violation *violation)
+void text_write_violation(struct page *page, const struct violation *violation)
 {
 	const struct rule *rule = violation->rule;
-	struct long_text path = node_path(page->snapshot, violation->node);
+	struct long_text path =
+		violation->node ? node_path(page->snapshot, violation->node) : long_text("%s", "?");
 	struct long_text text = long_text("%s", rule->text);
 
 	text_make_printable(text.text);
 	page_break(page);
 	fprintf(page->out, "Violation of '%s': ", text.text);
-	if (violation->finding) {
+	if (violation->summary) {
+		fprintf(page->out, "%s\n", violation->summary);
+	} else if (violation->finding) {
 		write_broken_audit(page, violation, path.text);
 	} else if (violation->open_call) {
 		fprintf(page->out, "%s\n",
@@ -92,7 +91,7 @@ static void write_violation(struct page *page, const struct violation *violation
 							    : text_time(violation->value).text,
 			path.text, counted(node_count(violation->node), "call").text);
 	}
-	if (rule->kind != RULE_THRESHOLD)
+	if (rule->kind < RULE_GLITCH)
 		write_suppression(page, violation);
 }
 
@@ -103,8 +102,8 @@ static void write_quoting(struct page *page, struct long_text line)
 	fprintf(page->out, "%s\n", line.text);
 }
 
-static enum cbt_gate_result write_outcome(struct page *page, const struct cbt_gate *gate,
-					  const struct judgement *judgement)
+static void write_outcome(struct page *page, const struct cbt_gate *gate,
+			  const struct judgement *judgement)
 {
 	size_t violations = judgement->violations.count, doubts = judgement->doubts.count;
 	uint64_t calls = 0;
@@ -124,7 +123,7 @@ static enum cbt_gate_result write_outcome(struct page *page, const struct cbt_ga
 					      node_path(page->snapshot, excused->node).text,
 					      excused->rule->text));
 	for (size_t i = 0; i < doubts && i < MAX_DOUBTS; i++)
-		write_quoting(page, long_text("No evidence: %s.", judgement->doubts.items[i]));
+		write_quoting(page, long_text("No evidence: %s.", judgement->doubts.items[i].text));
 	if (doubts > MAX_DOUBTS)
 		fprintf(page->out, "No evidence: and %zu more reasons.\n", doubts - MAX_DOUBTS);
 	CHILD_EACH(root, page->snapshot, NO_NODE)
@@ -139,7 +138,6 @@ static enum cbt_gate_result write_outcome(struct page *page, const struct cbt_ga
 	if (judgement->in_baseline)
 		fprintf(page->out, "; %zu already in the baseline", judgement->in_baseline);
 	fputs(".\n", page->out);
-	return violations ? CBT_GATE_TRIPPED : doubts ? CBT_GATE_NO_EVIDENCE : CBT_GATE_PASSED;
 }
 
 int text_write_gate(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot, FILE *out,
@@ -148,16 +146,12 @@ int text_write_gate(const struct cbt_gate *gate, const struct cbt_snapshot *snap
 	static const struct cbt_render_options plain;
 	struct page page = { snapshot, &plain, .out = out };
 	struct judgement judgement = { 0 };
-	int result;
+	int result = judge_snapshot(gate, snapshot, &judgement, error);
 
-	if (!gate->rules.count)
-		return fail_usage(error, "the gate has no rules: give --fail-on");
-	if (gate_judge(gate, snapshot, &judgement)) {
+	if (result >= 0) {
 		VEC_EACH(violation, &judgement.violations)
-			write_violation(&page, violation);
-		result = (int)write_outcome(&page, gate, &judgement);
-	} else {
-		result = fail_memory(error);
+			text_write_violation(&page, violation);
+		write_outcome(&page, gate, &judgement);
 	}
 	judgement_free(&judgement);
 	return fflush(out) || ferror(out) ? fail(error, "cannot write the gate's report: %m")

@@ -169,13 +169,23 @@ static void write_root(struct page *page, const struct node *root, const struct 
 	write_overhead(page, root);
 }
 
+/* One -c found its name in several modules, and it ran in another. */
+static bool ran_elsewhere(const struct cbt_snapshot *snapshot, const struct node *root)
+{
+	VEC_EACH(other, &snapshot->nodes)
+		if (root->spare && other->name == root->name && node_count(other))
+			return true;
+	return false;
+}
+
 static void write_idle(struct page *page)
 {
 	struct long_text names = long_text("%s", "");
 	size_t count = 0;
 
 	CHILD_EACH(root, page->snapshot, NO_NODE)
-		if (!node_count(root) && count++ < MAX_IDLE_NAMES)
+		if (!node_count(root) && !ran_elsewhere(page->snapshot, root) &&
+		    count++ < MAX_IDLE_NAMES)
 			long_text_add(&names, "%s%.200s", count > 1 ? ", " : "",
 				      node_text(page->snapshot, root).text);
 	if (!count)
