@@ -92,7 +92,7 @@ static void add_backlog(struct builder *builder, struct thread_activity *thread)
 	VEC_EACH(backlog, &builder->recording->backlogs) {
 		if (backlog->tid != thread->tid || thread->rounds_by_waker > thread->rounds / 10)
 			continue;
-		thread->backlogged = true;
+		thread->backlogged = !backlog->may_take_all;
 		thread->producer = backlog->producer;
 		thread->wait_stack = builder_stack(builder, backlog->stack);
 	}

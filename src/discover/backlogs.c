@@ -2,18 +2,22 @@
 
 #include "base/clock.h"
 #include "binary/symbolise.h"
+#include "discover/workers.h"
 #include "frameworks/table.h"
+#include "process/threads.h"
 
 #include <string.h>
 
 #define PROBING_NS (3 * SECOND)
 #define TAKES_TO_TELL 4
+#define SATURATED 0.75 /* of the time, running or ready to */
 #define MOST_BACKLOGS 256
 #define MAX_INLINED 16
 
 void backlogs_free(struct backlog_search *search)
 {
 	VEC_FREE(&search->suspects);
+	VEC_FREE(&search->unheard);
 }
 
 static void add_backlog(struct plan *plan, const struct backlog *backlog)
@@ -66,11 +70,11 @@ static bool has_faster_thread(const struct process_waits *waits, const struct th
 	return false;
 }
 
-static bool uses_semaphores(const struct wait_pattern *wait)
+static bool may_call(const struct wait_pattern *wait, const char *function)
 {
 	for (size_t i = 0; i < wait->stack.count; i++)
 		if (wait->stack.frames[i].module &&
-		    module_imports(wait->stack.frames[i].module, "sem_wait"))
+		    module_imports(wait->stack.frames[i].module, function))
 			return true;
 	return false;
 }
@@ -78,86 +82,198 @@ static bool uses_semaphores(const struct wait_pattern *wait)
 /* Probes on the C library are felt by every thread, which is too much for a mere suspicion. */
 static bool may_probe(const struct backlog_search *search, const struct process_waits *waits)
 {
+	struct process_threads threads = { 0 };
+	bool may;
+
 	VEC_EACH(thread, &waits->threads)
-		if (thread->main->framework || thread_is_real_time(&thread->thread))
+		if (thread->main->framework)
 			return false;
-	return !search->probed_at && !search->threads->plan->options->passive;
+	may = !search->probed_at && !search->threads->plan->options->passive &&
+	      !process_list_threads(search->threads->process, &threads);
+	VEC_EACH(thread, &threads.list)
+		may &= !thread_is_real_time(thread);
+	VEC_FREE(&threads.list);
+	return may;
 }
 
-static int probe_function(struct plan *plan, struct module *module, const char *name)
+static void probe_function(struct backlog_search *search, enum queue_function which)
 {
-	uint64_t function = modules_find_function(plan, module, name);
+	static const char *const names[QUEUE_FUNCTIONS] = {
+		[QUEUE_TAKE] = "sem_wait",
+		[QUEUE_POST] = "sem_post",
+		[QUEUE_SIGNAL] = "pthread_cond_signal",
+		[QUEUE_BROADCAST] = "pthread_cond_broadcast",
+		[QUEUE_LOCK] = "pthread_mutex_lock",
+	};
+	struct plan *plan = search->threads->plan;
+	uint64_t function = modules_find_function(plan, search->library, names[which]);
 	struct probe probe;
 
-	if (!function || probe_at_entry(&probe, PROBE_WATCH_STACK, module, function, NULL))
-		return -1;
-	probe.name = name;
-	probe.args[0] = sites_argument(module, &probe.site, 0);
-	return plan_add_probe(plan, &probe, NULL) ? -1 : plan_find_probe(plan, &probe);
+	search->probed_at = search->probed_at ?: now_ns();
+	if (search->probes[which] || !function ||
+	    probe_at_entry(&probe, PROBE_WATCH_STACK, search->library, function, NULL))
+		return;
+	probe.name = names[which];
+	probe.args[0] = sites_argument(search->library, &probe.site, 0);
+	if (!plan_add_probe(plan, &probe, NULL))
+		search->probes[which] = (size_t)plan_find_probe(plan, &probe) + 1;
+}
+
+/* On a busy machine even a timer is not steady. */
+static bool may_produce(const struct thread_waits *thread)
+{
+	return thread->main->steady || paces_itself(thread);
+}
+
+static void find_unheard(struct backlog_search *search, const struct process_waits *waits)
+{
+	search->unheard.count = 0;
+	VEC_EACH(thread, &waits->threads) {
+		bool is_heard = false;
+
+		VEC_EACH(other, &waits->threads)
+			is_heard |= hands_work_to(thread, other);
+		if (may_produce(thread) && !is_heard)
+			search->threads->plan->out_of_memory |=
+				!VEC_APPEND(&search->unheard, &thread->thread.tid, 1);
+	}
+}
+
+static void probe_suspect(struct backlog_search *search, const struct wait_pattern *wait,
+			  const struct backlog *backlog)
+{
+	bool by_semaphore = may_call(wait, "sem_wait");
+	bool by_condition = search->unheard.count && may_call(wait, "pthread_cond_wait");
+
+	search->library = search->library ?: wait->stack.frames[0].module; /* of its syscalls */
+	if (!search->library || (!by_semaphore && !by_condition))
+		return;
+	search->threads->plan->out_of_memory |= !VEC_APPEND(&search->suspects, backlog, 1);
+	if (by_semaphore) {
+		probe_function(search, QUEUE_TAKE);
+		probe_function(search, QUEUE_POST);
+	}
+	if (by_condition) {
+		probe_function(search, QUEUE_SIGNAL);
+		probe_function(search, QUEUE_BROADCAST);
+	}
+}
+
+/* A consumer that computes has no wait of its own, so its producer's shows the libraries. */
+static void probe_saturated(struct backlog_search *search, const struct process_waits *waits)
+{
+	TABLE_EACH(const struct followed, followed, &search->threads->followed) {
+		if (followed->running + followed->ready < SATURATED)
+			continue;
+		VEC_EACH(thread, &waits->threads)
+			if (may_produce(thread) && thread->main->stack.count &&
+			    thread->thread.tid != followed->choice.tid)
+				probe_suspect(search, thread->main,
+					      &(struct backlog){ .tid = followed->choice.tid });
+	}
 }
 
 void backlogs_look(struct backlog_search *search, const struct process_waits *waits)
 {
-	struct plan *plan = search->threads->plan;
 	bool probes = may_probe(search, waits);
-	struct module *library = NULL;
 
+	if (probes) {
+		find_unheard(search, waits);
+		probe_saturated(search, waits);
+	}
 	VEC_EACH(thread, &waits->threads) {
 		const struct wait_pattern *main = thread->main;
 		const struct backlog backlog = { thread->thread.tid, .stack = main->stack_id };
 
 		if (!paces_itself(thread) || !main->stack.count)
 			continue;
-		if (sleeps_in_element(main)) {
-			add_backlog(plan, &backlog);
-		} else if (probes && has_faster_thread(waits, thread) && uses_semaphores(main)) {
-			plan->out_of_memory |= !VEC_APPEND(&search->suspects, &backlog, 1);
-			library = main->stack.frames[0].module; /* what makes its syscalls */
-		}
+		if (sleeps_in_element(main))
+			add_backlog(search->threads->plan, &backlog);
+		else if (probes && has_faster_thread(waits, thread))
+			probe_suspect(search, main, &backlog);
 	}
-	if (!library)
-		return;
-	search->probed_at = now_ns();
-	search->take_probe = probe_function(plan, library, "sem_wait");
-	search->post_probe = probe_function(plan, library, "sem_post");
+}
+
+/* QUEUE_FUNCTIONS for a probe that is not ours. */
+static enum queue_function function_of(const struct backlog_search *search, size_t probe)
+{
+	enum queue_function function = 0;
+
+	while (function < QUEUE_FUNCTIONS && search->probes[function] != probe + 1)
+		function++;
+	return function;
 }
 
 bool backlogs_want_probe(const struct backlog_search *search, size_t probe)
 {
-	return search->probed_at &&
-	       ((int)probe == search->take_probe || (int)probe == search->post_probe) &&
-	       search->call_count < MOST_SEMAPHORE_CALLS &&
-	       now_ns() - search->probed_at < PROBING_NS;
+	return function_of(search, probe) != QUEUE_FUNCTIONS &&
+	       search->call_count < MOST_QUEUE_CALLS && now_ns() - search->probed_at < PROBING_NS;
+}
+
+static size_t count_calls(const struct backlog_search *search, pid_t tid,
+			  enum queue_function function, uint64_t object)
+{
+	size_t count = 0;
+
+	for (const struct queue_call *call = search->calls;
+	     call < search->calls + search->call_count; call++)
+		count += call->tid == tid && call->function == function && call->object == object;
+	return count;
 }
 
 /* The thread that posts what TID keeps taking, or 0. One that posts it back uses it as a lock. */
-static pid_t find_producer(const struct backlog_search *search, pid_t tid, uint64_t semaphore)
+static pid_t find_poster(const struct backlog_search *search, pid_t tid, uint64_t semaphore)
 {
-	pid_t producer = 0;
-	size_t takes = 0;
-
-	for (size_t i = 0; i < search->call_count; i++) {
-		const struct semaphore_call *call = &search->calls[i];
-
-		if (call->semaphore != semaphore)
-			continue;
-		if (call->posts && call->tid == tid)
-			return 0;
-		takes += call->tid == tid;
-		producer = call->posts ? call->tid : producer;
-	}
-	return takes >= TAKES_TO_TELL ? producer : 0;
+	if (count_calls(search, tid, QUEUE_TAKE, semaphore) < TAKES_TO_TELL ||
+	    count_calls(search, tid, QUEUE_POST, semaphore))
+		return 0;
+	for (size_t i = 0; i < search->call_count; i++)
+		if (search->calls[i].function == QUEUE_POST && search->calls[i].object == semaphore)
+			return search->calls[i].tid;
+	return 0;
 }
 
-void backlogs_saw_call(struct backlog_search *search, size_t probe, pid_t tid, uint64_t semaphore)
+static bool signals_nobody(const struct backlog_search *search, const struct queue_call *call)
 {
-	bool posts = (int)probe == search->post_probe;
+	VEC_EACH(tid, &search->unheard)
+		if (call->tid == *tid)
+			return call->function == QUEUE_SIGNAL || call->function == QUEUE_BROADCAST;
+	return false;
+}
+
+/* The thread that keeps taking a mutex of TID's and then signals to nobody, or 0. */
+static pid_t find_signaller(const struct backlog_search *search, pid_t tid, uint64_t mutex)
+{
+	size_t signals = 0;
+
+	if (count_calls(search, tid, QUEUE_LOCK, mutex) < TAKES_TO_TELL)
+		return 0;
+	for (size_t i = 1; i < search->call_count; i++) {
+		const struct queue_call *call = &search->calls[i], *before = call - 1;
+
+		if (call->tid != tid && signals_nobody(search, call) && before->tid == call->tid &&
+		    before->function == QUEUE_LOCK && before->object == mutex &&
+		    ++signals == TAKES_TO_TELL)
+			return call->tid;
+	}
+	return 0;
+}
+
+void backlogs_saw_call(struct backlog_search *search, size_t probe, pid_t tid, uint64_t object)
+{
+	const struct queue_call call = { tid, object, function_of(search, probe) };
 
 	if (!backlogs_want_probe(search, probe))
 		return;
-	search->calls[search->call_count++] = (struct semaphore_call){ tid, semaphore, posts };
+	search->calls[search->call_count++] = call;
+	/* Mutexes are taken far more often, so they wait for a reason. */
+	if (signals_nobody(search, &call))
+		probe_function(search, QUEUE_LOCK);
 	VEC_EACH(suspect, &search->suspects) {
-		suspect->producer = find_producer(search, suspect->tid, semaphore);
+		pid_t poster = find_poster(search, suspect->tid, object);
+
+		suspect->producer = poster ?: find_signaller(search, suspect->tid, object);
+		suspect->may_take_all = !poster;
 		if (suspect->producer)
 			add_backlog(search->threads->plan, suspect);
 	}

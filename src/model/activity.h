@@ -39,7 +39,7 @@ struct thread_activity {
 
 	/* Its input was always there already, so its main wait is part of its work. */
 	bool backlogged;
-	int producer; /* of that input, or 0 */
+	int producer; /* of that input, or 0. Alone: it may take all its input in each round */
 	const struct stack *wait_stack;
 
 	VEC(struct code_samples) samples; /* most first */

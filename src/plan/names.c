@@ -142,12 +142,13 @@ enum match pattern_match(const struct pattern *pattern, const struct symbol *sym
 const struct symbol *find_function(struct module *module, const char *name)
 {
 	size_t count;
-	const struct symbol *symbols = module_functions(module, &count);
+	const struct symbol *symbols = module_functions(module, &count), *found = NULL;
 
-	for (size_t i = 0; i < count; i++)
+	/* Today's programs call the default version. */
+	for (size_t i = 0; i < count && (!found || found->old_version); i++)
 		if (!symbols[i].ifunc && strcmp(symbols[i].name, name) == 0)
-			return &symbols[i];
-	return NULL;
+			found = &symbols[i];
+	return found;
 }
 
 const struct symbol *find_function_at(struct module *module, uint64_t address)

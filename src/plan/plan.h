@@ -42,6 +42,7 @@ struct thread_choice {
 struct backlog {
 	pid_t tid, producer; /* the second may be 0 */
 	uint32_t stack;	     /* the id of that wait's */
+	bool may_take_all;   /* nothing counts its input, so it may empty the queue in each round */
 };
 
 struct plan_note {

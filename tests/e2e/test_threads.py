@@ -31,10 +31,20 @@ def test_a_thread_that_never_waits_is_overloaded_and_not_idle(start, attach):
 
 
 @pytest.mark.timing
-def test_a_consumer_that_never_waits_for_input_is_overloaded(start, attach):
-    report = attach(start(PROGRAM, "backlogged", flags=["-s"]), "-d", "2s").report()
+@pytest.mark.parametrize("scenario", ["backlogged", "computing_behind"])
+def test_a_consumer_that_never_waits_for_input_is_overloaded(start, attach, scenario):
+    report = attach(start(PROGRAM, scenario, flags=["-s"]), "-d", "2s").report()
     with timing():
         assert blames(report)[0] == ("overload", "encoder")
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("scenario, behind", [("behind_condition", ["encoder"]), ("metered", [])])
+def test_a_consumer_behind_a_condition_is_told_from_a_timer(start, attach, scenario, behind):
+    verdict = attach(start(PROGRAM, scenario, flags=["-s"]), "-d", "2s").report()["verdict"]
+    with timing():
+        assert [risk["blame"]["comm"] for risk in verdict["problems"] + verdict["risks"]
+                if risk["kind"] == "overload"] == behind
 
 
 @pytest.mark.timing

@@ -97,6 +97,66 @@ static void run_backlogged(void)
 	start_thread("encoder", encode_slowly, NULL);
 }
 
+static pthread_mutex_t queue = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t filled = PTHREAD_COND_INITIALIZER;
+static int frames;
+
+static void *queue_frames(void *unused)
+{
+	for (int64_t next = now();; pthread_cond_signal(&filled)) {
+		sleep_until(next += 10 * MS);
+		pthread_mutex_lock(&queue);
+		frames++;
+		pthread_mutex_unlock(&queue);
+	}
+	return unused;
+}
+
+static void *take_frames(void *work)
+{
+	for (;;) {
+		pthread_mutex_lock(&queue);
+		while (!frames)
+			pthread_cond_wait(&filled, &queue);
+		frames--;
+		pthread_mutex_unlock(&queue);
+		if (work && !strcmp(work, "sleeps"))
+			usleep(25000);
+		else if (work)
+			spin(25 * MS);
+	}
+	return NULL;
+}
+
+static void *show_frames(void *unused)
+{
+	for (;; usleep(25000)) {
+		pthread_mutex_lock(&queue);
+		pthread_mutex_unlock(&queue);
+	}
+	return unused;
+}
+
+static void run_behind_condition(void)
+{
+	start_thread("camera", queue_frames, NULL);
+	start_thread("encoder", take_frames, "sleeps");
+}
+
+static void run_computing_behind(void)
+{
+	start_thread("camera", queue_frames, NULL);
+	start_thread("encoder", take_frames, "computes");
+}
+
+/* The meter is slower than the camera and takes its mutex, but is no consumer. */
+static void run_metered(void)
+{
+	start_thread("camera", queue_frames, NULL);
+	start_thread("encoder", take_frames, NULL);
+	start_thread("meter", show_frames, NULL);
+}
+
 static void *play_meekly(void *unused)
 {
 	CHECK(setpriority(PRIO_PROCESS, gettid(), 10) == 0);
@@ -127,6 +187,9 @@ int main(int argc, char **argv)
 		{ "saturated", run_saturated },
 		{ "woken", run_woken },
 		{ "backlogged", run_backlogged },
+		{ "behind_condition", run_behind_condition },
+		{ "computing_behind", run_computing_behind },
+		{ "metered", run_metered },
 		{ "starved", run_starved },
 	};
 

@@ -64,6 +64,18 @@ static void a_saturated_thread_beside_a_healthy_stream_is_a_risk(void **state)
 	assert_string_equal(told(verdict.risks.items).text, "overload: scanner");
 }
 
+static void a_saturated_real_time_thread_beside_a_mere_timer_is_the_problem(void **state)
+{
+	struct thread_activity *thread = add_thread(102, "mixer", 0);
+
+	(void)state;
+	thread->cpu_ns = thread->saturated_ns = thread->observed_ns;
+	thread->policy = "SCHED_FIFO";
+	assert_string_equal(judge(), "at_risk");
+	snapshot->threads.items[0].policy = "SCHED_OTHER";
+	assert_first("overload: mixer");
+}
+
 static void a_backlog_is_an_overload_however_little_it_computes(void **state)
 {
 	(void)state;
@@ -105,7 +117,8 @@ static void one_slow_module_is_one_problem_on_any_worker(void **state)
 {
 	(void)state;
 	for (int i = 0; i < 2; i++) {
-		struct call *call = miss_of(add_worker(i ? "dsp-1" : "dsp-0"), CAUSE_CPU, NULL, NULL);
+		struct call *call =
+			miss_of(add_worker(i ? "dsp-1" : "dsp-0"), CAUSE_CPU, NULL, NULL);
 
 		call->tid = 110 + i;
 		call->stack = in_libc("memcpy", "convolve");
@@ -123,6 +136,7 @@ int main(void)
 		TEST(a_feeder_that_computes_too_long_is_not_helped_by_one),
 		TEST(a_stalled_thread_with_no_link_is_a_risk),
 		TEST(a_saturated_thread_beside_a_healthy_stream_is_a_risk),
+		TEST(a_saturated_real_time_thread_beside_a_mere_timer_is_the_problem),
 		TEST(a_backlog_is_an_overload_however_little_it_computes),
 		TEST(waiting_for_workers_in_each_cycle_is_no_risk),
 		TEST(one_slow_module_is_one_problem_on_any_worker),

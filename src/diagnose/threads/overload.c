@@ -96,9 +96,11 @@ static void tell_backlog(struct problem *problem, const struct inquiry *inquiry,
 	const struct thread_activity *producer = producer_of(inquiry, thread);
 	struct thread_info who = thread_of_activity(thread);
 	double asleep = (double)thread->observed_ns - (double)(thread->cpu_ns + thread->ready_ns);
-	struct long_text text = long_text("%.100s cannot keep up: it never waits for input, and "
-					  "does %s rounds a second",
-					  thread->comm, figure(round_rate(thread)).text);
+	struct long_text text = long_text(
+		"%.100s %s: it never waits for input, and does %s rounds a second", thread->comm,
+		thread->backlogged ? "cannot keep up"
+				   : "cannot keep up, unless it takes several items in a round",
+		figure(round_rate(thread)).text);
 
 	if (producer && keeps_rhythm(producer))
 		long_text_add(&text, " where %.100s does %s", producer->comm,
@@ -181,12 +183,26 @@ static bool has_stream(const struct cbt_snapshot *snapshot)
 	return false;
 }
 
+/* Beside nothing but ordinary timers, a real-time thread is the one that makes the sound. */
+static bool outranks_streams(const struct inquiry *inquiry, const struct thread_activity *thread)
+{
+	struct thread_info who = thread_of_activity(thread);
+
+	VEC_EACH(other, &inquiry->snapshot->threads)
+		if (other->pid == thread->pid && has_real_time_policy(other) &&
+		    stream_of_thread(inquiry, other->tid))
+			return false;
+	return has_real_time_policy(&who);
+}
+
 static enum gravity gravity_of(const struct inquiry *inquiry, const struct thread_activity *thread)
 {
 	const struct node *own = stream_of_thread(inquiry, thread->tid);
 
 	if (thread->backlogged)
 		return GRAVITY_PROBLEM;
+	if (thread->producer)
+		return lasts(thread, thread->saturated_ns) ? GRAVITY_PROBLEM : GRAVITY_RISK;
 	if (has_trusted_clock(own) || (own && own->late > own->duration.count / 2))
 		return GRAVITY_NONE;
 	if (paces_stream(inquiry, thread))
@@ -194,7 +210,7 @@ static enum gravity gravity_of(const struct inquiry *inquiry, const struct threa
 	if (own)
 		return own->kind == NODE_CYCLE ? GRAVITY_PROBLEM : GRAVITY_RISK;
 	if (is_beside_stream(inquiry, thread))
-		return GRAVITY_RISK;
+		return outranks_streams(inquiry, thread) ? GRAVITY_PROBLEM : GRAVITY_RISK;
 	return has_stream(inquiry->snapshot) || has_named_code(inquiry->snapshot) ? GRAVITY_NONE
 										  : GRAVITY_PROBLEM;
 }
@@ -208,7 +224,7 @@ enum gravity explain_saturation(struct problem *problem, const struct inquiry *i
 		tell_starvation(problem, inquiry, thread);
 	else if (lasts(thread, thread->saturated_ns))
 		tell_saturation(problem, inquiry, thread);
-	else if (thread->backlogged && lasts(thread, thread->observed_ns))
+	else if ((thread->backlogged || thread->producer) && lasts(thread, thread->observed_ns))
 		tell_backlog(problem, inquiry, thread);
 	else
 		return GRAVITY_NONE;
@@ -218,7 +234,8 @@ enum gravity explain_saturation(struct problem *problem, const struct inquiry *i
 	evidence_number(problem, "ready_ns", thread->ready_ns);
 	problem->count = 1;
 	gravity = gravity_of(inquiry, thread);
-	if (gravity == GRAVITY_RISK && !stream_of_thread(inquiry, thread->tid)) {
+	if (gravity == GRAVITY_RISK && !thread->producer &&
+	    !stream_of_thread(inquiry, thread->tid)) {
 		problem->summary =
 			texts_format(inquiry->texts, "%s That matters only if it feeds the stream.",
 				     problem->summary);
