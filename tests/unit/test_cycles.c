@@ -1,10 +1,11 @@
-/* Made-up watches of this program's own thread: what noise must not do to a choice. */
+/* Made-up watches of a thread of this program: what noise must not do to a choice. */
 #include "in_memory.h"
 
 #include "binary/module_set.h"
 #include "discover/discovery.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,6 +23,28 @@ static struct discovery *discovery;
 static struct watch watch;
 static uint64_t sleeps, seed;
 
+/* Discovery reads a thread's real CPU time too, so the busy main thread will not do. */
+static _Atomic pid_t sleeper;
+
+static void *sleep_for_good(void *unused)
+{
+	for (sleeper = gettid();;)
+		pause();
+	return unused;
+}
+
+static int start_sleeper(void **state)
+{
+	pthread_t thread;
+
+	(void)state;
+	if (pthread_create(&thread, NULL, sleep_for_good, NULL) || pthread_detach(thread))
+		return -1;
+	while (!sleeper)
+		usleep(1000);
+	return 0;
+}
+
 static double uniform(void)
 {
 	seed = seed * 6364136223846793005ULL + 1442695040888963407ULL;
@@ -34,7 +57,7 @@ static void wake(const struct wait_identity *wait, double at_ms, bool slept)
 
 	assert_non_null(sample);
 	sleeps += slept;
-	*sample = (struct wait_sample){ .tid = getpid(),
+	*sample = (struct wait_sample){ .tid = sleeper,
 					.wait = *wait,
 					.returned_at = (uint64_t)((1000 + at_ms) * MS),
 					.sleeps = sleeps };
@@ -185,5 +208,5 @@ int main(void)
 		PLAN_TEST(a_repeated_wait_counts_only_when_it_sleeps),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, start_sleeper, NULL);
 }
