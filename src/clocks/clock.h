@@ -14,6 +14,7 @@ struct clock {
 	uint64_t period;
 	uint64_t deadline;	  /* what its buffer still holds when a call is due */
 	uint64_t longest_silence; /* from the start of one call to that of the next */
+	uint64_t backend_silence; /* the same for calls made at each wake-up of its backend; or 0 */
 
 	/* Optional: a word in the target that all three are proportional to, and its value. */
 	uint64_t size_address;

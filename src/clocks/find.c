@@ -197,6 +197,9 @@ static void take_buffer_of(struct clock *clock, const struct clock *backend)
 		clock->deadline = backend->deadline;
 	if (silence > clock->longest_silence)
 		clock->longest_silence = silence;
+	clock->backend_silence = clock->period + backend->period / 2;
+	if (backend->longest_silence > clock->backend_silence)
+		clock->backend_silence = backend->longest_silence;
 }
 
 static struct clock_list gather(struct search *search)

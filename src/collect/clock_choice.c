@@ -52,6 +52,12 @@ double periods_per_call(const struct clock *clock, const struct period_tracker *
 	return fabs(periods - round(periods)) <= IN_STEP * periods ? round(periods) : periods;
 }
 
+bool wakes_with_backend(const struct clock *clock, const struct stretch *calls)
+{
+	return clock->backend_silence &&
+	       calls->intervals.sum < stretch_beats(calls) * clock->period / 2;
+}
+
 /* A thread that runs the stream and falls behind it is in trouble, and has no other period. */
 static bool drives(const struct clock *clock, const struct period_tracker *tracker, bool is_judged)
 {

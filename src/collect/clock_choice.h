@@ -22,4 +22,7 @@ double periods_per_call(const struct clock *clock, const struct period_tracker *
 /* Whether the calls come by their thread's timer, which has this PERIOD. */
 bool follows_timer(const struct stretch *calls, uint64_t period);
 
+/* The calls are the backend's wake-ups, several for each of CLOCK's periods. */
+bool wakes_with_backend(const struct clock *clock, const struct stretch *calls);
+
 #endif

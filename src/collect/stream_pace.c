@@ -75,6 +75,7 @@ static void choose(struct stream_pace *pace, uint64_t timer_period, bool is_judg
 	if (clock) {
 		pace->source = PACE_OF_CLOCK;
 		pace->clock = *clock;
+		pace->wakes_with_backend = wakes_with_backend(clock, &pace->tracker.recent);
 		pace->periods_per_call = periods_per_call(clock, &pace->tracker);
 		pace->clock_is_gone = false;
 		VEC_FREE(&pace->candidates);
@@ -125,6 +126,8 @@ struct clock stream_pace_now(const struct stream_pace *pace)
 		return (struct clock){ 0 };
 	if (pace->source != PACE_OF_CLOCK)
 		return (struct clock){ period, period, .longest_silence = period * 3 / 2 };
+	if (pace->wakes_with_backend && clock.backend_silence)
+		clock.longest_silence = clock.backend_silence;
 	clock.period = (uint64_t)llround((double)clock.period * pace->periods_per_call);
 	clock.longest_silence += clock.period - pace->clock.period;
 	return clock;

@@ -37,7 +37,7 @@ struct stream_pace {
 	struct clock clock;
 	double periods_per_call;
 	uint64_t refreshed_at;
-	bool clock_is_gone, was_paused;
+	bool clock_is_gone, was_paused, wakes_with_backend;
 };
 
 /* Whether it would now look for clocks, which takes some milliseconds. */

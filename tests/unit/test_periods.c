@@ -218,6 +218,19 @@ static void a_deep_buffer_is_the_deadline(void **state)
 	assert_int_equal(root()->gaps, 1);
 }
 
+static void a_thread_that_wakes_with_its_backend_has_that_ones_gaps(void **state)
+{
+	(void)state;
+	declare_clock(10 * MS, 0, true);
+	replay.clock.backend_silence = 11 * MS;
+	replay_ticks(3, 2 * MS, MS);
+	replay_call(0, 10 * MS, MS);
+	replay_call(0, 14 * MS, MS);
+	replay_ticks(2, 2 * MS, MS);
+	assert_int_equal(root()->period_ns, 10 * MS);
+	assert_int_equal(root()->gaps, 1);
+}
+
 static void a_clock_of_another_rhythm_is_not_taken(void **state)
 {
 	(void)state;
@@ -277,6 +290,8 @@ int main(void)
 						begin, end),
 		cmocka_unit_test_setup_teardown(a_deep_buffer_is_the_deadline, begin, end),
 		cmocka_unit_test_setup_teardown(a_clock_of_another_rhythm_is_not_taken, begin, end),
+		cmocka_unit_test_setup_teardown(
+			a_thread_that_wakes_with_its_backend_has_that_ones_gaps, begin, end),
 		cmocka_unit_test_setup_teardown(a_paused_stream_has_no_gap, begin, end),
 		cmocka_unit_test_teardown(the_calls_of_one_period_add_up_to_its_load, end),
 		cmocka_unit_test_teardown(a_given_period_stays, end),
