@@ -68,7 +68,8 @@ def test_a_changed_buffer_size_is_followed(app, attach):
     tracer.wait_for("changed from 5.3")
     (root,) = tracer.finish()["roots"]
     with timing():
-        assert root["period_ns"] == approx(1024e9 / RATE, rel=TOLERANCE)
+        assert [group["period_ns"] for group in root["periods"]] == approx(
+            [256e9 / RATE, 1024e9 / RATE], abs=1)
 
 
 @pytest.mark.timing
