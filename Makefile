@@ -12,7 +12,7 @@ ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 Q := $(if $(V),,@)
 say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-6s %s\n' '$(1)' '$@')
 
-PACKAGES := libbpf libdw libelf zlib
+PACKAGES := libbpf libdw libelf serd-0 zlib
 ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 ifneq ($(shell $(PKG_CONFIG) --print-errors --exists 'libbpf >= 1.1' $(PACKAGES) ncursesw && echo ok),ok)
 $(error a library is missing or too old: run `scripts/packages build`, and see docs/install.md)

@@ -44,6 +44,7 @@ enum frame_flag {
 	FRAME_HAS_RETURN_SITE = 8, /* its caller's return site is probed */
 	FRAME_MAY_LEAVE_UNSEEN = 16,
 	FRAME_HAS_ROWS = 32,
+	FRAME_HELD = 128, /* a root whose thread stops before it, for its return site's probe */
 };
 
 struct frame {
@@ -158,6 +159,7 @@ struct thread {
 	__u64 off_since, woken_at, call_start;
 	struct pace pace; /* of its latest root */
 	__u64 last_late_end, last_late_ns, mismatch_sp;
+	__u8 was_stopped;
 	__u8 slept_in_trap, took_sample;
 	__u8 awaits_hold, slept_in_hold;
 	__u64 tracer_at_last_call;

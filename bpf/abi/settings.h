@@ -13,6 +13,7 @@ struct settings {
 	__u8 audit_syscalls, audit_faults, whole_thread, events, full_samples;
 	__u8 uretprobe, follow_children, holds, sees_syscalls;
 	__u8 has_cycles, has_watch, names_threads, reads_arguments;
+	__u8 has_plugins;
 	__u8 whole_stacks; /* however long they take */
 };
 
@@ -43,6 +44,8 @@ enum callback_flag {
 	CALLS_RETURN_BYTES = 256,
 	CALLS_ARE_SCOPES = 512, /* the instance is the address of a name */
 	CALLS_INFER_PERIOD = 1024,
+	CALLS_ARE_PLUGINS = 1 << 20,	   /* an instance's address may be used again */
+	CALLS_AWAIT_RETURN_SITE = 1 << 21, /* a launched thread may be held for a new one */
 	CALLS_HAVE_NO_GAPS = 32768, /* but by a clock of their own: they come when there is work */
 };
 

@@ -54,6 +54,7 @@ struct site {
 	__u32 function_size;
 	__u16 callback;
 	__u8 role, flags, trap;
+	__u8 creates_instance; /* its first argument is the handle of a new plug-in */
 };
 
 /* The generation is that of the process for which the probe was made. */

@@ -131,6 +131,11 @@ int end_span(struct thread *thread, const struct site *site);
 int start_scope(struct thread *thread, const struct site *site, const struct hit *hit);
 int end_scope(struct thread *thread, const struct hit *hit);
 
+/* ---- plugins.bpf.c: a handle, with the count of instances that have had it in its upper bits ---- */
+
+__u64 create_instance(__u32 pid, __u64 handle);
+__u64 find_instance(__u32 pid, __u64 handle);
+
 /* ---- cycles.bpf.c ---- */
 
 /* True if the syscall is the wait between two cycles. */

@@ -1,6 +1,7 @@
 /* Frames that a function's entry and exit, or a span's two ends, open and close. */
 #include "calls/calls.h"
 #include "ring.h"
+#include "sched/holds.h"
 
 MAP(callers, HASH, struct caller_key, __u32, 4096, 0);
 
@@ -25,36 +26,55 @@ GLOBAL int keep_values(struct frame *frame, const struct hit *hit)
 	return 0;
 }
 
-/* Whether the caller's return site is probed. A new one is reported to user space, once. */
-GLOBAL int has_return_site(struct thread *thread, __u32 callback, __u64 address, __u32 flags)
+enum return_site_state {
+	SITE_UNPROBED,
+	SITE_PROBED,
+	SITE_AWAITED /* the thread will stop until it is probed */
+};
+
+/* A hold would make a real-time thread late, and any call around this one slow. */
+static __always_inline bool may_await_site(const struct thread *thread, __u32 flags)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return settings.holds && flags & CALLS_AWAIT_RETURN_SITE && flags & CALLS_LEAVE_UNSEEN &&
+	       !thread->depth && task->prio >= MAX_RT_PRIO;
+}
+
+/* Returns an enum return_site_state for the caller. A new one is reported to user space, once. */
+GLOBAL int check_return_site(struct thread *thread, __u32 callback, __u64 address, __u32 flags)
 {
 	struct caller_key key = { .return_address = address, .callback = callback };
 	struct caller_record *record;
 	__u32 *probed, no = 0, serial = ONCE(control.caller_serial);
 
 	if (!thread)
-		return false;
+		return SITE_UNPROBED;
 	key.tgid = thread->tgid;
 	key.generation = thread->generation;
 	probed = bpf_map_lookup_elem(&callers, &key);
 	if (probed && *probed) {
 		AT(thread->callers, callback) = (struct near_caller){ address, callback, serial };
-		return true;
+		return SITE_PROBED;
 	}
 	if (probed)
-		return false;
+		return SITE_UNPROBED;
 	if (bpf_map_update_elem(&callers, &key, &no, BPF_NOEXIST) &&
 	    !(flags & CALLS_NEED_RETURN_SITE))
-		return false;
+		return SITE_UNPROBED;
 	record = RESERVE(caller);
 	if (!record) {
 		bpf_map_delete_elem(&callers, &key);
-		return false;
+		return SITE_UNPROBED;
 	}
 	record->return_address = address;
 	record->callback = callback;
+	if (may_await_site(thread, flags)) {
+		submit_and_hold(&record->header);
+		return SITE_AWAITED;
+	}
 	submit(&record->header, AT_ONCE);
-	return false;
+	return SITE_UNPROBED;
 }
 
 static __always_inline bool had_return_site(struct thread *thread, __u32 callback, __u64 address)
@@ -122,9 +142,9 @@ GLOBAL int count_unframed(struct thread *thread, int parent, __u32 callback, __u
 
 GLOBAL int enter_function(struct thread *thread, const struct site *site, const struct hit *hit)
 {
-	__u64 position, address;
+	__u64 position, address, instance;
 	struct frame *frame;
-	int parent, index, probed = false;
+	int parent, index, probed = SITE_UNPROBED;
 	__u32 flags;
 
 	if (!thread || !site || !hit)
@@ -142,19 +162,24 @@ GLOBAL int enter_function(struct thread *thread, const struct site *site, const 
 	}
 	flags = ONCE(AT(control.callbacks, site->callback).flags);
 	if (flags & (CALLS_REPORT_CALLERS | CALLS_LEAVE_UNSEEN))
-		probed = had_return_site(thread, site->callback, address) ||
-			 has_return_site(thread, site->callback, address, flags);
+		probed = had_return_site(thread, site->callback, address)
+				 ? SITE_PROBED
+				 : check_return_site(thread, site->callback, address, flags);
+	instance = hit->args[VALUE_INSTANCE];
+	if (settings.has_plugins && flags & CALLS_ARE_PLUGINS)
+		instance = find_instance(thread->pid, instance);
 	if (!probed && flags & CALLS_NEED_RETURN_SITE)
-		return count_unframed(thread, parent, site->callback, hit->args[VALUE_INSTANCE]);
-	index = open_frame(thread, parent, site->callback, hit->args[VALUE_INSTANCE],
-			   FRAME_FUNCTION);
+		return count_unframed(thread, parent, site->callback, instance);
+	index = open_frame(thread, parent, site->callback, instance, FRAME_FUNCTION);
 	if (index < 0)
 		return 0;
 	frame = &AT(thread->frames, index);
 	frame->sp = position;
 	frame->return_address = address;
 	frame->owner = site->flags & SITE_GO ? REGISTER_GOROUTINE(user_registers()) : 0;
-	if (probed)
+	if (probed == SITE_AWAITED)
+		frame->flags |= FRAME_HAS_RETURN_SITE | FRAME_MAY_LEAVE_UNSEEN | FRAME_HELD;
+	else if (probed)
 		frame->flags |= FRAME_HAS_RETURN_SITE;
 	else if (flags & CALLS_LEAVE_UNSEEN)
 		frame->flags |= FRAME_MAY_LEAVE_UNSEEN;

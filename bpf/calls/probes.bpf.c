@@ -34,7 +34,7 @@ GLOBAL __u64 read_argument(const struct site_arg *arg)
 	return narrow(value, arg->size, arg->is_signed);
 }
 
-GLOBAL int send_arguments(const struct hit *hit)
+GLOBAL int send_arguments(const struct hit *hit, int creates_instance)
 {
 	struct arguments_record *record;
 
@@ -47,6 +47,8 @@ GLOBAL int send_arguments(const struct hit *hit)
 	}
 	record->site = hit->site;
 	__builtin_memcpy(record->args, hit->args, sizeof(hit->args));
+	if (settings.has_plugins && creates_instance)
+		record->args[0] = create_instance(record->header.pid, hit->args[0]);
 	submit_and_hold(&record->header);
 	return 0;
 }
@@ -193,7 +195,7 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 		break;
 	case ROLE_WATCH_ARGS:
 		if (USES(ROLE_WATCH_ARGS) && process_of(generation))
-			send_arguments(hit);
+			send_arguments(hit, site->creates_instance);
 		break;
 	case ROLE_WATCH_STACK:
 		if (USES(ROLE_WATCH_STACK) && process_of(generation))
@@ -220,7 +222,7 @@ int on_probe(struct pt_regs *regs)
 		for (int i = 0; i < SITE_ARGS; i++)
 			hit.args[i] = read_argument(&site->args[i]);
 	act(site, &hit, cookie >> 32);
-	if (settings.holds && USES(ROLE_WATCH_ARGS) && site->role == ROLE_WATCH_ARGS)
+	if (settings.holds && (site->role == ROLE_WATCH_ARGS || site->role == ROLE_ENTER))
 		call_catcher(regs);
 	return 0;
 }

@@ -10,6 +10,7 @@
 
 #include <bpf/bpf_tracing.h>
 
+#define STOPPED_STATES 0xc /* by a signal, or for a tracer */
 #define LONG_RUN_NS 100000
 #define LONG_BLOCK_NS 200000
 /* A wake-up can be traced just before the switch that it undoes. */
@@ -133,6 +134,8 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	thread->off.culprit.known = false;
 	thread->off.culprit.irq = 0;
 	thread->asleep = task_state != 0;
+	if (settings.holds)
+		thread->was_stopped = (task_state & STOPPED_STATES) != 0;
 	thread->slept_willingly = task_state & TASK_INTERRUPTIBLE;
 	if (settings.holds) {
 		thread->slept_in_hold =
@@ -223,6 +226,19 @@ static __always_inline __u64 end_sleep(struct thread *thread, __u64 now)
 	return woken;
 }
 
+/* The hold came before the call's first instruction, so the call begins only now. */
+static __always_inline void begin_held_call(struct thread *thread, __u64 now)
+{
+	struct frame *root = &thread->frames[0];
+
+	if (!settings.holds || !thread->was_stopped || !(root->flags & FRAME_HELD))
+		return;
+	root->flags &= ~(FRAME_HELD | FRAME_AFTER_WAKE);
+	root->usage = thread->usage;
+	root->start = thread->call_start = now;
+	forget_episodes(thread);
+}
+
 GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 {
 	__u32 here = bpf_get_smp_processor_id();
@@ -258,6 +274,7 @@ GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 			forget_episodes(thread);
 		thread->woke = true;
 	}
+	begin_held_call(thread, now);
 	end_run(thread);
 	return 0;
 }

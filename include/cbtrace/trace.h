@@ -94,6 +94,9 @@ void cbt_trace_free(struct cbt_trace *trace);
 /* Writes what `cbtrace list` prints. GLOB may be NULL. */
 int cbt_list(pid_t pid, const char *glob, FILE *out, struct cbt_error *error);
 
+/* The same for a program, a library or a plug-in that is not running. It needs no privilege. */
+int cbt_list_file(const char *path, const char *glob, FILE *out, struct cbt_error *error);
+
 /* Writes what `cbtrace doctor` prints; false if this machine cannot trace. */
 bool cbt_doctor(FILE *out);
 

@@ -207,6 +207,11 @@ bool module_is_foreign(const struct module *module)
 	return module->elf && !module->arch;
 }
 
+int module_root(const struct module *module)
+{
+	return module->root_fd;
+}
+
 bool module_is_go(const struct module *module)
 {
 	GElf_Shdr header;

@@ -24,6 +24,7 @@ const char *module_name(const struct module *module);	  /* the file name */
 const char *module_path(const struct module *module);	  /* as the target sees it */
 const char *module_build_id(const struct module *module); /* hex, or NULL */
 int module_fd(const struct module *module);		  /* -1 for the vDSO */
+int module_root(const struct module *module);		  /* the directory of its path, or -1 */
 bool module_is_go(const struct module *module);
 /* 32-bit code, or that of another architecture. */
 bool module_is_foreign(const struct module *module);

@@ -196,6 +196,28 @@ struct arg_location sites_argument(const struct module *module, const struct ent
 					       8LL * (index - registers->count) };
 }
 
+struct arg_location sites_stack_pointer(const struct module *module)
+{
+	const struct arch *arch = module->arch;
+
+	return arch ? (struct arg_location){ ARG_REGISTER, arch->pt_regs[arch->sp], .size = 8 }
+		    : (struct arg_location){ 0 };
+}
+
+struct arg_location sites_return_address(const struct module *module,
+					 const struct entry_site *entry)
+{
+	const struct arch *arch = module->arch;
+
+	if (!arch)
+		return (struct arg_location){ 0 };
+	if (arch->call_push)
+		return (struct arg_location){ ARG_MEMORY, arch->pt_regs[arch->sp], .size = 8,
+					      .value = entry->sp_delta };
+	return (struct arg_location){ ARG_REGISTER, arch->pt_regs[arch->return_address],
+				      .size = 8 };
+}
+
 static int collect_returns(const struct body *body, struct exit_sites *exits)
 {
 	for (size_t i = 0; i < body->part_count; i++) {

@@ -28,6 +28,10 @@ struct arg_location sites_argument(const struct module *module, const struct ent
 /* Where a C function's integer result is at one of its exit sites. */
 struct arg_location sites_result(const struct module *module);
 
+struct arg_location sites_stack_pointer(const struct module *module);
+struct arg_location sites_return_address(const struct module *module,
+					 const struct entry_site *entry);
+
 struct exit_sites {
 	/* Each ret of the function, its .cold part, and what it reaches by direct tail jumps. */
 	VEC(uint64_t) returns;

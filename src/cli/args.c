@@ -200,15 +200,19 @@ static int check_operands(struct args *args, struct cbt_error *error)
 {
 	const struct command *command = args->command;
 	const struct strings *operands = &args->operands;
+	/* A process takes the place of list's file. */
+	size_t most = command->max_operands - (command->bit == LIST && args->process);
 
-	if (operands->count > command->max_operands)
-		return fail_usage(error, "unexpected '%s'; usage: cbtrace %s",
-				  operands->items[command->max_operands], command->usage);
+	if (operands->count > most)
+		return fail_usage(error, "unexpected '%s'; usage: cbtrace %s", operands->items[most],
+				  command->usage);
 	if (operands->count < command->min_operands)
 		return fail_usage(error, "%s is missing; usage: cbtrace %s",
 				  command->bit == LAUNCH ? "the command" : "a file",
 				  command->usage);
-	if (command->bit & (ATTACH | TOP | LIST) && !args->process)
+	if (command->bit == LIST && !args->process && !operands->count)
+		return fail_usage(error, "name a process with -p PID|NAME, or a file");
+	if (command->bit & (ATTACH | TOP) && !args->process)
 		return fail_usage(error, "name a process with -p PID|NAME%s; see cbtrace --help",
 				  command->name ? "" : ", or a command after --");
 	for (size_t i = 0; command->bit == LAUNCH && i < operands->count; i++)

@@ -46,11 +46,12 @@ const struct command commands[] = {
 	{
 		.bit = LIST,
 		.name = "list",
-		.usage = "list -p PID|NAME [GLOB]",
-		.purpose = "show what -c accepts",
+		.usage = "list -p PID|NAME | FILE [GLOB]",
+		.purpose = "show what -c accepts, and a file's plug-ins",
 		.examples = "  sudo cbtrace list -p mixxx\n"
-			    "  sudo cbtrace list -p 4242 '*process*'\n",
-		.max_operands = 1,
+			    "  sudo cbtrace list -p 4242 '*process*'\n"
+			    "  cbtrace list /usr/lib/lv2/calf.lv2/calf.so '*reverb*'\n",
+		.max_operands = 2,
 		.run = list_command,
 	},
 	{

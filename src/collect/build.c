@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "collect/build_activity.h"
 #include "collect/build_calls.h"
+#include "collect/build_plugins.h"
 #include "collect/build_tree.h"
 #include "collect/incidents.h"
 #include "collect/nesting.h"
@@ -31,8 +32,11 @@ static enum finding_scope scope_of(struct builder *builder, const struct tally_k
 {
 	const struct node *node = &builder->snapshot->nodes.items[finding->node];
 	const struct known_stack *stack = stack_of(&builder->recording->stacks, key->stack);
+	const struct cbt_options *options = builder->recording->options;
 	bool by_waits = node->kind == NODE_CYCLE || node->kind == NODE_THREAD;
 
+	if (by_waits && options_want_plugins_only(options) && !options->whole_thread)
+		return SCOPE_FRAMEWORK;
 	if (key->between || (by_waits && stack_is_exiting(finding->stack)))
 		return SCOPE_BETWEEN;
 	if ((key->type == TALLY_SYSCALL || key->type == TALLY_LOCK ||
@@ -279,6 +283,7 @@ struct cbt_snapshot *build_snapshot(const struct recording *recording, struct cb
 	add_marks(&builder);
 	add_threads(&builder);
 	build_activity(&builder);
+	build_plugins(&builder);
 	add_losses(&builder);
 	snapshot_normalise(builder.snapshot);
 	namer_free(&builder.names);

@@ -56,6 +56,13 @@ const char *name_module(struct namer *namer, struct module *module)
 	return *name;
 }
 
+bool namer_has_module(const struct namer *namer, const struct module *module)
+{
+	const uintptr_t key = (uintptr_t)module;
+
+	return table_find(&namer->modules, &key, sizeof(key));
+}
+
 static size_t name_address(struct namer *namer, const struct code_address *code,
 			   struct stack_frame *frames)
 {

@@ -19,6 +19,7 @@ void *namer_check(struct namer *namer, void *item);
 #define NAMER_ADD(namer, vec) ((__typeof__((vec)->items + 0))namer_check(namer, VEC_ADD(vec)))
 
 const char *name_module(struct namer *namer, struct module *module);
+bool namer_has_module(const struct namer *namer, const struct module *module);
 const struct stack *name_stack(struct namer *namer, const struct known_stack *stack);
 /* Fills in the kind, name and detail. SITE is NULL for a syscall or a fault. */
 void name_finding(struct namer *namer, const struct tally_key *key, const struct site_facts *site,

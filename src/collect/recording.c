@@ -42,7 +42,8 @@ bool recording_choose_nodes(struct recording *recording, const struct plan *plan
 
 	find_shown(recording, run, ran);
 	recording->watched_forbidden = plan_watches_forbidden(plan);
-	return list_idle_roots(plan, ran, recording);
+	return list_idle_roots(plan, ran, recording) &&
+	       plugin_lists_copy(&recording->plugins, &plan->catalogue.lists);
 }
 
 void recording_free(struct recording *recording)
@@ -57,6 +58,7 @@ void recording_free(struct recording *recording)
 	VEC_FREE(&recording->backlogs);
 	VEC_FREE(&recording->open_calls);
 	VEC_FREE(&recording->stacks);
+	plugin_lists_free(&recording->plugins);
 	roster_free(&recording->roster);
 	VEC_FREE(&recording->warnings);
 	free(recording);

@@ -49,6 +49,7 @@ struct recording {
 	VEC(struct open_call_facts) open_calls;
 	struct stack_index stacks;
 	struct roster roster;
+	struct plugin_lists plugins;
 
 	/* The collector leaves these to its caller. */
 	struct module *executable;
@@ -56,7 +57,7 @@ struct recording {
 	VEC(const char *) warnings;
 };
 
-/* Fills in shown and idle_roots, once the rest is copied. False when out of memory. */
+/* Fills in shown, idle_roots and plugins, once the rest is copied. False when out of memory. */
 bool recording_choose_nodes(struct recording *recording, const struct plan *plan,
 			    const struct accumulator *run);
 void recording_free(struct recording *recording);

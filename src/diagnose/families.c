@@ -34,6 +34,7 @@ static bool (*const families[])(struct problem *problem, const struct stall *sta
 void inquiry_open(struct inquiry *inquiry, const struct cbt_snapshot *snapshot, struct texts *texts)
 {
 	*inquiry = (struct inquiry){ .snapshot = snapshot, .texts = texts };
+	plugin_samples_count(&inquiry->plugins, snapshot, texts);
 	VEC_EACH(thread, &snapshot->threads) {
 		const struct thread_info **slot =
 			table_get(&inquiry->threads, &thread->tid, sizeof(int), sizeof(void *));
@@ -47,6 +48,7 @@ void inquiry_open(struct inquiry *inquiry, const struct cbt_snapshot *snapshot, 
 void inquiry_close(struct inquiry *inquiry)
 {
 	table_free(&inquiry->threads);
+	table_free(&inquiry->plugins.counts);
 }
 
 struct stall stall_of(const struct inquiry *inquiry, const struct call *call)
@@ -140,6 +142,7 @@ struct problem explain_call(const struct inquiry *inquiry, const struct call *ca
 		evidence_text(&problem, "culprit", culprit_text(&stall));
 	ask_families(&problem, &stall);
 	suspect_denormals(&problem, &stall);
+	blame_plugin(&problem, &stall, &inquiry->plugins);
 	soften_policy_advice(&problem, &stall);
 	tell_of_demotion(&problem, &stall, call->start_ns + (int64_t)call->duration_ns);
 	return problem;

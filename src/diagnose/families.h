@@ -2,12 +2,13 @@
 #ifndef DIAGNOSE_FAMILIES_H
 #define DIAGNOSE_FAMILIES_H
 
-#include "diagnose/problem.h"
+#include "diagnose/plugins.h"
 
 /* What all stalls of one snapshot share. */
 struct inquiry {
 	const struct cbt_snapshot *snapshot;
 	struct texts *texts;
+	struct plugin_samples plugins;
 	struct table threads; /* from a tid to its const struct thread_info * */
 };
 

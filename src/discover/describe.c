@@ -50,7 +50,9 @@ static void describe(const struct framework_set *frameworks, FILE *out)
 	}
 	if (count > MAX_DESCRIBED)
 		fprintf(out, " and %zu more", count - MAX_DESCRIBED);
-	if (*separator)
+	if (!*separator && options_want_plugins_only(plan->options))
+		fputs("its plug-ins, once found", out);
+	if (*separator || options_want_plugins_only(plan->options))
 		return;
 	for (size_t i = 0; i < MAX_DESCRIBED && (spec = plan_unmatched_spec(plan, i)); i++) {
 		fprintf(out, "%s%.80s", separator, automatic ? "its callbacks" : spec->text);

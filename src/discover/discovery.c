@@ -1,8 +1,14 @@
 #include "discover/discovery.h"
 
+#include "base/clock.h"
 #include "discover/check.h"
 #include "discover/cycles.h"
 #include "discover/describe.h"
+#include "discover/plugins/search.h"
+
+/* For reading a host's memory: before the trace begins, and in each tick of it. */
+#define FIRST_LOOK_NS (3 * SECOND)
+#define LATER_LOOK_NS (30 * MILLISECOND)
 
 struct discovery {
 	struct plan *plan;
@@ -10,6 +16,7 @@ struct discovery {
 	struct framework_set frameworks;
 	struct thread_set threads;
 	struct cycle_search cycles;
+	struct plugin_search plugins;
 };
 
 struct plan_needs discovery_needs(const struct plan *plan)
@@ -17,6 +24,7 @@ struct plan_needs discovery_needs(const struct plan *plan)
 	struct plan_needs needs = plan_needs(plan);
 
 	frameworks_add_needs(plan->options, &needs);
+	plugins_add_needs(plan->options, &needs);
 	return needs;
 }
 
@@ -32,6 +40,7 @@ struct discovery *discovery_new(struct plan *plan, const struct process *process
 	discovery->plan = plan;
 	discovery->process = process;
 	frameworks_init(&discovery->frameworks, plan, process);
+	plugins_init(&discovery->plugins, plan, process);
 	threads_init(&discovery->threads, plan, process);
 	discovery->cycles = (struct cycle_search){ .threads = &discovery->threads,
 						   .frameworks = &discovery->frameworks,
@@ -48,6 +57,7 @@ void discovery_free(struct discovery *discovery)
 		return;
 	backlogs_free(&discovery->cycles.backlogs);
 	threads_free(&discovery->threads);
+	plugins_free(&discovery->plugins);
 	frameworks_free(&discovery->frameworks);
 	free(discovery);
 }
@@ -59,6 +69,7 @@ int discovery_add_modules(struct discovery *discovery, struct cbt_error *error)
 	int result = modules_match(discovery->plan, discovery->process, &fresh, error);
 
 	frameworks_add_modules(&discovery->frameworks);
+	plugins_add_modules(&discovery->plugins);
 	modules_finish(discovery->plan, &fresh);
 	return plan_commit(discovery->plan, error) ? -1 : result;
 }
@@ -94,6 +105,7 @@ bool discovery_wants_probe(const struct discovery *discovery, size_t probe)
 void discovery_saw_arguments(struct discovery *discovery, size_t probe, pid_t tid,
 			     const uint64_t args[PROBE_ARGS])
 {
+	plugin_hooks_saw(&discovery->plugins.hooks, probe, tid, args);
 	hooks_saw_arguments(&discovery->frameworks.hooks, probe, tid, args);
 	plan_commit(discovery->plan, NULL);
 }
@@ -113,8 +125,24 @@ void discovery_saw_stack(struct discovery *discovery, size_t probe, pid_t tid,
 	plan_commit(discovery->plan, NULL);
 }
 
+void discovery_saw_instance(struct discovery *discovery, int callback, uint64_t value)
+{
+	const struct callback seen = discovery->plan->callbacks.items[callback];
+
+	if (seen.is_plugin)
+		plugins_saw_instance(&discovery->plugins, &seen, value);
+	plan_commit(discovery->plan, NULL);
+}
+
+void discovery_tick(struct discovery *discovery)
+{
+	plugins_look(&discovery->plugins, LATER_LOOK_NS);
+	plan_commit(discovery->plan, NULL);
+}
+
 int discovery_check(struct discovery *discovery, struct cbt_error *error)
 {
+	plugins_take_first_look(&discovery->plugins, FIRST_LOOK_NS);
 	if (check_choices(&discovery->cycles, error))
 		return -1;
 	discovery->plan->announces = true;

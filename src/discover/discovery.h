@@ -53,6 +53,12 @@ void discovery_saw_arguments(struct discovery *discovery, size_t probe, pid_t ti
 void discovery_saw_stack(struct discovery *discovery, size_t probe, pid_t tid,
 			 const struct raw_stack *stack, uint64_t argument);
 
+/* A callback has had its first call with this instance. */
+void discovery_saw_instance(struct discovery *discovery, int callback, uint64_t value);
+
+/* For work that is spread over time. Call it often. */
+void discovery_tick(struct discovery *discovery);
+
 /*
  * After the first look at an attached process: fails, with the nearest names or a pointer to
  * `list`, if a spec or preset can never match. What may still come, such as a library, is a note.

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/usdt.h"
+#include "discover/plugins/list.h"
 #include "discover/threads.h"
 #include "discover/wait_pattern.h"
 #include "frameworks/framework.h"
@@ -19,7 +20,8 @@
 #define MAX_UNASKED 200
 
 struct listing {
-	const struct process *process;
+	const struct process *process; /* or NULL, for the one file */
+	struct module *file;
 	const char *library; /* of the glob, or NULL */
 	struct pattern pattern;
 	bool has_glob;
@@ -119,7 +121,7 @@ static size_t print_functions(const struct listing *listing, struct module *modu
 
 	for (size_t i = 0; i < count; i++)
 		listed += is_listed(listing, &symbols[i]);
-	if (listed && !listing->has_glob &&
+	if (listed && !listing->has_glob && listing->process &&
 	    (module != listing->process->executable || listed > MAX_UNASKED)) {
 		print_line(listing->out, "  %s:*  (%zu functions)", module_name(module), listed);
 		return listed;
@@ -172,7 +174,11 @@ static size_t print_section(const struct listing *listing, const char *title,
 	size_t listed = 0;
 
 	fprintf(listing->out, "\n%s:\n", title);
-	VEC_EACH(mapping, &process->mappings) {
+	if (!process)
+		listed = print(listing, listing->file);
+	for (size_t i = 0; process && i < process->mappings.count; i++) {
+		const struct mapping *mapping = &process->mappings.items[i];
+
 		if (mapping->gone || mapping->module == previous || module_fd(mapping->module) < 0)
 			continue;
 		previous = mapping->module;
@@ -184,6 +190,31 @@ static size_t print_section(const struct listing *listing, const char *title,
 	return listed;
 }
 
+/* The listing borrows from SPEC. */
+static void take_glob(struct listing *listing, const char *glob, struct spec *spec)
+{
+	bool is_function =
+		glob && spec_parse(spec, glob, false, NULL) == 0 && spec->kind == SPEC_FUNCTION;
+
+	listing->library = is_function ? spec->library : NULL;
+	if (glob)
+		pattern_init(&listing->pattern, is_function ? spec->name : glob);
+}
+
+int discovery_list_file(struct module *file, const char *glob, FILE *out, struct cbt_error *error)
+{
+	struct listing listing = { .file = file, .has_glob = glob != NULL, .out = out };
+	struct spec spec = { 0 };
+
+	if (!plugins_list(file, out))
+		return fail_memory(error);
+	take_glob(&listing, glob, &spec);
+	print_section(&listing, "Functions", print_functions);
+	print_section(&listing, "USDT probes", print_probes);
+	spec_free(&spec);
+	return 0;
+}
+
 int discovery_list(const struct process *process, const struct watch *watch, const char *glob,
 		   FILE *out, struct cbt_error *error)
 {
@@ -192,13 +223,7 @@ int discovery_list(const struct process *process, const struct watch *watch, con
 	size_t listed = 0;
 	int result;
 
-	if (glob) {
-		bool is_function =
-			spec_parse(&spec, glob, false, NULL) == 0 && spec.kind == SPEC_FUNCTION;
-
-		listing.library = is_function ? spec.library : NULL;
-		pattern_init(&listing.pattern, is_function ? spec.name : glob);
-	}
+	take_glob(&listing, glob, &spec);
 	result = print_threads(out, process, watch, error);
 	if (result == 0) {
 		listed = print_section(&listing, "Functions", print_functions);

@@ -9,4 +9,7 @@
 int discovery_list(const struct process *process, const struct watch *watch, const char *glob,
 		   FILE *out, struct cbt_error *error);
 
+/* The same for a file that is not running, with its plug-ins in place of threads. */
+int discovery_list_file(struct module *file, const char *glob, FILE *out, struct cbt_error *error);
+
 #endif

@@ -11,7 +11,8 @@
 	ROW(alsa)                                                                                  \
 	ROW(pulseaudio)                                                                            \
 	ROW(jack)                                                                                  \
-	ROW(pipewire)
+	ROW(pipewire)                                                                              \
+	ROW(plugins)
 
 #define DECLARE(name) extern const struct framework framework_##name;
 #define POINT_AT(name) &framework_##name,
@@ -44,7 +45,7 @@ const struct framework *framework_of_preset(const char *name)
 
 bool module_name_starts(const struct module *module, const char *start)
 {
-	return module && strncmp(module_name(module), start, strlen(start)) == 0;
+	return module && start && strncmp(module_name(module), start, strlen(start)) == 0;
 }
 
 const struct framework *framework_of_module(const struct module *module)

@@ -91,6 +91,25 @@ static void merge_modules(struct merge *merge)
 	table_free(&builds);
 }
 
+/* After the modules: a build that both have has its code already. */
+static void merge_plugin_code(struct merge *merge)
+{
+	struct table known = { 0 };
+
+	VEC_EACH(code, &merge->into->plugin_code)
+		merge->into->out_of_memory |= !table_get(&known, code, offsetof(struct plugin_code, plugin), 1);
+	VEC_EACH(original, &merge->from->plugin_code) {
+		const char **renamed = table_find(&merge->renamed, &original->module, sizeof(char *));
+		struct plugin_code code = *original;
+
+		code.module = renamed ? *renamed : snapshot_text(merge->into, code.module);
+		code.plugin = snapshot_plugin(merge->into, code.plugin);
+		if (!table_find(&known, &code, offsetof(struct plugin_code, plugin)))
+			APPEND(merge, &merge->into->plugin_code, &code);
+	}
+	table_free(&known);
+}
+
 static void merge_findings(struct merge *merge)
 {
 	VEC_EACH(original, &merge->from->findings) {
@@ -335,6 +354,7 @@ int snapshot_merge(struct cbt_snapshot *into, const struct cbt_snapshot *from,
 	if (!result) {
 		merge_header(into, from);
 		merge_modules(&merge);
+		merge_plugin_code(&merge);
 		merge_findings(&merge);
 		merge_timeline(&merge);
 		merge_threads_and_stages(&merge);

@@ -64,6 +64,7 @@ void snapshot_free(struct cbt_snapshot *snapshot)
 		VEC_FREE(&stage->values);
 	free(snapshot->processes.items);
 	free(snapshot->modules.items);
+	free(snapshot->plugin_code.items);
 	free(snapshot->nodes.items);
 	free(snapshot->findings.items);
 	free(snapshot->samples.items);

@@ -81,6 +81,13 @@ struct module_info {
 	const char *path, *build_id;
 };
 
+/* Code that only one plug-in, or the plug-ins of one file, can have run. */
+struct plugin_code {
+	const char *module;
+	uint64_t start, size; /* a process function; both 0 for the whole module */
+	struct plugin plugin; /* with no instance; a file of several has the file's name, and no id */
+};
+
 struct stack_frame {
 	const char *function; /* demangled, without parameters */
 	const char *module, *file;
@@ -272,6 +279,7 @@ struct cbt_snapshot {
 	size_t keep_late;	   /* the limit on late_calls */
 	VEC(struct process_info) processes;
 	VEC(struct module_info) modules;
+	VEC(struct plugin_code) plugin_code;
 	VEC(struct node) nodes; /* a callback that never ran is a root with no calls */
 	VEC(struct finding) findings;
 	VEC(struct sample) samples;

@@ -50,6 +50,7 @@ struct callback {
 	bool never_periodic; /* infer no period: it is driven by events */
 	bool optional;	     /* chosen by us: leave it out of reports if it never runs */
 	bool named;	     /* by its very name or address, and no glob */
+	bool is_plugin;	     /* a process function: the catalogue names its instances */
 	bool withdrawn;	     /* its probes have been taken out of a process */
 	bool is_spare;	     /* kept for a thread name that is still to come */
 	struct arg_choice key, client, bytes;

@@ -37,6 +37,7 @@ static int complete(struct plan *plan, const struct timed_function *function,
 		callback->name_instance = more->name_instance;
 		callback->period_of_name = more->period_of_name;
 	}
+	callback->is_plugin |= more->is_plugin && !callback->instance.index;
 	callback->never_periodic |= more->never_periodic;
 	return probe_take_arguments(entry, callback, error) ? -1 : index;
 }

@@ -12,6 +12,12 @@ bool options_have_preset(const struct cbt_options *options, const char *preset)
 	return false;
 }
 
+bool options_want_plugins_only(const struct cbt_options *options)
+{
+	return !options->specs.count && options->presets.count == 1 &&
+	       options_have_preset(options, PLUGINS_PRESET);
+}
+
 bool options_add_preset(struct cbt_options *options, const char *preset)
 {
 	const char **added;

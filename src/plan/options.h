@@ -60,6 +60,11 @@ void options_free(struct cbt_options *options);
 bool options_add_preset(struct cbt_options *options, const char *preset);
 bool options_add_debug_dir(struct cbt_options *options, const char *path);
 
+#define PLUGINS_PRESET "plugins"
+
+/* Nothing but plug-ins was asked for, so their host is only the framework around them. */
+bool options_want_plugins_only(const struct cbt_options *options);
+
 bool options_have_preset(const struct cbt_options *options, const char *preset);
 
 /* Neither -c nor --preset: we choose. */

@@ -111,7 +111,7 @@ int plan_add_probe(struct plan *plan, const struct probe *probe, struct cbt_erro
 int plan_commit(struct plan *plan, struct cbt_error *error)
 {
 	plan->committed = plan->callbacks.count;
-	return plan->out_of_memory ? fail_memory(error) : 0;
+	return plan->out_of_memory || plan->catalogue.out_of_memory ? fail_memory(error) : 0;
 }
 
 static void add_match(struct plan *plan, struct spec_match match)
@@ -164,6 +164,8 @@ void plan_free(struct plan *plan)
 	table_free(&plan->modules);
 	table_free(&plan->symbols);
 	table_free(&plan->functions);
+	table_free(&plan->plugin_hooks);
+	catalogue_free(&plan->catalogue);
 	table_free(&plan->probe_indexes);
 	table_free(&plan->texts);
 	table_free(&plan->said);

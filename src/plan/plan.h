@@ -16,6 +16,7 @@
 #include "base/meter.h"
 #include "base/table.h"
 #include "plan/probe.h"
+#include "plugins/catalogue.h"
 
 #define PLAN_MAX_CALLBACKS 1024
 #define PLAN_MAX_PROBES 16384
@@ -67,6 +68,10 @@ struct plan {
 	VEC(struct lease) leases;	/* leases.c's */
 	struct table modules, symbols;	/* modules.c's */
 	struct table functions;		/* functions.c's */
+	struct table plugin_hooks;	/* discover/plugins/hooks.c's */
+	struct catalogue catalogue;
+	size_t missed_plugins; /* how often one could not be probed; the tracer sets it to 0 */
+	bool targets_wait;     /* for our probes, at new code and at each hook: they were launched */
 	struct table probe_indexes, texts, said;
 	size_t committed; /* so many callbacks are in the tracer's hands, and keep their settings */
 	bool announces;	  /* the user was told what is traced, so say what joins */

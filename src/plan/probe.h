@@ -39,11 +39,15 @@ struct probe {
 	int callback; /* or NO_CALLBACK */
 	const char *name;
 	struct arg_location args[PROBE_ARGS];
+	bool lasts;	       /* a hook that every process wants, and none gives up */
+	bool creates_instance; /* a hook whose first argument is the handle of a new plug-in */
 };
 
+/* One that each process asks for by itself. */
 static inline bool probe_is_hook(const struct probe *probe)
 {
-	return probe->role == PROBE_WATCH_ARGS || probe->role == PROBE_WATCH_STACK;
+	return !probe->lasts &&
+	       (probe->role == PROBE_WATCH_ARGS || probe->role == PROBE_WATCH_STACK);
 }
 
 static inline bool probe_is_audit(const struct probe *probe)

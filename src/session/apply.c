@@ -97,6 +97,8 @@ static void apply_callback(struct applier *applier, int index)
 		.pace = first_pace(callback),
 		.flags = (callback->tail_jumps ? CALLS_TAIL_JUMP : 0) |
 			 (unseen ? CALLS_LEAVE_UNSEEN : 0) |
+			 (!callback->optional || callback->is_plugin ? CALLS_AWAIT_RETURN_SITE : 0) |
+			 (callback->is_plugin ? CALLS_ARE_PLUGINS : 0) |
 			 (callback->bytes.is_result ? CALLS_RETURN_BYTES : 0) |
 			 (callback->kind == CALLBACK_SCOPE ? CALLS_ARE_SCOPES : 0) |
 			 (callback->paced_by ? CALLS_HAVE_NO_GAPS : 0) |
@@ -122,6 +124,7 @@ static struct site site_for(const struct probe *probe)
 		.role = role_for(probe->role),
 		.callback = probe->callback,
 		.sp_delta = (int32_t)probe->site.sp_delta,
+		.creates_instance = probe->creates_instance,
 		.function_size = probe->site.function_size,
 		.flags = (probe->site.reentered ? SITE_REENTERED : 0) |
 			 (probe->site.jumps_back ? SITE_JUMPS_BACK : 0) |
@@ -195,6 +198,7 @@ static int apply_probe(struct applier *applier, int index, struct cbt_error *err
 		.semaphore_offset = probe->semaphore_offset,
 		.callback = probe->callback,
 		.probe = index,
+		.is_hook = probe_is_hook(probe),
 	};
 
 	if ((probe->role == PROBE_RETURN && (uretprobe || has_twin(plan, probe, PROBE_ENTER))) ||
@@ -256,6 +260,8 @@ int apply_plan(struct applier *applier, struct cbt_error *error)
 	int result = 0;
 
 	apply_notes(applier);
+	collector_add_loss(applier->services->collector, LOST_PROBES, plan->missed_plugins);
+	plan->missed_plugins = 0;
 	while (applier->callbacks < plan->callbacks.count)
 		apply_callback(applier, (int)applier->callbacks++);
 	if (applier->services->needs.roles)

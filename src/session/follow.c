@@ -203,6 +203,7 @@ void follow_tick(struct follower *follower, bool polls_code)
 	EACH_LIVE_TARGET(target, targets) {
 		if (target->ticks++ % TICKS_PER_SECOND == 0 || target->ticks_to_recheck)
 			look_at_threads(follower, target);
+		discovery_tick(target->discovery);
 		if (target->ticks_to_recheck)
 			target->ticks_to_recheck--;
 		if (polls_code && target->code_size != process_code_size(target->process)) {

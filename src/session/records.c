@@ -87,6 +87,8 @@ static void on_instance(const struct recipients *to, const struct instance_recor
 	if (*name)
 		collector_name_instance(to->services->collector, record->header.pid,
 					record->instance, name);
+	if (target && !target->exited)
+		discovery_saw_instance(target->discovery, (int)record->callback, record->instance);
 }
 
 static void on_scope_period(const struct recipients *to, const struct scope_period_record *record)

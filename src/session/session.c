@@ -123,6 +123,7 @@ static int prepare(struct session *session, const struct cbt_options *options, p
 	if (!session->meter)
 		return fail(error, "cannot start a thread: %m");
 	module_set_use_meter(services->modules, session->meter);
+	services->plan->targets_wait = services->flags & CBT_START_LAUNCHED;
 	services->needs = discovery_needs(services->plan);
 	services->collector =
 		collector_new(services->plan, &drain_callbacks, &session->drain, this_moment());

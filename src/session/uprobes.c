@@ -134,18 +134,13 @@ static bool closes_calls(const struct placed_site *site)
 	return is_exit(site) || site->role == ROLE_END || site->role == ROLE_SCOPE_END;
 }
 
-static bool is_hook(const struct placed_site *site)
-{
-	return site->role == ROLE_WATCH_STACK || site->role == ROLE_WATCH_ARGS;
-}
-
 static bool is_wanted_in(const struct target *target, const struct placed_site *site)
 {
 	if (site->unasked &&
 	    target->withdrawn >= (closes_calls(site) ? WITHDRAWN_ALL : WITHDRAWN_ENTRIES))
 		return false;
 	return site->wanted &&
-	       (!is_hook(site) || discovery_wants_probe(target->discovery, site->probe));
+	       (!site->is_hook || discovery_wants_probe(target->discovery, site->probe));
 }
 
 /*
@@ -156,8 +151,8 @@ static bool may_share_link(const struct placed_site *one, const struct placed_si
 {
 	return one->module == other->module && one->on_return == other->on_return &&
 	       is_exit(one) == is_exit(other) && one->unasked == other->unasked &&
-	       (!one->unasked || closes_calls(one) == closes_calls(other)) && !is_hook(one) &&
-	       !is_hook(other);
+	       (!one->unasked || closes_calls(one) == closes_calls(other)) && !one->is_hook &&
+	       !other->is_hook;
 }
 
 static bool maps(const struct target *target, const struct module *module)

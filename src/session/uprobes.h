@@ -12,6 +12,7 @@ struct placed_site {
 	enum role role;
 	int callback, probe; /* in the plan, or -1 */
 	bool wanted, on_return;
+	bool is_hook; /* each process asks for it by itself */
 	bool unasked; /* we chose it, and may withdraw it */
 };
 

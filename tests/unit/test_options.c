@@ -82,7 +82,7 @@ static void bad_values_name_the_remedy(void **state)
 		{ "a..b", "bytes", "ret", "returns nothing" },
 		{ NULL, "audit", "none,alloc", "all or none" },
 		{ NULL, "audit", "", "all or none" },
-		{ NULL, "preset", "alsa", "give obs, lws, portaudio, jack or pipewire" },
+		{ NULL, "preset", "alsa", "give obs, lws, portaudio, jack, pipewire or plugins" },
 		{ NULL, "keep-late", "1001", "0 to 1000" },
 		{ NULL, "skip", "-1", "whole number" },
 		{ NULL, "exit", "fast", "uretprobe" },

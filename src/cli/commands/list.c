@@ -2,13 +2,21 @@
 
 #include "cli/message.h"
 
+static int list(const struct args *args, struct cbt_error *error)
+{
+	size_t place = args->process ? 0 : 1;
+	const char *glob = args->operands.count > place ? args->operands.items[place] : NULL;
+	pid_t pid;
+
+	if (!args->process)
+		return cbt_list_file(args->operands.items[0], glob, stdout, error);
+	pid = cbt_find_process(args->process, error);
+	return pid < 0 ? -1 : cbt_list(pid, glob, stdout, error);
+}
+
 int list_command(struct args *args)
 {
-	const char *glob = args->operands.count ? args->operands.items[0] : NULL;
 	struct cbt_error error;
-	pid_t pid = cbt_find_process(args->process, &error);
 
-	if (pid < 0 || (cbt_list(pid, glob, stdout, &error) && !ferror(stdout)))
-		return say_error(&error);
-	return flush_stdout();
+	return list(args, &error) && !ferror(stdout) ? say_error(&error) : flush_stdout();
 }

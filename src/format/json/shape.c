@@ -153,6 +153,18 @@ static const struct field plugin_fields[] = {
 static const struct shape plugin_shape = SHAPE(plugin_fields, FLAT);
 
 #undef OWNER
+#define OWNER struct plugin_code
+static const struct field plugin_code_fields[] = {
+	{ MEMBER(module, NAME) },
+	{ MEMBER(start, WIDE) },
+	{ MEMBER(size, WIDE) },
+	{ AS("format", plugin.format, NAME) },
+	{ AS("id", plugin.id, TEXT) },
+	{ AS("name", plugin.name, NAME) },
+};
+static const struct shape plugin_code_shape = SHAPE(plugin_code_fields, FLAT);
+
+#undef OWNER
 #define OWNER struct node
 static const struct field node_fields[] = {
 	{ MEMBER(id, NODE) },
@@ -511,6 +523,7 @@ static const struct field snapshot_fields[] = {
 	{ MEMBER(activity, LIST), .shape = &activity_shape },
 	{ MEMBER(stages, LIST), .shape = &stage_shape },
 	{ MEMBER(modules, LIST), .shape = &module_shape },
+	{ MEMBER(plugin_code, LIST), .shape = &plugin_code_shape },
 	{ WHOLE("roots", ROOTS) },
 	{ MEMBER(findings, LIST), .shape = &finding_shape },
 	{ MEMBER(samples, LIST), .shape = &sample_shape },

@@ -1,6 +1,7 @@
 #include "format/text/summary.h"
 
 #include "format/text/notes.h"
+#include "format/text/plugins.h"
 #include "format/text/samples.h"
 #include "model/totals.h"
 
@@ -204,7 +205,8 @@ static void write_roots(struct page *page)
 
 	page->out_of_memory |= !totals_build(&totals, page->snapshot, true);
 	CHILD_EACH(root, page->snapshot, NO_NODE) {
-		if (node_count(root)) {
+		/* A plug-in has its row in their table. */
+		if (node_count(root) && !root->plugin.format) {
 			count = rank(best, count, MAX_ROOTS, root);
 			active++;
 		}
@@ -216,6 +218,7 @@ static void write_roots(struct page *page)
 		page_line(page, TONE_PLAIN, "And %s with less time, which -f stats shows.",
 			  counted(active - count, "callback").text);
 	}
+	write_plugins(page);
 	write_idle(page);
 	VEC_FREE(&totals);
 }

@@ -1,0 +1,10 @@
+/* The summary's table by plug-in. */
+#ifndef FORMAT_TEXT_PLUGINS_H
+#define FORMAT_TEXT_PLUGINS_H
+
+#include "format/text/page.h"
+
+/* Nothing if no plug-in was seen. */
+void write_plugins(struct page *page);
+
+#endif
