@@ -197,7 +197,7 @@ static void review_problems(const struct inquiry *inquiry, struct miss **by_star
 	free(lists);
 }
 
-static void add_misses(const struct inquiry *inquiry, problem_list *problems, const char **advice)
+static void add_misses(const struct inquiry *inquiry, problem_list *problems, struct call_verdict *calls)
 {
 	const struct cbt_snapshot *snapshot = inquiry->snapshot;
 	size_t count = snapshot->late_calls.count;
@@ -224,7 +224,7 @@ static void add_misses(const struct inquiry *inquiry, problem_list *problems, co
 		struct problem *problem = &problems->items[origin_of(&misses[i])->problem];
 
 		++*(misses[i].call->cause == CAUSE_GAP ? &problem->gaps : &problem->late_calls);
-		advice[i] = problem->advice;
+		calls[i] = (struct call_verdict){ problem->kind, problem->blame.name, problem->advice };
 	}
 out:
 	free(misses);
@@ -280,9 +280,9 @@ static void add_unkept(const struct inquiry *inquiry, problem_list *problems)
 	problem_append(problems, &problem, inquiry->texts);
 }
 
-void find_problems(const struct inquiry *inquiry, problem_list *problems, const char **advice)
+void find_problems(const struct inquiry *inquiry, problem_list *problems, struct call_verdict *calls)
 {
-	add_misses(inquiry, problems, advice);
+	add_misses(inquiry, problems, calls);
 	find_stuck_calls(inquiry, true, problems);
 	find_dominant(problems);
 	VEC_SORT(problems, compare_problems);

@@ -5,9 +5,9 @@
 #include "diagnose/families.h"
 
 /*
- * Fills PROBLEMS, the one that explains most first, and ADVICE, which has room for each of the
+ * Fills PROBLEMS, the one that explains most first, and CALLS, which has room for each of the
  * snapshot's late calls.
  */
-void find_problems(const struct inquiry *inquiry, problem_list *problems, const char **advice);
+void find_problems(const struct inquiry *inquiry, problem_list *problems, struct call_verdict *calls);
 
 #endif

@@ -51,6 +51,11 @@ struct problem {
 
 typedef VEC(struct problem) problem_list;
 
+/* What the verdict says of one late call: the words of the problem that it belongs to. */
+struct call_verdict {
+	const char *kind, *blame, *advice;
+};
+
 /* What a family of problems is asked to explain, and what it may consult. */
 struct stall {
 	const struct cbt_snapshot *snapshot;

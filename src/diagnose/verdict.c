@@ -24,13 +24,13 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 	struct inquiry inquiry;
 
 	verdict->status = STATUS_UNKNOWN;
-	verdict->advice = calloc(snapshot->late_calls.count + 1, sizeof(char *));
-	if (!verdict->advice)
+	verdict->calls = calloc(snapshot->late_calls.count + 1, sizeof(*verdict->calls));
+	if (!verdict->calls)
 		return false;
 	coverage_build(&verdict->coverage, snapshot, &verdict->texts);
 	if (snapshot->origin == ORIGIN_TRACE) {
 		inquiry_open(&inquiry, snapshot, &verdict->texts);
-		find_problems(&inquiry, &verdict->problems, verdict->advice);
+		find_problems(&inquiry, &verdict->problems, verdict->calls);
 		add_kills(snapshot, &verdict->texts, &verdict->problems);
 		find_risks(&inquiry, &verdict->coverage, &verdict->problems, &verdict->risks);
 		find_thread_troubles(&inquiry, verdict);
@@ -60,6 +60,6 @@ void verdict_free(struct verdict *verdict)
 	VEC_FREE(&verdict->risks);
 	VEC_FREE(&verdict->glitch_summaries);
 	coverage_free(&verdict->coverage);
-	free(verdict->advice);
+	free(verdict->calls);
 	table_free(&verdict->texts.table);
 }

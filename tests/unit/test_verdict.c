@@ -268,7 +268,8 @@ static void one_stall_in_a_chain_of_threads_is_one_problem(void **state)
 	assert_int_equal(verdict.problems.count, 1);
 	assert_int_equal(first.count, 1);
 	assert_int_equal(first.gaps, 2);
-	assert_ptr_equal(verdict.advice[1], first.advice);
+	assert_ptr_equal(verdict.calls[1].advice, first.advice);
+	assert_ptr_equal(verdict.calls[1].blame, first.blame.name);
 }
 
 static void a_late_child_and_its_late_parent_count_once(void **state)

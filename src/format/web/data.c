@@ -99,7 +99,7 @@ static void write_spans(struct emitter *json, const struct call *call)
 }
 
 static void write_call(struct emitter *json, const struct cbt_snapshot *snapshot,
-		       const struct call *call, const char *advice)
+		       const struct call *call, struct call_verdict verdict)
 {
 	emit_object_item(json, NULL);
 	emit_signed_item(json, "node", call->node);
@@ -112,7 +112,9 @@ static void write_call(struct emitter *json, const struct cbt_snapshot *snapshot
 	write_breakdown(json, call);
 	emit_text_item(json, "headline", call_headline(snapshot, call).text);
 	emit_text_item(json, "explanation", call_explanation(snapshot, call).text);
-	emit_text_item(json, "advice", advice);
+	emit_text_item(json, "kind", verdict.kind);
+	emit_text_item(json, "blame", verdict.blame);
+	emit_text_item(json, "advice", verdict.advice);
 	emit_text_item(json, "detail", call->detail);
 	emit_signed_item(json, "episodeStart", call->episode_start_ns);
 	emit_unsigned_item(json, "episode", call->episode_ns);
@@ -122,7 +124,6 @@ static void write_call(struct emitter *json, const struct cbt_snapshot *snapshot
 	else
 		emit_null_item(json, "culprit");
 	data_stack(json, "culpritStack", call->culprit_stack);
-	emit_bool_item(json, "inversion", call->priority_inversion);
 	write_chain(json, snapshot, call);
 	write_hot_spots(json, call);
 	write_spans(json, call);
@@ -130,11 +131,11 @@ static void write_call(struct emitter *json, const struct cbt_snapshot *snapshot
 }
 
 static void write_calls(struct emitter *json, const char *key, const struct cbt_snapshot *snapshot,
-			const struct call *calls, size_t count, const char *const *advice)
+			const struct call *calls, size_t count, const struct call_verdict *verdicts)
 {
 	emit_array_item(json, key);
 	for (size_t i = 0; i < count && i < DATA_MAX_CALLS; i++)
-		write_call(json, snapshot, &calls[i], advice ? advice[i] : NULL);
+		write_call(json, snapshot, &calls[i], verdicts ? verdicts[i] : (struct call_verdict){ 0 });
 	emit_close(json, ']');
 }
 
@@ -143,7 +144,7 @@ static void write_events(struct emitter *json, const struct cbt_snapshot *snapsh
 {
 	emit_object_item(json, "events");
 	write_calls(json, "late", snapshot, snapshot->late_calls.items, snapshot->late_calls.count,
-		    verdict->advice);
+		    verdict->calls);
 	write_calls(json, "slowest", snapshot, snapshot->slowest_calls.items,
 		    snapshot->slowest_calls.count, NULL);
 	emit_unsigned_item(json, "missed", snapshot_misses(snapshot));

@@ -1,6 +1,6 @@
 // The recorded calls: late, slowest and in flight.
 import { fold, foldList, html, legend, meter, note, showMore, showSection } from './dom.js';
-import { stackView, tag } from './dom.js';
+import { stackView } from './dom.js';
 import { count, greatest, moment, percent, sum, time } from './units.js';
 import { culpritName, timeline } from './timeline.js';
 
@@ -43,20 +43,22 @@ function callBody(call, data, isLate) {
     call.spansCut && note('The earliest events of this call were not kept.'),
     html('div', { class: 'columns' },
       titledStack(`Thread ${call.tid}${call.detail ? `, in ${call.detail}` : ''}`, call.stack),
-      call.culprit && titledStack(`Culprit: ${culpritName(call.culprit)}, thread ` +
+      call.culprit && titledStack(`${culpritName(call.culprit)}, thread ` +
         `${call.culprit.tid} of process ${call.culprit.pid}`, call.culpritStack),
       hotSpotStacks(call)),
     chainView(call.chain));
 }
+
+// Whoever woke a late call or had its core may be a bystander, so only the verdict names anyone.
+const causeText = (call) => (call.kind ? [call.kind, call.blame].filter(Boolean).join(': ')
+  : [call.cause, call.detail].filter(Boolean).join(' in '));
 
 function callList(calls, data, isLate) {
   const longest = greatest(calls, (call) => call.duration) || 1;
   const folds = calls.map((call) => fold([
     moment(call.start), data.nodes[call.node].label, time(call.duration),
     meter(call.breakdown.map(([cause, ns]) => [cause, ns / longest])),
-    [html('i', { class: `swatch ${call.cause}` }), call.cause, call.detail && ` in ${call.detail}`,
-      call.culprit && `, by ${culpritName(call.culprit)}`,
-      call.inversion && tag('priority inversion', 'bad')],
+    [html('i', { class: `swatch ${call.cause}` }), causeText(call)],
   ], () => callBody(call, data, isLate)));
   calls.forEach((call, index) => foldOfCall.set(call, folds[index]));
   folds[0].open = isLate || !data.events.late.length;

@@ -6,7 +6,7 @@ const LANES = { left: 84, top: 18, row: 20, axis: 22 };
 const LANE_KINDS = [
   ['callbacks', ['call']], ['kernel', ['syscall', 'fault']],
   ['not running', ['wakeup', 'blocked', 'preempted']], ['interrupts', ['irq']],
-  ['gap', ['gap']], ['culprit', ['culprit']],
+  ['gap', ['gap']], ['other thread', ['culprit']],
 ];
 
 export const culpritName = (thread) => `${thread.comm ?? 'thread'} (${[
