@@ -1,5 +1,6 @@
 #include "diagnose/computing.h"
 
+#include "diagnose/chain/links.h"
 #include "diagnose/purpose.h"
 
 #include <sys/param.h>
@@ -103,8 +104,29 @@ void blame_slow_callback(struct problem *problem, const struct stall *stall, boo
 	problem->blame.module = problem->blame.module ?: slow->module;
 }
 
+/* It needs its samples: a hypervisor's theft looks like running too. */
+static bool explain_busy_gap(struct problem *problem, const struct stall *stall)
+{
+	const struct call *call = stall->call;
+	const struct wait_link *own = call->chain.items;
+	uint64_t sampled;
+
+	if (!call->chain.count || own->state != LINK_RUNNING)
+		return false;
+	sampled = own->samples * (stall->snapshot->sample_period_ns ?: USUAL_SAMPLE_NS);
+	if (sampled < own->ns[LINK_RUNNING] / 2)
+		return false;
+	blame_thread(problem, &own->thread, own->stack);
+	problem->advice = "Move that work to another thread. To see what it is, time the whole loop (-c cycle:TID).";
+	return problem_is(problem, stall, "slow_code",
+			  "%s was not called in time: between two calls, its thread %s.",
+			  stall->name, link_deed(stall->snapshot, call, 0).text);
+}
+
 bool explain_computing(struct problem *problem, const struct stall *stall)
 {
+	if (stall->call->cause == CAUSE_GAP)
+		return explain_busy_gap(problem, stall);
 	if (stall->call->cause != CAUSE_CPU)
 		return false;
 	if (lacks_samples(problem, stall))

@@ -196,6 +196,9 @@ struct long_text call_explanation(const struct cbt_snapshot *snapshot, const str
 			add_holder(&text, snapshot, call);
 			break;
 		}
+		if (call->chain.count && call->chain.items->state == LINK_RUNNING)
+			return long_text("Its thread %s between calls.",
+					 link_deed(snapshot, call, 0).text);
 		if (!call->detail && !call->woken_by && !call->has_culprit)
 			return long_text(
 				"No long wait was seen: its thread was busy between calls, "

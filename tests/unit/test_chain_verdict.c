@@ -118,6 +118,19 @@ static void a_probe_behind_a_fork_is_blamed_unless_the_call_faults_anyway(void *
 	assert_first("tracer: cbtrace");
 }
 
+static void a_gap_that_was_spent_running_is_slow_code_if_it_was_sampled(void **state)
+{
+	struct wait_link *own = begin(CAUSE_GAP, "clock_nanosleep", NULL);
+
+	(void)state;
+	own->state = LINK_RUNNING;
+	own->ns[LINK_RUNNING] = 29 * MS;
+	own->ns[LINK_ASLEEP] = MS;
+	assert_first("unexplained: -");
+	own->samples = 5;
+	assert_first("slow_code: dsp");
+}
+
 static void timed_slices_are_a_lock_unless_the_other_was_asked_to_work(void **state)
 {
 	(void)state;
@@ -220,6 +233,7 @@ int main(void)
 		TEST(a_holder_without_a_core_is_the_schedulers_unless_its_work_is_too_long),
 		TEST(no_priority_helps_a_worker_whose_work_outlasts_the_deadline),
 		TEST(a_probe_behind_a_fork_is_blamed_unless_the_call_faults_anyway),
+		TEST(a_gap_that_was_spent_running_is_slow_code_if_it_was_sampled),
 		TEST(timed_slices_are_a_lock_unless_the_other_was_asked_to_work),
 		TEST(a_gap_is_followed_to_its_cause_or_said_to_be_outside),
 		TEST(a_chain_about_a_small_part_of_the_stall_is_not_used),

@@ -360,7 +360,8 @@ static void follow(struct walk *walk, struct raw_chain *chain)
 
 	load_thread(walk, thread);
 	link = add_link(walk, chain, thread, &walk->lost->who);
-	link->state = walk->lost->state ?: longest_state(link, LINK_READY);
+	if (!walk->lost->is_gap)
+		link->state = walk->lost->state ?: longest_state(link, LINK_READY);
 	if (!link->ns[link->state]) {
 		chain->count = 0;
 		return;

@@ -31,6 +31,7 @@ struct lost_time {
 	struct who who;
 	uint64_t from, to;
 	enum link_state state; /* the one to follow; LINK_RUNNING for the longer of the others */
+	bool is_gap;	       /* then the longest of all three states is followed */
 };
 
 /* CHAIN is left empty if the history shows no such wait. False when out of memory. */

@@ -26,7 +26,7 @@ static bool chain_fits(const struct call *call)
 	if (!call->chain.count || own->ns[own->state] < call->breakdown[call->cause] / 2)
 		return false;
 	if (call->cause == CAUSE_GAP)
-		return own->state != LINK_RUNNING;
+		return true;
 	if (call->cause == CAUSE_BLOCKED || call->cause == CAUSE_FAULT)
 		return own->state == LINK_ASLEEP && (call->cause == CAUSE_BLOCKED || !own->detail ||
 						     waits_for_address_space(own->kernel_stack));
@@ -68,7 +68,11 @@ struct call call_by_chain(const struct call *call)
 	/* If another core was free all along, the one that took ours is still to blame. */
 	if (next && !(is_idle_core(next) && call->has_culprit))
 		take_culprit(&copy);
-	if (own->state == LINK_READY && call->cause == CAUSE_GAP) {
+	if (own->state == LINK_RUNNING) {
+		copy.detail = copy.woken_by = NULL;
+		copy.has_culprit = false;
+		copy.stack = own->stack;
+	} else if (own->state == LINK_READY && call->cause == CAUSE_GAP) {
 		copy.detail = GAP_PREEMPTED;
 	} else if (own->state == LINK_ASLEEP && call->cause != CAUSE_FAULT &&
 		   (own->stack || !call->detail)) {
