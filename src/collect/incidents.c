@@ -106,7 +106,8 @@ void build_incidents(struct builder *builder)
 
 	VEC_EACH(record, &measured->incidents)
 		if (record->incident.start <= record->incident.end &&
-		    (record->incident.type == SAW_CPU_QUOTA || matters(measured, &record->incident)))
+		    (record->incident.type == SAW_CPU_QUOTA ||
+		     matters(measured, &record->incident)))
 			add_incident(builder, record);
 	VEC_EACH(stop, &snapshot->incidents) {
 		if (stop->kind < INCIDENT_STOP || stop->kind > INCIDENT_FREEZER)

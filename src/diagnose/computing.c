@@ -117,7 +117,8 @@ static bool explain_busy_gap(struct problem *problem, const struct stall *stall)
 	if (sampled < own->ns[LINK_RUNNING] / 2)
 		return false;
 	blame_thread(problem, &own->thread, own->stack);
-	problem->advice = "Move that work to another thread. To see what it is, time the whole loop (-c cycle:TID).";
+	problem->advice = "Move that work to another thread. To see what it is, time the whole "
+			  "loop (-c cycle:TID).";
 	return problem_is(problem, stall, "slow_code",
 			  "%s was not called in time: between two calls, its thread %s.",
 			  stall->name, link_deed(stall->snapshot, call, 0).text);

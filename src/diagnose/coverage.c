@@ -212,7 +212,8 @@ static void check_audits(struct survey *survey)
 static bool has_unfollowed_wait(const struct cbt_snapshot *snapshot)
 {
 	VEC_EACH(call, &snapshot->late_calls)
-		if ((call->cause == CAUSE_BLOCKED || call->cause == CAUSE_GAP) && !call->chain.count)
+		if ((call->cause == CAUSE_BLOCKED || call->cause == CAUSE_GAP) &&
+		    !call->chain.count)
 			return true;
 	return false;
 }

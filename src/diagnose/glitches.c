@@ -197,7 +197,8 @@ static void review_problems(const struct inquiry *inquiry, struct miss **by_star
 	free(lists);
 }
 
-static void add_misses(const struct inquiry *inquiry, problem_list *problems, struct call_verdict *calls)
+static void add_misses(const struct inquiry *inquiry, problem_list *problems,
+		       struct call_verdict *calls)
 {
 	const struct cbt_snapshot *snapshot = inquiry->snapshot;
 	size_t count = snapshot->late_calls.count;
@@ -224,7 +225,8 @@ static void add_misses(const struct inquiry *inquiry, problem_list *problems, st
 		struct problem *problem = &problems->items[origin_of(&misses[i])->problem];
 
 		++*(misses[i].call->cause == CAUSE_GAP ? &problem->gaps : &problem->late_calls);
-		calls[i] = (struct call_verdict){ problem->kind, problem->blame.name, problem->advice };
+		calls[i] = (struct call_verdict){ problem->kind, problem->blame.name,
+						  problem->advice };
 	}
 out:
 	free(misses);
@@ -280,7 +282,8 @@ static void add_unkept(const struct inquiry *inquiry, problem_list *problems)
 	problem_append(problems, &problem, inquiry->texts);
 }
 
-void find_problems(const struct inquiry *inquiry, problem_list *problems, struct call_verdict *calls)
+void find_problems(const struct inquiry *inquiry, problem_list *problems,
+		   struct call_verdict *calls)
 {
 	add_misses(inquiry, problems, calls);
 	find_stuck_calls(inquiry, true, problems);

@@ -8,6 +8,7 @@
  * Fills PROBLEMS, the one that explains most first, and CALLS, which has room for each of the
  * snapshot's late calls.
  */
-void find_problems(const struct inquiry *inquiry, problem_list *problems, struct call_verdict *calls);
+void find_problems(const struct inquiry *inquiry, problem_list *problems,
+		   struct call_verdict *calls);
 
 #endif

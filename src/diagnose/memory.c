@@ -35,12 +35,12 @@ static bool explain_address_space(struct problem *problem, const struct stall *s
 		     holder > 1 ? link->wake_stack : call->culprit_stack);
 	problem->advice = "Do not fork or map much memory while the stream runs: use "
 			  "posix_spawn, and touch and lock memory beforehand (mlockall).";
-	return problem_is(
-		problem, stall, "page_faults",
-		"%s waited in %s while %s changed the address space%s%s.", stall->name,
-		place_of_wait(call),
-		thread_text(stall->snapshot, link ? &link->thread : &call->culprit).text,
-		link ? ": it " : "", link ? link_deed(stall->snapshot, call, holder).text : "");
+	return problem_is(problem, stall, "page_faults",
+			  "%s waited in %s while %s changed the address space%s%s.", stall->name,
+			  place_of_wait(call),
+			  thread_text(stall->snapshot, link ? &link->thread : &call->culprit).text,
+			  link ? ": it " : "",
+			  link ? link_deed(stall->snapshot, call, holder).text : "");
 }
 
 bool explain_memory(struct problem *problem, const struct stall *stall)

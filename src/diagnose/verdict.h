@@ -20,7 +20,7 @@ struct verdict {
 	problem_list problems; /* the one that explains most first */
 	problem_list risks;
 	struct coverage coverage;
-	struct call_verdict *calls; /* for each of the snapshot's late calls */
+	struct call_verdict *calls;	    /* for each of the snapshot's late calls */
 	VEC(const char *) glitch_summaries; /* for each glitch, that of its problem or risk */
 	struct texts texts;
 };

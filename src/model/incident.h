@@ -5,9 +5,9 @@
 #include <stdint.h>
 
 enum incident_kind {
-	INCIDENT_STEAL,	    /* of a core: the thread is whichever was on it, traced or not */
+	INCIDENT_STEAL,	      /* of a core: the thread is whichever was on it, traced or not */
 	INCIDENT_TIMER_BURST, /* likewise: timers ran back to back; the detail is a handler */
-	INCIDENT_LATE_TICK, /* likewise: time that a hypervisor took without counting it */
+	INCIDENT_LATE_TICK,   /* likewise: time that a hypervisor took without counting it */
 	INCIDENT_LATE_TIMER,
 	INCIDENT_IDLE_EXIT,
 	INCIDENT_CPU_QUOTA,

@@ -13,10 +13,10 @@ const char *const audit_names[FINDING_KINDS] = { "syscalls", "faults",	"alloc",
 const char *const scope_names[SCOPE_COUNT] = { "callback", "between", "framework" };
 const char *const node_kind_names[NODE_KINDS] = { "function", "span", "cycle", "thread", "scope" };
 const char *const incident_kind_names[INCIDENT_KINDS] = {
-	"steal",	"timer_burst", "late_tick",   "late_timer",	   "idle_exit", "cpu_quota",
-	"rt_limit",	"fair_server", "deadline_runtime", "stop",	"debugger",
-	"freezer",	"denormals",   "first_denormals",  "demotion",	"kill",
-	"rttime_limit", "cpu_limit",   "out_of_memory"
+	"steal",     "timer_burst",  "late_tick",   "late_timer",	"idle_exit",
+	"cpu_quota", "rt_limit",     "fair_server", "deadline_runtime", "stop",
+	"debugger",  "freezer",	     "denormals",   "first_denormals",	"demotion",
+	"kill",	     "rttime_limit", "cpu_limit",   "out_of_memory"
 };
 const char *const origin_names[ORIGIN_COUNT] = { "trace", "obs_csv", "folded" };
 const char *const period_source_names[PERIOD_SOURCES] = { NULL, "given", "declared", "inferred" };

@@ -147,7 +147,8 @@ static void timer_burst(void)
 	}
 	timers_due = now() + 3 * DELAY;
 	for (size_t i = 0; i < COUNT_OF(timers); i++) {
-		struct itimerspec due = { .it_value = { timers_due / SECOND, timers_due % SECOND } };
+		struct itimerspec due = { .it_value = { timers_due / SECOND,
+							timers_due % SECOND } };
 
 		CHECK(!timerfd_settime(timers[i], TFD_TIMER_ABSTIME, &due, NULL));
 	}
@@ -181,7 +182,7 @@ int main(int argc, char **argv)
 		{ "interrupted", interrupted }, { "limited", limited },
 		{ "runtime", over_runtime },	{ "rttime", over_rttime },
 		{ "share", over_share },	{ "demoted", demoted },
-		{ "denormals", denormals }, { "timers", timer_burst },
+		{ "denormals", denormals },	{ "timers", timer_burst },
 	};
 
 	flush = argc > 2;

@@ -62,8 +62,9 @@ static bool find_lost_time(const struct call_record *record, struct lost_time *l
 {
 	const struct timing *timing = &record->timing;
 
-	*lost = (struct lost_time){ record->thread, record->self, timing->start,
-				    timing->start + timing->ns, LINK_RUNNING, false };
+	*lost = (struct lost_time){ record->thread, record->self,
+				    timing->start,  timing->start + timing->ns,
+				    LINK_RUNNING,   false };
 	if (record->kind == CALL_GAP) {
 		lost->is_gap = true;
 		lost->from = timing->gap_start;

@@ -57,8 +57,7 @@ struct delay call_delay(const struct cbt_snapshot *snapshot, const struct call *
 	uint64_t own = 0, others = 0, most = 0;
 	struct delay delay = { 0 };
 
-	INCIDENT_EACH(incident, snapshot)
-	{
+	INCIDENT_EACH(incident, snapshot) {
 		uint64_t ns = MIN(incident_overlap(incident, call), incident->lost_ns);
 
 		if (!ns || incident->kind < first || incident->kind > last)

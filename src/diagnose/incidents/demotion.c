@@ -7,9 +7,9 @@ const struct incident *find_demotion(const struct cbt_snapshot *snapshot, int ti
 	const struct incident *found = NULL;
 
 	INCIDENT_EACH(incident, snapshot)
-	if (incident->kind == INCIDENT_DEMOTION && incident->tid == tid &&
-	    incident->start_ns < at_ns && (!found || incident->start_ns > found->start_ns))
-		found = incident;
+		if (incident->kind == INCIDENT_DEMOTION && incident->tid == tid &&
+		    incident->start_ns < at_ns && (!found || incident->start_ns > found->start_ns))
+			found = incident;
 	return found;
 }
 

@@ -77,11 +77,11 @@ void suspect_denormals(struct problem *problem, const struct stall *stall)
 	    (text_compare(problem->kind, "slow_code") && text_compare(problem->kind, "overload")))
 		return;
 	INCIDENT_EACH(incident, stall->snapshot)
-	if (incident->tid == call->tid &&
-	    incident->start_ns < call->start_ns + (int64_t)call->duration_ns &&
-	    (incident->kind == INCIDENT_FIRST_DENORMALS ||
-	     (incident->kind == INCIDENT_DENORMALS && !flag)))
-		flag = incident;
+		if (incident->tid == call->tid &&
+		    incident->start_ns < call->start_ns + (int64_t)call->duration_ns &&
+		    (incident->kind == INCIDENT_FIRST_DENORMALS ||
+		     (incident->kind == INCIDENT_DENORMALS && !flag)))
+			flag = incident;
 	if (!flag || ran_new_code(call))
 		return;
 	rose = flag->kind == INCIDENT_FIRST_DENORMALS && rose_in_late_call(stall->snapshot, flag);

@@ -142,8 +142,7 @@ void add_kills(const struct cbt_snapshot *snapshot, struct texts *texts, problem
 {
 	problem_list all = { 0 };
 
-	INCIDENT_EACH(kill, snapshot)
-	{
+	INCIDENT_EACH(kill, snapshot) {
 		struct problem problem = { .kind = "killed", .count = 1, .ending = kill };
 		const struct process_info *process;
 		struct long_text text;

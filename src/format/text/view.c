@@ -77,7 +77,8 @@ static void write_misses(struct page *page, const struct node *root)
 	VEC_SORT(&calls, compare_latest_first);
 	page->out_of_memory |= !verdict_build(&verdict, snapshot);
 	for (size_t i = 0; !page->out_of_memory && i < calls.count && i < MAX_MISSES; i++) {
-		const char *advice = verdict.calls[calls.items[i] - snapshot->late_calls.items].advice;
+		const char *advice =
+			verdict.calls[calls.items[i] - snapshot->late_calls.items].advice;
 
 		write_explained(page, calls.items[i]);
 		if (advice)

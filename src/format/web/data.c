@@ -135,7 +135,8 @@ static void write_calls(struct emitter *json, const char *key, const struct cbt_
 {
 	emit_array_item(json, key);
 	for (size_t i = 0; i < count && i < DATA_MAX_CALLS; i++)
-		write_call(json, snapshot, &calls[i], verdicts ? verdicts[i] : (struct call_verdict){ 0 });
+		write_call(json, snapshot, &calls[i],
+			   verdicts ? verdicts[i] : (struct call_verdict){ 0 });
 	emit_close(json, ']');
 }
 
