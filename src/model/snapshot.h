@@ -207,9 +207,9 @@ extern const char *const tracer_cause_names[TRACER_CAUSES];
 /* A late call, a gap, or one of the slowest calls. */
 struct call {
 	int node, tid, cpu;
-	const char *policy; /* its thread's at its end; NULL in older files */
 	int priority;
-	int64_t start_ns; /* of the wake-up if there was one; for a gap, when the call was due */
+	const char *policy; /* its thread's at its end; NULL in older files */
+	int64_t start_ns;   /* of the wake-up if there was one; for a gap, when the call was due */
 	uint64_t duration_ns; /* from start_ns; the sum of breakdown */
 	uint64_t deadline_ns; /* at the time */
 	enum cause cause;
