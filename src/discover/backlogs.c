@@ -64,8 +64,9 @@ static bool sleeps_in_element(const struct wait_pattern *wait)
 static bool has_faster_thread(const struct process_waits *waits, const struct thread_waits *thread)
 {
 	VEC_EACH(other, &waits->threads)
-		if (other->main->steady &&
-		    other->main->period_ns * thread->wakeup_rate < 0.95 * SECOND)
+		if (other->main->steady
+			    ? other->main->period_ns * thread->wakeup_rate < 0.95 * SECOND
+			    : paces_itself(other) && thread->wakeup_rate < 0.9 * other->wakeup_rate)
 			return true;
 	return false;
 }

@@ -45,6 +45,16 @@ static void a_feeder_that_computes_too_long_is_not_helped_by_one(void **state)
 	assert_non_null(strstr(first.summary, "computing"));
 }
 
+static void a_feeder_is_the_problem_even_if_its_stalls_fill_the_run(void **state)
+{
+	struct thread_activity *thread = add_thread(102, "decoder", AUDIO_TID);
+
+	(void)state;
+	thread->cpu_ns = thread->saturated_ns = 1500 * MS;
+	add_stall(thread, 900 * MS, 0, 0);
+	assert_first("starved: decoder");
+}
+
 static void a_stalled_thread_with_no_link_is_a_risk(void **state)
 {
 	(void)state;
@@ -134,6 +144,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_feeder_that_only_lacks_a_core_needs_a_policy),
 		TEST(a_feeder_that_computes_too_long_is_not_helped_by_one),
+		TEST(a_feeder_is_the_problem_even_if_its_stalls_fill_the_run),
 		TEST(a_stalled_thread_with_no_link_is_a_risk),
 		TEST(a_saturated_thread_beside_a_healthy_stream_is_a_risk),
 		TEST(a_saturated_real_time_thread_beside_a_mere_timer_is_the_problem),

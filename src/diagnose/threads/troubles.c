@@ -24,8 +24,9 @@ static struct problem *find_twin(const problem_list *list, const struct problem 
 /* A thread that cannot keep up spoils the whole run, and a feeder only its stalls. */
 static bool comes_before(const struct problem *problem, bool lasts, const struct problem *other)
 {
-	return !other->stuck && ((lasts && (other->worst || !other->thread)) ||
-				 (problem->count > other->count && other->worst && !other->dominates));
+	return !other->stuck &&
+	       ((lasts && (other->worst || !other->thread)) ||
+		(problem->count > other->count && other->worst && !other->dominates));
 }
 
 static void insert(const struct inquiry *inquiry, problem_list *list, const struct problem *problem,
@@ -62,9 +63,15 @@ static void consider(const struct inquiry *inquiry, const struct thread_activity
 	enum gravity gravity = explain_saturation(&problem, inquiry, thread);
 	bool lasts = gravity != GRAVITY_NONE;
 
-	if (!lasts) {
-		problem = (struct problem){ .thread = thread };
-		gravity = explain_feeder(&problem, inquiry, thread);
+	if (gravity != GRAVITY_PROBLEM) {
+		struct problem stalls = { .thread = thread };
+		enum gravity of_stalls = explain_feeder(&stalls, inquiry, thread);
+
+		if (!lasts || of_stalls == GRAVITY_PROBLEM) {
+			problem = stalls;
+			gravity = of_stalls;
+			lasts = false;
+		}
 	}
 	if (gravity == GRAVITY_NONE || find_twin(&verdict->problems, &problem))
 		return;
