@@ -15,16 +15,19 @@
 /* In a window, an open call younger than this is taken for one that is about to end. */
 #define STUCK_NS (100 * MILLISECOND)
 
-/* A framework that may take a lock may release it, and one that may wake a thread may ask to. */
-static const char *as_framework_call(const struct finding *finding)
+/* A framework that may wake a thread may ask to, and one that may take a lock may release it. */
+static bool is_frameworks_own(const struct finding *finding, const struct raw_stack *stack)
 {
-	if (finding->kind != FINDING_LIBRARY || !finding->name)
-		return finding->name;
-	if (!strcmp(finding->name, "pthread_mutex_unlock"))
-		return "pthread_mutex_lock";
-	if (!strcmp(finding->name, "sem_post") || !strncmp(finding->name, "pthread_cond_", 13))
-		return "futex";
-	return finding->name;
+	const char *name = finding->name ?: "";
+	bool unlocks = !strcmp(name, "pthread_mutex_unlock");
+
+	if (finding->kind != FINDING_LIBRARY)
+		return (finding->kind == FINDING_SYSCALL || finding->kind == FINDING_LOCK) &&
+		       framework_owns_call(name, stack);
+	if (unlocks && framework_owns_call("pthread_mutex_lock", stack))
+		return true;
+	return (unlocks || !strcmp(name, "sem_post") || !strncmp(name, "pthread_cond_", 13)) &&
+	       framework_owns_call("futex", stack);
 }
 
 static enum finding_scope scope_of(struct builder *builder, const struct tally_key *key,
@@ -39,9 +42,7 @@ static enum finding_scope scope_of(struct builder *builder, const struct tally_k
 		return SCOPE_FRAMEWORK;
 	if (key->between || (by_waits && stack_is_exiting(finding->stack)))
 		return SCOPE_BETWEEN;
-	if ((key->type == TALLY_SYSCALL || key->type == TALLY_LOCK ||
-	     finding->kind == FINDING_LIBRARY) &&
-	    by_waits && framework_owns_call(as_framework_call(finding), &stack->raw))
+	if (by_waits && is_frameworks_own(finding, &stack->raw))
 		return SCOPE_FRAMEWORK;
 	return SCOPE_CALLBACK;
 }

@@ -68,8 +68,7 @@ static void write_late_calls(struct page *page, const struct node *node, uint64_
 void text_write_violation(struct page *page, const struct violation *violation)
 {
 	const struct rule *rule = violation->rule;
-	struct long_text path =
-		violation->node ? node_path(page->snapshot, violation->node) : long_text("%s", "?");
+	struct long_text path;
 	struct long_text text = long_text("%s", rule->text);
 
 	text_make_printable(text.text);
@@ -77,7 +76,10 @@ void text_write_violation(struct page *page, const struct violation *violation)
 	fprintf(page->out, "Violation of '%s': ", text.text);
 	if (violation->summary) {
 		fprintf(page->out, "%s\n", violation->summary);
-	} else if (violation->finding) {
+		return;
+	}
+	path = node_path(page->snapshot, violation->node);
+	if (violation->finding) {
 		write_broken_audit(page, violation, path.text);
 	} else if (violation->open_call) {
 		fprintf(page->out, "%s\n",
@@ -91,7 +93,7 @@ void text_write_violation(struct page *page, const struct violation *violation)
 							    : text_time(violation->value).text,
 			path.text, counted(node_count(violation->node), "call").text);
 	}
-	if (rule->kind < RULE_GLITCH)
+	if (rule->kind != RULE_THRESHOLD)
 		write_suppression(page, violation);
 }
 
