@@ -33,7 +33,8 @@ static void add_site(struct nesting *nesting, const struct probed_finding *probe
 
 	if (!finding->stack || finding_frees_nothing(finding))
 		return;
-	site = call_site_of(finding, stack_own_frame(finding->stack) + 1);
+	/* Only the caller's frame, since the stacks may have been cut at different depths. */
+	site = call_site_of(finding, stack_own_frame(finding->stack) + 1, 1);
 	known = table_get(&nesting->sites, &site, sizeof(site), sizeof(void *));
 	nesting->snapshot->out_of_memory |= !known;
 	if (known && (!*known || came_first(nesting, probed, *known)))
@@ -70,7 +71,7 @@ static const char *outermost_call(const struct nesting *nesting, const struct fi
 
 		if (finding->stack->frames[i].inlined)
 			continue;
-		site = call_site_of(finding, i + 1);
+		site = call_site_of(finding, i + 1, 1);
 		outer = table_find(&nesting->sites, &site, sizeof(site));
 		if (outer && encloses(nesting, *outer, finding, i))
 			return finding_of(nesting, *outer)->name;

@@ -107,7 +107,7 @@ static bool repeats_a_call(struct walk *walk, const struct violation *violation)
 
 	if (violation->rule->kind != RULE_REALTIME || !depth || depth == finding->stack->count)
 		return false;
-	key.site = call_site_of(finding, depth);
+	key.site = call_site_of(finding, depth, CALL_SITE_FRAMES);
 	key.function = finding->stack->frames[depth - 1].function ?: finding->name;
 	if (!table_get(&walk->reported_calls, &key, sizeof(key), 0))
 		walk->judgement->out_of_memory = true;

@@ -4,14 +4,14 @@
 
 #include <string.h>
 
-struct call_site call_site_of(const struct finding *finding, size_t first)
+struct call_site call_site_of(const struct finding *finding, size_t first, size_t most)
 {
 	struct call_site site = { .node = finding->node,
 				  .between = finding->scope == SCOPE_BETWEEN };
 	const struct stack *stack = finding->stack;
 	size_t count = 0;
 
-	for (size_t i = first; stack && i < stack->count && count < CALL_SITE_FRAMES; i++) {
+	for (size_t i = first; stack && i < stack->count && count < most; i++) {
 		if (stack->frames[i].inlined)
 			continue;
 		site.frames[count].module = stack->frames[i].module;

@@ -16,8 +16,8 @@ struct call_site {
 	int node, between;
 };
 
-/* The site that begins with frame FIRST of the finding's stack. */
-struct call_site call_site_of(const struct finding *finding, size_t first);
+/* From frame FIRST of the finding's stack, and up to MOST frames that are not inlined. */
+struct call_site call_site_of(const struct finding *finding, size_t first, size_t most);
 
 /* These three take a NULL stack too. */
 

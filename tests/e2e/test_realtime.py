@@ -1,4 +1,4 @@
-"""`--fail-on realtime`, and what comes with it: sites, --forbid, JUnit and RealtimeSanitizer's files.
+"""`--fail-on realtime`, call sites, --forbid, JUnit and RealtimeSanitizer's files.
 
 CBTRACE_RTSAN names a clang++ with compiler-rt, to check that column of the table too.
 CBTRACE_WRITE_TABLE=1 then rewrites the table.
