@@ -24,7 +24,7 @@ def main():
     print("| Case | Measured | Result | Goal |\n|---|---|---|---|")
     for name in options.rows or ROWS:
         for what, figures, value, unit, limit in ROWS[name](options.repeats):
-            goal = f"{limit}: {'met' if value <= limit else 'MISSED'}" if limit else ""
+            goal = "" if limit is None else f"{limit}: {'met' if value <= limit else 'MISSED'}"
             print(f"| {what} | {figures} | {value:.2f} {unit} | {goal} |", flush=True)
 
 

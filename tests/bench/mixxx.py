@@ -94,7 +94,7 @@ def mixxx(repeats):
     assert cbtrace.calls > 0.9 * cbtrace.report["elapsed_ns"] / period
     yield share_of_period("Mixxx: audio thread", costs, period, 0.35)
     yield share_of_period("Mixxx: with --passive", passive_costs, period, 0.15)
-    yield estimate("Mixxx", cbtrace, median(costs))
+    yield estimate("Mixxx", cbtrace, median(costs), 1.5)
     yield Result("Mixxx: cbtrace itself", f"{own_ns / 1e6:.0f} ms in 20 s", 100 * own_ns / 20e9,
                  "% of a core", 1)
     yield Result("Mixxx: memory", "process and maps", late, "MB", 64)

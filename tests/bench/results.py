@@ -15,5 +15,7 @@ def versus(what, ours, name, theirs, limit):
                   f"× {name}", limit)
 
 
-def estimate(what, cbtrace, measured):
-    return versus(f"{what}: own estimate", min(cbtrace.estimates), "measured", measured, None)
+def estimate(what, cbtrace, measured, limit=None):
+    """The factor by which the report's own figure is off, in either direction."""
+    result = versus(f"{what}: own estimate", min(cbtrace.estimates), "measured", measured, limit)
+    return result._replace(value=max(abs(result.value), abs(1 / result.value)), unit="× off")

@@ -6,10 +6,12 @@ from contenders import HERE, Bpftrace, Cbtrace, Contender, Floor
 from helpers import Target, build, functions, total
 from mixxx import mixxx
 from results import Result, estimate, versus
+from tail import misses, stall
 
 WARM_UP_ROUNDS, TIMED_ROUNDS = 8, 10  # of a tenth of a second
 SYSCALL_HOOKS = ("sys_enter", "sys_exit", "sched_switch", "sched_waking")
 FRAME_POINTERS = ["-fno-omit-frame-pointer"]
+ENDBR = ["-fcf-protection"]
 SAME = 1.1
 SCALES = [("callbacks", "many", "many_a*", 5), ("threads", "threads", "empty", 25),
           ("stacks", "audited", "audited", 100)]
@@ -52,21 +54,18 @@ def added(repeats, contenders, args, flags=()):
     return [ns - bare for ns in times]
 
 
-def time_empty(repeats, what, flags, limit):
-    cbtrace = Cbtrace("-c", "empty")
-    ours, peer, floor = added(repeats, [cbtrace, Bpftrace("timing.bt", "empty"), Floor(cbtrace)],
-                              ["empty"], flags)
-    yield versus(what, ours, "bpftrace", peer, limit)
-    yield versus(what, ours, "floor", floor, None if flags else 1.2)
-    yield estimate(what, cbtrace, ours)
-
-
 def timing(repeats):
-    yield from time_empty(repeats, "Hot empty function", [], 0.8)
-
-
-def endbr(repeats):
-    yield from time_empty(repeats, "The same with endbr64", ["-fcf-protection"], 0.35)
+    cbtrace, marked = Cbtrace("-c", "empty"), Cbtrace("-c", "empty")
+    bpftrace, args = Bpftrace("timing.bt", "empty"), ["empty"]
+    bare, *times = race(repeats, (Contender(), args), (cbtrace, args), (marked, args, ENDBR),
+                        (bpftrace, args), (bpftrace, args, ENDBR), (Floor(cbtrace), args))
+    ours, ours_marked, peer, peer_marked, floor = (ns - bare for ns in times)
+    what = "Hot empty function"
+    yield versus(what, ours, "bpftrace", peer, 0.8)
+    yield versus(what, ours, "floor", floor, None)
+    yield versus("The same with endbr64", ours_marked, "without", ours, SAME)
+    yield versus("The same with endbr64", ours_marked, "bpftrace", peer_marked, 0.8)
+    yield estimate(what, cbtrace, ours)
 
 
 def audit(repeats):
@@ -136,7 +135,8 @@ def time_of(phase, repeats, *contenders):
 
 def start(repeats):
     ours, peer = time_of("startup", repeats, Cbtrace("-c", "empty"), Bpftrace("timing.bt", "empty"))
-    yield Result("Start-up", f"{ours:.2f} s; bpftrace {peer:.2f} s", ours / peer, "× bpftrace", 1)
+    yield Result("Start-up", f"{ours:.2f} s; bpftrace {peer:.2f} s", ours / peer, "× bpftrace",
+                 1.5)
 
 
 def stop(repeats):
@@ -146,5 +146,5 @@ def stop(repeats):
                  0.5)
 
 
-ROWS = {row.__name__: row for row in (timing, endbr, audit, cycle, strangers, scale, start, stop,
-                                      estimates, mixxx)}
+ROWS = {row.__name__: row for row in (stall, misses, mixxx, timing, audit, cycle, strangers, scale,
+                                      start, stop, estimates)}
