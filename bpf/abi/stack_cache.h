@@ -7,6 +7,7 @@
 #define MAX_STEPS 262144
 #define BLOCK_BYTES 512
 #define BLOCK_WORDS (BLOCK_BYTES / 8)
+#define WINDOW_WORDS 256 /* the most that is read at once to recognise a stack */
 
 /* A stack is 0 if unknown, the id that user space gave it, or this and the id of a copy. */
 #define STACK_COPY 0x80000000U
@@ -24,7 +25,9 @@ struct step {
 	__u64 expected; /* STEP_LAST: the stack's id */
 	__u64 other;	/* the value of its first branch, which so needs no look-up */
 	__u32 offset;
-	__u32 flags : 8, other_step : 24; /* 0 for no branch: nothing leads to the first step */
+	__u32 flags : 4;
+	__u32 reach : 8;       /* how many words to read beyond this one, for the steps to come */
+	__u32 other_step : 20; /* 0 for no branch: nothing leads to the first step */
 };
 
 #define FIRST_STEP 0x80000000U

@@ -146,6 +146,10 @@ GLOBAL int scan_block(struct thread *thread, struct cursor *cursor)
 	cursor->dry_blocks = cursor->addresses ? 0 : cursor->dry_blocks + 1;
 	if (cursor->dry_blocks <= DRY_BLOCKS)
 		keep_block(cursor);
+	/* Looking for hops doubles the work, which a deep stack of small frames cannot afford. */
+	if (!cursor->partial && !cursor->hops.frame_end &&
+	    cursor->address + SMALL_STACK > cursor->end)
+		cursor->may_hop = false;
 	if (!settings.whole_stacks && cursor->may_hop && cursor->addresses)
 		for (__u32 i = 0; i < BLOCK_WORDS; i += WORDS_AT_ONCE)
 			mark_notable(cursor, i);

@@ -22,8 +22,8 @@ struct run {
 };
 
 struct cursor {
-	__u64 block[BLOCK_WORDS];
-	__u64 block_address, sp;
+	__u64 block[WINDOW_WORDS];
+	__u64 block_address, block_bytes, sp;
 	__u32 step, result, resumed_step, resumed_offset;
 	__u32 tgid, epoch;
 

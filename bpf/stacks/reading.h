@@ -14,8 +14,13 @@
 
 extern struct large_frame_filter large_frame_filter;
 
-/* Nonzero if the page is absent. */
-int read_block(struct thread *thread, struct cursor *cursor, __u64 address);
+/* Reads the word at ADDRESS, and more, into the cursor. Nonzero if a page is absent. */
+int read_words(struct thread *thread, struct cursor *cursor, __u64 address, __u64 more_words);
+
+static __always_inline int read_block(struct thread *thread, struct cursor *cursor, __u64 address)
+{
+	return read_words(thread, cursor, address & ~(BLOCK_BYTES - 1ULL), BLOCK_WORDS - 1);
+}
 
 /* Returns the id of a copy, or 0. */
 __u32 take_new_stack(struct thread *thread, struct cursor *cursor);

@@ -10,7 +10,7 @@
 #define STAND_INS 8
 
 /* Leaves room under 50 µs for cold caches and the rest of the event. */
-#define EVENT_LIMIT_NS 36000
+#define EVENT_LIMIT_NS 33000
 #define UNHURRIED_LIMIT_NS 1000000
 #define NO_LIMIT (1ULL << 62)
 #define SHORTEST_COPY_NS 12000
@@ -21,30 +21,42 @@ MAP(stand_ins, ARRAY, __u32, struct thread, STAND_INS, 0);
 
 struct epochs epochs = { 0 };
 
+static __always_inline bool is_at_hand(const struct cursor *cursor, __u64 address)
+{
+	return address - cursor->block_address < cursor->block_bytes;
+}
+
+static __always_inline __u64 *word_at(struct cursor *cursor, __u64 address)
+{
+	return &AT(cursor->block, (address - cursor->block_address) / 8);
+}
+
 /* A uretprobe has replaced the return addresses of the open frames: put them back in the copy. */
 static __always_inline void restore_return_address(struct thread *thread, struct cursor *cursor,
 						   int index)
 {
 	struct frame *frame = &AT(thread->frames, index);
 
-	if (frame->kind == FRAME_FUNCTION && frame->sp - cursor->block_address < BLOCK_BYTES)
-		AT(cursor->block, frame->sp / 8) = frame->return_address;
+	if (frame->kind == FRAME_FUNCTION && is_at_hand(cursor, frame->sp))
+		*word_at(cursor, frame->sp) = frame->return_address;
 }
 
-GLOBAL int read_block(struct thread *thread, struct cursor *cursor, __u64 address)
+GLOBAL int read_words(struct thread *thread, struct cursor *cursor, __u64 address, __u64 more_words)
 {
+	__u64 bytes;
+
 	if (!thread || !cursor)
 		return -1;
-	address &= ~(BLOCK_BYTES - 1ULL);
-	if (cursor->block_address == address)
-		return 0;
-	cursor->block_address = NONE;
-	cursor->reads++;
-	if (bpf_probe_read_user(cursor->block, BLOCK_BYTES, (void *)address)) {
+	asm volatile("" : "+r"(more_words));
+	bytes = (more_words % WINDOW_WORDS + 1) * 8;
+	cursor->block_bytes = 0;
+	cursor->reads += (bytes + BLOCK_BYTES - 1) / BLOCK_BYTES;
+	if (bpf_probe_read_user(cursor->block, bytes, (void *)address)) {
 		cursor->reads += ABSENT_PAGE_READS;
 		return -1;
 	}
 	cursor->block_address = address;
+	cursor->block_bytes = bytes;
 	/* The outermost of frames that share a slot holds the real address, so it goes last. */
 	for (int i = MAX_FRAMES - 1; HAS_RETURN_SLOT && settings.uretprobe && i >= 0; i--)
 		restore_return_address(thread, cursor, i);
@@ -90,12 +102,14 @@ GLOBAL int take_step(struct thread *thread, struct cursor *cursor)
 		bpf_probe_read_kernel(&branch.value, 8,
 				      (char *)user_registers() + (step->offset & 0xfff));
 	} else {
-		__u64 address = cursor->sp + step->offset;
+		__u64 address = (cursor->sp + step->offset) & ~7ULL;
 
-		if (address - cursor->block_address >= BLOCK_BYTES &&
-		    read_block(thread, cursor, address))
+		/* The reach is that of the first stack to come this way, and may not suit this one. */
+		if (!is_at_hand(cursor, address) &&
+		    read_words(thread, cursor, address, step->reach) &&
+		    read_words(thread, cursor, address, 0))
 			return 1;
-		branch.value = AT(cursor->block, address / 8);
+		branch.value = *word_at(cursor, address);
 	}
 	if (step->flags & STEP_RELATIVE)
 		branch.value -= cursor->sp;
@@ -118,9 +132,9 @@ GLOBAL int take_plain_steps(struct cursor *cursor)
 		if (!step || step->flags & ~STEP_RELATIVE)
 			break;
 		address = cursor->sp + step->offset;
-		if (address - cursor->block_address >= BLOCK_BYTES)
+		if (!is_at_hand(cursor, address))
 			break;
-		value = AT(cursor->block, address / 8) - cursor->sp * (step->flags / STEP_RELATIVE);
+		value = *word_at(cursor, address) - cursor->sp * (step->flags / STEP_RELATIVE);
 		if (!follow(cursor, step, value))
 			break;
 	}
@@ -166,7 +180,7 @@ GLOBAL int begin_stack(struct thread *thread, struct cursor *cursor, enum stack_
 	cursor->switches_before = task->nivcsw;
 	cursor->irq_before = thread->usage.irq;
 	cursor->sp = REGISTER_SP(user_registers());
-	cursor->block_address = NONE;
+	cursor->block_bytes = 0;
 	cursor->result = cursor->reads = cursor->resumed_step = cursor->resumed_offset = 0;
 	cursor->tgid = task->tgid;
 	cursor->epoch = AT(epochs.by_tgid, cursor->tgid) | FIRST_STEP;

@@ -18,6 +18,32 @@ static struct step step_for(const struct unwind_input *input, uint64_t sp)
 	};
 }
 
+/* A read costs more than its bytes do, so one serves as many steps as it can. */
+static unsigned reach_of(const struct unwound_stack *stack, uint32_t index)
+{
+	uint32_t from = stack->inputs[index].offset, reach = 0;
+
+	for (uint32_t i = index + 1; i < stack->input_count; i++) {
+		uint32_t words = (stack->inputs[i].offset - from) / sizeof(uint64_t);
+
+		if (stack->inputs[i].in_register)
+			continue;
+		if (words >= WINDOW_WORDS)
+			break;
+		reach = words > reach ? words : reach;
+	}
+	return reach;
+}
+
+static void fill_path(struct step *path, const struct unwound_stack *stack, uint32_t count,
+		      uint64_t sp)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		path[i] = step_for(&stack->inputs[i], sp);
+		path[i].reach = reach_of(stack, i);
+	}
+}
+
 static void clear(struct stack_cache *cache, uint64_t now)
 {
 	TABLE_EACH(uint32_t, branch, &cache->branches)
@@ -120,8 +146,7 @@ void stack_cache_teach(struct stack_cache *cache, const struct stack_end_record 
 	struct step path[UNWIND_MAX_INPUTS + 1];
 	uint32_t count = stack->input_count;
 
-	for (uint32_t i = 0; i < count; i++)
-		path[i] = step_for(&stack->inputs[i], copy->sp);
+	fill_path(path, stack, count, copy->sp);
 	path[count] = (struct step){ .expected = id, .flags = STEP_LAST };
 	add_path(cache, copy, path, count + 1, count, now);
 }
@@ -134,8 +159,7 @@ void stack_cache_teach_cut(struct stack_cache *cache, const struct stack_end_rec
 
 	if (cache->prefixes.count == MOST_PREFIXES)
 		return;
-	for (uint32_t i = 0; i < count; i++)
-		path[i] = step_for(&stack->inputs[i], copy->sp);
+	fill_path(path, stack, count, copy->sp);
 	/* No word has this value, so each way on from here becomes a branch. */
 	path[count] = step_for(&stack->gap, copy->sp);
 	path[count].expected = 1ULL << 63;

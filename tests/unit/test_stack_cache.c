@@ -164,6 +164,20 @@ static void a_full_cache_is_emptied_and_rests_before_it_learns_again(void **stat
 
 #define CACHE_TEST(test) cmocka_unit_test_setup_teardown(test, begin, end)
 
+static void a_read_reaches_as_far_as_the_window_allows(void **state)
+{
+	static const uint32_t words[] = { 1, 40, WINDOW_WORDS, WINDOW_WORDS + 1, 50000 };
+	static const unsigned reaches[] = { WINDOW_WORDS - 1, WINDOW_WORDS - 39, 1, 0, 0 };
+	static struct unwound_stack unwound = { .input_count = ARRAY_LENGTH(words) };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
+		unwound.inputs[i].offset = 8 * words[i];
+	stack_cache_teach(&cache, &(struct stack_end_record){ .epoch = FIRST_STEP }, &unwound, 1, 0);
+	for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
+		assert_int_equal(steps[i].reach, reaches[i]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -171,6 +185,7 @@ int main(void)
 		CACHE_TEST(a_known_stack_takes_no_more_room),
 		CACHE_TEST(it_holds_on_another_thread_but_not_in_another_process_or_epoch),
 		CACHE_TEST(a_full_cache_is_emptied_and_rests_before_it_learns_again),
+		CACHE_TEST(a_read_reaches_as_far_as_the_window_allows),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
