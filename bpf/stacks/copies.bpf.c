@@ -13,6 +13,7 @@
 /* A stack that is no larger is read whole, since a stale word can mislead a hop. */
 #define SMALL_STACK (16 << 10)
 #define SMALL_UNHURRIED_STACK (512 << 10)
+#define FAR_BYTES (128 << 10)
 #define WORDS_AT_ONCE 16
 #define BATCH 4	    /* blocks */
 #define SEND_NS 200 /* for one block */
@@ -122,12 +123,20 @@ GLOBAL int keep_block(struct cursor *cursor)
 	return 0;
 }
 
+/* The time to keep in hand. A scan with far to go and no hop in sight is cut anyway, so early. */
+static __always_inline __u64 reserve_ns(const struct cursor *cursor)
+{
+	bool hopeless = !cursor->hops.frame_end && cursor->end - cursor->address > FAR_BYTES;
+
+	return (__u64)cursor->kept_blocks * SEND_NS + (hopeless ? cursor->limit_ns / 4 : 0);
+}
+
 /* Nonzero when the first pass is over. */
 GLOBAL int scan_block(struct thread *thread, struct cursor *cursor)
 {
 	if (!cursor || cursor->address >= cursor->end)
 		return 1;
-	if (cursor->kept_blocks && is_out_of_time(cursor, (__u64)cursor->kept_blocks * SEND_NS)) {
+	if (cursor->kept_blocks && is_out_of_time(cursor, reserve_ns(cursor))) {
 		cursor->partial = cursor->was_cut = true;
 		return 1;
 	}

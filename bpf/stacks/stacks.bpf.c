@@ -10,7 +10,7 @@
 #define STAND_INS 8
 
 /* Leaves room under 50 µs for cold caches and the rest of the event. */
-#define EVENT_LIMIT_NS 33000
+#define EVENT_LIMIT_NS 39000
 #define UNHURRIED_LIMIT_NS 1000000
 #define NO_LIMIT (1ULL << 62)
 #define SHORTEST_COPY_NS 12000
