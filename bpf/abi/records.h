@@ -66,6 +66,8 @@ struct stack_end_record {
 	__u32 copy_id, tgid, epoch;
 	__u32 resumed_step; /* the words before it were recognised, and not sent; 0 for none */
 	__u32 partial;	    /* it hopped, or ran out of time */
+	__u32 of_bystander; /* taken in case it is needed, so that its loss is none of the report's
+			     */
 	__u64 sp, ip, registers[REGISTER_WORDS];
 };
 

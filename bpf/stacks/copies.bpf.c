@@ -257,6 +257,7 @@ GLOBAL __u32 end_copy(struct cursor *cursor)
 	record->epoch = cursor->epoch;
 	record->resumed_step = cursor->resumed_step;
 	record->partial = cursor->partial;
+	record->of_bystander = cursor->use == STACK_OF_BYSTANDER;
 	record->sp = cursor->sp;
 	record->ip = REGISTER_IP(regs);
 	bpf_probe_read_kernel(record->registers, USER_REGISTER_BYTES, regs);

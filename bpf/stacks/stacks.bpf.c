@@ -104,7 +104,7 @@ GLOBAL int take_step(struct thread *thread, struct cursor *cursor)
 	} else {
 		__u64 address = (cursor->sp + step->offset) & ~7ULL;
 
-		/* The reach is that of the first stack to come this way, and may not suit this one. */
+		/* The reach is that of the first stack to come this way, so it may fail. */
 		if (!is_at_hand(cursor, address) &&
 		    read_words(thread, cursor, address, step->reach) &&
 		    read_words(thread, cursor, address, 0))

@@ -123,7 +123,7 @@ void unwinder_end_copy(struct unwinder *unwinder, const struct stack_end_record 
 		unwind_in(unwinder, stranger, record);
 	id = stacks_end_copy(collector_stacks(collector), record, stack);
 	cut = stack && stack->has_gap && record->partial;
-	collector_add_loss(collector, LOST_OUTER_FRAMES, cut);
+	collector_add_loss(collector, LOST_OUTER_FRAMES, cut && !record->of_bystander);
 	if (!stack || (target && target->exited))
 		return;
 	if (!kernel_options(kernel_of(unwinder))->settings.whole_stacks)

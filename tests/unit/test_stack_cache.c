@@ -173,7 +173,8 @@ static void a_read_reaches_as_far_as_the_window_allows(void **state)
 	(void)state;
 	for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
 		unwound.inputs[i].offset = 8 * words[i];
-	stack_cache_teach(&cache, &(struct stack_end_record){ .epoch = FIRST_STEP }, &unwound, 1, 0);
+	stack_cache_teach(&cache, &(struct stack_end_record){ .epoch = FIRST_STEP }, &unwound, 1,
+			  0);
 	for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
 		assert_int_equal(steps[i].reach, reaches[i]);
 }
