@@ -18,6 +18,7 @@ struct holds {
 	__u32 on;
 	__u32 starting; /* programs that may have found it on, and have yet to fill their slot */
 	__u32 next;
+	__u32 catchers; /* their process */
 	__u32 seen;   /* one has become a stop that a parent could see */
 	__u32 outrun; /* a thread has gone on before its signal was sent */
 	struct hold slots[MAX_HOLDS];

@@ -250,7 +250,7 @@ GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 	begin_run(thread, TRAP_NONE);
 	ready = thread->asleep ? end_sleep(thread, now) : thread->off_since;
 	woke = thread->asleep && thread->slept_willingly;
-	if (now - ready > LONG_RUN_NS || (thread->asleep && !woke))
+	if (now - ready > LONG_RUN_NS || !woke)
 		ours = charge_wait(thread, cpu, ready, now);
 	thread->usage.offcpu += now - thread->off_since;
 	thread->usage.preempted += now - ready;

@@ -1,8 +1,10 @@
 #include "self/delays.h"
 
 #include "calls/calls.h"
+#include "sched/holds.h"
 
 #define NOTABLE_DELAY_NS 50000
+#define BRIEF_NS 200000
 
 struct probed_offsets probed_offsets = { 0 };
 
@@ -46,6 +48,19 @@ static __always_inline void send_stall(struct thread *thread, __u64 ns)
 	submit(&record->header, AT_ONCE);
 }
 
+static __always_inline bool is_ours(const struct who *who)
+{
+	return who->pid == settings.own_pid ||
+	       (settings.holds && who->pid && who->pid == holds.catchers);
+}
+
+/* A brief run is not kept among the core's holders. */
+static __always_inline bool we_cut_in(const struct thread *thread, __u64 ns)
+{
+	return !thread->asleep && ns <= BRIEF_NS && thread->off.culprit.known &&
+	       is_ours(&thread->off.culprit);
+}
+
 GLOBAL __u64 time_we_held(struct cpu *cpu, __u64 since)
 {
 	__u64 ns = 0;
@@ -53,7 +68,7 @@ GLOBAL __u64 time_we_held(struct cpu *cpu, __u64 since)
 	for (int i = 0; cpu && i < HOLDERS; i++) {
 		struct holder *holder = &cpu->holders[i];
 
-		if (holder->who.pid == settings.own_pid && holder->end > since)
+		if (is_ours(&holder->who) && holder->end > since)
 			ns += holder->end - (holder->start > since ? holder->start : since);
 	}
 	return ns;
@@ -70,12 +85,13 @@ GLOBAL __u64 charge_wait(struct thread *thread, struct cpu *cpu, __u64 ready, __
 	if (thread->slept_in_hold)
 		cause = TRACER_HOLD;
 	else if (thread->asleep && !thread->slept_willingly && ready != now &&
-		 thread->waker.known && thread->waker.pid == settings.own_pid)
+		 thread->waker.known && is_ours(&thread->waker))
 		cause = TRACER_LOCK;
 	else if (thread->slept_in_trap)
 		cause = TRACER_TRAP;
 	if (cause == TRACER_CORE) {
-		ns = thread->off.throttled ? 0 : time_we_held(cpu, ready);
+		ns = we_cut_in(thread, now - ready) ? now - ready : time_we_held(cpu, ready);
+		ns = thread->off.throttled ? 0 : ns;
 		thread->usage.tracer_switches += !thread->asleep && ns > (now - ready) / 2;
 	} else {
 		ns = now - thread->off_since;

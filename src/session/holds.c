@@ -31,6 +31,7 @@ int holding_begin(struct holding *holding, const struct uprobes *uprobes, struct
 				     .lifeline = ends[1] };
 	if (TEMP_FAILURE_RETRY(read(holding->lifeline, &ready, 1)) != 1)
 		return fail(error, "cannot start a thread on each CPU to hold the command");
+	STORE(holding->shared->catchers, child);
 	STORE(holding->shared->on, true);
 	return 0;
 }

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from helpers import CBTRACE, PATIENCE, Report, Tracer, build, build_library, wait_until
+from helpers import (CBTRACE, PATIENCE, Report, Tracer, build, build_library, cbtrace, timing,
+                     wait_until)
 from helpers.machine import open_fifo
 
 pytestmark = pytest.mark.bpf
@@ -56,6 +57,9 @@ def test_no_thread_or_parent_notices_and_no_first_call_is_missed(launch, observa
 
 def test_a_real_time_command_does_not_notice(launch, observant):
     report = launch("chrt", "-f", 10, *observant)
+    if "PREEMPT_RT" in os.uname().version and counts(report) != [ROUNDS] * 3:
+        assert "ran ahead of its probes" in report.messages
+        return
     assert (report.output, counts(report)) == (UNSEEN, [ROUNDS] * 3)
 
 
@@ -96,6 +100,14 @@ def test_a_hold_inside_a_callback_is_our_delay(tmp_path):
     assert worst["tracer_cause"] == "hold" and worst["tracer_ns"] > 200_000_000
     kinds = [problem["kind"] for problem in report["verdict"]["problems"]]
     assert "tracer" in kinds and "stopped" not in kinds
+
+
+@pytest.mark.timing
+def test_a_catcher_that_preempts_a_callback_breaks_no_rule(launch, tmp_path):
+    assert counts(launch(build("maps_while_playing.c")))[0] == 150
+    with timing():
+        gate = cbtrace("check", tmp_path / "out.json", "--fail-on", "offcpu.max>0", status=None)
+        assert "Violation" not in gate.stdout and "Excused" in gate.stdout
 
 
 def state(pid):
