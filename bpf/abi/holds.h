@@ -19,8 +19,8 @@ struct holds {
 	__u32 starting; /* programs that may have found it on, and have yet to fill their slot */
 	__u32 next;
 	__u32 catchers; /* their process */
-	__u32 seen;   /* one has become a stop that a parent could see */
-	__u32 outrun; /* a thread has gone on before its signal was sent */
+	__u32 seen;	/* one has become a stop that a parent could see */
+	__u32 outrun;	/* a thread has gone on before its signal was sent */
 	struct hold slots[MAX_HOLDS];
 	/* By the remainder of a global tid: nonzero until that thread has been seized. */
 	__u8 rings_left[MAX_HOLDS];

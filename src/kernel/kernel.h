@@ -22,6 +22,7 @@
 struct kernel {
 	struct cbtrace_bpf *skeleton;
 	struct cbtrace_bpf__bss *shared;
+	uint64_t longest_hold_ns;
 	struct load_options options;
 	struct closer closer;
 	uint32_t last_watch;

@@ -10,8 +10,8 @@
 /*
  * Makes them ahead of the load, one by one, each with real-time threads sent elsewhere. That also
  * spares libbpf's copy of zeros into .bss, which the skeleton may then leave unmapped. A map that
- * cannot be made is left for the load to report.
+ * cannot be made is left for the load to report. Returns the longest hold of a core, in ns.
  */
-void make_large_maps(struct bpf_object *object);
+uint64_t make_large_maps(struct bpf_object *object);
 
 #endif

@@ -167,7 +167,7 @@ static int open_and_load(struct kernel *kernel, char *log, struct cbt_error *err
 	choose_programs(kernel->skeleton, &kernel->options);
 	bpf_object__for_each_program(program, kernel->skeleton->obj)
 		bpf_program__set_log_buf(program, log, VERIFIER_LOG_BYTES);
-	make_large_maps(kernel->skeleton->obj);
+	kernel->longest_hold_ns = make_large_maps(kernel->skeleton->obj);
 	return cbtrace_bpf__load(kernel->skeleton) ? explain_refusal(kernel, log, error)
 						   : prepare_maps(kernel, error);
 }
@@ -219,6 +219,11 @@ void kernel_free(struct kernel *kernel)
 const struct load_options *kernel_options(const struct kernel *kernel)
 {
 	return &kernel->options;
+}
+
+uint64_t kernel_longest_hold(const struct kernel *kernel)
+{
+	return kernel->longest_hold_ns;
 }
 
 void kernel_close_link(struct kernel *kernel, int link)

@@ -5,6 +5,8 @@
 #include "abi/sites.h"
 #include "base/error.h"
 
+#include <stdint.h>
+
 #include <stdbool.h>
 
 struct kernel;
@@ -21,6 +23,8 @@ struct kernel *kernel_load(const struct load_options *options, struct cbt_error 
 /* Waits for the links that are being closed. */
 void kernel_free(struct kernel *kernel);
 
+/* For how many nanoseconds at a stretch the load held a core. */
+uint64_t kernel_longest_hold(const struct kernel *kernel);
 const struct load_options *kernel_options(const struct kernel *kernel);
 
 /* Closes a link without waiting for the kernel. */

@@ -9,7 +9,16 @@
 
 #define TARGET_WEIGHT (1ULL << 32)
 
-static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights[CPU_SETSIZE])
+static void note_pinning(pid_t tid, cpu_set_t *pinned)
+{
+	cpu_set_t cores;
+
+	if (!sched_getaffinity(tid, sizeof(cores), &cores) && CPU_COUNT(&cores) == 1)
+		CPU_OR(pinned, pinned, &cores);
+}
+
+static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights[CPU_SETSIZE],
+			  cpu_set_t *pinned)
 {
 	struct task_stat stat;
 	char path[32];
@@ -28,8 +37,10 @@ static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights
 		snprintf(path, sizeof(path), "%d/stat", tid);
 		/* Every core has the kernel's own. */
 		if (procfs_read_stat(dirfd(threads), path, &stat) && !stat.kernel_thread &&
-		    stat.cpu >= 0 && stat.cpu < CPU_SETSIZE)
+		    stat.cpu >= 0 && stat.cpu < CPU_SETSIZE) {
 			weights[stat.cpu] += weight;
+			note_pinning(tid, pinned);
+		}
 	}
 	closedir(threads);
 }
@@ -52,8 +63,8 @@ struct retreat cores_retreat(pid_t target)
 {
 	uint64_t weights[CPU_SETSIZE] = { 0 };
 	struct retreat retreat = { 0 };
+	cpu_set_t cores, pinned = { 0 };
 	DIR *processes;
-	cpu_set_t cores;
 
 	if (sched_getaffinity(0, sizeof(retreat.before), &retreat.before))
 		return retreat;
@@ -61,9 +72,12 @@ struct retreat cores_retreat(pid_t target)
 	if (!processes)
 		return retreat;
 	for (pid_t pid; (pid = procfs_next_id(processes));)
-		weigh_threads(dirfd(processes), pid, pid == target ? TARGET_WEIGHT : 1, weights);
+		weigh_threads(dirfd(processes), pid, pid == target ? TARGET_WEIGHT : 1, weights,
+			      &pinned);
 	closedir(processes);
 	cores = lightest(&retreat.before, weights);
+	CPU_AND(&pinned, &pinned, &cores);
+	retreat.crowded = CPU_COUNT(&pinned);
 	retreat.moved =
 		!CPU_EQUAL(&cores, &retreat.before) && !sched_setaffinity(0, sizeof(cores), &cores);
 	return retreat;

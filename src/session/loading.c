@@ -1,5 +1,7 @@
 #include "session/loading.h"
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "kernel/links.h"
 #include "process/host.h"
 #include "process/threads.h"
@@ -7,6 +9,8 @@
 #include "session/thread_names.h"
 
 #include <unistd.h>
+
+#define NOTABLE_HOLD_NS (2 * MILLISECOND)
 
 /* True if the probes must not be batched, so that no other process feels our uretprobes. */
 static bool confine_uretprobes(const struct services *services)
@@ -68,4 +72,16 @@ struct kernel *load_for(const struct services *services, const struct process *p
 	struct load_options options = options_for(services, process);
 
 	return kernel_load(&options, error);
+}
+
+void admit_held_core(const struct services *services)
+{
+	uint64_t ns = kernel_longest_hold(services->kernel);
+
+	if (ns >= NOTABLE_HOLD_NS)
+		notify(services->notices, CBT_NOTICE_INFO,
+		       "starting held a core for about %s, and a real-time thread is pinned there: "
+		       "a glitch just now may have been cbtrace's doing. Leave one core free, or "
+		       "boot with preempt=full",
+		       text_time(ns).text);
 }

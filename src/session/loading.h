@@ -5,6 +5,9 @@
 #include "process/process.h"
 #include "session/services.h"
 
+/* For a load that had to share its core with a pinned real-time thread. */
+void admit_held_core(const struct services *services);
+
 struct kernel *load_for(const struct services *services, const struct process *process,
 			struct cbt_error *error);
 

@@ -171,6 +171,8 @@ static int load_unfelt(struct session *session, struct cbt_error *error)
 	int result = load_and_attach(session, error);
 
 	cores_return(&retreat);
+	if (!result && retreat.crowded)
+		admit_held_core(&session->services);
 	return result;
 }
 

@@ -15,13 +15,14 @@ static volatile int calls;
 #define EACH_OF_64(each, n)                                                                        \
 	EIGHT(each, n##0)                                                                          \
 	EIGHT(each, n##1)                                                                          \
-	EIGHT(each, n##2) EIGHT(each, n##3) EIGHT(each, n##4) EIGHT(each, n##5) EIGHT(each, n##6)  \
-		EIGHT(each, n##7)
+	EIGHT(each, n##2)                                                                          \
+	EIGHT(each, n##3) EIGHT(each, n##4) EIGHT(each, n##5) EIGHT(each, n##6) EIGHT(each, n##7)
 #define EACH(each)                                                                                 \
 	EACH_OF_64(each, 0)                                                                        \
 	EACH_OF_64(each, 1)                                                                        \
-	EACH_OF_64(each, 2) EACH_OF_64(each, 3) EACH_OF_64(each, 4) EACH_OF_64(each, 5)            \
-		EACH_OF_64(each, 6) EACH_OF_64(each, 7)
+	EACH_OF_64(each, 2)                                                                        \
+	EACH_OF_64(each, 3)                                                                        \
+	EACH_OF_64(each, 4) EACH_OF_64(each, 5) EACH_OF_64(each, 6) EACH_OF_64(each, 7)
 
 #define DEFINE(n)                                                                                  \
 	PROBED void jump##n(void)                                                                  \
