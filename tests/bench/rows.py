@@ -5,6 +5,7 @@ from statistics import median
 from contenders import HERE, Bpftrace, Cbtrace, Contender, Floor
 from helpers import Target, build, functions, total
 from mixxx import mixxx
+from plugins import plugins
 from results import Result, estimate, versus
 from tail import misses, stall
 
@@ -147,4 +148,4 @@ def stop(repeats):
 
 
 ROWS = {row.__name__: row for row in (stall, misses, mixxx, timing, audit, cycle, strangers, scale,
-                                      start, stop, estimates)}
+                                      start, stop, estimates, plugins)}
