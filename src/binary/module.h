@@ -72,6 +72,12 @@ bool module_inlines(struct module *module, const char *name);
 bool module_function_bounds(struct module *module, uint64_t address, uint64_t *start,
 			    uint64_t *size);
 
+/*
+ * For an address that is known to start a function, in a file built without unwind tables: gives
+ * it bounds up to its first return or jump. What lies beyond is then a way to leave unseen.
+ */
+void module_assume_function(struct module *module, uint64_t address);
+
 enum arg_place {
 	ARG_NONE,
 	ARG_REGISTER,

@@ -1,10 +1,12 @@
 #include "binary/ranges.h"
 
+#include "binary/body.h"
 #include "binary/elf_file.h"
-#include "binary/module_private.h"
 
 #include <dwarf.h>
 #include <string.h>
+
+#define MAX_ASSUMED_SIZE 65536
 
 struct cursor {
 	const uint8_t *at, *end;
@@ -152,4 +154,27 @@ const struct code_range *module_range_at(struct module *module, uint64_t address
 		return NULL;
 	return bsearch(&address, module->ranges.items, module->ranges.count,
 		       sizeof(struct code_range), holds_address);
+}
+
+void module_assume_function(struct module *module, uint64_t address)
+{
+	struct code_range range = { .start = address };
+	struct instruction last = { .flow = FLOW_NEXT };
+	uint64_t start, size;
+	GElf_Shdr text;
+
+	/* An executable segment may hold constants too. */
+	if (module_function_bounds(module, address, &start, &size) ||
+	    !section_named(module_elf(module), ".text", &text))
+		return;
+	while (last.flow == FLOW_NEXT || last.flow == FLOW_CALL || last.flow == FLOW_BRANCH) {
+		uint64_t next = address + range.size;
+
+		if (range.size > MAX_ASSUMED_SIZE || next - text.sh_addr >= text.sh_size ||
+		    module_range_at(module, next) || !decode_at(module, next, &last))
+			break;
+		range.size += last.size;
+	}
+	if (range.size && VEC_APPEND(&module->ranges, &range, 1))
+		VEC_SORT(&module->ranges, by_start);
 }

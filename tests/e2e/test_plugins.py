@@ -30,12 +30,12 @@ ZAM = {
 
 
 @pytest.fixture
-def effects(tmp_path):
+def effects(tmp_path, request):
     """The stripped library of effects.cpp, as a link in an LV2 bundle."""
     bundle = tmp_path / "my effects.lv2"
     bundle.mkdir()
-    shutil.copy(build_library("effects.cpp", flags=["-s", "-fvisibility=hidden"]),
-                tmp_path / "effects.so")
+    flags = ["-s", "-fvisibility=hidden", *getattr(request, "param", [])]
+    shutil.copy(build_library("effects.cpp", flags=flags), tmp_path / "effects.so")
     (bundle / "effects.so").symlink_to("../effects.so")
     (bundle / "manifest.ttl").write_text(MANIFEST, newline="")
     (bundle / "all names.ttl").write_text(NAMES)
@@ -64,6 +64,8 @@ def host(*steps):
 
 @pytest.mark.bpf
 @pytest.mark.vm
+@pytest.mark.parametrize("effects", [[], ["-fno-exceptions", "-fno-asynchronous-unwind-tables"]],
+                         ids=["usual", "no unwind tables"], indirect=True)
 def test_a_launch_counts_every_call_of_each_instance(effects, tmp_path):
     """The last instance gets the address of one that was destroyed."""
     frugal, greedy, gain = f"lv2:0:{effects}", f"lv2:1:{effects}", f"vst3:0:{effects}"

@@ -1,7 +1,6 @@
 #include "discover/plugins/hooks.h"
 
 #include "binary/callers.h"
-#include "plan/functions.h"
 #include "plugins/vst3.h"
 
 #include <string.h>
@@ -123,7 +122,7 @@ static void watch_function(struct plan *plan, struct code_address function, stru
 static void watch(const struct plugin_hooks *hooks, uint64_t function, enum step step,
 		  const struct hook *after)
 {
-	watch_function(hooks->host->plan, function_in_memory(hooks->host->process, function),
+	watch_function(hooks->host->plan, host_function(hooks->host, function),
 		       (struct hook){ .step = step, .format = after->format, .file = after->file });
 }
 
@@ -164,6 +163,7 @@ void plugin_hooks_watch_file(struct plugin_hooks *hooks, struct plugin_file *fil
 					memory_word(&(struct memory){ .image = &image },
 						    function.address + CLAP_ENTRY_GET_FACTORY);
 				image_close(&image);
+				module_assume_function(file->module, function.address);
 			}
 			watch_function(hooks->host->plan, function,
 				       (struct hook){ first_steps[format][i], format, .file = file });
@@ -223,7 +223,7 @@ static void take_result(struct plugin_hooks *hooks, const struct hooked_call *ca
 		plugin_hooks_watch_table(hooks, hook->file, &table);
 		/* A host that does not wait for us may have made an instance already. */
 		if (!host->plan->targets_wait ||
-		    !function_in_memory(host->process, table.instantiate).module)
+		    !host_function(host, table.instantiate).module)
 			host_add_plugin(host, hook->file, &table, true);
 		break;
 	case GIVES_HANDLE:

@@ -1,6 +1,5 @@
 #include "discover/plugins/host.h"
 
-#include "plan/functions.h"
 #include "plugins/memory.h"
 
 #include <limits.h>
@@ -56,6 +55,15 @@ void host_locate(const struct plugin_host *host, struct plugin_file *file)
 					 : NULL);
 }
 
+struct code_address host_function(const struct plugin_host *host, uint64_t address)
+{
+	const struct mapping *mapping = process_mapping_at(host->process, address);
+
+	if (mapping && !mapping->gone)
+		module_assume_function(mapping->module, address - mapping->bias);
+	return function_in_memory(host->process, address);
+}
+
 static void time_function(struct plan *plan, const struct known_plugin *plugin)
 {
 	struct callback callback = {
@@ -72,8 +80,9 @@ static void time_function(struct plan *plan, const struct known_plugin *plugin)
 
 	if (functions_add(plan, &callback, &error) >= 0)
 		return;
-	plan_note(plan, true, "the plug-in %s in %s is not timed: %s", plugin->name,
-		  module_name(plugin->module), error.message);
+	/* It may serve hundreds of them, and a note is said once. */
+	plan_note(plan, true, "a plug-in in %s is not timed: %s", module_name(plugin->module),
+		  error.message);
 	plan->missed_plugins++;
 }
 
@@ -93,6 +102,7 @@ struct known_plugin host_add_plugin(const struct plugin_host *host, struct plugi
 		if (!plugin.module)
 			continue;
 		plugin.start = table->process[i] - mapping->bias;
+		module_assume_function(plugin.module, plugin.start);
 		if (!module_function_bounds(plugin.module, plugin.start, &start, &plugin.size))
 			plugin.size = 0;
 		catalogue_add_plugin(catalogue, &plugin);

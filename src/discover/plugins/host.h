@@ -2,7 +2,7 @@
 #ifndef DISCOVER_PLUGINS_HOST_H
 #define DISCOVER_PLUGINS_HOST_H
 
-#include "plan/plan.h"
+#include "plan/functions.h"
 #include "process/process.h"
 
 /* BPF counts the instances that were created at one address in a handle's upper bits. */
@@ -13,6 +13,9 @@ struct plugin_host {
 	const struct process *process;
 	bool times_plugins; /* otherwise they are only named */
 };
+
+/* The function that a plug-in's table points at; no module if none starts there. */
+struct code_address host_function(const struct plugin_host *host, uint64_t address);
 
 /* Reads what lies around FILE, under the path that this process loaded it by. */
 void host_locate(const struct plugin_host *host, struct plugin_file *file);
