@@ -40,7 +40,7 @@ static void describe(const struct framework_set *frameworks, FILE *out)
 			separator = ", ";
 		}
 	VEC_EACH(callback, &plan->callbacks) {
-		if (callback->kind == CALLBACK_SCOPE || callback->is_spare ||
+		if (callback->kind == CALLBACK_SCOPE || callback->is_plugin || callback->is_spare ||
 		    (callback->pid && callback->pid != frameworks->process->pid) ||
 		    ++count > MAX_DESCRIBED)
 			continue;
@@ -50,9 +50,11 @@ static void describe(const struct framework_set *frameworks, FILE *out)
 	}
 	if (count > MAX_DESCRIBED)
 		fprintf(out, " and %zu more", count - MAX_DESCRIBED);
-	if (!*separator && options_want_plugins_only(plan->options))
-		fputs("its plug-ins, once found", out);
-	if (*separator || options_want_plugins_only(plan->options))
+	if (options_have_preset(plan->options, PLUGINS_PRESET)) {
+		fprintf(out, "%sits plug-ins", separator);
+		separator = ", ";
+	}
+	if (*separator)
 		return;
 	for (size_t i = 0; i < MAX_DESCRIBED && (spec = plan_unmatched_spec(plan, i)); i++) {
 		fprintf(out, "%s%.80s", separator, automatic ? "its callbacks" : spec->text);

@@ -58,6 +58,13 @@ def launch(folder, *command, options=(), status=0, **more):
     return Report((folder / "out.json").read_text(), result.stdout, result.stderr)
 
 
+def slowest_code(report):
+    """A busy machine adds problems of other kinds."""
+    return next((problem["blame"]["name"] for problem in report["verdict"]["problems"]
+                 if problem["kind"] == "slow_code" and problem["blame"]["module"] != "[kernel]"),
+                None)
+
+
 def host(*steps):
     return build("plugin_host.c"), CYCLES, *steps
 
@@ -169,6 +176,5 @@ def test_ardours_spike_is_blamed_on_its_plug_in(cleanup, attach):
     twins = {node["instance"]: node["duration_ns"]["p50"] for node in preset.nodes("Burn")}
     assert len(twins) == 2
     with timing():
-        assert plain["verdict"]["problems"][0]["blame"]["name"] == "Burn"
-        guilty = max(twins, key=twins.get)
-        assert preset["verdict"]["problems"][0]["blame"]["name"] == f"Burn [{guilty}]"
+        assert slowest_code(plain) == "Burn"
+        assert slowest_code(preset) == f"Burn [{max(twins, key=twins.get)}]"

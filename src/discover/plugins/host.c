@@ -67,7 +67,7 @@ struct code_address host_function(const struct plugin_host *host, uint64_t addre
 static void time_function(struct plan *plan, const struct known_plugin *plugin)
 {
 	struct callback callback = {
-		.name = (char *)plugin->name,
+		.name = (char *)module_name(plugin->module), /* it may serve several plug-ins */
 		.framework = "plug-in",
 		.module = plugin->module,
 		.address = plugin->start,
