@@ -58,7 +58,7 @@ bool diff_build(struct diff *diff, const struct cbt_snapshot *const runs[2])
 {
 	struct identities identities = { 0 };
 	struct partner *partners = pair_nodes(runs[0], runs[1]);
-	bool complete = partners;
+	bool complete = partners && graph_pairs_build(&diff->graphs, runs);
 
 	for (int index = 0; index < 2 && complete; index++) {
 		struct side side = { runs[index], index,
@@ -82,4 +82,5 @@ void diff_free(struct diff *diff)
 	}
 	table_free(&diff->nodes);
 	table_free(&diff->findings);
+	graph_pairs_free(&diff->graphs);
 }

@@ -2,7 +2,7 @@
 #ifndef MODEL_DIFF_H
 #define MODEL_DIFF_H
 
-#include "model/snapshot.h"
+#include "model/diff_graphs.h"
 
 struct node_pair {
 	const struct node *first[2]; /* NULL in a run that lacks it */
@@ -19,6 +19,7 @@ struct finding_pair {
 struct diff {
 	struct table nodes;    /* of struct node_pair */
 	struct table findings; /* of struct finding_pair; only of kinds that both runs audited */
+	struct table graphs;   /* of struct graph_pair */
 };
 
 /* False when out of memory; free it either way. */

@@ -12,6 +12,7 @@ void graph_free(struct graph *graph)
 		hist_free(&member->busy);
 	}
 	VEC_FREE(&graph->members);
+	VEC_FREE(&graph->tallies);
 	hist_free(&graph->duration);
 }
 

@@ -37,6 +37,26 @@ struct graph_member {
 	uint64_t blamed;
 };
 
+/* Where the culprit's extra time went. The verdict's kinds say more, but only of kept glitches. */
+enum xrun_cause {
+	XRUN_UNKNOWN,
+	XRUN_CPU,
+	XRUN_BLOCKED,
+	XRUN_PREEMPTED,
+	XRUN_WAKEUP,
+	XRUN_STEAL,
+	XRUN_CHAIN, /* no member was unusual */
+	XRUN_CAUSES
+};
+
+struct xrun_tally {
+	const char *culprit; /* its name at the time, or NULL */
+	enum glitch_kind kind;
+	enum xrun_cause cause;
+	uint64_t count;
+};
+typedef VEC(struct xrun_tally) xrun_tallies;
+
 struct graph {
 	enum server_kind server;
 	const char *name;
@@ -48,6 +68,7 @@ struct graph {
 	bool from_scheduler;	/* the server's layout was unknown, so members are threads */
 	struct cbt_hist duration;
 	VEC(struct graph_member) members; /* in the order in which they run */
+	xrun_tallies tallies;
 };
 
 /* What one member did in a glitch's cycle. */

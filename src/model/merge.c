@@ -1,5 +1,6 @@
 #include "model/merge.h"
 
+#include "model/merge_graphs.h"
 #include "model/merge_nodes.h"
 
 #include <stdio.h>
@@ -97,9 +98,11 @@ static void merge_plugin_code(struct merge *merge)
 	struct table known = { 0 };
 
 	VEC_EACH(code, &merge->into->plugin_code)
-		merge->into->out_of_memory |= !table_get(&known, code, offsetof(struct plugin_code, plugin), 1);
+		merge->into->out_of_memory |=
+			!table_get(&known, code, offsetof(struct plugin_code, plugin), 1);
 	VEC_EACH(original, &merge->from->plugin_code) {
-		const char **renamed = table_find(&merge->renamed, &original->module, sizeof(char *));
+		const char **renamed =
+			table_find(&merge->renamed, &original->module, sizeof(char *));
 		struct plugin_code code = *original;
 
 		code.module = renamed ? *renamed : snapshot_text(merge->into, code.module);
@@ -141,20 +144,16 @@ static void take_thread(struct merge *merge, struct thread_info *thread)
 	take_text(merge, &thread->affinity);
 }
 
-static void take_chain(struct merge *merge, struct call *call, const struct call *original)
+static void take_link(struct merge *merge, struct wait_link *link)
 {
-	memset(&call->chain, 0, sizeof(call->chain));
-	VEC_EACH(original_link, &original->chain) {
-		struct wait_link link = *original_link;
-
-		take_thread(merge, &link.thread);
-		take_text(merge, &link.detail);
-		take_text(merge, &link.woken_by);
-		take_stack(merge, &link.stack);
-		take_stack(merge, &link.wake_stack);
-		take_stack(merge, &link.kernel_stack);
-		APPEND(merge, &call->chain, &link);
-	}
+	if (!link)
+		return;
+	take_thread(merge, &link->thread);
+	take_text(merge, &link->detail);
+	take_text(merge, &link->woken_by);
+	take_stack(merge, &link->stack);
+	take_stack(merge, &link->wake_stack);
+	take_stack(merge, &link->kernel_stack);
 }
 
 /* CALL is a shallow copy of ORIGINAL, or NULL. */
@@ -169,7 +168,9 @@ static void take_call(struct merge *merge, struct call *call, const struct call 
 	take_stack(merge, &call->stack);
 	take_stack(merge, &call->culprit_stack);
 	take_thread(merge, &call->culprit);
-	take_chain(merge, call, original);
+	memset(&call->chain, 0, sizeof(call->chain));
+	VEC_EACH(link, &original->chain)
+		take_link(merge, APPEND(merge, &call->chain, link));
 	call->start_ns += merge->offset_ns;
 	call->episode_start_ns += merge->offset_ns;
 	memset(&call->hot_spots, 0, sizeof(call->hot_spots));
@@ -222,6 +223,35 @@ static void merge_timeline(struct merge *merge)
 		APPEND(merge, &into->marks, &mark);
 	}
 	into->mark_count += merge->from->mark_count;
+}
+
+static void merge_graphs_and_glitches(struct merge *merge)
+{
+	struct cbt_snapshot *into = merge->into;
+	int *new_graphs = calloc(merge->from->graphs.count + 1, sizeof(*new_graphs));
+
+	into->out_of_memory |= !new_graphs;
+	if (!new_graphs)
+		return;
+	merge_graphs(into, merge->from, merge->new_ids, new_graphs);
+	VEC_EACH(original, &merge->from->glitches) {
+		struct glitch *glitch = APPEND(merge, &into->glitches, original);
+
+		if (!glitch)
+			break;
+		glitch->graph = new_graphs[original->graph];
+		glitch->at_ns += merge->offset_ns;
+		memset(&glitch->path, 0, sizeof(glitch->path));
+		memset(&glitch->chain, 0, sizeof(glitch->chain));
+		into->out_of_memory |= !VEC_APPEND_ALL(&glitch->path, &original->path);
+		VEC_EACH(step, &glitch->path) {
+			take_text(merge, &step->name);
+			step->start_ns += merge->offset_ns;
+		}
+		VEC_EACH(link, &original->chain)
+			take_link(merge, APPEND(merge, &glitch->chain, link));
+	}
+	free(new_graphs);
 }
 
 /* Each run's threads stay apart, since each is judged against the length of its run. */
@@ -294,6 +324,7 @@ static void merge_header(struct cbt_snapshot *into, const struct cbt_snapshot *f
 	if (text_compare(into->comm, from->comm))
 		into->comm = NULL;
 	into->target_exited &= from->target_exited;
+	into->whole_machine &= from->whole_machine;
 	into->started_at = 0;
 	into->utc_offset_seconds = 0;
 	into->elapsed_ns += from->elapsed_ns;
@@ -359,6 +390,7 @@ int snapshot_merge(struct cbt_snapshot *into, const struct cbt_snapshot *from,
 		merge_timeline(&merge);
 		merge_threads_and_stages(&merge);
 		merge_activity(&merge);
+		merge_graphs_and_glitches(&merge);
 		snapshot_normalise(into);
 		while (into->slowest_calls.count > slowest)
 			call_free(&into->slowest_calls.items[--into->slowest_calls.count]);

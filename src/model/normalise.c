@@ -74,6 +74,13 @@ static int compare_calls(const void *first, const void *second)
 	return FALLING(duration_ns) ?: RISING(start_ns) ?: RISING(tid) ?: RISING(node);
 }
 
+static int compare_glitches(const void *first, const void *second)
+{
+	const struct glitch *a = first, *b = second;
+
+	return FALLING(over_ns) ?: RISING(at_ns) ?: RISING(graph);
+}
+
 static int compare_open_calls(const void *first, const void *second)
 {
 	const struct open_call *a = first, *b = second;
@@ -189,6 +196,9 @@ void snapshot_normalise(struct cbt_snapshot *snapshot)
 	VEC_SORT(&snapshot->late_calls, compare_calls);
 	while (snapshot->keep_late && snapshot->late_calls.count > snapshot->keep_late)
 		call_free(&snapshot->late_calls.items[--snapshot->late_calls.count]);
+	VEC_SORT(&snapshot->glitches, compare_glitches);
+	while (snapshot->keep_late && snapshot->glitches.count > snapshot->keep_late)
+		glitch_free(&snapshot->glitches.items[--snapshot->glitches.count]);
 	VEC_SORT(&snapshot->slowest_calls, compare_calls);
 	VEC_EACH(call, &snapshot->late_calls)
 		order_within(call);

@@ -1,5 +1,7 @@
 #include "format/json/shape.h"
 
+#include "model/xrun_tally.h"
+
 /* Each list of fields is about the struct that OWNER names at that point. */
 #define AS(label, member, kind)                                                                    \
 	.name = (label), .offset = offsetof(OWNER, member), .type = FIELD_##kind
@@ -155,12 +157,9 @@ static const struct shape plugin_shape = SHAPE(plugin_fields, FLAT);
 #undef OWNER
 #define OWNER struct plugin_code
 static const struct field plugin_code_fields[] = {
-	{ MEMBER(module, NAME) },
-	{ MEMBER(start, WIDE) },
-	{ MEMBER(size, WIDE) },
-	{ AS("format", plugin.format, NAME) },
-	{ AS("id", plugin.id, TEXT) },
-	{ AS("name", plugin.name, NAME) },
+	{ MEMBER(module, NAME) },      { MEMBER(start, WIDE) },
+	{ MEMBER(size, WIDE) },	       { AS("format", plugin.format, NAME) },
+	{ AS("id", plugin.id, TEXT) }, { AS("name", plugin.name, NAME) },
 };
 static const struct shape plugin_code_shape = SHAPE(plugin_code_fields, FLAT);
 
@@ -418,6 +417,16 @@ static const struct field member_fields[] = {
 static const struct shape member_shape = SHAPE(member_fields, OBJECT);
 
 #undef OWNER
+#define OWNER struct xrun_tally
+static const struct field tally_fields[] = {
+	{ MEMBER(culprit, TEXT) },
+	{ MEMBER(kind, ENUM), SPELT(glitch_kind_names) },
+	{ MEMBER(cause, ENUM), SPELT(xrun_cause_names) },
+	{ MEMBER(count, FIGURE) },
+};
+static const struct shape tally_shape = SHAPE(tally_fields, FLAT);
+
+#undef OWNER
 #define OWNER struct graph
 static const struct field graph_fields[] = {
 	{ MEMBER(server, ENUM), SPELT(server_names) },
@@ -432,6 +441,7 @@ static const struct field graph_fields[] = {
 	{ MEMBER(from_scheduler, BOOL) },
 	{ AS("duration_ns", duration, HIST) },
 	{ MEMBER(members, LIST), .shape = &member_shape },
+	{ AS("by_culprit", tallies, LIST), .shape = &tally_shape },
 };
 static const struct shape graph_shape = SHAPE(graph_fields, OBJECT);
 

@@ -1,6 +1,7 @@
 #include "format/text/diff.h"
 
 #include "model/diff.h"
+#include "model/graph_words.h"
 
 #include <math.h>
 
@@ -59,6 +60,14 @@ static void write_share(struct page *page, const char *label, const struct node_
 			  known == 2 ? shares[1] : 0);
 }
 
+static void write_title(struct page *page, const char *title, const char *label, uint64_t was,
+			uint64_t is)
+{
+	page_pad(page, title, 26);
+	fprintf(page->out, "%*s%*s\n  %-24s%*" PRIu64 "%*" PRIu64 "\n", COLUMN, run_names[0],
+		COLUMN, run_names[1], label, COLUMN, was, COLUMN, is);
+}
+
 static void write_node(struct page *page, const struct cbt_snapshot *const runs[2],
 		       const struct node_pair *pair)
 {
@@ -74,9 +83,7 @@ static void write_node(struct page *page, const struct cbt_snapshot *const runs[
 			  run_names[run], counted(node_count(&pair->sum[run]), "call").text);
 		return;
 	}
-	page_pad(page, path.text, 26);
-	fprintf(page->out, "%*s%*s\n  %-24s%*" PRIu64 "%*" PRIu64 "\n", COLUMN, run_names[0],
-		COLUMN, run_names[1], "calls", COLUMN, node_count(was), COLUMN, node_count(is));
+	write_title(page, path.text, "calls", node_count(was), node_count(is));
 	write_percentile(page, "median", &was->duration, &is->duration, 50);
 	write_percentile(page, "99th percentile", &was->duration, &is->duration, 99);
 	write_percentile(page, "max", &was->duration, &is->duration, 100);
@@ -89,6 +96,88 @@ static void write_node(struct page *page, const struct cbt_snapshot *const runs[
 	write_share(page, "late", pair, (uint64_t[]){ was->late, is->late });
 	if (was->gaps || is->gaps)
 		write_share(page, "gaps", pair, (uint64_t[]){ was->gaps, is->gaps });
+}
+
+/* As a share of the cycles, since the runs need not be equally long. */
+static void write_xruns(struct page *page, const char *label, const struct graph_pair *pair,
+			uint64_t before, uint64_t after)
+{
+	double was = ratio(before, pair->sum[0].cycles), is = ratio(after, pair->sum[1].cycles);
+
+	write_row(page, label, long_text("%" PRIu64, before).text,
+		  long_text("%" PRIu64, after).text, 0, 0);
+	if (before || after)
+		write_row(page, long_text("%s per cycle", label).text, share(was, 1).text,
+			  share(is, 1).text, was, is);
+}
+
+static void write_member(struct page *page, const struct graph_pair *graphs,
+			 const struct member_pair *pair)
+{
+	const struct graph_member *was = &pair->sum[0], *is = &pair->sum[1];
+	int run = !!pair->first[1];
+
+	if (!pair->first[!run]) {
+		page_line(page, TONE_WARNING, "  %s: only in the %s run, %s",
+			  pair->first[run]->name, run_names[run],
+			  counted(pair->sum[run].blamed, "xrun").text);
+		return;
+	}
+	page_line(page, TONE_PLAIN, "  %s", pair->first[run]->name);
+	write_percentile(page, "  median", &was->busy, &is->busy, 50);
+	write_percentile(page, "  99th percentile", &was->busy, &is->busy, 99);
+	write_percentile(page, "  wait, 99th percentile", &was->wait, &is->wait, 99);
+	if (was->blamed || is->blamed)
+		write_xruns(page, "  xruns", graphs, was->blamed, is->blamed);
+}
+
+static void write_graph(struct page *page, const struct graph_pair *pair)
+{
+	const struct graph *was = &pair->sum[0], *is = &pair->sum[1];
+	int run = !!pair->first[1];
+	struct long_text label = graph_label(pair->first[run]);
+	uint64_t periods[2];
+
+	page_break(page);
+	if (!pair->first[!run]) {
+		page_line(page, TONE_WARNING, "%s: only in the %s run, %s in %s", label.text,
+			  run_names[run], counted(pair->sum[run].xruns, "xrun").text,
+			  counted(pair->sum[run].cycles, "cycle").text);
+		return;
+	}
+	write_title(page, label.text, "cycles", was->cycles, is->cycles);
+	for (run = 0; run < 2; run++)
+		periods[run] = graph_period(pair->first[run]);
+	if (periods[0] && periods[1] && periods[0] != periods[1])
+		write_row(page, "period", text_time(periods[0]).text, text_time(periods[1]).text, 0,
+			  0);
+	write_xruns(page, "xruns", pair, was->xruns, is->xruns);
+	write_percentile(page, "median", &was->duration, &is->duration, 50);
+	write_percentile(page, "99th percentile", &was->duration, &is->duration, 99);
+	write_percentile(page, "max", &was->duration, &is->duration, 100);
+	TABLE_EACH(struct member_pair, members, &pair->members)
+		write_member(page, pair, members);
+}
+
+static void write_graphs(struct page *page, const struct diff *diff)
+{
+	page_heading(page, "Graphs");
+	page->started = false;
+	TABLE_EACH(struct graph_pair, pair, &diff->graphs)
+		write_graph(page, pair);
+	if (!page->started)
+		page_line(page, TONE_WARNING, "No audio ran, in either run.");
+}
+
+static void write_nodes(struct page *page, const struct cbt_snapshot *const runs[2],
+			const struct diff *diff)
+{
+	page_heading(page, "Callbacks");
+	page->started = false;
+	TABLE_EACH(struct node_pair, pair, &diff->nodes)
+		write_node(page, runs, pair);
+	if (!page->started)
+		page_line(page, TONE_WARNING, "None ran, in either run.");
 }
 
 static enum change change_of(const struct finding_pair *pair)
@@ -173,12 +262,10 @@ int text_write_diff(const struct cbt_snapshot *before, const struct cbt_snapshot
 		diff_free(&diff);
 		return fail_memory(error);
 	}
-	page_heading(&page, "Callbacks");
-	page.started = false;
-	TABLE_EACH(struct node_pair, pair, &diff.nodes)
-		write_node(&page, runs, pair);
-	if (!page.started)
-		page_line(&page, TONE_WARNING, "None ran, in either run.");
+	if (diff.graphs.count || before->whole_machine || after->whole_machine)
+		write_graphs(&page, &diff);
+	if (diff.nodes.count || !page.started)
+		write_nodes(&page, runs, &diff);
 	if (before->audit & after->audit)
 		write_changes(&page, runs, &diff);
 	write_limits(&page, runs);
