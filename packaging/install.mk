@@ -36,6 +36,7 @@ define each_file
 	$(call $(1),644,docs/cbtrace.1,$(DATADIR)/man/man1/cbtrace.1)
 	$(call $(1),644,packaging/completion/cbtrace.bash,$(BASHDIR)/cbtrace)
 	$(call $(1),644,packaging/completion/_cbtrace,$(ZSHDIR)/_cbtrace)
+	$(call $(1),644,packaging/prometheus/cbtrace.service,$(UNITDIR)/cbtrace.service)
 	$(call $(1),644,packaging/prometheus/cbtrace@.service,$(UNITDIR)/cbtrace@.service)
 	$(call $(1),644,packaging/prometheus/alerts.yml,$(DATADIR)/cbtrace/alerts.yml)
 	$(call $(1),644,docs/schema.json,$(DATADIR)/cbtrace/schema.json)

@@ -12,6 +12,12 @@ groups:
         annotations:
           summary: '{{ $labels.callback }} of {{ $labels.process }} was not called on time'
 
+      - alert: Xrun
+        expr: >-
+          increase(cbtrace_graph_xruns_total[5m]) > increase(cbtrace_graph_unheard_xruns_total[5m])
+        annotations:
+          summary: 'The {{ $labels.server }} graph {{ $labels.graph }} had an xrun'
+
       - alert: TargetDown
         expr: cbtrace_up == 0
         for: 2m

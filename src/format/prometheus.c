@@ -2,6 +2,7 @@
 
 #include "diagnose/verdict.h"
 #include "format/decimal.h"
+#include "model/xrun_tally.h"
 
 #include <inttypes.h>
 #include <stddef.h>
@@ -27,16 +28,18 @@ struct series_value {
 struct writer {
 	const struct cbt_snapshot *snapshot;
 	struct verdict verdict;
-	struct table series; /* of the family being collected, by labels */
-	size_t *places;	     /* of each node that is an instance, among those of its callback */
+	const struct graph *graph; /* whose series are being collected, or NULL */
+	struct table series;	   /* of the family being collected, by labels */
+	size_t *places; /* of each node that is an instance, among those of its callback */
 	bool out_of_memory;
 };
 
 struct family {
 	const char *name, *type, *help;
-	/* One of the two. */
+	/* One of the three. */
 	void (*of_run)(struct writer *writer);
 	void (*of_node)(struct writer *writer, const struct node *node);
+	void (*of_graph)(struct writer *writer, const struct graph *graph);
 };
 
 static void write_escaped(const char *text, FILE *out)
@@ -121,7 +124,8 @@ static struct series_value *series_of(struct writer *writer, const struct node *
 
 	if (out) {
 		fputs("process=\"", out);
-		write_escaped(writer->snapshot->comm, out);
+		write_escaped(writer->snapshot->whole_machine ? "(all)" : writer->snapshot->comm,
+			      out);
 		fputc('"', out);
 		if (node) {
 			fputs(",callback=\"", out);
@@ -130,6 +134,11 @@ static struct series_value *series_of(struct writer *writer, const struct node *
 			write_label((struct label){ "module", node->module }, out);
 			write_label((struct label){ "program", program_of(writer->snapshot, node) },
 				    out);
+		}
+		if (writer->graph) {
+			write_label((struct label){ "server", server_names[writer->graph->server] },
+				    out);
+			write_label((struct label){ "graph", writer->graph->name }, out);
 		}
 		for (; labels && labels->name; labels++)
 			write_label(*labels, out);
@@ -176,7 +185,8 @@ static void up(struct writer *writer)
 	const struct cbt_snapshot *snapshot = writer->snapshot;
 
 	add(writer, NULL, NULL,
-	    !snapshot->target_exited && (snapshot->pid || snapshot->nodes.count));
+	    !snapshot->target_exited &&
+		    (snapshot->pid || snapshot->nodes.count || snapshot->whole_machine));
 }
 
 static void start_time(struct writer *writer)
@@ -323,6 +333,43 @@ static void wakeup(struct writer *writer, const struct node *node)
 	observe(writer, node, &node->wakeup);
 }
 
+static void graph_cycles(struct writer *writer, const struct graph *graph)
+{
+	add(writer, NULL, NULL, graph->cycles);
+}
+
+static void graph_xruns(struct writer *writer, const struct graph *graph)
+{
+	add(writer, NULL, NULL, graph->xruns);
+}
+
+static void graph_unheard(struct writer *writer, const struct graph *graph)
+{
+	add(writer, NULL, NULL, graph->unheard);
+}
+
+static void xruns(struct writer *writer, const struct graph *graph)
+{
+	VEC_EACH(tally, &graph->tallies) {
+		struct label labels[] = { { "culprit", tally->culprit },
+					  { "kind", glitch_kind_names[tally->kind] },
+					  { "cause", xrun_cause_names[tally->cause] },
+					  { 0 } };
+
+		add(writer, NULL, labels, tally->count);
+	}
+}
+
+static void cycle_period(struct writer *writer, const struct graph *graph)
+{
+	set(writer, NULL, graph_period(graph));
+}
+
+static void cycle_duration(struct writer *writer, const struct graph *graph)
+{
+	observe(writer, NULL, &graph->duration);
+}
+
 /* Values are nanoseconds until they are printed, where the name says seconds. */
 static const struct family families[] = {
 	{ "up", "gauge", "Whether the target is running and traced.", .of_run = up },
@@ -350,6 +397,16 @@ static const struct family families[] = {
 	{ "call_oncpu_seconds", "histogram", "CPU time of a call.", .of_node = oncpu },
 	{ "call_interval_seconds", "histogram", "Time from start to start.", .of_node = interval },
 	{ "call_wakeup_seconds", "histogram", "Time from wake-up to running.", .of_node = wakeup },
+	{ "graph_cycles_total", "counter", "Cycles of an audio server's graph.",
+	  .of_graph = graph_cycles },
+	{ "graph_xruns_total", "counter", "Xruns of a graph.", .of_graph = graph_xruns },
+	{ "graph_unheard_xruns_total", "counter", "Xruns that reached no output.",
+	  .of_graph = graph_unheard },
+	{ "xruns_total", "counter", "Xruns by culprit, kind and cause.", .of_graph = xruns },
+	{ "graph_period_seconds", "gauge", "The latest period of a graph.",
+	  .of_graph = cycle_period },
+	{ "graph_cycle_seconds", "histogram", "Time from a cycle's start to its last member's end.",
+	  .of_graph = cycle_duration },
 };
 
 static void write_series(const struct family *family, const struct series_value *series, FILE *out)
@@ -371,6 +428,22 @@ static void write_series(const struct family *family, const struct series_value 
 	fprintf(out, "cbtrace_%s_count{%s} %" PRIu64 "\n", name, labels, series->count);
 }
 
+static void collect(struct writer *writer, const struct family *family)
+{
+	if (family->of_run) {
+		family->of_run(writer);
+	} else if (family->of_node) {
+		VEC_EACH(node, &writer->snapshot->nodes)
+			family->of_node(writer, node);
+	} else {
+		VEC_EACH(graph, &writer->snapshot->graphs) {
+			writer->graph = graph;
+			family->of_graph(writer, graph);
+		}
+		writer->graph = NULL;
+	}
+}
+
 int prometheus_write(const struct cbt_snapshot *snapshot, const struct cbt_render_options *options,
 		     FILE *out, struct cbt_error *error)
 {
@@ -384,11 +457,7 @@ int prometheus_write(const struct cbt_snapshot *snapshot, const struct cbt_rende
 	writer.out_of_memory = !verdict_build(&writer.verdict, snapshot);
 	for (const struct family *family = families; family < families + ARRAY_LENGTH(families);
 	     family++) {
-		if (family->of_run)
-			family->of_run(&writer);
-		else
-			VEC_EACH(node, &snapshot->nodes)
-				family->of_node(&writer, node);
+		collect(&writer, family);
 		if (writer.series.count)
 			fprintf(out, "# HELP cbtrace_%s %s\n# TYPE cbtrace_%s %s\n", family->name,
 				family->help, family->name, family->type);

@@ -7,6 +7,14 @@ tests:
         values: 0x5 1x5
       - series: cbtrace_gaps_total{process="synth",callback="process"}
         values: 0x5 1x5
+      - series: cbtrace_graph_xruns_total{server="jack",graph="heard"}
+        values: 0x5 1x5
+      - series: cbtrace_graph_unheard_xruns_total{server="jack",graph="heard"}
+        values: 0x11
+      - series: cbtrace_graph_xruns_total{server="jack",graph="unheard"}
+        values: 0x5 1x5
+      - series: cbtrace_graph_unheard_xruns_total{server="jack",graph="unheard"}
+        values: 0x5 1x5
       - series: cbtrace_lost_total{process="synth"}
         values: 0x5 1x5
       - series: cbtrace_up{process="synth"}
@@ -19,7 +27,7 @@ tests:
         exp_samples: []
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 9m
-        exp_samples: [{ labels: "{}", value: 5 }]
+        exp_samples: [{ labels: "{}", value: 6 }]
     alert_rule_test:
       - alertname: CallbackLate
         eval_time: 7m
