@@ -1,5 +1,6 @@
 #include "format/perfetto/slices.h"
 
+#include "format/perfetto/glitches.h"
 #include "model/meaning.h"
 
 #include <string.h>
@@ -19,7 +20,7 @@ struct thread_info traced_thread(const struct cbt_snapshot *snapshot, int tid)
 	return found;
 }
 
-static void add_slice(struct slices *slices, const struct thread_info *thread, struct slice slice)
+void slices_add(struct slices *slices, const struct thread_info *thread, struct slice slice)
 {
 	struct slice *added = VEC_ADD(&slices->list);
 
@@ -39,13 +40,13 @@ static void add_span(struct slices *slices, const struct cbt_snapshot *snapshot,
 	bool own_work =
 		span->kind == SPAN_CALL || span->kind == SPAN_SYSCALL || span->kind == SPAN_FAULT;
 
-	add_slice(slices, thread,
-		  (struct slice){ .track = own_work ? TRACK_THREAD : TRACK_OFF_CPU,
-				  .start_ns = span->start_ns,
-				  .duration_ns = span->duration_ns,
-				  .category = span_kind_names[span->kind],
-				  .name = span->name,
-				  .node = snapshot_node(snapshot, span->node) });
+	slices_add(slices, thread,
+		   (struct slice){ .track = own_work ? TRACK_THREAD : TRACK_OFF_CPU,
+				   .start_ns = span->start_ns,
+				   .duration_ns = span->duration_ns,
+				   .category = span_kind_names[span->kind],
+				   .name = span->name,
+				   .node = snapshot_node(snapshot, span->node) });
 }
 
 static void add_call(struct slices *slices, const struct cbt_snapshot *snapshot,
@@ -55,28 +56,28 @@ static void add_call(struct slices *slices, const struct cbt_snapshot *snapshot,
 	bool held_cpu = call->cause == CAUSE_PREEMPTED || call->cause == CAUSE_WAKEUP ||
 			call_wait(call) == WAIT_FOR_CORE;
 
-	add_slice(slices, &thread,
-		  (struct slice){ .track = TRACK_VERDICT,
-				  .start_ns = call->start_ns,
-				  .duration_ns = call->duration_ns,
-				  .category = category,
-				  .name = cause_names[call->cause],
-				  .node = snapshot_node(snapshot, call->node),
-				  .call = call,
-				  .stack = call->stack });
+	slices_add(slices, &thread,
+		   (struct slice){ .track = TRACK_VERDICT,
+				   .start_ns = call->start_ns,
+				   .duration_ns = call->duration_ns,
+				   .category = category,
+				   .name = cause_names[call->cause],
+				   .node = snapshot_node(snapshot, call->node),
+				   .call = call,
+				   .stack = call->stack });
 	VEC_EACH(span, &call->spans)
 		add_span(slices, snapshot, &thread, span);
 	if (call->has_culprit)
-		add_slice(slices, &call->culprit,
-			  (struct slice){ .track = TRACK_THREAD,
-					  .start_ns = call->episode_ns ? call->episode_start_ns
-								       : call->start_ns,
-					  .duration_ns = call->episode_ns ? call->episode_ns
-									  : call->duration_ns,
-					  .category = "culprit",
-					  .name = held_cpu ? "held the CPU" : "was waited for",
-					  .call = call,
-					  .stack = call->culprit_stack });
+		slices_add(slices, &call->culprit,
+			   (struct slice){ .track = TRACK_THREAD,
+					   .start_ns = call->episode_ns ? call->episode_start_ns
+									: call->start_ns,
+					   .duration_ns = call->episode_ns ? call->episode_ns
+									   : call->duration_ns,
+					   .category = "culprit",
+					   .name = held_cpu ? "held the CPU" : "was waited for",
+					   .call = call,
+					   .stack = call->culprit_stack });
 }
 
 static void add_open_call(struct slices *slices, const struct cbt_snapshot *snapshot,
@@ -84,13 +85,13 @@ static void add_open_call(struct slices *slices, const struct cbt_snapshot *snap
 {
 	struct thread_info thread = traced_thread(snapshot, call->tid);
 
-	add_slice(slices, &thread,
-		  (struct slice){ .track = TRACK_VERDICT,
-				  .start_ns = (int64_t)(snapshot->elapsed_ns - call->age_ns),
-				  .duration_ns = call->age_ns,
-				  .category = "in flight",
-				  .node = snapshot_node(snapshot, call->node),
-				  .stack = call->stack });
+	slices_add(slices, &thread,
+		   (struct slice){ .track = TRACK_VERDICT,
+				   .start_ns = (int64_t)(snapshot->elapsed_ns - call->age_ns),
+				   .duration_ns = call->age_ns,
+				   .category = "in flight",
+				   .node = snapshot_node(snapshot, call->node),
+				   .stack = call->stack });
 }
 
 static int compare_tracks(const struct slice *a, const struct slice *b)
@@ -133,6 +134,7 @@ static bool is_repeat(const struct slice *kept, size_t count, const struct slice
 		if (compare_places(other, slice))
 			break;
 		if (other->name == slice->name && other->call == slice->call &&
+		    other->glitch == slice->glitch && other->step == slice->step &&
 		    !strcmp(other->category, slice->category))
 			return true;
 	}
@@ -189,6 +191,7 @@ bool slices_build(struct slices *slices, const struct cbt_snapshot *snapshot)
 		add_call(slices, snapshot, call, "slow");
 	VEC_EACH(call, &snapshot->open_calls)
 		add_open_call(slices, snapshot, call);
+	glitches_add_slices(slices, snapshot);
 	VEC_SORT(&slices->list, compare_slices);
 	drop_repeats(slices);
 	while (lane < MAX_LANES - 1 && clear_lane(slices, lane))

@@ -4,18 +4,18 @@
 #include "diagnose/explain.h"
 #include "format/decimal.h"
 #include "format/json/emit.h"
-#include "format/perfetto/slices.h"
+#include "format/perfetto/glitches.h"
+#include "model/graph_words.h"
 
 #include <string.h>
-
-/* The format has one track a thread, so the others get ids past any that Linux gives out. */
-#define FIRST_SPARE_TID (1 << 22)
+#include <sys/param.h>
 
 struct writer {
 	const struct cbt_snapshot *snapshot;
 	struct emitter json;
 	int64_t origin_ns; /* viewers drop what is before time 0 */
 	int tracks, tid;
+	struct table step_tids; /* by step: the track that its work was written to */
 };
 
 static void write_microseconds(struct emitter *json, const char *key, uint64_t ns)
@@ -68,15 +68,25 @@ static void begin_track(struct writer *writer, const struct slice *slice, bool n
 
 	if (!traced && slice->pid == writer->snapshot->pid && writer->snapshot->comm)
 		process = writer->snapshot->comm;
-	writer->tid = is_thread ? slice->tid : FIRST_SPARE_TID + writer->tracks;
+	/* The format has one track a thread, so the others get spare ids. */
+	writer->tid = is_thread ? slice->tid : FIRST_SPARE_ID + writer->tracks;
 	if (new_process) {
 		open_metadata(writer, "process_name", slice->pid);
-		emit_text_item(json, "name", process);
+		emit_text_item(
+			json, "name",
+			slice->glitch
+				? graph_label(&writer->snapshot->graphs.items[slice->glitch->graph])
+					  .text
+				: process);
 		close_event(json);
 	}
 	open_metadata(writer, "thread_name", slice->pid);
-	emit_format_item(json, "name", "%s (%d)%s", slice->comm ? slice->comm : "thread",
-			 slice->tid, suffixes[slice->track]);
+	if (slice->glitch)
+		emit_format_item(json, "name", "%s%s", slice->comm ?: "cycle",
+				 slice->track == TRACK_USUAL ? ": usual" : "");
+	else
+		emit_format_item(json, "name", "%s (%d)%s", slice->comm ? slice->comm : "thread",
+				 slice->tid, suffixes[slice->track]);
 	close_event(json);
 	open_metadata(writer, "thread_sort_index", slice->pid);
 	emit_signed_item(json, "sort_index", writer->tracks++);
@@ -96,7 +106,9 @@ static void write_arguments(struct writer *writer, const struct slice *slice)
 	const struct call *call = slice->call;
 	struct emitter *json = &writer->json;
 
-	if (call && slice->track == TRACK_VERDICT) {
+	if (slice->glitch) {
+		glitch_write_arguments(json, writer->snapshot, slice);
+	} else if (call && slice->track == TRACK_VERDICT) {
 		emit_text_item(json, "what", call_headline(writer->snapshot, call).text);
 		emit_text_item(json, "why", call_explanation(writer->snapshot, call).text);
 		emit_text_item(json, "cause", cause_names[call->cause]);
@@ -122,6 +134,8 @@ static void write_slice_name(struct writer *writer, const struct slice *slice)
 
 	if (!name)
 		emit_text_item(json, "name", slice->category);
+	else if (slice->glitch && (!slice->step || slice->step != glitch_culprit(slice->glitch)))
+		emit_text_item(json, "name", name);
 	else if (slice->track == TRACK_THREAD)
 		emit_format_item(json, "name", "%s%s", name,
 				 strcmp(slice->category, "fault") ? "" : " fault");
@@ -129,6 +143,15 @@ static void write_slice_name(struct writer *writer, const struct slice *slice)
 		emit_format_item(json, "name", "%s: %s (%s)", slice->category, name, slice->name);
 	else
 		emit_format_item(json, "name", "%s: %s", slice->category, name);
+}
+
+static void note_track(struct writer *writer, const struct glitch_step *step)
+{
+	int *tid = table_get(&writer->step_tids, &step, sizeof(step), sizeof(*tid));
+
+	writer->json.out_of_memory |= !tid;
+	if (tid)
+		*tid = writer->tid;
 }
 
 static void write_slices(struct writer *writer, const struct slices *slices)
@@ -144,8 +167,43 @@ static void write_slices(struct writer *writer, const struct slices *slices)
 		open_arguments(&writer->json, slice->pid, writer->tid);
 		write_arguments(writer, slice);
 		close_event(&writer->json);
+		if (slice->step)
+			note_track(writer, slice->step);
 		previous = slice;
 	}
+}
+
+/* A viewer ties it to the slice around it, so it is moved into the work of STEP. */
+static void write_flow_end(struct writer *writer, const char *phase, uint64_t id,
+			   const struct glitch *glitch, const struct glitch_step *step,
+			   int64_t at_ns)
+{
+	const int *tid = table_find(&writer->step_tids, &step, sizeof(step));
+	int64_t began = step->start_ns + (int64_t)step->wait_ns;
+
+	if (!tid)
+		return;
+	open_event(writer, phase, "wake-up", MAX(began, MIN(at_ns, step_end(step) - 1)));
+	emit_text_item(&writer->json, "name", "wake-up");
+	emit_unsigned_item(&writer->json, "id", id);
+	if (*phase == 'f')
+		emit_text_item(&writer->json, "bp", "e");
+	open_arguments(&writer->json, FIRST_SPARE_ID + glitch->graph, *tid);
+	close_event(&writer->json);
+}
+
+static void write_wake_ups(struct writer *writer)
+{
+	uint64_t id = 0;
+
+	VEC_EACH(glitch, &writer->snapshot->glitches)
+		VEC_EACH(step, &glitch->path) {
+			if (step->woken_by == NO_STEP)
+				continue;
+			write_flow_end(writer, "s", ++id, glitch,
+				       &glitch->path.items[step->woken_by], step->start_ns);
+			write_flow_end(writer, "f", id, glitch, step, step->start_ns);
+		}
 }
 
 static void write_mark(struct writer *writer, const struct mark *mark)
@@ -167,6 +225,7 @@ static void write_document(struct writer *writer, const struct slices *slices)
 	emit_open(json, '{', true);
 	emit_array_item(json, "traceEvents");
 	write_slices(writer, slices);
+	write_wake_ups(writer);
 	VEC_EACH(mark, &writer->snapshot->marks)
 		write_mark(writer, mark);
 	emit_word(json, "\n");
@@ -198,5 +257,6 @@ int perfetto_write(const struct cbt_snapshot *snapshot, const struct cbt_render_
 	write_document(&writer, &slices);
 	funlockfile(out);
 	VEC_FREE(&slices.list);
+	table_free(&writer.step_tids);
 	return ok && !writer.json.out_of_memory ? 0 : fail_memory(error);
 }

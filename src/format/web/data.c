@@ -5,6 +5,7 @@
 #include "diagnose/explain.h"
 #include "diagnose/verdict.h"
 #include "format/web/data_findings.h"
+#include "format/web/data_graphs.h"
 #include "format/web/data_nodes.h"
 #include "model/totals.h"
 
@@ -65,8 +66,7 @@ static void write_hot_spots(struct emitter *json, const struct call *call)
 	emit_close(json, ']');
 }
 
-static void write_chain(struct emitter *json, const struct cbt_snapshot *snapshot,
-			const struct call *call)
+void data_chain(struct emitter *json, const struct cbt_snapshot *snapshot, const struct call *call)
 {
 	emit_array_item(json, "chain");
 	for (size_t i = 0; i < call->chain.count; i++) {
@@ -124,7 +124,7 @@ static void write_call(struct emitter *json, const struct cbt_snapshot *snapshot
 	else
 		emit_null_item(json, "culprit");
 	data_stack(json, "culpritStack", call->culprit_stack);
-	write_chain(json, snapshot, call);
+	data_chain(json, snapshot, call);
 	write_hot_spots(json, call);
 	write_spans(json, call);
 	emit_close(json, '}');
@@ -279,6 +279,7 @@ bool page_data_write(const struct cbt_snapshot *snapshot, FILE *out)
 	data_nodes(&json, "nodes", snapshot);
 	ok &= data_findings(&json, "findings", snapshot);
 	write_events(&json, snapshot, &verdict);
+	data_graphs(&json, snapshot, &verdict);
 	write_settings(&json, snapshot);
 	emit_close(&json, '}');
 	funlockfile(out);

@@ -10,6 +10,9 @@
 /* JSON's null for an unknown stack. */
 void data_stack(struct emitter *json, const char *key, const struct stack *stack);
 
+/* The item "chain", without the stacks that are the call's own or its culprit's. */
+void data_chain(struct emitter *json, const struct cbt_snapshot *snapshot, const struct call *call);
+
 /* What the page's script draws, as JSON that is safe in a <script>. False when out of memory. */
 bool page_data_write(const struct cbt_snapshot *snapshot, FILE *out);
 

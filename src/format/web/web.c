@@ -44,5 +44,7 @@ const char *subject_of(const struct cbt_snapshot *snapshot)
 	static const char *const nameless[ORIGIN_COUNT] = { "Trace", "OBS profile",
 							    "Folded stacks" };
 
+	if (snapshot->whole_machine)
+		return "The whole machine";
 	return snapshot->comm && *snapshot->comm ? snapshot->comm : nameless[snapshot->origin];
 }

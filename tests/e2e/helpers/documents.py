@@ -90,6 +90,46 @@ def synth():
                   "affinity": "0-3", "node": 0}])
 
 
+def member(name, pid, *bins, **fields):
+    return {"name": name, "pid": pid, "node": None, "wait_ns": hist((20 * US, 422)),
+            "busy_ns": hist(*bins), **fields}
+
+
+def xrun(at_ms, spike_ms):
+    """reverb takes SPIKE_MS in a cycle of 10 ms that is due to end at AT_MS."""
+    path = []
+    for name, pid, waker, busy, usual in [
+            ("system", 10, None, 0.1, 0.1), ("synth", 11, 0, 2, 2), ("meter", 14, 0, 0.5, 0.5),
+            ("reverb", 12, 1, spike_ms, 1), ("limiter", 13, 3, 3, 3)]:
+        start = ((at_ms - 10) * MS if waker is None
+                 else sum(path[waker][part] for part in ("start_ns", "wait_ns", "busy_ns")))
+        path.append({"name": name, "pid": pid, "tid": pid + 100, "start_ns": start,
+                     "wait_ns": 20 * US, "busy_ns": round(busy * MS), "usual_wait_ns": 20 * US,
+                     "usual_busy_ns": round(usual * MS), "woken_by": waker,
+                     "critical": name != "meter"})
+    return {"kind": "xrun", "graph": 0, "at_ns": at_ms * MS, "period_ns": 10 * MS, "heard": True,
+            "over_ns": round((spike_ms - 4.82) * MS), "culprit": 3, "path": path,
+            "chain": [{"pid": 12, "tid": 112, "comm": "reverb", "policy": "SCHED_FIFO",
+                       "priority": 5, "state": "running", "running_ns": round(spike_ms * MS),
+                       "samples": 7, "stack": stack("rebuild_filter", "process")}]}
+
+
+def studio():
+    """A JACK graph: synth, reverb and limiter in series, a meter beside them. reverb spikes twice."""
+    graph = {
+        "server": "jack", "name": "default", "pid": 10, "rate": 48000, "quantum": 480,
+        "cycles": 422, "xruns": 2, "missed_cycles": 2,
+        "duration_ns": hist((6180 * US, 420), (11180 * US, 1), (12680 * US, 1)),
+        "members": [member("system", 10, (100 * US, 422), driver=True),
+                    member("synth", 11, (2 * MS, 422)), member("meter", 14, (500 * US, 422)),
+                    member("reverb", 12, (MS, 420), (6 * MS, 1), (7500 * US, 1), blamed=2),
+                    member("limiter", 13, (3 * MS, 422))],
+        "by_culprit": [{"culprit": "reverb", "kind": "xrun", "cause": "cpu", "count": 2}]}
+    return document([], target={"pid": 0, "comm": None}, whole_machine=True, passive=True, audit=[],
+                    elapsed_ns=4220 * MS, keep_late=100, graphs=[graph],
+                    glitches=[xrun(500, 7.5), xrun(900, 6)])
+
+
 def export(folder, source, extension, *options):
     """The Path of SOURCE, a document or a Path, rendered in the format of EXTENSION."""
     if isinstance(source, dict):

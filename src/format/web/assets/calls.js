@@ -24,13 +24,11 @@ function hotSpotStacks(call) {
       (spot.usualShare < 0 ? '' : `; ${percent(spot.usualShare)} in calls on time`), spot.stack));
 }
 
-function chainView(chain) {
-  if (chain.length < 2 && !chain[0]?.kernelStack) return null;
+export function chainView(chain, title) {
   const linkView = (link) => html('li', {}, html('p', {}, link.sentence),
     html('div', { class: 'columns' }, titledStack('In the kernel', link.kernelStack),
       titledStack('Its stack', link.stack), titledStack('Where it ended the wait', link.wakeStack)));
-  return html('div', {}, html('h3', {}, 'Its wait, followed to the end'),
-    html('ol', {}, chain.map(linkView)));
+  return html('div', {}, html('h3', {}, title), html('ol', {}, chain.map(linkView)));
 }
 
 function callBody(call, data, isLate) {
@@ -46,7 +44,8 @@ function callBody(call, data, isLate) {
       call.culprit && titledStack(`${culpritName(call.culprit)}, thread ` +
         `${call.culprit.tid} of process ${call.culprit.pid}`, call.culpritStack),
       hotSpotStacks(call)),
-    chainView(call.chain));
+    (call.chain.length > 1 || call.chain[0]?.kernelStack) &&
+      chainView(call.chain, 'Its wait, followed to the end'));
 }
 
 // Whoever woke a late call or had its core may be a bystander, so only the verdict names anyone.

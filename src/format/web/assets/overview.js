@@ -89,6 +89,17 @@ function tiles(data, node) {
     traced && node.deadline && lateTile(node), audit.length && findingsTile(data));
 }
 
+function graphTiles({ label, quantum, period, cycles, xruns, unheard, duration }) {
+  const cycleTile = (title, ns) => duration.count &&
+    durationTile(title, [ns, period && ns / period], { limit: [period, 'period'] });
+  return html('dl', { class: 'tiles' },
+    tile(`Xruns in ${label}`, count(xruns),
+      sentence([`in ${counted(cycles, 'cycle')}`, unheard && `${count(unheard)} unheard`]),
+      xruns > unheard ? 'bad' : xruns ? 'warning' : 'good'),
+    period && tile('Period', time(period), quantum), cycleTile('Median cycle', duration.p50),
+    cycleTile('99th percentile', duration.p99), cycleTile('Longest cycle', duration.max));
+}
+
 export function showOverview(data) {
   const answer = document.getElementById('answer');
   const [main] = data.roots;
@@ -96,5 +107,6 @@ export function showOverview(data) {
   if (!data.run.traced && !answer.children.length) answer.append(...importedAnswer(data));
   answer.append(...cautions(data));
   foldDetails(answer);
-  showSection('verdict', main?.duration.count && tiles(data, main));
+  const [graph] = [...data.graphs].sort((a, b) => b.xruns - a.xruns || b.cycles - a.cycles);
+  showSection('verdict', graph && graphTiles(graph), main?.duration.count && tiles(data, main));
 }

@@ -2,6 +2,7 @@
 import { html } from './dom.js';
 import { showCalls } from './calls.js';
 import { showFindings } from './findings.js';
+import { showGraphs } from './graphs.js';
 import { showMachine } from './machine.js';
 import { showOverview } from './overview.js';
 import { showTimeCharts } from './time_chart.js';
@@ -40,7 +41,8 @@ function showNavigation() {
 }
 
 const report = linkNodes(JSON.parse(document.getElementById('data').textContent));
-for (const show of [showOverview, showTimeCharts, showCalls, showTree, showFindings, showMachine]) {
-  show(report);
-}
+[showOverview, showGraphs, showTimeCharts, showCalls, showTree, showFindings, showMachine]
+  .forEach((show) => show(report));
+// A graph's members have no stacks to weigh.
+document.getElementById('flame').hidden = report.graphs.length > 0 && !report.nodes.length;
 showNavigation();
