@@ -1,13 +1,12 @@
 #include "cli/top/draw.h"
 
-#include "base/text.h"
-#include "cli/top/screen.h"
+#include "cli/top/cells.h"
+#include "cli/top/draw_graphs.h"
 #include "model/names.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#define CELL_WIDTH 7
 #define FIGURES_WIDTH ((COLUMN_COUNT - 1) * CELL_WIDTH)
 #define MIN_NAME_WIDTH 12
 #define MIN_COLUMNS (MIN_NAME_WIDTH + FIGURES_WIDTH)
@@ -35,39 +34,18 @@ static void fill_line(int y, attr_t style)
 	mvhline(y, 0, ' ' | style, COLS);
 }
 
-/* Right-aligned in its column, with a blank before it. */
 static void put_cell(int y, enum column column, attr_t style, const char *text)
 {
-	int width = (int)strlen(text) - (strstr(text, "µ") != NULL);
-
-	width = width < CELL_WIDTH ? width : CELL_WIDTH - 1;
-	screen_put(y, name_width() + (int)column * CELL_WIDTH - width, width, style, text);
+	cell_put(y, name_width() + (int)column * CELL_WIDTH, style, text);
 }
 
 static struct short_text cell_text(enum column column, double value)
 {
-	struct short_text cell = { "-" };
-	const char *unit = column == COLUMN_LOAD ? "%" : "";
-
-	if (value < 0)
-		return cell;
-	if (column >= COLUMN_MEDIAN && column <= COLUMN_MAX) {
-		char *blank;
-
-		cell = text_time((uint64_t)value);
-		blank = strchr(cell.text, ' ');
-		if (blank)
-			memmove(blank, blank + 1, strlen(blank));
-	} else if (value >= 99999.5) {
-		snprintf(cell.text, sizeof(cell.text), "%.0f%s", value / (value < 1e8 ? 1e3 : 1e6),
-			 value < 1e8 ? "k" : "M");
-	} else if (column == COLUMN_SYSCALLS && value > 0 && value < 0.05) {
-		snprintf(cell.text, sizeof(cell.text), "<0.1");
-	} else {
-		snprintf(cell.text, sizeof(cell.text), "%.*f%s",
-			 column != COLUMN_LATE && value < 999.95, value, unit);
-	}
-	return cell;
+	if (column >= COLUMN_MEDIAN && column <= COLUMN_MAX)
+		return cell_time(value);
+	if (column == COLUMN_SYSCALLS && value > 0 && value < 0.05)
+		return (struct short_text){ "<0.1" };
+	return cell_number(value, column != COLUMN_LATE, column == COLUMN_LOAD ? "%" : "");
 }
 
 /* Scaled to its own highest bar; a bar past the deadline stands out. */
@@ -125,12 +103,7 @@ static void draw_table(struct view *view, int height)
 		screen_put(2, 2, COLS, A_NORMAL, "No callback has run yet.");
 		return;
 	}
-	if (view->first_row + shown > view->rows.count)
-		view->first_row = view->rows.count - shown;
-	if (selected < view->first_row)
-		view->first_row = selected;
-	if (selected >= view->first_row + shown)
-		view->first_row = selected + 1 - shown;
+	view->first_row = first_row_to_show(view->first_row, selected, shown, view->rows.count);
 	for (size_t row = view->first_row; row < view->first_row + shown; row++)
 		draw_row(view, 2 + (int)(row - view->first_row), view->rows.items[row],
 			 row == selected ? A_REVERSE : A_NORMAL);
@@ -140,11 +113,16 @@ static void draw_title(const struct view *view)
 {
 	uint64_t seconds = cbt_snapshot_elapsed_ns(view->snapshot) / 1000000000;
 	uint64_t lost = cbt_snapshot_lost(view->snapshot);
+	struct long_text subject =
+		long_text("%.32s (pid %d)", cbt_snapshot_comm(view->snapshot) ?: "?",
+			  cbt_snapshot_pid(view->snapshot));
 	char text[256];
 
+	if (view->snapshot->whole_machine)
+		subject = long_text(graph_view_has_audio(&view->graphs) ? "all audio"
+									: "waiting for audio");
 	snprintf(text, sizeof(text),
-		 "cbtrace top  %.32s (pid %d)  %" PRIu64 ":%02" PRIu64 ":%02" PRIu64 "  ",
-		 cbt_snapshot_comm(view->snapshot) ?: "?", cbt_snapshot_pid(view->snapshot),
+		 "cbtrace top  %.64s  %" PRIu64 ":%02" PRIu64 ":%02" PRIu64 "  ", subject.text,
 		 seconds / 3600, seconds / 60 % 60, seconds % 60);
 	screen_put(0, 0, COLS, A_BOLD, text);
 	snprintf(text, sizeof(text), "lost %" PRIu64 "  ", lost);
@@ -157,21 +135,31 @@ static void draw_title(const struct view *view)
 
 static void draw_tabs(const struct view *view, int y)
 {
-	static const char *const tabs[PANE_COUNT] = { " 1 Histogram ", " 2 Stacks ", " 3 Misses " };
-	char text[600];
+	static const char *const tabs[2][PANE_COUNT] = {
+		{ " 1 Histogram ", " 2 Stacks ", " 3 Misses " },
+		{ " 1 Causes ", " 2 Worst cycle " },
+	};
+	struct long_text title;
 	int x = 1;
 
 	mvhline(y, 0, screen_has_utf8() ? ACS_HLINE : '-', COLS);
-	for (enum cbt_node_view pane = 0; pane < PANE_COUNT; pane++) {
-		screen_put(y, x, COLS, pane == view->pane ? A_REVERSE : A_NORMAL, tabs[pane]);
-		x += (int)strlen(tabs[pane]) + 1;
+	for (unsigned pane = 0; pane < view_pane_count(view); pane++) {
+		const char *tab = tabs[view->shows_graphs][pane];
+
+		screen_put(y, x, COLS, pane == view->pane ? A_REVERSE : A_NORMAL, tab);
+		x += (int)strlen(tab) + 1;
 	}
-	if (!view->selected)
+	if (!view_row_count(view))
 		return;
-	snprintf(text, sizeof(text), " %zu/%zu %.500s ", view_selected_row(view) + 1,
-		 view->rows.count,
-		 node_text(view->snapshot, model_node(view->selected->node)).text);
-	screen_put(y, x + 1, COLS, A_BOLD, text);
+	title = view->shows_graphs ? graph_row_title(&view->graphs)
+				   : node_text(view->snapshot, model_node(view->selected->node));
+	screen_put(
+		y, x + 1, COLS, A_BOLD,
+		long_text(" %zu/%zu %.500s ",
+			  (view->shows_graphs ? view->graphs.selected : view_selected_row(view)) +
+				  1,
+			  view_row_count(view), title.text)
+			.text);
 }
 
 /* Draws the lines from SKIP on at Y, as far as HEIGHT allows; returns how many there are. */
@@ -202,15 +190,18 @@ static int draw_text(const char *text, bool wrap, int skip, int y, int height)
 
 static void draw_pane(struct view *view, int y)
 {
-	bool wrap = view->pane != CBT_VIEW_HISTOGRAM;
+	bool wrap = view->shows_graphs || view->pane != CBT_VIEW_HISTOGRAM;
 	int height = view->pane_height, count;
 	char *text = NULL;
 	size_t size = 0;
-	FILE *memory = view->selected ? open_memstream(&text, &size) : NULL;
+	FILE *memory = view_row_count(view) ? open_memstream(&text, &size) : NULL;
 
 	if (!memory)
 		return;
-	cbt_node_render(view->snapshot, view->selected->node, view->pane, memory, NULL);
+	if (view->shows_graphs)
+		graph_view_write_pane(&view->graphs, view->snapshot, view->pane, COLS, memory);
+	else
+		cbt_node_render(view->snapshot, view->selected->node, view->pane, memory, NULL);
 	if (!fclose(memory)) {
 		count = draw_text(text, wrap, 0, y, 0);
 		if (view->pane_scroll > count - height)
@@ -224,16 +215,26 @@ static void draw_pane(struct view *view, int y)
 	free(text);
 }
 
-static void draw_keys(int y)
+static void draw_keys(const struct view *view, int y)
 {
-	static const char *const keys[][2] = {
-		{ "q", "quit" },   { "j/k", "select" }, { "s", "sort" },  { "Space", "fold" },
-		{ "Tab", "pane" }, { "p", "pause" },	{ "r", "reset" }, { "w", "save" },
+	const char *other_table = view->shows_graphs ? "callbacks" : "graphs";
+	const char *const keys[][2] = {
+		{ "q", "quit" },
+		{ "j/k", "select" },
+		{ view_has_both_tables(view) ? "g" : NULL, other_table },
+		{ view->shows_graphs ? NULL : "s", "sort" },
+		{ view->shows_graphs ? NULL : "Space", "fold" },
+		{ "Tab", "pane" },
+		{ "p", "pause" },
+		{ "r", "reset" },
+		{ "w", "save" },
 	};
 	int x = 0;
 
 	fill_line(y, A_REVERSE);
 	for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
+		if (!keys[i][0])
+			continue;
 		screen_put(y, x, COLS, A_BOLD | A_REVERSE, keys[i][0]);
 		x += (int)strlen(keys[i][0]) + 1;
 		screen_put(y, x, COLS, A_REVERSE, keys[i][1]);
@@ -243,7 +244,7 @@ static void draw_keys(int y)
 
 void draw(struct view *view)
 {
-	int room = LINES - FIXED_LINES, rows = view->rows.count ? (int)view->rows.count : 1;
+	int room = LINES - FIXED_LINES, rows = (int)view_row_count(view) ?: 1;
 
 	erase();
 	if (COLS < MIN_COLUMNS || LINES < MIN_LINES) {
@@ -252,11 +253,14 @@ void draw(struct view *view)
 		rows = rows < room / 2 ? rows : room / 2;
 		view->pane_height = room - rows;
 		draw_title(view);
-		draw_table(view, rows);
+		if (view->shows_graphs)
+			draw_graphs(&view->graphs, rows);
+		else
+			draw_table(view, rows);
 		draw_tabs(view, 2 + rows);
 		draw_pane(view, 3 + rows);
 		screen_put(LINES - 2, 0, COLS, A_NORMAL, view->status);
-		draw_keys(LINES - 1);
+		draw_keys(view, LINES - 1);
 	}
 	refresh();
 }

@@ -57,9 +57,10 @@ static void update(struct top *top)
 	struct cbt_snapshot *window = cbt_trace_window(top->trace, &top->error);
 	struct cbt_snapshot *total = window ? cbt_trace_snapshot(top->trace, &top->error) : NULL;
 
-	if (total && !view_update(&top->view, total, window))
+	if (!total)
+		cbt_snapshot_free(window);
+	else if (!view_update(&top->view, total, window))
 		fail_memory(&top->error);
-	cbt_snapshot_free(window);
 }
 
 static void reset(struct top *top)
@@ -82,7 +83,11 @@ static void save(struct top *top)
 
 	if (localtime_r(&now, &local))
 		strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", &local);
-	snprintf(path, sizeof(path), "cbtrace-%d-%s.cbt", cbt_snapshot_pid(view->snapshot), stamp);
+	if (view->snapshot->whole_machine)
+		snprintf(path, sizeof(path), "cbtrace-all-%s.cbt", stamp);
+	else
+		snprintf(path, sizeof(path), "cbtrace-%d-%s.cbt", cbt_snapshot_pid(view->snapshot),
+			 stamp);
 	if (options && !output_set_owner(options, &error) &&
 	    !cbt_snapshot_save(view->snapshot, options, path, &error))
 		snprintf(view->status, sizeof(view->status), "Saved %s", path);
@@ -93,7 +98,7 @@ static void save(struct top *top)
 
 static void fold(struct view *view, int key)
 {
-	if (view->selected && view->selected->children.count)
+	if (!view->shows_graphs && view->selected && view->selected->children.count)
 		view->selected->folded = key == KEY_LEFT || key == '-'	  ? true
 					 : key == KEY_RIGHT || key == '+' ? false
 									  : !view->selected->folded;
@@ -112,7 +117,7 @@ static void navigate(struct view *view, int key)
 		break;
 	case KEY_HOME:
 	case KEY_END:
-		view_move_selection(view, (key == KEY_END ? 1 : -1) * (long)view->rows.count);
+		view_move_selection(view, (key == KEY_END ? 1 : -1) * (long)view_row_count(view));
 		break;
 	case KEY_NPAGE:
 	case KEY_PPAGE:
@@ -122,8 +127,14 @@ static void navigate(struct view *view, int key)
 	case '1':
 	case '2':
 	case '3':
-		view->pane = key == '\t' ? (view->pane + 1) % PANE_COUNT : (unsigned)(key - '1');
+		if (key == '\t')
+			view->pane = (view->pane + 1) % view_pane_count(view);
+		else if ((unsigned)(key - '1') < view_pane_count(view))
+			view->pane = key - '1';
 		view->pane_scroll = 0;
+		break;
+	case 'g':
+		view_switch_tables(view);
 		break;
 	case ' ':
 	case '\n':

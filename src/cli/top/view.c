@@ -100,7 +100,7 @@ static bool take_window(struct view *view, const struct entry *parent,
 	return true;
 }
 
-static bool take_verdict(struct view *view)
+static bool take_verdict_and_graphs(struct view *view, struct cbt_snapshot *window)
 {
 	struct verdict verdict = { 0 };
 	bool ok = verdict_build(&verdict, view->snapshot);
@@ -113,6 +113,7 @@ static bool take_verdict(struct view *view)
 	snprintf(view->verdict, sizeof(view->verdict), "%s%s%s%s%.200s",
 		 status_names[verdict.status], first ? ": " : "", first ? first->kind : "",
 		 blamed ? ", " : "", blamed ?: "");
+	ok &= graph_view_update(&view->graphs, view->snapshot, window, &verdict);
 	verdict_free(&verdict);
 	return ok;
 }
@@ -142,12 +143,14 @@ static void count_syscalls(const struct cbt_snapshot *snapshot, const struct tab
 	}
 }
 
-bool view_update(struct view *view, struct cbt_snapshot *total, const struct cbt_snapshot *window)
+bool view_update(struct view *view, struct cbt_snapshot *total, struct cbt_snapshot *window)
 {
+	struct cbt_snapshot *previous = view->snapshot;
 	struct table by_node = { 0 };
 	bool complete;
 
-	cbt_snapshot_free(view->snapshot);
+	if (!previous)
+		view->shows_graphs = total->whole_machine;
 	view->snapshot = total;
 	view->walk++;
 	complete = take_totals(view, &view->top, cbt_snapshot_first_root(total), &by_node);
@@ -155,8 +158,11 @@ bool view_update(struct view *view, struct cbt_snapshot *total, const struct cbt
 		count_syscalls(total, &by_node);
 	table_free(&by_node);
 	view->walk++;
-	return complete && take_window(view, &view->top, window, cbt_snapshot_first_root(window)) &&
-	       take_verdict(view) && view_arrange(view);
+	complete =
+		complete && take_window(view, &view->top, window, cbt_snapshot_first_root(window));
+	complete &= take_verdict_and_graphs(view, window);
+	cbt_snapshot_free(previous);
+	return complete && view_arrange(view);
 }
 
 static int compare_entries(const void *first, const void *second)
@@ -192,6 +198,33 @@ bool view_arrange(struct view *view)
 	return true;
 }
 
+size_t view_row_count(const struct view *view)
+{
+	return view->shows_graphs ? view->graphs.rows.count : view->rows.count;
+}
+
+unsigned view_pane_count(const struct view *view)
+{
+	return view->shows_graphs ? GRAPH_PANES : PANE_COUNT;
+}
+
+/* There is always a way back to the one that top began with. */
+bool view_has_both_tables(const struct view *view)
+{
+	if (view->shows_graphs != view->snapshot->whole_machine)
+		return true;
+	return view->shows_graphs ? view->rows.count : view->graphs.rows.count;
+}
+
+void view_switch_tables(struct view *view)
+{
+	if (!view_has_both_tables(view))
+		return;
+	view->shows_graphs = !view->shows_graphs;
+	view->pane = 0;
+	view->pane_scroll = 0;
+}
+
 size_t view_selected_row(const struct view *view)
 {
 	for (size_t row = 0; row < view->rows.count; row++)
@@ -202,10 +235,17 @@ size_t view_selected_row(const struct view *view)
 
 void view_move_selection(struct view *view, long rows)
 {
-	long row = (long)view_selected_row(view) + rows, last = (long)view->rows.count - 1;
+	long row =
+		(long)(view->shows_graphs ? view->graphs.selected : view_selected_row(view)) + rows;
+	long last = (long)view_row_count(view) - 1;
 
-	if (view->rows.count)
-		view->selected = view->rows.items[row < 0 ? 0 : row > last ? last : row];
+	if (last < 0)
+		return;
+	row = row < 0 ? 0 : row > last ? last : row;
+	if (view->shows_graphs)
+		view->graphs.selected = row;
+	else
+		view->selected = view->rows.items[row];
 	view->pane_scroll = 0;
 }
 
@@ -222,5 +262,6 @@ void view_free(struct view *view)
 	table_free(&view->entries);
 	VEC_FREE(&view->top.children);
 	VEC_FREE(&view->rows);
+	graph_view_free(&view->graphs);
 	cbt_snapshot_free(view->snapshot);
 }

@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "base/vec.h"
+#include "cli/top/graph_view.h"
 #include "model/snapshot.h"
 
 #include <cbtrace/report.h>
@@ -48,20 +49,29 @@ struct view {
 	size_t first_row;
 	unsigned walk;
 	enum column sort;
-	enum cbt_node_view pane;
+	struct graph_view graphs;
+	bool shows_graphs; /* in place of the callbacks */
+	unsigned pane;	   /* an enum cbt_node_view, or an enum graph_pane */
 	int pane_scroll, pane_height;
 	bool paused, glitched;
 	char verdict[256]; /* its status, and the first problem or risk */
 	char status[512];
 };
 
-/* Takes over TOTAL. WINDOW holds the calls since the last update. False when out of memory. */
-bool view_update(struct view *view, struct cbt_snapshot *total, const struct cbt_snapshot *window);
+/* Takes over both. WINDOW holds what came since the last update. False when out of memory. */
+bool view_update(struct view *view, struct cbt_snapshot *total, struct cbt_snapshot *window);
 
 /* Lists the rows again, after a change of order or folds. False when out of memory. */
 bool view_arrange(struct view *view);
 
 const struct node *model_node(const struct cbt_node *node);
+
+/* Of the table that is shown. */
+size_t view_row_count(const struct view *view);
+unsigned view_pane_count(const struct view *view);
+
+bool view_has_both_tables(const struct view *view);
+void view_switch_tables(struct view *view);
 
 size_t view_selected_row(const struct view *view);
 void view_move_selection(struct view *view, long rows);
