@@ -30,6 +30,7 @@ $(BUILD)/tests/fuzz/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/internal.a
 TIDY_FLAGS = $(ALL_CFLAGS)
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_CFLAGS)
 tidy/%.cpp: TIDY_FLAGS = -std=c++17 -Wall -Wextra
+tidy/tests/programs/realtime_calls.cpp: TIDY_FLAGS = -std=c++20
 tidy/tests/%: TEST_FLAGS = $(CMOCKA_CFLAGS) -Wno-missing-prototypes
 tidy/%: $(SKELETON) $(WEB_INCLUDES)
 	$(Q)clang-tidy --quiet $* -- $(TIDY_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics

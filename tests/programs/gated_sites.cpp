@@ -5,6 +5,7 @@
 void *volatile block;
 volatile int preset;
 
+/* NOLINTBEGIN(cert-err58-cpp): the program may end if these throw */
 std::function<void()> first = [] {
 	block = malloc(1);
 	preset = 1;
@@ -14,15 +15,17 @@ std::function<void()> second = [] {
 	preset = 2;
 };
 
+/* NOLINTEND(cert-err58-cpp) */
+
 namespace bank
 {
-__attribute__((noipa)) void load_preset(int number)
+__attribute__((weak)) void load_preset(int number)
 {
 	preset = number;
 }
 } // namespace bank
 
-extern "C" __attribute__((noipa)) void process()
+extern "C" __attribute__((weak)) void process()
 {
 	for (auto *step : { &first, &second })
 		(*step)();

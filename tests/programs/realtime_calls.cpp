@@ -62,6 +62,7 @@ static std::vector<call> calls;
 
 #define NOWHERE "/nonexistent/file"
 
+/* NOLINTBEGIN: these calls are meant to be wrong */
 volatile long result;
 void *block, *null;
 FILE *file;
@@ -129,6 +130,16 @@ static void reap()
 extern "C" int __fprintf_chk(FILE *, int, const char *, ...);
 extern "C" int __printf_chk(int, const char *, ...);
 extern "C" size_t __fread_chk(void *, size_t, size_t, size_t, FILE *);
+
+int main()
+{
+	for (const call &call : calls) {
+		call.before();
+		fprintf(stderr, "case %s\n", call.name);
+		call.run();
+		call.after();
+	}
+}
 
 /* clang-format off */
 CALL(malloc, 8) CALL(calloc, 1, 8) CALL(valloc, 8) CALL(pvalloc, 8) CALL(memalign, 64, 64)
@@ -232,14 +243,4 @@ CASE(free_null, free(null)) CASE(delete_null, operator delete(null))
 CALL(snprintf, text, sizeof(text), "%d %f %s", 1, 1.5, "x")
 CALL(clock_gettime, CLOCK_MONOTONIC, &instant) CASE(lazy_binding, result = cbrt(result))
 CASE(atomic_shared_ptr, result = !shared.load())
-	/* clang-format on */
-
-	int main()
-{
-	for (const call &call : calls) {
-		call.before();
-		fprintf(stderr, "case %s\n", call.name);
-		call.run();
-		call.after();
-	}
-}
+/* NOLINTEND */
