@@ -117,10 +117,12 @@ static __always_inline void look_at_tick(struct core *core, struct hrtimer *time
 		return;
 	core->tick_fired = now;
 	now = core->burst_began;
+	/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers each size */
 	if (due + NOTABLE_NS > now || due < before || before < control.enabled_at || !task->pid ||
 	    !core->steal || !BPF_CORE_READ_BITFIELD(timer->base->cpu_base, hres_active) ||
 	    !take_quota(&core->steals, STEALS_PER_SECOND))
 		return;
+	/* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
 	record =
 		begin_incident(SAW_LATE_TICK, before + TICK_NS < due ? due - TICK_NS : before, now);
 	if (!record)

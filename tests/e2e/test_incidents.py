@@ -103,7 +103,8 @@ def test_a_quota_is_told_though_others_use_the_core(start, trace, cgroup, cleanu
         (group / "cpu.cfs_quota_us").write_text("5000")
     (group / "cgroup.procs").write_text(str(target.pid))
     bystander = cleanup.enter_context(subprocess.Popen(
-        ["taskset", "-c", core, "nice", "timeout", str(PATIENCE), "sh", "-c", "while :; do :; done"]))
+        ["taskset", "-c", core, "nice", "timeout", str(PATIENCE),
+         "sh", "-c", "while :; do :; done"]))
     cleanup.callback(bystander.terminate)
     quota = evidence(problem(trace(target, *CALLS), "cpu_quota"))
     assert (quota["cgroup"], quota["limit_ns"], quota["limit_period_ns"]) == \
@@ -112,7 +113,8 @@ def test_a_quota_is_told_though_others_use_the_core(start, trace, cgroup, cleanu
 
 def test_a_deadline_thread_is_held_to_its_own_runtime(start, trace):
     throttled = problem(trace(start("incidents.c", "runtime"), *CALLS), "rt_throttling")
-    assert (throttled["blame"]["name"], evidence(throttled)["limit_ns"]) == ("sched_runtime", 5 * MS)
+    assert (throttled["blame"]["name"], evidence(throttled)["limit_ns"]) == \
+        ("sched_runtime", 5 * MS)
 
 
 @pytest.mark.guest

@@ -170,6 +170,7 @@ static void denormals(void)
 #ifdef __x86_64__
 	__builtin_ia32_ldmxcsr((__builtin_ia32_stmxcsr() & ~0x3fU) | (flush ? FLUSH_BITS : 0));
 #endif
+	set_priority(10);
 	play(20, decay);
 #ifdef __x86_64__
 	printf("flagged=%d\n", !!(__builtin_ia32_stmxcsr() & DENORMAL_BIT));

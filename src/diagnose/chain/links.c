@@ -107,7 +107,7 @@ struct call link_as_call(const struct call *call, size_t index)
 		.stack = link->stack,
 		.woken_by = link->woken_by,
 		.tracer_cause = TRACER_CAUSE_NONE,
-		.chain = { call->chain.items + index, call->chain.count - index },
+		.chain = { .items = call->chain.items + index, .count = call->chain.count - index },
 	};
 
 	own.breakdown[own.cause] = own.episode_ns;
