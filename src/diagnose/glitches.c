@@ -126,7 +126,10 @@ static const char *key_of(const struct problem *problem, const struct inquiry *i
 	/* Which worker gets a slow job is chance. */
 	if (blame->module && is_worker(inquiry->snapshot, blame->callback))
 		return texts_format(texts, "%s %d in %s", problem->kind, blame->pid, blame->module);
-	return texts_format(texts, "%s %d %s", problem->kind, blame->pid, blame->name);
+	/* A script or a compiler is a new process each time. */
+	return texts_format(texts, "%s %d %s", problem->kind,
+			    ran_callbacks(inquiry->snapshot, blame->pid) ? blame->pid : 0,
+			    blame->name);
 }
 
 static void count_glitch(struct problem *problem, struct agreement *agreement,
@@ -140,6 +143,8 @@ static void count_glitch(struct problem *problem, struct agreement *agreement,
 	}
 	if (blame->tid != problem->blame.tid)
 		problem->blame.tid = 0;
+	if (blame->pid != problem->blame.pid)
+		problem->blame.pid = 0;
 }
 
 /* The calls come worst first, so each problem is told by its worst glitch. */

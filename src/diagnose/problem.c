@@ -94,6 +94,14 @@ const char *culprit_text(const struct stall *stall)
 			    thread_text(stall->snapshot, &stall->call->culprit).text);
 }
 
+bool ran_callbacks(const struct cbt_snapshot *snapshot, int pid)
+{
+	VEC_EACH(thread, &snapshot->threads)
+		if (thread->pid == pid)
+			return true;
+	return false;
+}
+
 void problem_append(problem_list *list, const struct problem *problem, struct texts *texts)
 {
 	struct problem *added = VEC_ADD(list);

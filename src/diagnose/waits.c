@@ -9,6 +9,8 @@ const char *advice_on_lock(const struct call *call)
 	if (call_wait(call) == WAIT_INHERITING_LOCK)
 		return "The lock inherits priority already: hold it for less time and wait for "
 		       "nothing under it, or hand data over without a lock.";
+	if (call_waits_for_file_lock(call))
+		return "Do not lock files in the callback: leave that to another thread.";
 	if (action == ACTION_LIBC_LOCK)
 		return "The lock is the C library's own, as in malloc or stdio: do not make that "
 		       "call in the callback.";

@@ -157,6 +157,13 @@ bool stack_is_exiting(const struct stack *stack)
 	return only_library;
 }
 
+bool call_waits_for_file_lock(const struct call *call)
+{
+	static const struct pattern syscalls[] = { { "flock*", true }, { "fcntl*", true }, { 0 } };
+
+	return call->cause == CAUSE_BLOCKED && meaning_of(call->detail, syscalls, false);
+}
+
 enum wait_kind call_wait(const struct call *call)
 {
 	static const struct pattern syscalls[] = {
@@ -180,6 +187,8 @@ enum wait_kind call_wait(const struct call *call)
 
 	if (!call->detail)
 		return WAIT_NO_SYSCALL;
+	if (call_waits_for_file_lock(call))
+		return WAIT_LOCK;
 	if (wait != WAIT_LOCK && wait != WAIT_FOR_THREAD)
 		return wait;
 	if (action == ACTION_MUTEX || action == ACTION_RWLOCK || action == ACTION_LIBC_LOCK ||

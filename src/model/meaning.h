@@ -40,6 +40,7 @@ enum action {
 	ACTION_RAW_SYSCALL, /* through syscall() */
 };
 enum action stack_action(const struct stack *stack);
+bool call_waits_for_file_lock(const struct call *call);
 bool is_in_signal_handler(const struct stack *stack);
 
 /* Whether the thread is on its way out: in the C library's exit, or past its own function. */

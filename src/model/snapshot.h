@@ -85,7 +85,8 @@ struct module_info {
 struct plugin_code {
 	const char *module;
 	uint64_t start, size; /* a process function; both 0 for the whole module */
-	struct plugin plugin; /* with no instance; a file of several has the file's name, and no id */
+	struct plugin
+		plugin; /* with no instance; a file of several has the file's name, and no id */
 };
 
 struct stack_frame {

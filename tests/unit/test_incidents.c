@@ -147,6 +147,20 @@ static void a_thread_that_a_quota_starves_is_not_overloaded(void **state)
 	assert_first("cpu_quota: the CPU quota of cgroup box");
 }
 
+static void a_files_lock_blames_its_holders_as_one(void **state)
+{
+	struct thread_info again = hog;
+
+	(void)state;
+	again.pid = again.tid = 201;
+	miss(CAUSE_BLOCKED, "flock(file)", &hog)->priority_inversion = true;
+	miss(CAUSE_BLOCKED, "fcntl(file)", &again);
+	assert_first("lock: hog");
+	assert_int_equal(first.count, 2);
+	assert_int_equal(first.blame.pid, 0);
+	assert_lacks(first.advice, "inherit");
+}
+
 static void the_gap_of_a_loop_that_starts_afresh_belongs_to_the_miss_before(void **state)
 {
 	struct call *gap;
@@ -377,6 +391,7 @@ int main(void)
 		TEST(a_wait_in_a_signal_handler_is_a_stop),
 		TEST(one_long_stall_ranks_above_a_few_short_ones),
 		TEST(a_thread_that_a_quota_starves_is_not_overloaded),
+		TEST(a_files_lock_blames_its_holders_as_one),
 		TEST(nothing_is_clean_of_what_was_not_audited),
 	};
 

@@ -130,14 +130,6 @@ static struct long_text explain_kill(struct problem *problem, const struct incid
 	}
 }
 
-static bool ran_callbacks(const struct cbt_snapshot *snapshot, int pid)
-{
-	VEC_EACH(thread, &snapshot->threads)
-		if (thread->pid == pid)
-			return true;
-	return false;
-}
-
 void add_kills(const struct cbt_snapshot *snapshot, struct texts *texts, problem_list *problems)
 {
 	problem_list all = { 0 };
