@@ -27,7 +27,8 @@ function hotSpotStacks(call) {
 export function chainView(chain, title) {
   const linkView = (link) => html('li', {}, html('p', {}, link.sentence),
     html('div', { class: 'columns' }, titledStack('In the kernel', link.kernelStack),
-      titledStack('Its stack', link.stack), titledStack('Where it ended the wait', link.wakeStack)));
+      titledStack('Its stack', link.stack),
+      titledStack('Where it ended the wait', link.wakeStack)));
   return html('div', {}, html('h3', {}, title), html('ol', {}, chain.map(linkView)));
 }
 
