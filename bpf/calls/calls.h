@@ -124,6 +124,8 @@ struct hit {
 };
 
 int enter_function(struct thread *thread, const struct site *site, const struct hit *hit);
+/* In its place before measuring begins, so that the first measured call can be timed. */
+int learn_caller(const struct site *site, const struct hit *hit, __u32 generation);
 /* False if it closed no frame. */
 int leave_function(struct thread *thread, const struct site *site, const struct hit *hit);
 int begin_span(struct thread *thread, const struct site *site, const struct hit *hit);
@@ -131,7 +133,8 @@ int end_span(struct thread *thread, const struct site *site);
 int start_scope(struct thread *thread, const struct site *site, const struct hit *hit);
 int end_scope(struct thread *thread, const struct hit *hit);
 
-/* ---- plugins.bpf.c: a handle, with the count of instances that have had it in its upper bits ---- */
+/* ---- plugins.bpf.c: a handle, with the count of instances that have had it in its upper bits ----
+ */
 
 __u64 create_instance(__u32 pid, __u64 handle);
 __u64 find_instance(__u32 pid, __u64 handle);

@@ -41,40 +41,57 @@ static __always_inline bool may_await_site(const struct thread *thread, __u32 fl
 	       !thread->depth && task->prio >= MAX_RT_PRIO;
 }
 
-/* Returns an enum return_site_state for the caller. A new one is reported to user space, once. */
-GLOBAL int check_return_site(struct thread *thread, __u32 callback, __u64 address, __u32 flags)
+/* Returns an enum return_site_state. A new caller is reported to user space, once. */
+static __always_inline int look_up_caller(const struct caller_key *key, __u32 flags, bool may_wait)
 {
-	struct caller_key key = { .return_address = address, .callback = callback };
+	__u32 *probed = bpf_map_lookup_elem(&callers, key), no = 0;
 	struct caller_record *record;
-	__u32 *probed, no = 0, serial = ONCE(control.caller_serial);
 
-	if (!thread)
-		return SITE_UNPROBED;
-	key.tgid = thread->tgid;
-	key.generation = thread->generation;
-	probed = bpf_map_lookup_elem(&callers, &key);
-	if (probed && *probed) {
-		AT(thread->callers, callback) = (struct near_caller){ address, callback, serial };
-		return SITE_PROBED;
-	}
 	if (probed)
-		return SITE_UNPROBED;
-	if (bpf_map_update_elem(&callers, &key, &no, BPF_NOEXIST) &&
+		return *probed ? SITE_PROBED : SITE_UNPROBED;
+	if (bpf_map_update_elem(&callers, key, &no, BPF_NOEXIST) &&
 	    !(flags & CALLS_NEED_RETURN_SITE))
 		return SITE_UNPROBED;
 	record = RESERVE(caller);
 	if (!record) {
-		bpf_map_delete_elem(&callers, &key);
+		bpf_map_delete_elem(&callers, key);
 		return SITE_UNPROBED;
 	}
-	record->return_address = address;
-	record->callback = callback;
-	if (may_await_site(thread, flags)) {
+	record->return_address = key->return_address;
+	record->callback = key->callback;
+	if (may_wait) {
 		submit_and_hold(&record->header);
 		return SITE_AWAITED;
 	}
 	submit(&record->header, AT_ONCE);
 	return SITE_UNPROBED;
+}
+
+GLOBAL int check_return_site(struct thread *thread, __u32 callback, __u64 address, __u32 flags)
+{
+	struct caller_key key = { .return_address = address, .callback = callback };
+	__u32 serial = ONCE(control.caller_serial);
+	int state;
+
+	if (!thread)
+		return SITE_UNPROBED;
+	key.tgid = thread->tgid;
+	key.generation = thread->generation;
+	state = look_up_caller(&key, flags, may_await_site(thread, flags));
+	if (state == SITE_PROBED)
+		AT(thread->callers, callback) = (struct near_caller){ address, callback, serial };
+	return state;
+}
+
+GLOBAL int learn_caller(const struct site *site, const struct hit *hit, __u32 generation)
+{
+	struct caller_key key = { .tgid = current_tgid(), .generation = generation };
+
+	if (!site || !hit || !(AT(control.callbacks, site->callback).flags & CALLS_LEAVE_UNSEEN))
+		return 0;
+	key.return_address = return_address(HAS_RETURN_SLOT ? NULL : user_registers(), hit->sp);
+	key.callback = site->callback;
+	return look_up_caller(&key, 0, false);
 }
 
 static __always_inline bool had_return_site(struct thread *thread, __u32 callback, __u64 address)

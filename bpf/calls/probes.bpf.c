@@ -143,6 +143,8 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 		thread = USES(ROLE_ENTER) ? thread_of(site, generation, true) : NULL;
 		if (thread)
 			enter_function(thread, site, hit);
+		else if (USES(ROLE_ENTER) && !control.session && process_of(generation))
+			learn_caller(site, hit, generation);
 		if (thread && site->flags & SITE_ALSO_RETURNS)
 			leave_function(thread, site, hit);
 		break;

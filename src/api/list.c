@@ -64,7 +64,8 @@ static int list_opened(int fd, const char *path, const char *glob, FILE *out,
 	root = open("/", O_PATH | O_CLOEXEC);
 	file = module_set_add_file(modules, fd, path, root);
 	result = file ? discovery_list_file(file, glob, out, error)
-		      : fail(error, "%s is no program, library or plug-in: it is not an ELF file", path);
+		      : fail(error, "%s is no program, library or plug-in: it is not an ELF file",
+			     path);
 	if (root >= 0)
 		close(root);
 	module_set_free(modules);
@@ -77,7 +78,8 @@ int cbt_list_file(const char *path, const char *glob, FILE *out, struct cbt_erro
 	char directory[PATH_MAX], absolute[2 * PATH_MAX];
 
 	if (fd < 0 && errno == EINVAL)
-		return fail(error, "%s is not a regular file; of a bundle, give the library inside it",
+		return fail(error,
+			    "%s is not a regular file; of a bundle, give the library inside it",
 			    path);
 	if (fd < 0)
 		return fail(error, "cannot open %s: %m; for a running process, give -p", path);

@@ -204,8 +204,8 @@ static int check_operands(struct args *args, struct cbt_error *error)
 	size_t most = command->max_operands - (command->bit == LIST && args->process);
 
 	if (operands->count > most)
-		return fail_usage(error, "unexpected '%s'; usage: cbtrace %s", operands->items[most],
-				  command->usage);
+		return fail_usage(error, "unexpected '%s'; usage: cbtrace %s",
+				  operands->items[most], command->usage);
 	if (operands->count < command->min_operands)
 		return fail_usage(error, "%s is missing; usage: cbtrace %s",
 				  command->bit == LAUNCH ? "the command" : "a file",

@@ -116,6 +116,10 @@ static void name_nodes(struct builder *builder)
 		if (node)
 			*node = identify(&recording->plugins, id, entry, callback);
 	}
+	/* So that the cycles of a host with no plug-in are no evidence to a gate. */
+	if (!nodes.count && options_have_preset(recording->options, PLUGINS_PRESET))
+		namer_check(&builder->names, snapshot_add_node(builder->snapshot, NO_NODE,
+							       NODE_FUNCTION, "plug-ins", NULL));
 	number_instances(&nodes);
 	VEC_EACH(node, &nodes)
 		if (builder->node_ids[node->id] != NO_NODE)

@@ -23,7 +23,8 @@ static double excess_of(const struct cbt_snapshot *snapshot, const struct call *
 static void add(struct plugin_samples *samples, const struct plugin_code *code, double count,
 		struct texts *texts)
 {
-	double *sum = code ? table_get(&samples->counts, &code, sizeof(void *), sizeof(*sum)) : NULL;
+	double *sum =
+		code ? table_get(&samples->counts, &code, sizeof(void *), sizeof(*sum)) : NULL;
 
 	texts->out_of_memory |= code && !sum;
 	if (sum) {
@@ -73,7 +74,8 @@ static const struct plugin_code *computing_in(const struct stall *stall,
 
 	add_call(&own, stall->snapshot, stall->call, stall->texts);
 	TABLE_EACH(const double, count, &own.counts) {
-		const struct plugin_code *code = *(const struct plugin_code *const *)table_key(count);
+		const struct plugin_code *code =
+			*(const struct plugin_code *const *)table_key(count);
 		bool is_evident = *count >= SAMPLES_TO_TELL && *count > own.all / 2;
 
 		if (*count > most && (is_evident || others_agree(samples, code))) {
@@ -95,9 +97,10 @@ static const struct plugin_code *find_code(const struct problem *problem, const 
 		return call->cause == CAUSE_CPU ? computing_in(stall, samples)
 						: plugin_code_of(stall->snapshot, call->stack);
 	VEC_EACH(link, &call->chain) {
-		const struct plugin_code *code = link->thread.tid == problem->blame.tid
-							 ? plugin_code_of(stall->snapshot, link->stack)
-							 : NULL;
+		const struct plugin_code *code =
+			link->thread.tid == problem->blame.tid
+				? plugin_code_of(stall->snapshot, link->stack)
+				: NULL;
 
 		if (code && (link->state != LINK_RUNNING || others_agree(samples, code)))
 			return code;

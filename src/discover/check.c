@@ -104,7 +104,8 @@ int check_choices(const struct cycle_search *search, struct cbt_error *error)
 	struct plan *plan = frameworks->plan;
 
 	VEC_EACH(use, &frameworks->uses)
-		if (use->is_preset && use->framework->libraries[0] && check_preset(use, threads, error))
+		if (use->is_preset && use->framework->libraries[0] &&
+		    check_preset(use, threads, error))
 			return -1;
 	VEC_EACH(match, &plan->matches)
 		if (!spec_names_threads(match->spec) && !match_is_complete(match) &&

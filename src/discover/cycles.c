@@ -8,7 +8,6 @@
 
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/syscall.h>
 
 /* An unclear thread gets this many looks to show a period. */
 #define PATIENCE_WATCHES 3
@@ -116,7 +115,8 @@ static bool preset_admits(const struct framework_set *frameworks, const struct t
 {
 	if (thread->main->framework || thread_is_real_time(&thread->thread))
 		return true;
-	/* A host that works through plug-ins as fast as it can reads their files at a steady pace. */
+	/* A host that works through plug-ins as fast as it can reads their files at a steady pace.
+	 */
 	if (options_want_plugins_only(frameworks->plan->options))
 		return thread->main->wait.syscall != SYS_read;
 	/*

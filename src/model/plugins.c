@@ -87,7 +87,8 @@ static void add_node(struct adder *adder, const struct node *node)
 	total->timed += node->duration.count;
 	total->time_ns += node->duration.sum;
 	total->worst_ns = MAX(total->worst_ns, node->duration.max);
-	total->period_ns = total->period_ns ?: snapshot_root_of(adder->snapshot, node->id)->period_ns;
+	total->period_ns =
+		total->period_ns ?: snapshot_root_of(adder->snapshot, node->id)->period_ns;
 	/* The first is too low if a period has several calls, the second if it came late. */
 	if (total->period_ns)
 		total->load = MAX(ratio(ratio(total->time_ns, total->timed), total->period_ns),
@@ -162,7 +163,8 @@ static void add_findings(struct adder *adder, bool has_nodes)
 		if (node)
 			total = total_for(adder, &node->plugin, node);
 		else if (!has_nodes)
-			total = total_of_code(adder, plugin_code_of(adder->snapshot, finding->stack));
+			total = total_of_code(adder,
+					      plugin_code_of(adder->snapshot, finding->stack));
 		if (total)
 			add_sin(adder, total, finding);
 	}

@@ -22,9 +22,9 @@ struct plugin_total {
 	const struct node *node; /* its first; NULL if only stacks show it */
 	const char *name;
 	uint64_t calls, timed, time_ns;
-	uint64_t worst_ns;  /* without a node, the longest late call that was seen in it */
-	uint64_t period_ns; /* of the stream around it, or 0 */
-	double load;	    /* its share of the period; 0 for unknown */
+	uint64_t worst_ns;	     /* without a node, the longest late call that was seen in it */
+	uint64_t period_ns;	     /* of the stream around it, or 0 */
+	double load;		     /* its share of the period; 0 for unknown */
 	VEC(struct plugin_sin) sins; /* commonest first */
 };
 

@@ -71,7 +71,7 @@ struct plan {
 	struct table plugin_hooks;	/* discover/plugins/hooks.c's */
 	struct catalogue catalogue;
 	size_t missed_plugins; /* how often one could not be probed; the tracer sets it to 0 */
-	bool targets_wait;     /* for our probes, at new code and at each hook: they were launched */
+	bool targets_wait; /* for our probes, at new code and at each hook: they were launched */
 	struct table probe_indexes, texts, said;
 	size_t committed; /* so many callbacks are in the tracer's hands, and keep their settings */
 	bool announces;	  /* the user was told what is traced, so say what joins */

@@ -2,6 +2,7 @@
 
 #include "binary/elf_file.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <serd/serd.h>
 #include <string.h>
@@ -58,11 +59,20 @@ static SerdStatus stay_quiet(void *context, const SerdError *error)
 	return SERD_SUCCESS;
 }
 
+/* serd 0.30 reads past the end of a URI that ends in half an escape. */
+static bool has_whole_escapes(const char *uri)
+{
+	for (const char *at = uri; (at = strchr(at, '%')); at++)
+		if (!isxdigit((unsigned char)at[1]) || !isxdigit((unsigned char)at[2]))
+			return false;
+	return true;
+}
+
 /* Free it; NULL unless URI is a file's. */
 static char *path_of(const SerdNode *uri)
 {
-	uint8_t *path = strncmp(text_of(uri), "file:///", 8) ? NULL
-							     : serd_file_uri_parse(uri->buf, NULL);
+	bool is_file = !strncmp(text_of(uri), "file:///", 8) && has_whole_escapes(text_of(uri));
+	uint8_t *path = is_file ? serd_file_uri_parse(uri->buf, NULL) : NULL;
 	char *copy = path ? strndup((char *)path, PATH_MAX) : NULL;
 
 	serd_free(path);

@@ -128,7 +128,8 @@ struct known_plugin catalogue_name(struct catalogue *catalogue, struct plugin_fi
 	struct known_plugin plugin = {
 		.format = table->format,
 		.id = keep_text(catalogue, table->id),
-		.name = keep_text(catalogue, entry ? bundle_name(&file->bundle, entry) : table->name),
+		.name = keep_text(catalogue,
+				  entry ? bundle_name(&file->bundle, entry) : table->name),
 		.module = file->module,
 	};
 

@@ -41,8 +41,8 @@ static bool read_ladspa(struct memory *memory, const uint64_t *words, struct plu
 	uint32_t first_port;
 
 	table->instantiate = words[11];
-	if (words[0] > UINT32_MAX || (uint32_t)words[2] > UINT8_MAX || words[6] > MAX_LADSPA_PORTS ||
-	    !are_code(memory, words, 11, 12) ||
+	if (words[0] > UINT32_MAX || (uint32_t)words[2] > UINT8_MAX ||
+	    words[6] > MAX_LADSPA_PORTS || !are_code(memory, words, 11, 12) ||
 	    !memory_read(memory, words[7], &first_port, sizeof(first_port)) ||
 	    !(first_port & LADSPA_DIRECTIONS) || first_port > UINT8_MAX)
 		return false;

@@ -152,7 +152,8 @@ void scan_image(struct scan *scan, struct plugin_file *file, const struct image 
 		size_t got;
 
 		for (start = roundup(start, WORD);
-		     room >= sizeof(words) && (got = image_read(image, start, words, sizeof(words)));
+		     room >= sizeof(words) &&
+		     (got = image_read(image, start, words, sizeof(words)));
 		     start += got, room -= got)
 			visit_words(&pass, start, words, got);
 	}

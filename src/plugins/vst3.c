@@ -27,7 +27,8 @@ static bool has_base_at(struct memory *memory, uint64_t type, uint64_t offset, i
 	char name[sizeof(PROCESSOR_TYPE) + 1];
 	uint64_t next, count;
 
-	if (--*budget < 0 || !memory_text(memory, memory_word(memory, type + 8), name, sizeof(name)))
+	if (--*budget < 0 ||
+	    !memory_text(memory, memory_word(memory, type + 8), name, sizeof(name)))
 		return false;
 	if (!strcmp(name, PROCESSOR_TYPE))
 		return !offset;

@@ -95,14 +95,15 @@ static void apply_callback(struct applier *applier, int index)
 	bool unseen = callback->leaves_unseen && services->options->exit_method != EXIT_URETPROBE;
 	struct callback_setup setup = {
 		.pace = first_pace(callback),
-		.flags = (callback->tail_jumps ? CALLS_TAIL_JUMP : 0) |
-			 (unseen ? CALLS_LEAVE_UNSEEN : 0) |
-			 (!callback->optional || callback->is_plugin ? CALLS_AWAIT_RETURN_SITE : 0) |
-			 (callback->is_plugin ? CALLS_ARE_PLUGINS : 0) |
-			 (callback->bytes.is_result ? CALLS_RETURN_BYTES : 0) |
-			 (callback->kind == CALLBACK_SCOPE ? CALLS_ARE_SCOPES : 0) |
-			 (callback->paced_by ? CALLS_HAVE_NO_GAPS : 0) |
-			 (infers_period(callback) ? CALLS_INFER_PERIOD : 0),
+		.flags =
+			(callback->tail_jumps ? CALLS_TAIL_JUMP : 0) |
+			(unseen ? CALLS_LEAVE_UNSEEN : 0) |
+			(!callback->optional || callback->is_plugin ? CALLS_AWAIT_RETURN_SITE : 0) |
+			(callback->is_plugin ? CALLS_ARE_PLUGINS : 0) |
+			(callback->bytes.is_result ? CALLS_RETURN_BYTES : 0) |
+			(callback->kind == CALLBACK_SCOPE ? CALLS_ARE_SCOPES : 0) |
+			(callback->paced_by ? CALLS_HAVE_NO_GAPS : 0) |
+			(infers_period(callback) ? CALLS_INFER_PERIOD : 0),
 		.scheme = callback->scheme ? scheme_number(services->kernel, callback->scheme) : 0,
 	};
 

@@ -31,6 +31,7 @@
 #define LINKS_WORTH_A_NOTICE 30 /* about three seconds */
 /* A flood of new stacks must not delay the next tick, or the kernel's tables overflow. */
 #define BYTES_PER_ROUND (RING_BYTES / 16)
+#define CALLER_WATCH_NS (100 * MILLISECOND)
 #define LISTING_WATCH_NS SECOND
 
 struct session {
@@ -260,6 +261,19 @@ static int take_first_look(struct session *session, struct target *target, struc
 	return 0;
 }
 
+/* A callback that can leave unseen shows its callers, so that their probes come before the trace.
+ */
+static int learn_callers(struct session *session, struct cbt_error *error)
+{
+	VEC_EACH(callback, &session->services.plan->callbacks) {
+		if (callback->leaves_unseen) {
+			read_records_for(session, CALLER_WATCH_NS);
+			return apply_plan(&session->applier, error);
+		}
+	}
+	return 0;
+}
+
 static int start_attached(struct session *session, struct cbt_error *error)
 {
 	struct target *target = session->given;
@@ -271,7 +285,7 @@ static int start_attached(struct session *session, struct cbt_error *error)
 	    discovery_add_threads(target->discovery, error) ||
 	    take_first_look(session, target, error) || discovery_check(target->discovery, error))
 		return -1;
-	return apply_plan(&session->applier, error);
+	return apply_plan(&session->applier, error) ? -1 : learn_callers(session, error);
 }
 
 /* Until it execs, its code is our caller's, so there is nothing to look at. */

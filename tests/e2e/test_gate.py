@@ -12,8 +12,8 @@ RUNS = int(os.environ.get("CBTRACE_GATE_RUNS", 5))
 CAPTURE = ROOT / "tests/data/synthetic.cbt"
 
 
-def gate(*options, flags=(), status):
-    command = [build("gated_host.c"), build_library("gated_plugin.c", flags=flags)]
+def gate(*options, flags=(), prefix=(), status):
+    command = [*prefix, build("gated_host.c"), build_library("gated_plugin.c", flags=flags)]
     result = cbtrace(*options, "-f", "summary", "--", *command, status=None)
     assert result.returncode == status, result.stdout + result.stderr
     return result.stdout
@@ -36,8 +36,11 @@ def test_skipping_the_first_call_always_passes():
 
 @pytest.mark.bpf
 def test_calls_that_leave_by_a_tail_call_are_audited_from_the_first(tmp_path):
-    rules = "--fail-on", "syscall,lock", "-c", "process"
-    output = gate(*rules, "-o", tmp_path / "run.json", flags=["-DTAIL=sched_getcpu()"], status=0)
+    """An ordinary thread waits for its return site's probe; a real-time one is never held."""
+    rules, tail = ("--fail-on", "syscall,lock", "-c", "process"), ["-DTAIL=sched_getcpu()"]
+    gate("--fail-on", "max>10s", "-c", "process", flags=tail, status=0)
+    output = gate(*rules, "--keep-root", "-o", tmp_path / "run.json", flags=tail,
+                  prefix=["chrt", "--fifo", 1], status=0)
     assert "Gate passed: no violation in 10000 calls." in output
     node, = json.loads((tmp_path / "run.json").read_text())["roots"]
     assert node["untimed_audited"] == node["untimed"] > 0

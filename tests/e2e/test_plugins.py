@@ -104,6 +104,22 @@ def test_the_gate_judges_the_plug_ins_and_not_their_host(effects, tmp_path):
     assert instances(report) == {("lv2", "Frugal", 1): 300}
 
 
+@pytest.mark.bpf
+def test_a_host_without_plug_ins_does_not_pass_the_gate(tmp_path):
+    report = launch(tmp_path, build("plugin_host.c"), 300, "play", options=["--fail-on", "alloc"],
+                    status=3)
+    assert "plug-ins never ran" in report.output
+
+
+@pytest.mark.timing
+def test_a_running_tail_call_is_timed_from_the_start_of_the_trace(effects, start, attach):
+    target = start("plugin_host.c", 100000, f"lv2:0:{effects}", "wait", "play")
+    target.go()
+    report = attach(target, *PRESET, "-d", "300ms").report()
+    with timing():
+        assert instances(report, "untimed") == {("lv2", "Frugal", 1): 0}
+
+
 def test_a_late_attach_tells_plug_ins_apart_that_share_their_code(effects, start, trace):
     target = start("plugin_host.c", 200, f"lv2:1:{effects}", f"lv2:0:{effects}",
                    f"lv2:1:{effects}", f"vst3:0:{effects}", "wait", "play")

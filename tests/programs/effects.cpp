@@ -58,8 +58,10 @@ static void run(Effect *effect)
 EXPORT const Descriptor *lv2_descriptor(uint32_t index)
 {
 	static const Descriptor all[] = {
-		{ "urn:test:frugal", instantiate, connect_port, nullptr, run, nullptr, free, nullptr },
-		{ "urn:test:greedy", instantiate, connect_port, nullptr, run, nullptr, free, nullptr },
+		{ "urn:test:frugal", instantiate, connect_port, nullptr, run, nullptr, free,
+		  nullptr },
+		{ "urn:test:greedy", instantiate, connect_port, nullptr, run, nullptr, free,
+		  nullptr },
 	};
 
 	return index < 2 ? &all[index] : nullptr;
@@ -103,8 +105,8 @@ struct IAudioProcessor : FUnknown {
 	virtual int process() = 0;
 	SLOT(getTailSamples)
 };
-}
-}
+} // namespace Vst
+} // namespace Steinberg
 
 struct AudioEffect : Steinberg::Vst::IComponent, Steinberg::Vst::IAudioProcessor {
 	int queryInterface(const char *, void **found) override

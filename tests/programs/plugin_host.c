@@ -169,8 +169,10 @@ static void run_vst3(const struct instance *instance)
 
 static void open_vst3(struct instance *instance, void *library, int index)
 {
-	static const char component_id[] = "\xe8\x31\xff\x31\xf2\xd5\x43\x01\x92\x8e\xbb\xee\x25ix\2",
-			  processor_id[] = "\x42\4\x3f\x99\xb7\xda\x45\x3c\xa5i\xe7\x9d\x9a\xae\xc3=";
+	static const char component_id[] =
+		"\xe8\x31\xff\x31\xf2\xd5\x43\x01\x92\x8e\xbb\xee\x25ix\2",
+			  processor_id[] =
+				  "\x42\4\x3f\x99\xb7\xda\x45\x3c\xa5i\xe7\x9d\x9a\xae\xc3=";
 	struct {
 		int32_t mode, sample_size, frames;
 		double rate;
@@ -184,7 +186,8 @@ static void open_vst3(struct instance *instance, void *library, int index)
 	CALL(int, (*factory)[6], void *, char *, const char *, void *)
 	(factory, class, component_id, &component);
 	CALL(int, (*component)[3], void *, void *)(component, NULL);
-	CALL(int, (*component)[0], void *, const char *, void *)(component, processor_id, &processor);
+	CALL(int, (*component)[0], void *, const char *, void *)
+	(component, processor_id, &processor);
 	CALL(int, (*processor)[7], void *, void *)(processor, &setup);
 	CALL(int, (*component)[11], void *, int)(component, 1);
 	*instance = (struct instance){ *processor, processor, run_vst3, 0 };

@@ -5,10 +5,10 @@
 
 static void add_code(const char *module, uint64_t start, uint64_t size, const char *name)
 {
-	*VEC_ADD(&snapshot->plugin_code) = (struct plugin_code){
-		snapshot_text(snapshot, module), start, size,
-		snapshot_plugin(snapshot, (struct plugin){ "lv2", NULL, name, 0 })
-	};
+	*VEC_ADD(&snapshot->plugin_code) =
+		(struct plugin_code){ snapshot_text(snapshot, module), start, size,
+				      snapshot_plugin(snapshot,
+						      (struct plugin){ "lv2", NULL, name, 0 }) };
 }
 
 /* In the C library, called from an inner function of MODULE, called from RUN there. */
@@ -74,10 +74,11 @@ static void an_instance_is_added_up_over_its_threads(void **state)
 
 	(void)state;
 	for (int i = 0; i < 3; i++) {
-		struct node *node = snapshot_add_node(snapshot, 0, NODE_FUNCTION, "Burn", "burn.so");
+		struct node *node =
+			snapshot_add_node(snapshot, 0, NODE_FUNCTION, "Burn", "burn.so");
 
-		node->plugin = snapshot_plugin(snapshot,
-					       (struct plugin){ "lv2", "urn:b", "Burn", 1 + (i > 0) });
+		node->plugin = snapshot_plugin(
+			snapshot, (struct plugin){ "lv2", "urn:b", "Burn", 1 + (i > 0) });
 		hist_record(&node->duration, (1 + i) * MS, 10);
 	}
 	assert_true(plugin_totals_build(&totals, snapshot));

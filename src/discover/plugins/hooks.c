@@ -154,7 +154,8 @@ void plugin_hooks_watch_file(struct plugin_hooks *hooks, struct plugin_file *fil
 
 	for (enum plugin_format format = 0; format < PLUGIN_FORMATS; format++) {
 		for (size_t i = 0; i < FORMAT_EXPORTS; i++) {
-			struct code_address function = { file->module, file->exports[format][i], 0 };
+			struct code_address function = { file->module, file->exports[format][i],
+							 0 };
 
 			if (function.address && format == PLUGIN_CLAP) {
 				struct image image = image_open(file->module);
@@ -165,8 +166,9 @@ void plugin_hooks_watch_file(struct plugin_hooks *hooks, struct plugin_file *fil
 				image_close(&image);
 				module_assume_function(file->module, function.address);
 			}
-			watch_function(hooks->host->plan, function,
-				       (struct hook){ first_steps[format][i], format, .file = file });
+			watch_function(
+				hooks->host->plan, function,
+				(struct hook){ first_steps[format][i], format, .file = file });
 		}
 	}
 }
@@ -222,22 +224,20 @@ static void take_result(struct plugin_hooks *hooks, const struct hooked_call *ca
 			break;
 		plugin_hooks_watch_table(hooks, hook->file, &table);
 		/* A host that does not wait for us may have made an instance already. */
-		if (!host->plan->targets_wait ||
-		    !host_function(host, table.instantiate).module)
+		if (!host->plan->targets_wait || !host_function(host, table.instantiate).module)
 			host_add_plugin(host, hook->file, &table, true);
 		break;
 	case GIVES_HANDLE:
 	case GIVES_INSTANCE:
-		if (result &&
-		    plugin_table_read(&memory, hook->format,
-				      hook->step == GIVES_HANDLE ? call->args[FIRST]
-								 : HANDLE_ADDRESS(result),
-				      &table))
+		if (result && plugin_table_read(&memory, hook->format,
+						hook->step == GIVES_HANDLE ? call->args[FIRST]
+									   : HANDLE_ADDRESS(result),
+						&table))
 			add_instance(host, hook->file, &table, result);
 		break;
 	case GIVES_LV2_LIBRARY:
-		watch(hooks, memory_word(&memory, result + LV2_LIBRARY_GET_PLUGIN), GIVES_DESCRIPTOR,
-		      hook);
+		watch(hooks, memory_word(&memory, result + LV2_LIBRARY_GET_PLUGIN),
+		      GIVES_DESCRIPTOR, hook);
 		break;
 	case GIVES_CLAP_FACTORY:
 		if (memory_text(&memory, call->args[FIRST], text, sizeof(text)) &&
@@ -282,7 +282,8 @@ static void enter(struct plugin_hooks *hooks, const struct hook *hook, const uin
 void plugin_hooks_saw(struct plugin_hooks *hooks, size_t probe, pid_t tid,
 		      const uint64_t args[PROBE_ARGS])
 {
-	const struct hook *hook = table_find(&hooks->host->plan->plugin_hooks, &probe, sizeof(probe));
+	const struct hook *hook =
+		table_find(&hooks->host->plan->plugin_hooks, &probe, sizeof(probe));
 	const uint64_t place[] = { (uint64_t)tid, hook ? args[STACK_POINTER] + hook->sp_delta : 0 };
 	struct hooked_call *call = table_find(&hooks->calls, place, sizeof(place));
 

@@ -95,7 +95,8 @@ struct known_plugin host_add_plugin(const struct plugin_host *host, struct plugi
 	host_locate(host, file);
 	plugin = catalogue_name(catalogue, file, table);
 	for (size_t i = PROCESS_FUNCTIONS; i--;) {
-		const struct mapping *mapping = process_mapping_at(host->process, table->process[i]);
+		const struct mapping *mapping =
+			process_mapping_at(host->process, table->process[i]);
 		uint64_t start;
 
 		plugin.module = mapping && !mapping->gone ? mapping->module : NULL;

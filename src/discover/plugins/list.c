@@ -76,7 +76,8 @@ bool plugins_list(struct module *module, FILE *out)
 		print_plugin(plugin, "", out);
 	VEC_EACH(whole, &catalogue.lists.files)
 		if (!has_plugin(&catalogue, whole->format, NULL))
-			print_plugin(whole, "  (the file's name: it tells more only once it is loaded)",
+			print_plugin(whole,
+				     "  (the file's name: it tells more only once it is loaded)",
 				     out);
 	if (!catalogue.lists.plugins.count && !catalogue.lists.files.count)
 		fputs("  none\n", out);

@@ -70,10 +70,10 @@ static void take_pointer(void *context, struct memory *memory, uint64_t address,
 		const uint64_t key[] = { memory_word(memory, address + step * sizeof(word)),
 					 (uintptr_t)plugin->module, plugin->start };
 		int distance = 2 * abs(step) + (step < 0);
-		struct neighbour *best = step && search->handles.count < MAX_HANDLES
-						 ? table_get(&search->handles, key, sizeof(key),
-							     sizeof(*best))
-						 : NULL;
+		struct neighbour *best =
+			step && search->handles.count < MAX_HANDLES
+				? table_get(&search->handles, key, sizeof(key), sizeof(*best))
+				: NULL;
 
 		if (best && (!best->plugin || distance < best->distance))
 			*best = (struct neighbour){ plugin, distance };
@@ -114,9 +114,10 @@ void plugins_add_modules(struct plugin_search *search)
 
 	modules_find_fresh(host->plan, &search->modules, host->process, &fresh);
 	VEC_EACH(module, &fresh.list) {
-		struct plugin_file *file = *module == host->process->executable
-						   ? NULL
-						   : catalogue_file(&host->plan->catalogue, *module);
+		struct plugin_file *file =
+			*module == host->process->executable
+				? NULL
+				: catalogue_file(&host->plan->catalogue, *module);
 
 		if (!file)
 			continue;

@@ -25,8 +25,8 @@ static struct long_text sins_of(const struct page *page, const struct plugin_tot
 	const struct cbt_snapshot *snapshot = page->snapshot;
 	struct long_text text = long_text("%s", "");
 	/* Without its node, a finding whose stack is missing has no owner. */
-	bool is_sure = total->node && snapshot->audit &&
-		       !(snapshot_spoiled(snapshot) & EVIDENCE_FINDINGS);
+	bool is_sure =
+		total->node && snapshot->audit && !(snapshot_spoiled(snapshot) & EVIDENCE_FINDINGS);
 
 	for (size_t i = 0; i < MIN(total->sins.count, SINS_SHOWN); i++) {
 		const struct plugin_sin *sin = &total->sins.items[i];
@@ -81,7 +81,8 @@ static void write_table(struct page *page, const struct plugin_totals *totals)
 	VEC_EACH(total, totals)
 		write_row(page, total, width);
 	if (!has_nodes)
-		fputs("Shares are from samples in each file's own code, and the worst is a whole late "
+		fputs("Shares are from samples in each file's own code, and the worst is a whole "
+		      "late "
 		      "call.\n--preset plugins times each instance.\n",
 		      page->out);
 }
