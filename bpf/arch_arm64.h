@@ -27,6 +27,9 @@ struct pt_regs {
 #define NR_RT_SIGTIMEDWAIT 137
 #define NR_RT_SIGSUSPEND 133
 #define NR_CLOCK_NANOSLEEP 115
+#define NR_EPOLL_WAIT NR_EPOLL_PWAIT /* it has none */
+#define NR_EPOLL_PWAIT 22
+#define NR_EPOLL_PWAIT2 441
 #define NR_MMAP 222
 #define NR_FUTEX 98
 #define NR_IOCTL 29

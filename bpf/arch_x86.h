@@ -30,6 +30,9 @@ struct pt_regs {
 #define NR_RT_SIGTIMEDWAIT 128
 #define NR_RT_SIGSUSPEND 130
 #define NR_CLOCK_NANOSLEEP 230
+#define NR_EPOLL_WAIT 232
+#define NR_EPOLL_PWAIT 281
+#define NR_EPOLL_PWAIT2 441
 #define NR_MMAP 9
 #define NR_FUTEX 202
 #define NR_IOCTL 16

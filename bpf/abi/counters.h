@@ -135,6 +135,8 @@ enum loss_kind {
 	LOST_PROCESSES,
 	LOST_UNAUDITED_CALLS,
 	LOST_PERIODS,
+	LOST_GRAPH_MEMBERS,
+	LOST_GRAPH_EVENTS,
 	LOST_STACKS, /* user space counts most of these, and all of the rest */
 	LOST_OUTER_FRAMES,
 	LOST_PRECISION,

@@ -4,6 +4,7 @@
 
 #include "abi/activity.h"
 #include "abi/counters.h"
+#include "abi/graphs.h"
 #include "abi/incidents.h"
 #include "abi/processes.h"
 #include "abi/sites.h"
@@ -27,6 +28,8 @@
 	ROW(thread_sample)                                                                         \
 	ROW(finding)                                                                               \
 	ROW(incident)                                                                              \
+	ROW(graph_run)                                                                             \
+	ROW(activation)                                                                            \
 	ROW(mark)                                                                                  \
 	ROW(code)                                                                                  \
 	ROW(main_exit)                                                                             \
@@ -244,6 +247,32 @@ struct incident_facts {
 struct incident_record {
 	struct record_header header;
 	struct incident_facts incident;
+};
+
+enum run_event {
+	RUN_SIGNALLED, /* the header's thread, or an interrupt there, woke WHO at HOME */
+	RUN_ENDED,
+	RUN_EXITED,
+	RUN_READ_ACTIVATIONS, /* the records of one reading have been sent */
+};
+
+/* The times are of the header's thread, or 0 if that is of no graph. */
+struct graph_run_record {
+	struct record_header header;
+	__u64 signal, start; /* after a reading, START is the earliest that it can tell of */
+	__u64 home, stolen;
+	__u32 server; /* its pid */
+	__u32 thread; /* the kernel's own id */
+	__u8 event, is_server, wakes_server;
+	struct who who;
+};
+
+/* A PipeWire node's times have changed. The header has only the server's pid. */
+struct activation_record {
+	struct record_header header;
+	__u32 index;
+	struct activation_times times;
+	struct activation_ids ids;
 };
 
 struct mark_record {

@@ -12,6 +12,7 @@ struct settings {
 	__u32 roles; /* a bit for each enum role that a site may have */
 	__u8 audit_syscalls, audit_faults, whole_thread, events, full_samples;
 	__u8 uretprobe, follow_children, holds, sees_syscalls;
+	__u8 graphs;
 	__u8 has_cycles, has_watch, names_threads, reads_arguments;
 	__u8 has_plugins;
 	__u8 whole_stacks; /* however long they take */

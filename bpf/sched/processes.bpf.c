@@ -2,6 +2,7 @@
  * The traced processes, through fork, exec and exit. An exit is dealt with here and now, and needs
  * no word to user space: the id may be a stranger's before user space next runs.
  */
+#include "graphs/graphs.h"
 #include "sched/activity.h"
 #include "sched/holds.h"
 #include "sched/incidents.h"
@@ -107,6 +108,8 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	struct process_entry *process;
 
 	activity_exit();
+	if (settings.graphs)
+		graph_exit();
 	/* Before the process is looked for: a thread that was quicker may have removed it. */
 	if (AT(filters.threads, task->pid))
 		remove_thread(task->pid, all_threads_end);

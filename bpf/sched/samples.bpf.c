@@ -1,5 +1,6 @@
 /* Where the CPU time goes. This may interrupt our other programs, so it changes no frame. */
 #include "calls/calls.h"
+#include "graphs/graphs.h"
 #include "sched/activity.h"
 #include "sched/log.h"
 #include "stacks/stacks.h"
@@ -24,6 +25,8 @@ int on_sample(void *context)
 	if (thread)
 		thread->took_sample = true;
 	log_sample(context, thread);
+	if (settings.graphs && control.enabled && !(thread && thread->depth))
+		graph_sample(this_cpu());
 	if (!thread || !thread->depth || in_probe_step())
 		return 0;
 	regs = user_registers();

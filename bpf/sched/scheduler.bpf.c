@@ -1,5 +1,6 @@
 /* Time off the CPU, and whose doing it was. */
 #include "audit/audit.h"
+#include "graphs/graphs.h"
 #include "ring.h"
 #include "sched/activity.h"
 #include "sched/incidents.h"
@@ -102,6 +103,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		incidents_waking(thread, task, cpu->hard_irq, now);
 	irq = cpu->hard_irq ?: cpu->soft_irq_tid == current_tid() ? cpu->soft_irq : 0;
 	log_wake(cpu, task->pid, irq, thread ? wake_traced(thread, task, irq, now) : 0, now);
+	note_graph_waking(cpu, task, now);
 	return 0;
 }
 
@@ -309,6 +311,10 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 	if (thread)
 		switch_out(thread, previous, next, preempt ? 0 : previous_state, now);
 	log_switch(ctx, cpu, thread, previous, next, preempt ? 0 : previous_state, preempt, now);
+	if (settings.graphs) {
+		graph_switch_out(cpu, preempt ? 0 : previous_state, now);
+		graph_switch_in(next->pid, now);
+	}
 	thread = traced_thread(next->pid);
 	if (thread) {
 		incidents_switch_in(thread, next, cpu->running_since, now);

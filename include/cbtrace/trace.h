@@ -54,6 +54,11 @@ enum cbt_start_flag {
 	CBT_START_PAUSED = 2,
 	/* The snapshots will decide a gate: take no short cut that could leave a call unaudited. */
 	CBT_START_STRICT = 4,
+	/*
+	 * Watch the graph of every audio server, and ignore the pid. Each member is traced as well,
+	 * unless "audit" is "none" and no callback, preset, mark or sampling is asked for.
+	 */
+	CBT_START_WHOLE_MACHINE = 8,
 };
 
 /* Returns once every probe is live. OPTIONS may be freed afterwards. */

@@ -7,14 +7,14 @@ _cbtrace_readers='report diff merge check'
 
 _cbtrace_options() {
     case $1 in
-    top) echo -p --pid -c --callback --preset --audit --forbid --passive --whole-thread --sample --skip --mark-on --keep-late --exit --period --deadline --key --client --instance --bytes -d --duration -i --interval --debug-dir --debuginfod -h --help -V --version ;;
+    top) echo -p --pid -a --all -c --callback --preset --audit --forbid --passive --whole-thread --sample --skip --mark-on --keep-late --exit --period --deadline --key --client --instance --bytes -d --duration -i --interval --debug-dir --debuginfod -h --help -V --version ;;
     list) echo -p --pid -h --help -V --version ;;
     report) echo --only --period --debug-dir --debuginfod -f --format -o --output --hist --linear -h --help -V --version ;;
     diff) echo --only --debug-dir --debuginfod -h --help -V --version ;;
     merge) echo --only --debug-dir --debuginfod -f --format -o --output --hist --linear -h --help -V --version ;;
     check) echo --only --debug-dir --debuginfod --fail-on --suppress --baseline --junit -h --help -V --version ;;
     doctor) echo -h --help -V --version ;;
-    *) echo -p --pid --follow -c --callback --preset --audit --forbid --passive --whole-thread --sample --skip --mark-on --keep-late --exit --period --deadline --key --client --instance --bytes -d --duration -i --interval --cumulative -f --format -o --output --hist --linear --events --debug-dir --debuginfod --fail-on --suppress --baseline --junit --cwd --env --keep-root --grace --dry-run --start-on --stop-on --mark --scrape --then -h --help -V --version ;;
+    *) echo -p --pid -a --all --follow -c --callback --preset --audit --forbid --passive --whole-thread --sample --skip --mark-on --keep-late --exit --period --deadline --key --client --instance --bytes -d --duration -i --interval --cumulative -f --format -o --output --hist --linear --events --debug-dir --debuginfod --fail-on --suppress --baseline --junit --cwd --env --keep-root --grace --dry-run --start-on --stop-on --mark --scrape --then -h --help -V --version ;;
     esac
 }
 

@@ -8,6 +8,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define MAX_TYPO 2
 
@@ -212,9 +213,11 @@ static int check_operands(struct args *args, struct cbt_error *error)
 				  command->usage);
 	if (command->bit == LIST && !args->process && !operands->count)
 		return fail_usage(error, "name a process with -p PID|NAME, or a file");
-	if (command->bit & (ATTACH | TOP) && !args->process)
-		return fail_usage(error, "name a process with -p PID|NAME%s; see cbtrace --help",
-				  command->name ? "" : ", or a command after --");
+	if (command->bit & (ATTACH | TOP) && !args->process && !args->all)
+		return fail_usage(error,
+				  "name a process with -p PID|NAME%s, or watch all audio with sudo "
+				  "and -a; see cbtrace --help",
+				  command->name ? "" : " or a command after --");
 	for (size_t i = 0; command->bit == LAUNCH && i < operands->count; i++)
 		if (!words_add(&args->launch.stages.items[0].words, operands->items[i]))
 			return fail_memory(error);
@@ -227,6 +230,9 @@ static int check_combinations(const struct args *args, struct cbt_error *error)
 
 	if (args->cumulative && !args->interval_ns)
 		return fail_usage(error, "--cumulative needs -i TIME");
+	if (args->all && (args->process || args->follow))
+		return fail_usage(error, "--all follows every client by itself; drop %s",
+				  args->process ? "-p" : "--follow");
 	if (args->follow && args->process && !args->process[strspn(args->process, "0123456789")])
 		return fail_usage(error, "--follow needs -p NAME, since a restart changes the pid");
 	if (!args->rules.count && (command == CHECK || args->suppressions.count ||
@@ -253,6 +259,14 @@ static int apply_all(struct args *args, const struct scan *scan, struct cbt_erro
 	VEC_EACH(given, &scan->options)
 		if (apply(args, given, error))
 			return -1;
+	args->all |= !args->process && !geteuid() &&
+		     (args->command->bit == TOP ||
+		      (args->command->bit == ATTACH && !scan->options.count));
+	if (args->all && !args->audit) {
+		args->audit = "none";
+		if (cbt_options_set(args->trace, "audit", args->audit, error))
+			return -1;
+	}
 	return check_operands(args, error) || check_combinations(args, error) ? -1 : 0;
 }
 

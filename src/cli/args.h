@@ -51,7 +51,7 @@ struct args {
 
 	struct launch launch;
 
-	bool help, version, cumulative, follow, has_format, debuginfod, dry_run;
+	bool help, version, all, cumulative, follow, has_format, debuginfod, dry_run;
 };
 
 /* Call args_free either way. */

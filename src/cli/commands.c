@@ -15,9 +15,10 @@
 const struct command commands[] = {
 	{
 		.bit = ATTACH,
-		.usage = "-p PID|NAME [OPTION...]",
-		.purpose = "trace a running process",
+		.usage = "-a | -p PID|NAME [OPTION...]",
+		.purpose = "trace all audio or a process",
 		.examples =
+			"  sudo cbtrace                              who causes the xruns?\n"
 			"  sudo cbtrace -p mixxx                     Ctrl-C ends it with a report\n"
 			"  sudo cbtrace -p mixxx -d 30s -o bug.html  one page for a bug report\n"
 			"  sudo cbtrace -p 4242 -c Engine::process --period 256/48000 --audit all\n"
@@ -37,7 +38,7 @@ const struct command commands[] = {
 	{
 		.bit = TOP,
 		.name = "top",
-		.usage = "top -p PID|NAME [OPTION...]",
+		.usage = "top [-p PID|NAME] [OPTION...]",
 		.purpose = "watch callbacks live",
 		.examples = "  sudo cbtrace top -p mixxx\n"
 			    "  sudo cbtrace top -p 4242 -c 'libsynth:*process*' -i 250ms\n",

@@ -73,3 +73,11 @@ int flush_stdout(void)
 	say("cannot write to standard output: %m");
 	return STATUS_ERROR;
 }
+
+void say_tracing(pid_t pid, const struct cbt_trace *trace)
+{
+	if (pid)
+		say("tracing pid %d: %s", pid, cbt_trace_description(trace));
+	else
+		say("tracing all audio: %s", cbt_trace_description(trace));
+}

@@ -18,4 +18,7 @@ void progress_clear(void);
 /* The exit status after printing to stdout. A reader that has left is no error. */
 int flush_stdout(void);
 
+/* PID is 0 for the whole machine. */
+void say_tracing(pid_t pid, const struct cbt_trace *trace);
+
 #endif

@@ -39,6 +39,7 @@ static int set_flag(struct args *args, const char *name, const char *value, stru
 	(void)error;
 	args->help |= is(name, "help");
 	args->version |= is(name, "version");
+	args->all |= is(name, "all");
 	args->cumulative |= is(name, "cumulative");
 	args->follow |= is(name, "follow");
 	args->debuginfod |= is(name, "debuginfod");
@@ -111,6 +112,10 @@ static const struct option_row rows[] = {
 	{ "pid", "PID|NAME", 'p', ATTACH | TOP | LIST, set_once, "the running process",
 	  .completion = COMPLETE_PROCESS,
 	  .manual = "The running process. A name must match exactly one." },
+	{ "all", NULL, 'a', ATTACH | TOP, set_flag, "every audio server's graph",
+	  .manual = "Watch the graph of every audio server, and name the client behind each xrun. "
+		    "`sudo cbtrace` alone, and `top` without `-p`, mean this. It places no probe "
+		    "unless `-c`, `--preset` or an audit asks for more of each client." },
 	{ "follow", NULL, 0, ATTACH, set_flag, "wait for NAME; attach again when it restarts",
 	  .manual = "Wait for NAME, and attach again each time it restarts." },
 	{ "callback", "SPEC", 'c', TRACING, for_trace, "a callback; repeats", .repeats = true,

@@ -183,7 +183,8 @@ static void add_processes(struct builder *builder)
 	struct cbt_snapshot *snapshot = builder->snapshot;
 
 	VEC_EACH(process, &recording->roster.processes) {
-		bool is_target = process == recording->roster.processes.items;
+		bool is_target =
+			process == recording->roster.processes.items && !recording->whole_machine;
 
 		if (is_target) {
 			snapshot->pid = process->pid;
@@ -209,6 +210,8 @@ static void add_losses(struct builder *builder)
 		[LOST_PROCESSES] = "processes",
 		[LOST_UNAUDITED_CALLS] = "unaudited_calls",
 		[LOST_PERIODS] = "periods",
+		[LOST_GRAPH_MEMBERS] = "graph_members",
+		[LOST_GRAPH_EVENTS] = "graph_events",
 		[LOST_STACKS] = "stacks",
 		[LOST_OUTER_FRAMES] = "outer_frames",
 		[LOST_PRECISION] = "histogram_precision",
@@ -245,6 +248,7 @@ static void add_header(struct builder *builder)
 	struct tm local;
 
 	snapshot->target_exited = recording->target_exited;
+	snapshot->whole_machine = recording->whole_machine;
 	snapshot->started_at = recording->measured->began.realtime;
 	snapshot->utc_offset_seconds = localtime_r(&began, &local) ? (int)local.tm_gmtoff : 0;
 	snapshot->elapsed_ns = recording->measured->elapsed_ns;
@@ -284,6 +288,7 @@ struct cbt_snapshot *build_snapshot(const struct recording *recording, struct cb
 	add_marks(&builder);
 	add_threads(&builder);
 	build_activity(&builder);
+	build_graphs(&builder);
 	build_plugins(&builder);
 	add_losses(&builder);
 	snapshot_normalise(builder.snapshot);

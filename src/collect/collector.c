@@ -17,6 +17,7 @@ struct collector {
 	struct paces paces;
 	struct roster roster;
 	struct chains chains;
+	struct books books;
 	VEC(struct site_facts) sites;
 	VEC(struct open_call_facts) open_calls;
 	struct counters counters; /* as last seen */
@@ -37,6 +38,8 @@ struct collector *collector_new(const struct plan *plan,
 	collector->callbacks = callbacks;
 	collector->context = context;
 	collector->chains = (struct chains){ .source = &callbacks->chains, .context = context };
+	collector->books = (struct books){ plan->options->keep_late, &collector->chains,
+					   .stacks = &collector->stacks };
 	collector->paces = (struct paces){ plan, &collector->nodes.list, &collector->results,
 					   &callbacks->paces, .context = context };
 	collector->results.run = accumulator_new(plan->options->keep_late, now);
@@ -55,6 +58,7 @@ void collector_free(struct collector *collector)
 	paces_free(&collector->paces);
 	nodes_free(&collector->nodes);
 	roster_free(&collector->roster);
+	books_free(&collector->books);
 	chains_free(&collector->chains);
 	stacks_free(&collector->stacks);
 	VEC_FREE(&collector->sites);
@@ -65,6 +69,11 @@ void collector_free(struct collector *collector)
 struct stacks *collector_stacks(struct collector *collector)
 {
 	return &collector->stacks;
+}
+
+struct books *collector_books(struct collector *collector)
+{
+	return &collector->books;
 }
 
 struct roster *collector_roster(struct collector *collector)
@@ -381,6 +390,8 @@ void collector_reset(struct collector *collector, struct moment now)
 	accumulator_free(collector->results.run);
 	accumulator_free(collector->results.window);
 	collector->results = (struct results){ .run = fresh };
+	books_clear(&collector->books, BOOK_OF_RUN);
+	books_clear(&collector->books, BOOK_OF_WINDOW);
 	paces_forget_gaps(&collector->paces);
 	collector_clear_open_calls(collector);
 }
@@ -444,8 +455,13 @@ struct recording *collector_record(struct collector *collector, enum recording_s
 	recording->is_window = span == WINDOW;
 	recording->measured = span != WHOLE_RUN && results->window ? results->window
 								   : accumulator_copy(results->run);
-	if (span != WHOLE_RUN)
+	collector->out_of_memory |=
+		!books_copy(&collector->books, span == WHOLE_RUN ? BOOK_OF_RUN : BOOK_OF_WINDOW,
+			    &recording->books);
+	if (span != WHOLE_RUN) {
 		results->window = start_afresh(collector, now);
+		books_clear(&collector->books, BOOK_OF_WINDOW);
+	}
 	if (recording->measured && !results->run->out_of_memory && !collector->out_of_memory &&
 	    copy_facts(collector, recording)) {
 		accumulator_set_running(recording->measured, false, now);

@@ -25,6 +25,7 @@ struct collector *collector_new(const struct plan *plan,
 void collector_free(struct collector *collector);
 
 struct stacks *collector_stacks(struct collector *collector);
+struct books *collector_books(struct collector *collector);
 struct roster *collector_roster(struct collector *collector);
 const struct node_list *collector_nodes(const struct collector *collector);
 uint64_t collector_began_at(const struct collector *collector);

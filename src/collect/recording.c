@@ -59,6 +59,7 @@ void recording_free(struct recording *recording)
 	VEC_FREE(&recording->open_calls);
 	VEC_FREE(&recording->stacks);
 	plugin_lists_free(&recording->plugins);
+	copied_books_free(&recording->books);
 	roster_free(&recording->roster);
 	VEC_FREE(&recording->warnings);
 	free(recording);

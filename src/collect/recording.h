@@ -6,6 +6,7 @@
 #define COLLECT_RECORDING_H
 
 #include "collect/accumulator.h"
+#include "collect/graphs/copy.h"
 #include "collect/nodes.h"
 #include "collect/roster.h"
 #include "collect/stacks.h"
@@ -49,11 +50,12 @@ struct recording {
 	VEC(struct open_call_facts) open_calls;
 	struct stack_index stacks;
 	struct roster roster;
+	struct copied_books books;
 	struct plugin_lists plugins;
 
 	/* The collector leaves these to its caller. */
 	struct module *executable;
-	bool target_exited;
+	bool target_exited, whole_machine;
 	VEC(const char *) warnings;
 };
 

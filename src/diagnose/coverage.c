@@ -193,6 +193,13 @@ static void check_probes(struct survey *survey)
 	}
 }
 
+static void name_losses(struct survey *survey)
+{
+	VEC_EACH(loss, &survey->snapshot->losses)
+		UNCHECKED(survey, "Lost (%s): %" PRIu64 " %s.", loss->reason, loss->count,
+			  loss_meaning(loss->reason) ?: "events");
+}
+
 static void check_audits(struct survey *survey)
 {
 	const struct cbt_snapshot *snapshot = survey->snapshot;
@@ -204,9 +211,7 @@ static void check_audits(struct survey *survey)
 		add_doubt(survey, false, "some findings were lost");
 	if (missing)
 		UNCHECKED(survey, "Not audited: %s.", audits_text(missing, " and ").text);
-	VEC_EACH(loss, &snapshot->losses)
-		UNCHECKED(survey, "Lost (%s): %" PRIu64 " %s.", loss->reason, loss->count,
-			  loss_meaning(loss->reason) ?: "events");
+	name_losses(survey);
 }
 
 static bool has_unfollowed_wait(const struct cbt_snapshot *snapshot)
@@ -232,8 +237,40 @@ static void check_causes(struct survey *survey)
 				  "a slow clock, or time that the firmware took.");
 	if (has_unfollowed_wait(survey->snapshot))
 		UNCHECKED(survey, "A waker that is not traced may itself have waited for another.");
-	UNCHECKED(survey, "Only the traced callbacks were judged: not the device, the server, or "
+	if (!survey->snapshot->graphs.count)
+		UNCHECKED(survey,
+			  "Only the traced callbacks were judged: not the device, the server, or "
 			  "clients in series, which share one period.");
+}
+
+static void check_graphs(struct survey *survey)
+{
+	const struct cbt_snapshot *snapshot = survey->snapshot;
+	uint64_t cycles = 0;
+
+	VEC_EACH(graph, &snapshot->graphs) {
+		cycles = cycles > graph->cycles ? cycles : graph->cycles;
+		if (!graph->from_scheduler)
+			continue;
+		add_doubt(survey, false, "the server's layout was unknown");
+		UNCHECKED(survey,
+			  "The layout of %s (pid %d) was unknown, so its members are the threads "
+			  "that the scheduler showed, and its period was inferred.",
+			  server_titles[graph->server], graph->pid);
+	}
+	if (snapshot->graphs.count)
+		UNCHECKED(survey, "The servers' cycles were judged, and not the device or the "
+				  "buffers inside a client.");
+	if (!snapshot->whole_machine)
+		return;
+	if (cycles < ENOUGH_CALLS) {
+		add_doubt(survey, true, "too little audio ran");
+		UNCHECKED(survey, "%s",
+			  cycles ? "Too few cycles ran for a rare glitch to show."
+				 : "No audio was running.");
+	}
+	if (snapshot_spoiled(snapshot) & EVIDENCE_CALLS)
+		add_doubt(survey, true, "some cycles were lost");
 }
 
 void coverage_build(struct coverage *coverage, const struct cbt_snapshot *snapshot,
@@ -247,6 +284,11 @@ void coverage_build(struct coverage *coverage, const struct cbt_snapshot *snapsh
 		return;
 	}
 	add_up(&survey);
+	check_graphs(&survey);
+	if (snapshot->whole_machine && !coverage->calls) {
+		name_losses(&survey);
+		return;
+	}
 	check_calls(&survey);
 	check_roots(&survey);
 	check_probes(&survey);

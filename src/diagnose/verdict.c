@@ -1,6 +1,7 @@
 #include "diagnose/verdict.h"
 
 #include "diagnose/glitches.h"
+#include "diagnose/graphs/xruns.h"
 #include "diagnose/incidents/signals.h"
 #include "diagnose/risks.h"
 #include "diagnose/threads/troubles.h"
@@ -34,6 +35,7 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 		add_kills(snapshot, &verdict->texts, &verdict->problems);
 		find_risks(&inquiry, &verdict->coverage, &verdict->problems, &verdict->risks);
 		find_thread_troubles(&inquiry, verdict);
+		find_xruns(&inquiry, verdict);
 		inquiry_close(&inquiry);
 	}
 	if (verdict->texts.out_of_memory)

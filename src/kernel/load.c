@@ -80,6 +80,9 @@ static void choose_programs(struct cbtrace_bpf *skeleton, const struct load_opti
 	bpf_program__set_autoload(skeleton->progs.after_exec, settings->holds);
 	bpf_program__set_autoload(skeleton->progs.before_running, settings->holds);
 	bpf_program__set_autoload(skeleton->progs.on_rename, settings->names_threads);
+	bpf_program__set_autoload(skeleton->progs.before_server_waits, settings->graphs);
+	if (!settings->graphs)
+		bpf_map__set_max_entries(skeleton->maps.graph_threads, 1);
 	bpf_program__set_autoload(skeleton->progs.on_fault, settings->audit_faults);
 	bpf_program__set_autoload(skeleton->progs.on_sample, options->samples);
 	bpf_program__set_autoload(skeleton->progs.list_ids, settings->pid_namespace);

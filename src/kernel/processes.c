@@ -4,8 +4,7 @@
 
 #include <unistd.h>
 
-/* The kernel's own id of a thread that we know as VISIBLE; 0 if there is none. */
-static uint32_t global_id(const struct kernel *kernel, pid_t visible)
+uint32_t kernel_global_id(const struct kernel *kernel, pid_t visible)
 {
 	struct id_pair pair = { 0 };
 	int link, list;
@@ -27,7 +26,7 @@ static uint32_t global_id(const struct kernel *kernel, pid_t visible)
 uint32_t kernel_add_process(struct kernel *kernel, pid_t pid, struct cbt_error *error)
 {
 	const struct process_entry entry = { .pid = pid };
-	uint32_t tgid = global_id(kernel, pid);
+	uint32_t tgid = kernel_global_id(kernel, pid);
 
 	if (!tgid) {
 		fail(error, "process %d has exited", pid);
@@ -53,7 +52,7 @@ uint32_t kernel_thread_changes(const struct kernel *kernel)
 
 bool kernel_choose(struct kernel *kernel, pid_t tid, const struct choice *choice)
 {
-	uint32_t id = global_id(kernel, tid);
+	uint32_t id = kernel_global_id(kernel, tid);
 
 	if (id && bpf_map_update_elem(MAP_FD(kernel, choices), &id, choice, BPF_EXIST) &&
 	    choice->calling != CALLING_NONE) {

@@ -9,6 +9,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* The kernel's own id of a thread that we know as VISIBLE; 0 if there is none. */
+uint32_t kernel_global_id(const struct kernel *kernel, pid_t visible);
+
 /* Returns its tgid, or 0 on failure. BPF adds the children of a launch, and removes all that exit.
  */
 uint32_t kernel_add_process(struct kernel *kernel, pid_t pid, struct cbt_error *error);

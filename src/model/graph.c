@@ -33,3 +33,14 @@ const struct glitch_step *glitch_culprit(const struct glitch *glitch)
 {
 	return glitch->culprit == NO_STEP ? NULL : &glitch->path.items[glitch->culprit];
 }
+
+bool glitch_is_drivers(const struct glitch *glitch)
+{
+	return glitch->kind == GLITCH_XRUN && glitch->culprit == 0;
+}
+
+bool was_stolen_from(const struct glitch_step *step, uint64_t stolen_ns)
+{
+	return stolen_ns && 2 * stolen_ns + step->usual_wait_ns + step->usual_busy_ns >
+				    step->wait_ns + step->busy_ns;
+}

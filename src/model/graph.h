@@ -89,7 +89,7 @@ struct glitch {
 	bool heard;
 	int culprit;		      /* a step, or NO_STEP if none was unusual */
 	uint64_t stolen_ns;	      /* what a hypervisor took of the culprit's time */
-	VEC(struct glitch_step) path; /* the whole cycle, by start */
+	VEC(struct glitch_step) path; /* the whole cycle; an xrun's has the driver first */
 	VEC(struct wait_link) chain;  /* from the culprit's thread to the end of its wait */
 };
 
@@ -101,6 +101,12 @@ uint64_t graph_period(const struct graph *graph);
 
 /* NULL if none was unusual. */
 const struct glitch_step *glitch_culprit(const struct glitch *glitch);
+
+/* Whether the culprit is the driver, which was late to begin the cycle. */
+bool glitch_is_drivers(const struct glitch *glitch);
+
+/* Whether a hypervisor's STOLEN_NS are most of what the step took beyond its usual time. */
+bool was_stolen_from(const struct glitch_step *step, uint64_t stolen_ns);
 
 static inline int64_t step_end(const struct glitch_step *step)
 {

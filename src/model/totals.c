@@ -71,6 +71,8 @@ static const struct loss_kind {
 	{ "probes", EVERYTHING, "probes that could not be placed" },
 	{ "processes", EVERYTHING, "processes that could not be followed" },
 	{ "syscalls", EVERYTHING, "syscalls for which the kernel skipped the tracer" },
+	{ "graph_members", EVERYTHING, "servers, graphs and members that found no room" },
+	{ "graph_events", EVERYTHING, "runs of a graph's members that were not reported" },
 	{ "findings", EVIDENCE_FINDINGS, "findings that found their table full" },
 	{ "unaudited_calls", EVIDENCE_FINDINGS, "calls that ran without the whole audit" },
 	{ "cpu_events", EVIDENCE_FINDINGS, "times that a CPU ran unwatched after being offline" },

@@ -32,6 +32,23 @@ int follow_start(struct follower *follower, struct target *target, struct cbt_er
 		       : 0;
 }
 
+void follow_process(struct follower *follower, pid_t pid)
+{
+	const struct services *services = follower->services;
+	struct target *target = targets_find(follower->targets, pid);
+
+	if ((target && !target->exited) || pid == getpid())
+		return;
+	target = targets_add(follower->targets, services->plan, services->modules, pid, NULL);
+	if (!target || follow_start(follower, target, NULL)) {
+		targets_remove(follower->targets, target);
+		target_free(target);
+		return;
+	}
+	target->code_changed = true;
+	fast_exit_undo_all(follower->fast_exits);
+}
+
 static void note_exit(struct follower *follower, struct target *target)
 {
 	target->exited = true;

@@ -21,6 +21,9 @@ struct follower {
 /* Has BPF follow a target that we have added. */
 int follow_start(struct follower *follower, struct target *target, struct cbt_error *error);
 
+/* Makes a running process a target during a trace, unless it is one or is gone. */
+void follow_process(struct follower *follower, pid_t pid);
+
 /* Also how a launch's children join. */
 void follow_code(struct follower *follower, const struct code_record *record);
 

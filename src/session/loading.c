@@ -5,6 +5,7 @@
 #include "kernel/links.h"
 #include "process/host.h"
 #include "process/threads.h"
+#include "servers/servers.h"
 #include "session/apply.h"
 #include "session/thread_names.h"
 
@@ -52,15 +53,16 @@ static struct load_options options_for(const struct services *services,
 			.follow_children = launched,
 			.holds = launched && needs->roles,
 			.sees_syscalls = audits || has_cycles || launched,
+			.graphs = !process || (!launched && servers_may_concern(process)),
 			.has_cycles = has_cycles,
 			.has_watch = needs->waits,
 			.names_threads = named_specs_of(services->plan).count > 0,
 			.has_plugins = needs->plugins,
 			.reads_arguments = needs->arguments,
 		},
-		.samples = audits || options->sample_hz,
+		.samples = audits || options->sample_hz || !process,
 		.batched_probes = needs->roles && !confine_uretprobes(services) &&
-				  process_live_tid(process) == process->pid && can_batch_uprobes(),
+				  (!process || process_live_tid(process) == process->pid) && can_batch_uprobes(),
 		.log = notify_lines,
 		.log_context = services->notices,
 	};

@@ -150,6 +150,16 @@ static void on_incident(const struct recipients *to, const struct incident_recor
 	collector_add_incident(to->services->collector, record);
 }
 
+static void on_graph_run(const struct recipients *to, const struct graph_run_record *record)
+{
+	servers_on_run(to->servers, record);
+}
+
+static void on_activation(const struct recipients *to, const struct activation_record *record)
+{
+	servers_on_activation(to->servers, record);
+}
+
 static void on_mark(const struct recipients *to, const struct mark_record *record)
 {
 	struct collector *collector = to->services->collector;

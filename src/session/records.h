@@ -2,6 +2,7 @@
 #ifndef SESSION_RECORDS_H
 #define SESSION_RECORDS_H
 
+#include "servers/servers.h"
 #include "session/drain.h"
 #include "session/event_printer.h"
 #include "session/holds.h"
@@ -13,6 +14,7 @@ struct recipients {
 	struct unwinder *unwinder;
 	struct drain *drain;
 	struct holding *holding;
+	struct servers *servers;
 	struct event_printer *printer; /* NULL without --events */
 };
 

@@ -14,6 +14,7 @@
 #include "process/host.h"
 #include "process/threads.h"
 #include "session/apply.h"
+#include "session/graphs.h"
 #include "session/loading.h"
 #include "session/passive.h"
 #include "session/records.h"
@@ -23,6 +24,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -50,14 +52,15 @@ struct session {
 	struct unwinder unwinder;
 	struct drain drain;
 	struct holding holding;
+	struct graph_watch graphs;
 	struct recipients recipients;
 
 	struct ring *ring;
 	struct tracepoints *tracepoints;
 	struct cpu_events *cpu_events;
 
-	struct target
-		*given; /* the process that the user named or launched: its end is the trace's */
+	/* The process that the user named or launched: its end is the trace's. NULL with -a. */
+	struct target *given;
 	int exit_fd;
 	char description[1024];
 	bool started, stopped, gave_up;
@@ -70,6 +73,16 @@ static struct moment this_moment(void)
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	return (struct moment){ now_ns(), now.tv_sec * (int64_t)SECOND + now.tv_nsec };
+}
+
+static struct process *given_process(const struct session *session)
+{
+	return session->given ? session->given->process : NULL;
+}
+
+static pid_t given_pid(const struct session *session)
+{
+	return session->given ? session->given->process->pid : 0;
 }
 
 static void connect_parts(struct session *s)
@@ -87,8 +100,10 @@ static void connect_parts(struct session *s)
 					 .watcher = &s->watcher };
 	unwinder_init(&s->unwinder, &s->follower);
 	s->drain = (struct drain){ services, &s->targets, .fast_exits = &s->fast_exits };
-	s->recipients = (struct recipients){ services, &s->follower, &s->unwinder, &s->drain,
-					     .holding = &s->holding };
+	s->recipients = (struct recipients){
+		services,  &s->follower,	   &s->unwinder,
+		&s->drain, .holding = &s->holding, .servers = &s->graphs.servers
+	};
 }
 
 /* With no options we can do without probes, and time cycles alone. */
@@ -105,6 +120,17 @@ static int check_uprobes(struct session *session, struct cbt_error *error)
 	session->options->passive = true;
 	services->needs.roles = 0;
 	return 0;
+}
+
+static int prepare_for_machine(struct session *session, struct cbt_error *error)
+{
+	if (!options_trace_members(session->options)) {
+		session->services.needs = (struct plan_needs){ 0 };
+		session->options->passive = true;
+	}
+	session->exit_fd = eventfd(0, EFD_CLOEXEC); /* the machine never exits */
+	return session->exit_fd < 0 ? fail(error, "cannot make an eventfd: %m")
+				    : check_uprobes(session, error);
 }
 
 static int prepare(struct session *session, const struct cbt_options *options, pid_t pid,
@@ -130,6 +156,8 @@ static int prepare(struct session *session, const struct cbt_options *options, p
 		collector_new(services->plan, &drain_callbacks, &session->drain, this_moment());
 	if (!services->collector)
 		return fail_memory(error);
+	if (services->flags & CBT_START_WHOLE_MACHINE)
+		return prepare_for_machine(session, error);
 	if (pid == getpid())
 		return fail(error, "a process cannot trace itself");
 	session->follower.kept = session->given =
@@ -148,7 +176,7 @@ static void rank_afresh(struct session *session)
 
 static int load_and_attach(struct session *session, struct cbt_error *error)
 {
-	struct kernel *kernel = load_for(&session->services, session->given->process, error);
+	struct kernel *kernel = load_for(&session->services, given_process(session), error);
 
 	session->services.kernel = kernel;
 	session->ring =
@@ -163,12 +191,14 @@ static int load_and_attach(struct session *session, struct cbt_error *error)
 		return -1;
 	session->cpu_events = cpu_events_attach(
 		kernel, session->options->sample_hz ?: BACKGROUND_SAMPLE_HZ, error);
-	return session->cpu_events ? follow_start(&session->follower, session->given, error) : -1;
+	if (!session->cpu_events)
+		return -1;
+	return session->given ? follow_start(&session->follower, session->given, error) : 0;
 }
 
 static int load_unfelt(struct session *session, struct cbt_error *error)
 {
-	struct retreat retreat = cores_retreat(session->given->process->pid);
+	struct retreat retreat = cores_retreat(given_pid(session));
 	int result = load_and_attach(session, error);
 
 	cores_return(&retreat);
@@ -278,6 +308,8 @@ static int start_attached(struct session *session, struct cbt_error *error)
 {
 	struct target *target = session->given;
 
+	if (!target)
+		return 0;
 	/* The hooks now tell of new code; this catches what came while they were being loaded. */
 	target->code_size = process_code_size(target->process);
 	if (process_refresh(target->process, error) ||
@@ -307,8 +339,13 @@ int session_start(struct session *session, struct cbt_error *error)
 		if (!session->recipients.printer)
 			return -1;
 	}
-	discovery_describe(session->given->discovery, session->description,
-			   sizeof(session->description));
+	graph_watch_begin(&session->graphs, &session->follower, given_pid(session));
+	if (session->given)
+		discovery_describe(session->given->discovery, session->description,
+				   sizeof(session->description));
+	else
+		servers_describe(&session->graphs.servers, session->description,
+				 sizeof(session->description));
 	malloc_trim(0); /* the kernel's type information was several megabytes */
 	meter_rest(session->meter);
 	session->started = true;
@@ -351,12 +388,13 @@ static void restore_cpu_events(struct session *session)
 	}
 }
 
-static void keep_house(struct session *session)
+static void keep_house(struct session *session, uint64_t now)
 {
 	const struct kernel *kernel = session->services.kernel;
 
 	restore_cpu_events(session);
 	drain(session);
+	graph_watch_tick(&session->graphs, now);
 	if (++session->ticks % TICKS_PER_SECOND == 0)
 		report_withheld_events(session);
 	follow_tick(&session->follower, !kernel_options(kernel)->settings.sees_syscalls ||
@@ -376,7 +414,7 @@ uint64_t session_run_round(struct session *session)
 		session->next_tick =
 			(now - session->next_tick < TICK_NS / 2 ? session->next_tick : now) +
 			TICK_NS;
-		keep_house(session);
+		keep_house(session, now);
 	} else {
 		read_records(session, BYTES_PER_ROUND);
 	}
@@ -385,11 +423,14 @@ uint64_t session_run_round(struct session *session)
 
 void session_pause(struct session *session)
 {
+	uint64_t now = now_ns();
+
 	if (!kernel_is_measuring(session->services.kernel))
 		return;
 	kernel_measure(session->services.kernel, false);
 	collector_set_running(session->services.collector, false, this_moment());
 	drain(session);
+	servers_flush(&session->graphs.servers, now);
 	drain_open_calls(&session->drain);
 	/* A thread that exited meanwhile has sent its own. */
 	read_records(session, RING_BYTES);
@@ -452,7 +493,10 @@ struct recording *session_record(struct session *session, bool is_window)
 	if (!recording)
 		return NULL;
 	refresh_threads(session, &recording->roster);
-	recording->executable = session->given->process->executable;
+	recording->executable = session->given ? session->given->process->executable : NULL;
+	recording->whole_machine = !session->given;
+	if (!session->given && !options_trace_members(session->options))
+		recording->idle_roots.count = 0;
 	recording->target_exited = poll(&exit, 1, 0) > 0;
 	VEC_EACH(warning, &session->notices.warnings)
 		recording->measured->out_of_memory |=
@@ -462,7 +506,7 @@ struct recording *session_record(struct session *session, bool is_window)
 
 static void remove_probes(struct session *session)
 {
-	struct retreat retreat = cores_retreat(session->given->process->pid);
+	struct retreat retreat = cores_retreat(given_pid(session));
 	size_t links = uprobes_free(&session->uprobes);
 
 	if (links > LINKS_WORTH_A_NOTICE &&
@@ -488,10 +532,11 @@ void session_stop(struct session *session)
 	drain(session);
 	session->stopped = true;
 	report_withheld_events(session);
-	if (session->started && !session->gave_up)
+	if (session->started && session->given && !session->gave_up)
 		plan_note_unmatched(session->services.plan, session->given->process);
 	meter_rest(session->meter);
 	apply_notes(&session->applier);
+	servers_close(&session->graphs.servers);
 	remove_probes(session);
 	event_printer_finish(session->recipients.printer);
 	session->recipients.printer = NULL;

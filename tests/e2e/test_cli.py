@@ -34,7 +34,8 @@ def assert_one_line(result, *words):
 
 
 @pytest.mark.parametrize("line, hint", [
-    ("", "-p PID|NAME"),
+    ("-d 1s", "-p PID|NAME"),
+    ("-a -p 1", "drop -p"),
     ("reprot x", "did you mean 'report'"),
     ("./program --its-option", "-- CMD"),
     (str(CAPTURE), "cbtrace report"),

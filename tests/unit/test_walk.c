@@ -62,7 +62,8 @@ static void wake(uint64_t at, uint32_t waker, uint32_t thread)
 static const char *walk(uint64_t from, uint64_t to)
 {
 	struct lost_time lost = {
-		AUDIO, { .tid = AUDIO }, ORIGIN + from * US, ORIGIN + to * US, LINK_RUNNING, false
+		AUDIO,	      { .tid = AUDIO }, ORIGIN + from * US, ORIGIN + to * US,
+		LINK_RUNNING, .is_gap = false
 	};
 	struct history history = { 0 };
 	static struct long_text text;

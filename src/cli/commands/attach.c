@@ -8,10 +8,11 @@ static int attach(struct recording *recording)
 {
 	struct cbt_snapshot *run;
 	struct cbt_error error;
-	pid_t pid = cbt_find_process(recording->args->process, &error);
+	bool all = recording->args->all;
+	pid_t pid = all ? 0 : cbt_find_process(recording->args->process, &error);
 	int status;
 
-	if (pid < 0 || recording_start(recording, pid, 0, &error))
+	if (pid < 0 || recording_start(recording, pid, all ? CBT_START_WHOLE_MACHINE : 0, &error))
 		return say_error(&error);
 	if (recording_wait(recording, cbt_trace_exit_fd(recording->trace), -1) == WAKE_EXIT)
 		say("process %d exited", pid);

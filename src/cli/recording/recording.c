@@ -66,7 +66,7 @@ int recording_start(struct recording *recording, pid_t pid, unsigned flags, stru
 	recording->window_at = args->interval_ns ? wait_after(args->interval_ns) : NEVER;
 	/* A launched command has the terminal to itself. */
 	recording->progress_at = isatty(STDERR_FILENO) && !launching(recording) ? 0 : NEVER;
-	say("tracing pid %d: %s", pid, cbt_trace_description(recording->trace));
+	say_tracing(pid, recording->trace);
 	return 0;
 }
 
@@ -236,7 +236,8 @@ int recording_conclude(struct recording *recording, const struct cbt_snapshot *r
 	int gate;
 
 	output_warn_of_loss(&recording->output, run);
-	output_warn_of_silence(run);
+	if (!recording->args->all)
+		output_warn_of_silence(run);
 	gate = gate_apply(&recording->output, run);
 	if (gate)
 		return gate;

@@ -62,9 +62,8 @@ static bool find_lost_time(const struct call_record *record, struct lost_time *l
 {
 	const struct timing *timing = &record->timing;
 
-	*lost = (struct lost_time){ record->thread, record->self,
-				    timing->start,  timing->start + timing->ns,
-				    LINK_RUNNING,   false };
+	*lost = (struct lost_time){ record->thread, record->self, timing->start,
+				    timing->start + timing->ns, .state = LINK_RUNNING };
 	if (record->kind == CALL_GAP) {
 		lost->is_gap = true;
 		lost->from = timing->gap_start;
@@ -82,16 +81,23 @@ static bool find_lost_time(const struct call_record *record, struct lost_time *l
 bool chains_follow(struct chains *chains, const struct stacks *stacks,
 		   const struct call_record *record, struct kept_chain *chain)
 {
-	const struct sched_log *log =
-		chains->source->log ? chains->source->log(chains->context) : NULL;
 	struct lost_time lost;
 
 	*chain = (struct kept_chain){ 0 };
-	if (!log || !find_lost_time(record, &lost))
+	return !find_lost_time(record, &lost) || chains_follow_time(chains, stacks, &lost, chain);
+}
+
+bool chains_follow_time(struct chains *chains, const struct stacks *stacks,
+			const struct lost_time *lost, struct kept_chain *chain)
+{
+	const struct sched_log *log =
+		chains->source->log ? chains->source->log(chains->context) : NULL;
+
+	if (!log)
 		return true;
-	if (!history_cover(&chains->history, log, lost.from - MIN(lost.from, LOOK_BACK_NS),
-			   lost.to) ||
-	    !walk_chain(&chains->history, &lost, &chain->raw))
+	if (!history_cover(&chains->history, log, lost->from - MIN(lost->from, LOOK_BACK_NS),
+			   lost->to) ||
+	    !walk_chain(&chains->history, lost, &chain->raw))
 		return false;
 	for (size_t i = 0; i < chain->raw.count; i++) {
 		struct raw_link *link = &chain->raw.links[i];

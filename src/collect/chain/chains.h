@@ -32,6 +32,9 @@ void chains_free(struct chains *chains);
 /* False when out of memory. */
 bool chains_follow(struct chains *chains, const struct stacks *stacks,
 		   const struct call_record *record, struct kept_chain *chain);
+/* The same for any thread. CHAIN starts zeroed. */
+bool chains_follow_time(struct chains *chains, const struct stacks *stacks,
+			const struct lost_time *lost, struct kept_chain *chain);
 
 void build_chain(struct builder *builder, const struct kept_chain *chain, struct call *call);
 

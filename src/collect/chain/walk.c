@@ -362,6 +362,9 @@ static void follow(struct walk *walk, struct raw_chain *chain)
 	link = add_link(walk, chain, thread, &walk->lost->who);
 	if (!walk->lost->is_gap)
 		link->state = walk->lost->state ?: longest_state(link, LINK_READY);
+	if (walk->lost->usual_ns &&
+	    link->ns[LINK_RUNNING] > walk->lost->usual_ns + link->ns[link->state])
+		link->state = LINK_RUNNING;
 	if (!link->ns[link->state]) {
 		chain->count = 0;
 		return;

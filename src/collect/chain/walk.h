@@ -31,6 +31,7 @@ struct lost_time {
 	struct who who;
 	uint64_t from, to;
 	enum link_state state; /* the one to follow; LINK_RUNNING for the longer of the others */
+	uint64_t usual_ns;     /* if set, its running is followed if that is further beyond this */
 	bool is_gap;	       /* then the longest of all three states is followed */
 };
 

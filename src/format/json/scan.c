@@ -298,3 +298,20 @@ void scan_skip(struct scanner *scanner)
 {
 	skip_value(scanner, 0);
 }
+
+void scan_skip_brackets(struct scanner *scanner)
+{
+	size_t depth = 0;
+
+	do {
+		int next = scan_peek(scanner);
+
+		if (next == EOF)
+			return scan_fail(scanner, "a bracket is not closed");
+		depth += (next == '{' || next == '[') - (next == '}' || next == ']');
+		if (next == '"')
+			scan_text(scanner);
+		else
+			advance(scanner);
+	} while (depth);
+}

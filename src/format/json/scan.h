@@ -48,5 +48,7 @@ uint64_t scan_unsigned(struct scanner *scanner, uint64_t limit);
 int64_t scan_signed(struct scanner *scanner, int64_t low, int64_t high);
 double scan_real(struct scanner *scanner);
 void scan_skip(struct scanner *scanner);
+/* Skips an object or an array, and asks no more of what is inside than that its brackets pair. */
+void scan_skip_brackets(struct scanner *scanner);
 
 #endif

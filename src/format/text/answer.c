@@ -3,6 +3,7 @@
 #include "diagnose/chain/links.h"
 #include "diagnose/explain.h"
 #include "diagnose/incidents/machine.h"
+#include "format/text/xruns.h"
 
 #include <sys/param.h>
 
@@ -151,12 +152,15 @@ static void say_on_time(struct answer *answer)
 {
 	const struct coverage *coverage = &answer->verdict.coverage;
 
-	SAY(answer, coverage->doubt ? TONE_WARNING : TONE_GOOD, 0, "No call was %slate%s.",
-	    coverage->may_hide_glitch ? "seen to be " : "",
+	SAY(answer, coverage->doubt || answer->verdict.problems.count ? TONE_WARNING : TONE_GOOD, 0,
+	    "No call was %slate%s.", coverage->may_hide_glitch ? "seen to be " : "",
 	    coverage->has_period ? " and there was no gap" : "");
 	if (!coverage->doubts_pace)
 		SAY(answer, TONE_PLAIN, 1, "%s",
 		    headroom_sentence(answer->snapshot, coverage).text);
+	/* What the graph shows of this process has been said. */
+	if (answer->snapshot->graphs.count && !coverage->doubt)
+		return;
 	if (coverage->doubt) {
 		SAY(answer, TONE_PLAIN, 1, "That does not clear this process: %s.",
 		    coverage->doubt);
@@ -217,9 +221,16 @@ static void say_all(struct answer *answer)
 {
 	const struct verdict *verdict = &answer->verdict;
 	const struct coverage *coverage = &verdict->coverage;
-	bool threads_in_trouble = say_threads(answer);
-	size_t stuck = say_stuck(answer, &verdict->risks, say_stuck(answer, &verdict->problems, 0));
+	bool threads_in_trouble;
+	size_t stuck;
 
+	say_xruns(answer->snapshot, verdict, answer->write, answer->context);
+	threads_in_trouble = say_threads(answer);
+	stuck = say_stuck(answer, &verdict->risks, say_stuck(answer, &verdict->problems, 0));
+	if (answer->snapshot->whole_machine && !coverage->calls) {
+		say_risks(answer);
+		return;
+	}
 	if (coverage->late || coverage->gaps)
 		say_missed(answer);
 	else if (threads_in_trouble)

@@ -228,6 +228,11 @@ static void write_target(struct page *page)
 	const struct cbt_snapshot *snapshot = page->snapshot;
 	unsigned unaudited = AUDIT_ALL & ~snapshot->audit;
 
+	if (snapshot->whole_machine) {
+		fprintf(page->out, "The machine's audio, watched for %s.\n",
+			text_time(snapshot->elapsed_ns).text);
+		return;
+	}
 	fprintf(page->out, "%s", snapshot->comm ?: "The target");
 	if (snapshot->pid)
 		fprintf(page->out, " (pid %d)", snapshot->pid);

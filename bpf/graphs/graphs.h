@@ -1,0 +1,55 @@
+/* The threads of audio graphs. Each hook costs nothing unless settings.graphs is set. */
+#ifndef BPF_GRAPHS_GRAPHS_H
+#define BPF_GRAPHS_GRAPHS_H
+
+#include "sched/sched.h"
+
+/* Each is about the current thread, and follows its entry in the scheduler's log. */
+int graph_switch_out(struct cpu *cpu, __u32 state, __u64 now);
+int graph_sample(struct cpu *cpu);
+int graph_exit(void);
+
+int graph_switch_in(__u32 tid, __u64 now);
+/* The current thread or an interrupt wakes TID. Unless it is known, it sleeps in HOME, or 0. */
+int graph_wake(struct cpu *cpu, __u32 tid, __u64 home, __u64 ids, __u64 now);
+
+/* An epoll wait has no address of its own. */
+#define EPOLL_HOME 1
+#define SMALLEST_PAGE 4096
+#define PLAIN_FUTEX_WAIT 0
+#define PRIVATE_FUTEX_WAIT 128
+
+static __always_inline bool is_epoll_wait(int number)
+{
+	return number == NR_EPOLL_WAIT || number == NR_EPOLL_PWAIT || number == NR_EPOLL_PWAIT2;
+}
+
+/* What TASK sleeps on, if a graph's thread could do so between cycles; else 0. */
+static __always_inline __u64 possible_home(struct task_struct *task)
+{
+	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+	__u64 address;
+	int number;
+
+	if (task->flags & PF_KTHREAD || task->pid == task->tgid)
+		return 0;
+	number = SYSCALL_NUMBER(regs);
+	if (is_epoll_wait(number))
+		return EPOLL_HOME;
+	address = SYSCALL_ARG0(regs);
+	return number == NR_FUTEX && !(address % SMALLEST_PAGE) &&
+			       ((__u32)SYSCALL_ARG1(regs) & ~PRIVATE_FUTEX_WAIT) == PLAIN_FUTEX_WAIT
+		       ? address
+		       : 0;
+}
+
+static __always_inline void note_graph_waking(struct cpu *cpu, struct task_struct *task, __u64 now)
+{
+	__u64 home = settings.graphs ? possible_home(task) : 0;
+
+	if (settings.graphs)
+		graph_wake(cpu, task->pid, home,
+			   home ? (__u64)visible_pid(task) << 32 | visible_tid(task) : 0, now);
+}
+
+#endif

@@ -1,0 +1,227 @@
+#include "collect/graphs/cycles.h"
+
+#include "base/clock.h"
+#include "collect/graphs/blame.h"
+
+#include <sys/param.h>
+
+/* A run that has not ended by then is counted as it stands. */
+#define LONGEST_WAIT_NS SECOND
+/* Forged times must not use up our memory. */
+#define MOST_OPEN_CYCLES 4096
+#define MOST_RUNS (2 * MOST_MEMBERS)
+
+void turns_add(struct turns *turns, const struct graph_run_record *record)
+{
+	turns->items[turns->count++ % RECENT_TURNS] = (struct turn){
+		{ record->thread, record->who, record->signal, .to = record->header.at },
+		record->start,
+		record->stolen,
+	};
+}
+
+const struct turn *turns_find(const struct turns *turns, const struct run *run)
+{
+	const struct turn *best = NULL;
+	uint64_t least = UINT64_MAX;
+
+	for (size_t i = 0; i < MIN(turns->count, RECENT_TURNS); i++) {
+		const struct turn *turn = &turns->items[i];
+		uint64_t distance = turn->time.to - turn->start;
+
+		if (turn->start > run->start || turn->time.to + SLACK_NS < run->end ||
+		    turn->time.to < run->start || (run->tid && (int)turn->time.who.tid != run->tid))
+			continue;
+		/* Another process's thread will do only if none of its own does. */
+		if ((int)turn->time.who.pid != run->member->pid)
+			distance += UINT32_MAX;
+		if (distance < least) {
+			least = distance;
+			best = turn;
+		}
+	}
+	return best;
+}
+
+static uint64_t start_of(const struct cycle *cycle)
+{
+	return cycle->runs.items[0].start;
+}
+
+static struct cycle *cycle_of(const struct cycles *cycles, uint64_t serial)
+{
+	uint64_t age = cycles->last_serial - serial;
+
+	return age < cycles->open.count ? &cycles->open.items[cycles->open.count - 1 - age] : NULL;
+}
+
+struct run *cycles_find(const struct cycles *cycles, struct run_id id)
+{
+	const struct cycle *cycle = cycle_of(cycles, id.cycle);
+
+	return cycle && cycle->runs.items[id.index].member ? &cycle->runs.items[id.index] : NULL;
+}
+
+static uint64_t latest_start(const struct cycles *cycles)
+{
+	return cycles->open.count ? start_of(&cycles->open.items[cycles->open.count - 1]) : 0;
+}
+
+struct run_id cycles_begin(struct cycles *cycles, struct live_member *driver, uint64_t due,
+			   uint64_t start, uint64_t period)
+{
+	struct run run = { driver, MIN(due, start), start, .woken_by = NO_STEP };
+	struct cycle cycle = { cycles->last_serial + 1, .period = period };
+
+	if (start <= latest_start(cycles))
+		return (struct run_id){ 0 };
+	if (cycles->open.count == MOST_OPEN_CYCLES)
+		cycles_flush(cycles, start);
+	if (VEC_APPEND(&cycle.runs, &run, 1) && VEC_APPEND(&cycles->open, &cycle, 1))
+		return (struct run_id){ ++cycles->last_serial, 0 };
+	VEC_FREE(&cycle.runs);
+	cycles->graph->books->out_of_memory = true;
+	return (struct run_id){ 0 };
+}
+
+struct run_id cycles_signal(struct cycles *cycles, struct live_member *member, struct run_id waker,
+			    uint64_t at)
+{
+	struct cycle *cycle = cycle_of(cycles, waker.cycle);
+	struct run run = { member, at, .woken_by = cycle ? (int)waker.index : NO_STEP };
+
+	for (size_t i = cycles->open.count; !cycle && i--;)
+		if (start_of(&cycles->open.items[i]) <= at)
+			cycle = &cycles->open.items[i];
+	if (!cycle || at < start_of(cycle) || cycle->runs.count == MOST_RUNS ||
+	    !VEC_APPEND(&cycle->runs, &run, 1))
+		return (struct run_id){ 0 };
+	return (struct run_id){ cycle->serial, cycle->runs.count - 1 };
+}
+
+bool cycles_involve(const struct cycles *cycles, const struct live_member *member)
+{
+	VEC_EACH(cycle, &cycles->open)
+		VEC_EACH(run, &cycle->runs)
+			if (run->member == member)
+				return true;
+	return false;
+}
+
+/* The run that ended last, with those that have not ended cut off at NOW. */
+static const struct run *close_runs(struct cycle *cycle, uint64_t now)
+{
+	const struct run *last = cycle->runs.items;
+
+	VEC_EACH(run, &cycle->runs) {
+		if (!run->member)
+			continue;
+		run->start = MAX(run->signal, run->start ?: now);
+		run->end = MAX(run->start, run->end ?: now);
+		if (run->end > last->end)
+			last = run;
+	}
+	return last;
+}
+
+/* Of several such runs on one thread, the one that was late is the last to start again. */
+static void recover_starts(const struct cycles *cycles, struct cycle *cycle)
+{
+	VEC_EACH(run, &cycle->runs) {
+		const struct turn *turn = run->member && run->may_have_begun_earlier
+						  ? turns_find(cycles->turns, run)
+						  : NULL;
+
+		VEC_EACH(other, &cycle->runs)
+			if (turn && other->member && other->may_have_begun_earlier &&
+			    other->end > run->end && other->end <= turn->time.to &&
+			    other->member->pid == run->member->pid)
+				turn = NULL;
+		if (turn)
+			run->start = MAX(turn->start, run->signal);
+	}
+}
+
+static uint64_t work_up_to(const struct cycle *cycle, const struct run *run)
+{
+	uint64_t work = run->end - run->start;
+
+	while (run->woken_by != NO_STEP) {
+		run = &cycle->runs.items[run->woken_by];
+		work += run->member ? run->end - run->start : 0;
+	}
+	return work;
+}
+
+/* NEXT is when the next cycle began, or 0. */
+static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t next, uint64_t now)
+{
+	const struct run *last = close_runs(cycle, now), *driver = cycle->runs.items;
+	uint64_t deadline = driver->start + cycle->period;
+	bool in_stall = driver->signal < cycles->stall_end, is_late;
+
+	recover_starts(cycles, cycle);
+	/* A driver that was late by a whole period has missed one already. */
+	if (driver->start - driver->signal >= cycle->period)
+		deadline = driver->signal + cycle->period;
+	else if (next)
+		deadline = MIN(deadline, next);
+	is_late = last->end > deadline;
+	/* A cycle that is late only because it began behind another's stall is of that xrun. */
+	if (is_late && (!in_stall || work_up_to(cycle, last) > cycle->period))
+		blame_xrun(cycles, cycle, last, deadline);
+	if (is_late)
+		cycles->stall_end = MAX(cycles->stall_end, last->end);
+	books_count_cycle(cycles->graph, last->end - driver->start,
+			  is_late || driver->start + cycle->period < cycles->stall_end);
+	VEC_EACH(run, &cycle->runs)
+		if (run->member)
+			books_count_run(cycles->graph, run->member,
+					run == driver ? 0 : run->signal - driver->start + 1,
+					run->start - run->signal, run->end - run->start);
+}
+
+/* A thread tells of its turn only after it has caught up, which may take a cycle more. */
+static bool is_settled(const struct cycle *cycle, uint64_t now)
+{
+	uint64_t end = start_of(cycle) + cycle->period;
+
+	VEC_EACH(run, &cycle->runs)
+		if (run->member)
+			end = MAX(end, run->end ?: start_of(cycle) + LONGEST_WAIT_NS);
+	return now > end + 2 * cycle->period;
+}
+
+static void count_oldest(struct cycles *cycles, size_t count, uint64_t now)
+{
+	struct cycle *open = cycles->open.items;
+
+	for (size_t i = 0; i < count; i++) {
+		count_cycle(cycles, &open[i],
+			    i + 1 < cycles->open.count ? start_of(&open[i + 1]) : 0, now);
+		VEC_FREE(&open[i].runs);
+	}
+	VEC_KEEP(cycle, &cycles->open, cycle->runs.count);
+}
+
+void cycles_settle(struct cycles *cycles, uint64_t now)
+{
+	size_t count = 0;
+
+	while (count < cycles->open.count && is_settled(&cycles->open.items[count], now))
+		count++;
+	if (count)
+		count_oldest(cycles, count, now);
+}
+
+void cycles_flush(struct cycles *cycles, uint64_t now)
+{
+	count_oldest(cycles, cycles->open.count, now);
+}
+
+void cycles_free(struct cycles *cycles)
+{
+	VEC_EACH(cycle, &cycles->open)
+		VEC_FREE(&cycle->runs);
+	VEC_FREE(&cycles->open);
+}

@@ -1,0 +1,240 @@
+#include "diagnose/graphs/causes.h"
+
+#include "diagnose/chain/links.h"
+
+#include <string.h>
+
+#define LARGEST_QUANTUM 65536
+#define MOST_SHARES 6
+#define SAMPLE_NS 5100000 /* unless --sample set another rate */
+
+struct long_text member_text(const char *name, int pid)
+{
+	return pid ? long_text("%.200s (pid %d)", name, pid) : long_text("%.200s", name);
+}
+
+uint64_t surviving_quantum(const struct graph *graph)
+{
+	double frames = (double)graph->duration.max * (double)graph->rate / 1e9;
+
+	for (uint64_t quantum = 16; graph->rate && quantum <= LARGEST_QUANTUM; quantum *= 2)
+		if ((double)quantum >= frames)
+			return quantum;
+	return 0;
+}
+
+static const struct graph *graph_of(const struct stall *stall, const struct glitch *glitch)
+{
+	return &stall->snapshot->graphs.items[glitch->graph];
+}
+
+static void advise_quantum(struct problem *problem, const struct stall *stall,
+			   const struct glitch *glitch, const char *otherwise)
+{
+	uint64_t quantum = surviving_quantum(graph_of(stall, glitch));
+
+	if (quantum <= graph_of(stall, glitch)->quantum) {
+		problem->advice =
+			texts_format(stall->texts, "%s, or use a larger buffer.", otherwise);
+		return;
+	}
+	evidence_number(problem, "smallest_quantum", quantum);
+	problem->advice =
+		texts_format(stall->texts,
+			     "%s, or use a larger buffer: %" PRIu64
+			     " frames would have held the longest cycle, if its work does not "
+			     "grow with the buffer.",
+			     otherwise, quantum);
+}
+
+static void blame_step(struct problem *problem, const struct stall *stall,
+		       const struct glitch_step *step, const struct wait_link *link)
+{
+	const struct process_info *process = snapshot_process(stall->snapshot, step->pid);
+
+	if (link)
+		blame_thread(problem, &link->thread, link->stack);
+	else
+		problem->blame =
+			(struct blame){ .tid = step->tid, .comm = process ? process->comm : NULL };
+	problem->blame.name = step->name;
+	problem->blame.pid = step->pid;
+}
+
+static void explain_sum(struct problem *problem, const struct stall *stall,
+			const struct glitch *glitch)
+{
+	const struct glitch_step *largest = NULL;
+	struct long_text shares = long_text("%s", "");
+	uint64_t work = 0, waits = 0;
+	size_t listed = 0;
+
+	VEC_EACH(step, &glitch->path) {
+		if (!step->critical)
+			continue;
+		work += step->busy_ns;
+		waits += step->wait_ns;
+		if (!largest || step->busy_ns > largest->busy_ns)
+			largest = step;
+	}
+	/* Without most of the period in work, it was the delays between the members that added up.
+	 */
+	if (!largest || work < waits) {
+		problem->advice = "Look at what else runs on the audio cores, and in a virtual "
+				  "machine at the host.";
+		problem_is(problem, stall, UNEXPLAINED,
+			   "No member was unusual: they worked for %s, and waited %s to be run.",
+			   text_time(work).text, text_time(waits).text);
+		return;
+	}
+	VEC_EACH(step, &glitch->path)
+		if (step->critical && step->busy_ns >= largest->busy_ns / 8 &&
+		    listed++ < MOST_SHARES)
+			long_text_add(&shares, "%s%.60s %s", listed > 1 ? ", " : "", step->name,
+				      share(step->busy_ns, glitch->period_ns).text);
+	blame_step(problem, stall, largest, NULL);
+	evidence_number(problem, "work_ns", work);
+	evidence_text(problem, "shares", texts_format(stall->texts, "%s", shares.text));
+	advise_quantum(problem, stall, glitch,
+		       "Put fewer clients in series, make the largest do less");
+	problem_is(problem, stall, "chain",
+		   "No member is unusual, but in series they took %s of a period of %s: %s%s.",
+		   text_time(work + waits).text, text_time(glitch->period_ns).text, shares.text,
+		   listed > MOST_SHARES ? " and more" : "");
+}
+
+static bool explain_the_machine(struct problem *problem, const struct stall *stall,
+				const struct glitch *glitch)
+{
+	const struct wait_link *own = glitch->chain.items;
+	bool timer_was_late =
+		own && glitch_is_drivers(glitch) && own->state == LINK_ASLEEP && own->woken_by;
+	bool core_was_idle =
+		glitch->chain.count > 1 && own->state == LINK_READY &&
+		call_culprit(&(struct call){ .has_culprit = true, .culprit = own[1].thread }) ==
+			CULPRIT_IDLE_CORE;
+
+	if (was_stolen_from(glitch_culprit(glitch), glitch->stolen_ns)) {
+		problem->advice =
+			"This is a virtual machine, and its host is busy: give it cores of "
+			"its own, or run on real hardware.";
+		evidence_number(problem, "stolen_ns", glitch->stolen_ns);
+		return problem_is(problem, stall, "steal",
+				  "%s lost %s while the hypervisor had taken its core away.",
+				  stall->name, text_time(glitch->stolen_ns).text);
+	}
+	if (!timer_was_late && !core_was_idle)
+		return false;
+	problem->advice = "Keep the cores out of deep idle states (/dev/cpu_dma_latency). In a "
+			  "virtual machine, it is the host that wakes them late.";
+	return problem_is(problem, stall, "idle_exit", "%s lost %s because %s.", stall->name,
+			  text_time(own->ns[own->state]).text,
+			  timer_was_late ? "the interrupt that wakes it came late"
+					 : "its idle core was slow to wake");
+}
+
+static void explain_work(struct problem *problem, const struct stall *stall,
+			 const struct glitch *glitch)
+{
+	const struct glitch_step *step = glitch_culprit(glitch);
+	const struct wait_link *own = glitch->chain.items;
+	struct long_text code = caller_text(", in ", own ? own->stack : NULL);
+
+	blame_step(problem, stall, step, own);
+	advise_quantum(problem, stall, glitch, "Make it do less in one cycle");
+	if (step->usual_busy_ns > glitch->period_ns)
+		problem_is(problem, stall, "overload", "%s usually takes %s of a period of %s%s.",
+			   stall->name, text_time(step->usual_busy_ns).text,
+			   text_time(glitch->period_ns).text, code.text);
+	else
+		problem_is(problem, stall, "slow_code", "%s took %s, usually %s%s.", stall->name,
+			   text_time(step->busy_ns).text, text_time(step->usual_busy_ns).text,
+			   code.text);
+}
+
+/* The culprit's wait is explained as that of a late call would be. */
+static void explain_wait(struct problem *problem, const struct stall *outer,
+			 const struct glitch *glitch)
+{
+	const struct glitch_step *step = glitch_culprit(glitch);
+	const struct call whole = { .node = NO_NODE,
+				    .start_ns = step->start_ns,
+				    .duration_ns = step->wait_ns + step->busy_ns,
+				    .deadline_ns = glitch->period_ns,
+				    .chain = { glitch->chain.items, glitch->chain.count } };
+	const struct call call = link_as_call(&whole, 0);
+	const struct node node = { .id = NO_NODE,
+				   .parent = NO_NODE,
+				   .first_child = NO_NODE,
+				   .next_sibling = NO_NODE,
+				   .name = step->name,
+				   .pid = step->pid };
+	struct stall stall = *outer;
+
+	stall.call = &call;
+	stall.node = &node;
+	stall.thread = &glitch->chain.items->thread;
+	evidence_text(problem, "detail", call.detail);
+	ask_families(problem, &stall);
+	problem->blame.callback = NULL;
+	/* A user knows a thread of the client by the client's name. */
+	if (problem->blame.pid == stall.thread->pid && strcmp(problem->kind, "preempted") != 0 &&
+	    text_compare(problem->blame.module, KERNEL_MODULE)) {
+		problem->blame.name = step->name;
+		problem->blame.pid = step->pid;
+	}
+}
+
+/* A hypervisor that does not own up to the time it takes still stops the sampling timer. */
+static bool hardly_ran(const struct stall *stall, const struct wait_link *own)
+{
+	return own->samples <
+	       own->ns[LINK_RUNNING] / (stall->snapshot->sample_period_ns ?: SAMPLE_NS) / 3;
+}
+
+static void explain_culprit(struct problem *problem, const struct stall *stall,
+			    const struct glitch *glitch)
+{
+	const struct glitch_step *step = glitch_culprit(glitch);
+	const struct wait_link *own = glitch->chain.items;
+
+	evidence_text(problem, "member", step->name);
+	evidence_number(problem, "busy_ns", step->busy_ns);
+	evidence_number(problem, "usual_busy_ns", step->usual_busy_ns);
+	if (explain_the_machine(problem, stall, glitch))
+		return;
+	if (own ? own->state == LINK_RUNNING && !hardly_ran(stall, own)
+		: step->usual_busy_ns > glitch->period_ns) {
+		explain_work(problem, stall, glitch);
+	} else if (own && own->state != LINK_RUNNING &&
+		   !(glitch_is_drivers(glitch) && own->state == LINK_ASLEEP)) {
+		explain_wait(problem, stall, glitch);
+	} else {
+		if (!glitch_is_drivers(glitch) && !own)
+			blame_step(problem, stall, step, NULL);
+		problem->advice = "Trace that process with -p, which sees more of it.";
+		problem_is(problem, stall, UNEXPLAINED,
+			   "%s waited %s and took %s, usually %s, for a reason that was not seen.",
+			   stall->name, text_time(step->wait_ns).text,
+			   text_time(step->busy_ns).text, text_time(step->usual_busy_ns).text);
+	}
+}
+
+struct problem explain_glitch(const struct inquiry *inquiry, const struct glitch *glitch)
+{
+	const struct glitch_step *step = glitch_culprit(glitch);
+	struct stall stall = { .snapshot = inquiry->snapshot, .texts = inquiry->texts };
+	struct problem problem = { .glitch = glitch };
+
+	evidence_text(&problem, "graph", graph_of(&stall, glitch)->name);
+	evidence_number(&problem, "over_ns", glitch->over_ns);
+	evidence_number(&problem, "deadline_ns", glitch->period_ns);
+	if (step) {
+		stall.name =
+			texts_format(inquiry->texts, "%s", member_text(step->name, step->pid).text);
+		explain_culprit(&problem, &stall, glitch);
+	} else {
+		explain_sum(&problem, &stall, glitch);
+	}
+	return problem;
+}

@@ -1,0 +1,16 @@
+/* Why one cycle of a graph was late. */
+#ifndef DIAGNOSE_GRAPHS_CAUSES_H
+#define DIAGNOSE_GRAPHS_CAUSES_H
+
+#include "diagnose/families.h"
+
+/* Its kind, summary, advice, blame and evidence, but no counts. */
+struct problem explain_glitch(const struct inquiry *inquiry, const struct glitch *glitch);
+
+/* "reverb (pid 4711)" */
+struct long_text member_text(const char *name, int pid);
+
+/* The least power of two whose period holds the graph's longest cycle; 0 if that is unknown. */
+uint64_t surviving_quantum(const struct graph *graph);
+
+#endif

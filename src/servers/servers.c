@@ -1,0 +1,226 @@
+#include "servers/servers.h"
+
+#include "binary/module.h"
+#include "kernel/processes.h"
+#include "kernel/servers.h"
+#include "process/procfs.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TICKS_PER_LOOK 3
+/* A new process is looked at until it has had time to start, and from then on seldom. */
+#define EARLY_LOOKS 10
+#define LOOKS_APART 30
+
+static const struct source *const sources[] = { &source_of_jack, &source_of_pipewire };
+
+struct acquaintance {
+	uint64_t first_look, last_look;
+};
+
+bool servers_may_concern(const struct process *process)
+{
+	VEC_EACH(mapping, &process->mappings) {
+		const char *name = mapping->module ? module_name(mapping->module) : "";
+
+		if (strstr(name, "libjack") == name || strstr(name, "libpipewire") == name)
+			return true;
+	}
+	return false;
+}
+
+static struct server *find_server(const struct servers *servers, uint32_t pid)
+{
+	VEC_EACH(server, &servers->open)
+		if ((*server)->pid == (pid_t)pid)
+			return *server;
+	return NULL;
+}
+
+static bool serves(const struct server *server, pid_t client)
+{
+	const char *prefix = server->source->shared_with_clients;
+	int folder = client != server->pid && prefix ? open_proc_folder(client) : -1;
+	struct shared_files ours = { 0 }, theirs;
+	bool shares;
+
+	if (folder < 0)
+		return client == server->pid;
+	theirs = shared_files_of(folder, prefix);
+	close(folder);
+	if (theirs.count)
+		ours = shared_files_of(server->proc_fd, prefix);
+	shares = shared_files_overlap(&ours, &theirs);
+	VEC_FREE(&ours);
+	VEC_FREE(&theirs);
+	return shares;
+}
+
+/* The real ones: the folder's owner is root for a process that cannot be dumped. */
+static bool read_owner(struct server *server)
+{
+	char uid[64], gid[64];
+
+	if (!procfs_read_status(server->proc_fd, "Uid:", uid, sizeof(uid)) ||
+	    !procfs_read_status(server->proc_fd, "Gid:", gid, sizeof(gid)))
+		return false;
+	server->uid = strtoul(uid, NULL, 10);
+	server->gid = strtoul(gid, NULL, 10);
+	return true;
+}
+
+static void close_server(struct server *server)
+{
+	server->source->close(server);
+	kernel_remove_server(server->host->kernel, server->tgid);
+	close(server->proc_fd);
+	free(server);
+}
+
+/* Takes the descriptor if it returns true. */
+static bool open_server(struct servers *servers, const struct server *found)
+{
+	struct server *server = servers->open.count < MAX_SERVERS ? malloc(sizeof(*server)) : NULL;
+
+	servers->host.books->refused += !server;
+	if (!server)
+		return false;
+	*server = *found;
+	server->tgid = kernel_global_id(servers->host.kernel, server->pid);
+	if (!server->tgid || !read_owner(server) || !server->source->open(server)) {
+		free(server);
+		return false;
+	}
+	if (!VEC_APPEND(&servers->open, &server, 1))
+		close_server(server);
+	else if (!servers->host.is_starting)
+		server_notify(server, CBT_NOTICE_INFO, "watching %s (pid %d)",
+			      server_titles[server->source->kind], server->pid);
+	return true;
+}
+
+static void examine(struct servers *servers, pid_t pid)
+{
+	struct server found = { .host = &servers->host,
+				.pid = pid,
+				.proc_fd = open_proc_folder(pid) };
+	struct task_stat task;
+
+	if (found.proc_fd < 0)
+		return;
+	if (procfs_read_stat(found.proc_fd, "stat", &task) && !task.kernel_thread)
+		for (size_t i = 0; i < ARRAY_LENGTH(sources) && !found.source; i++)
+			if (sources[i]->recognises(found.proc_fd, task.comm))
+				found.source = sources[i];
+	if (!found.source || (servers->client && !serves(&found, servers->client)) ||
+	    !open_server(servers, &found))
+		close(found.proc_fd);
+}
+
+static void forget_the_dead(struct servers *servers)
+{
+	struct acquaintance *next;
+
+	for (struct acquaintance *known = table_next(&servers->processes, NULL); known;
+	     known = next) {
+		next = table_next(&servers->processes, known);
+		if (known->last_look != servers->looks)
+			table_remove(&servers->processes, known);
+	}
+}
+
+static void look(struct servers *servers)
+{
+	DIR *list = procfs_open_list(AT_FDCWD, "/proc");
+
+	servers->looks++;
+	for (pid_t pid; list && (pid = procfs_next_id(list));) {
+		struct acquaintance *known =
+			table_get(&servers->processes, &pid, sizeof(pid), sizeof(*known));
+
+		if (!known)
+			break;
+		known->first_look = known->first_look ?: servers->looks;
+		known->last_look = servers->looks;
+		if ((servers->looks - known->first_look < EARLY_LOOKS ||
+		     (servers->looks + pid) % LOOKS_APART == 0) &&
+		    !find_server(servers, pid))
+			examine(servers, pid);
+	}
+	if (list)
+		closedir(list);
+	forget_the_dead(servers);
+}
+
+void servers_begin(struct servers *servers)
+{
+	servers->host.is_starting = true;
+	look(servers);
+	servers->host.is_starting = false;
+}
+
+static bool tend(struct server *server, uint64_t now)
+{
+	struct task_stat task;
+
+	if (procfs_read_stat(server->proc_fd, "stat", &task) && !task_is_dead(&task)) {
+		server->source->tick(server, now);
+		return true;
+	}
+	server_notify(server, CBT_NOTICE_INFO, "%s (pid %d) has exited",
+		      server_titles[server->source->kind], server->pid);
+	close_server(server);
+	return false;
+}
+
+void servers_tick(struct servers *servers, uint64_t now)
+{
+	VEC_KEEP(server, &servers->open, tend(*server, now));
+	if (++servers->ticks % TICKS_PER_LOOK == 0 && !(servers->client && servers->open.count))
+		look(servers);
+}
+
+void servers_flush(struct servers *servers, uint64_t now)
+{
+	VEC_EACH(server, &servers->open)
+		if ((*server)->source->flush)
+			(*server)->source->flush(*server, now);
+}
+
+void servers_close(struct servers *servers)
+{
+	VEC_EACH(server, &servers->open)
+		close_server(*server);
+	VEC_FREE(&servers->open);
+	table_free(&servers->processes);
+}
+
+void servers_on_run(struct servers *servers, const struct graph_run_record *record)
+{
+	struct server *server = find_server(servers, record->server);
+
+	if (server && server->source->on_run)
+		server->source->on_run(server, record);
+}
+
+void servers_on_activation(struct servers *servers, const struct activation_record *record)
+{
+	struct server *server = find_server(servers, record->header.pid);
+
+	if (server && server->source->on_activation)
+		server->source->on_activation(server, record);
+}
+
+void servers_describe(const struct servers *servers, char *text, size_t size)
+{
+	size_t used = 0;
+
+	snprintf(text, size, "no audio server is running; waiting for one");
+	for (size_t i = 0; i < servers->open.count && used < size; i++)
+		used += snprintf(text + used, size - used, "%s%s (pid %d)", i ? ", " : "",
+				 server_titles[servers->open.items[i]->source->kind],
+				 servers->open.items[i]->pid);
+}

@@ -1,0 +1,33 @@
+/* Finds the audio servers, and keeps a source open for each while it lives. */
+#ifndef SERVERS_SERVERS_H
+#define SERVERS_SERVERS_H
+
+#include "process/process.h"
+#include "servers/source.h"
+
+/* Starts zeroed, but for the first two. */
+struct servers {
+	struct server_host host;
+	pid_t client; /* only this process's servers are wanted; 0 for all */
+
+	VEC(struct server *) open;
+	struct table processes; /* by pid: when each has been looked at */
+	uint64_t ticks, looks;
+};
+
+/* Whether the process has a library that could make it a server or one's client. */
+bool servers_may_concern(const struct process *process);
+
+/* The first look. */
+void servers_begin(struct servers *servers);
+void servers_tick(struct servers *servers, uint64_t now);
+void servers_flush(struct servers *servers, uint64_t now);
+void servers_close(struct servers *servers);
+
+void servers_on_run(struct servers *servers, const struct graph_run_record *record);
+void servers_on_activation(struct servers *servers, const struct activation_record *record);
+
+/* "JACK (pid 812), PipeWire (pid 904)", or that there is none. */
+void servers_describe(const struct servers *servers, char *text, size_t size);
+
+#endif

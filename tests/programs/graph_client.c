@@ -1,0 +1,127 @@
+/*
+ * graph_client NAME WORK_US: a JACK client that passes sound on, and works so long in each cycle.
+ * Each line of its input is "connect FROM TO", or a fault that makes one cycle overrun: spike,
+ * sleep, lock or hog. It answers once that is over, with the time of day at which it began.
+ */
+#include "harness.h"
+
+#include <jack/jack.h>
+#include <stdatomic.h>
+
+#define CLIENT_PRIORITY 60
+#define HOG_PRIORITY 65
+#define LONGEST_LIFE_SECONDS 120
+
+enum fault {
+	NO_FAULT,
+	SPIKE,
+	SLEEP,
+	LOCK
+};
+
+static jack_port_t *input, *output;
+static pthread_mutex_t presets = PTHREAD_MUTEX_INITIALIZER;
+static int64_t work;
+static _Atomic int64_t period, began_at;
+static _Atomic enum fault next_fault;
+static _Atomic pthread_t audio_thread;
+
+PROBED static void rebuild_filter(void)
+{
+	for (int64_t end = now() + period * 3 / 2; now() < end;)
+		for (volatile int i = 0; i < 20000; i++)
+			continue;
+}
+
+PROBED static void wait_for_disk(void)
+{
+	sleep_for(period * 3 / 2);
+	BARRIER();
+}
+
+PROBED static void read_preset(void)
+{
+	pthread_mutex_lock(&presets);
+	pthread_mutex_unlock(&presets);
+	BARRIER();
+}
+
+static int process(jack_nframes_t frames, void *client)
+{
+	enum fault fault = atomic_exchange(&next_fault, NO_FAULT);
+
+	if (!audio_thread) {
+		set_priority(CLIENT_PRIORITY);
+		audio_thread = pthread_self();
+	}
+	period = frames * SECOND / jack_get_sample_rate(client);
+	memmove(jack_port_get_buffer(output, frames), jack_port_get_buffer(input, frames),
+		frames * sizeof(float));
+	spin(work);
+	if (fault)
+		began_at = read_clock(CLOCK_REALTIME);
+	if (fault == SPIKE)
+		rebuild_filter();
+	else if (fault == SLEEP)
+		wait_for_disk();
+	else if (fault == LOCK)
+		read_preset();
+	return 0;
+}
+
+static void *hog(void *unused)
+{
+	cpu_set_t one, all;
+
+	CHECK(!sched_getaffinity(0, sizeof(all), &all));
+	pin_to_one_core();
+	CHECK(!sched_getaffinity(0, sizeof(one), &one));
+	CHECK(!pthread_setaffinity_np(audio_thread, sizeof(one), &one));
+	sleep_for(2 * period);
+	set_priority(HOG_PRIORITY);
+	began_at = read_clock(CLOCK_REALTIME);
+	spin(period * 5 / 2);
+	CHECK(!pthread_setaffinity_np(audio_thread, sizeof(all), &all));
+	return unused;
+}
+
+static void inject(enum fault fault)
+{
+	pthread_mutex_lock(&presets);
+	next_fault = fault;
+	while (!began_at)
+		sleep_for(MS);
+	sleep_for(period * 3 / 2);
+	pthread_mutex_unlock(&presets);
+}
+
+int main(int argc, char **argv)
+{
+	jack_client_t *client =
+		argc == 3 ? jack_client_open(argv[1], JackNoStartServer, NULL) : NULL;
+	char line[256], from[100], to[100];
+
+	CHECK(client != NULL);
+	alarm(LONGEST_LIFE_SECONDS);
+	work = strtol(argv[2], NULL, 10) * US;
+	input = jack_port_register(client, "in", JACK_DEFAULT_AUDIO_TYPE, JackPortIsInput, 0);
+	output = jack_port_register(client, "out", JACK_DEFAULT_AUDIO_TYPE, JackPortIsOutput, 0);
+	jack_set_process_callback(client, process, client);
+	CHECK(!jack_activate(client));
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	puts("ready");
+	while (fgets(line, sizeof(line), stdin)) {
+		began_at = 0;
+		if (sscanf(line, "connect %99s %99s", from, to) == 2)
+			for (int tries = 0; jack_connect(client, from, to); sleep_for(50 * MS))
+				CHECK(++tries < 100);
+		else if (!strcmp(line, "hog\n"))
+			join_thread(start_thread("hog", hog, NULL));
+		else
+			inject(!strcmp(line, "spike\n")	  ? SPIKE
+			       : !strcmp(line, "sleep\n") ? SLEEP
+							  : LOCK);
+		printf("%lld\n", (long long)began_at);
+	}
+	return jack_client_close(client);
+}
