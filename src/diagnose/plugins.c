@@ -44,6 +44,20 @@ static void add_call(struct plugin_samples *samples, const struct cbt_snapshot *
 	}
 }
 
+static void add_chain(struct plugin_samples *samples, const struct cbt_snapshot *snapshot,
+		      const struct call *call, struct texts *texts)
+{
+	VEC_EACH(link, &call->chain)
+		if (link->state == LINK_RUNNING && link->thread.tid != call->tid)
+			add(samples, plugin_code_of(snapshot, link->stack), 1, texts);
+}
+
+/* Of no thread, so that only its chain is looked at. */
+static struct call call_of_glitch(const struct glitch *glitch)
+{
+	return (struct call){ .tid = -1, .chain = { glitch->chain.items, glitch->chain.count } };
+}
+
 void plugin_samples_count(struct plugin_samples *samples, const struct cbt_snapshot *snapshot,
 			  struct texts *texts)
 {
@@ -52,9 +66,12 @@ void plugin_samples_count(struct plugin_samples *samples, const struct cbt_snaps
 	VEC_EACH(call, &snapshot->late_calls) {
 		if (call->cause == CAUSE_CPU)
 			add_call(samples, snapshot, call, texts);
-		VEC_EACH(link, &call->chain)
-			if (link->state == LINK_RUNNING && link->thread.tid != call->tid)
-				add(samples, plugin_code_of(snapshot, link->stack), 1, texts);
+		add_chain(samples, snapshot, call, texts);
+	}
+	VEC_EACH(glitch, &snapshot->glitches) {
+		const struct call call = call_of_glitch(glitch);
+
+		add_chain(samples, snapshot, &call, texts);
 	}
 }
 
@@ -146,4 +163,14 @@ void blame_plugin(struct problem *problem, const struct stall *stall,
 	evidence_text(problem, "plugin", code->plugin.id ?: code->plugin.name);
 	problem->summary = texts_format(stall->texts, "%s That is the plug-in %.300s.",
 					problem->summary, blame->name);
+}
+
+void blame_plugin_of_glitch(struct problem *problem, const struct stall *stall,
+			    const struct glitch *glitch, const struct plugin_samples *samples)
+{
+	const struct call call = call_of_glitch(glitch);
+	struct stall own = *stall;
+
+	own.call = &call;
+	blame_plugin(problem, &own, samples);
 }

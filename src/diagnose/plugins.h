@@ -17,4 +17,8 @@ void plugin_samples_count(struct plugin_samples *samples, const struct cbt_snaps
 void blame_plugin(struct problem *problem, const struct stall *stall,
 		  const struct plugin_samples *samples);
 
+/* The same for a problem that GLITCH's chain of waits has explained. */
+void blame_plugin_of_glitch(struct problem *problem, const struct stall *stall,
+			    const struct glitch *glitch, const struct plugin_samples *samples);
+
 #endif

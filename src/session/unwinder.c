@@ -1,6 +1,7 @@
 #include "session/unwinder.h"
 
 #include "binary/module_set.h"
+#include "discover/plugins/search.h"
 #include "kernel/stack_cache.h"
 
 /* Modules stay open to the end, and other processes could bring new ones all night. */
@@ -121,6 +122,8 @@ void unwinder_end_copy(struct unwinder *unwinder, const struct stack_end_record 
 		unwind_target(unwinder, target, record);
 	else if (stranger)
 		unwind_in(unwinder, stranger, record);
+	if (stranger)
+		plugins_name_stack(unwinder->services->plan, stranger, stack);
 	id = stacks_end_copy(collector_stacks(collector), record, stack);
 	cut = stack && stack->has_gap && record->partial;
 	collector_add_loss(collector, LOST_OUTER_FRAMES, cut && !record->of_bystander);

@@ -233,6 +233,7 @@ struct problem explain_glitch(const struct inquiry *inquiry, const struct glitch
 		stall.name =
 			texts_format(inquiry->texts, "%s", member_text(step->name, step->pid).text);
 		explain_culprit(&problem, &stall, glitch);
+		blame_plugin_of_glitch(&problem, &stall, glitch, &inquiry->plugins);
 	} else {
 		explain_sum(&problem, &stall, glitch);
 	}

@@ -220,6 +220,27 @@ void plugins_take_first_look(struct plugin_search *search, uint64_t budget_ns)
 			  host->process->comm);
 }
 
+void plugins_name_stack(struct plan *plan, const struct process *process,
+			const struct unwound_stack *stack)
+{
+	struct plugin_search search;
+
+	for (size_t i = 0; i < stack->frame_count; i++) {
+		struct module *module = stack->frames[i].module;
+		const struct plugin_file *file = module && module != process->executable
+							 ? catalogue_file(&plan->catalogue, module)
+							 : NULL;
+
+		if (!file || file->path)
+			continue;
+		plugins_init(&search, plan, process);
+		search.host.times_plugins = false;
+		begin_look(&search);
+		plugins_free(&search);
+		return;
+	}
+}
+
 /* A CLAP instance and an AEffect say whose they are. */
 static bool name_by_own_table(struct plugin_search *search, const struct callback *callback,
 			      uint64_t handle)

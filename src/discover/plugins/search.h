@@ -34,6 +34,10 @@ void plugins_look(struct plugin_search *search, uint64_t budget_ns);
 /* The same for a process that ran before we came, with a note if it has no plug-in. */
 void plugins_take_first_look(struct plugin_search *search, uint64_t budget_ns);
 
+/* For a process that is not traced: learns what the plug-ins on STACK are called, once. */
+void plugins_name_stack(struct plan *plan, const struct process *process,
+			const struct unwound_stack *stack);
+
 /* The first call of CALLBACK with HANDLE has come. */
 void plugins_saw_instance(struct plugin_search *search, const struct callback *callback,
 			  uint64_t handle);
