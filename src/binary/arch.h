@@ -26,6 +26,7 @@ struct instruction {
 	uint16_t operation; /* the same for instructions that differ only in their operands */
 	uint8_t size;
 	uint8_t written_register, jump_register; /* in the decoder's numbering; 0 for none */
+	uint8_t base_register;			 /* likewise, of the memory that it polls */
 	bool probeable : 1; /* every kernel accepts a uprobe here, and runs it faithfully */
 	bool emulated : 1;  /* and does so without a single step */
 	bool plain : 1;	    /* brief, and the next five say all that it does which matters to us */
@@ -43,6 +44,8 @@ struct instruction {
 	bool computes_reference : 1; /* into a register */
 	bool loads_constant : 1;     /* which may be no address at all */
 	bool indexes_reference : 1;  /* it is a table of addresses */
+	bool spin_hint : 1;	     /* pause, yield, wfe */
+	bool polls : 1;		     /* it only loads, compares, masks or swaps atomically */
 
 	/* Filled in once the whole function is known. */
 	bool disguised : 1; /* a ret that is an indirect jump */

@@ -114,6 +114,25 @@ static void decode_data(uint32_t word, struct instruction *instruction)
 	}
 }
 
+static void describe_polling(uint32_t word, struct instruction *instruction)
+{
+	/* ldr with an offset; ldar, ldxr and ldaxr */
+	bool loads = (word & 0x3fc00000) == 0x39400000 || (word & 0x3f600000) == 0x08400000;
+	/* swp; cas */
+	bool swaps = (word & 0x3f20fc00) == 0x38208000 || (word & 0x3fa07c00) == 0x08a07c00;
+
+	/* yield, wfe, and the isb that Rust spins on */
+	instruction->spin_hint = word == 0xd503203f || word == 0xd503205f || word == 0xd5033fdf;
+	/* cmp; and or tst with a constant */
+	instruction->polls = loads || swaps || (instruction->plain && !instruction->written_register) ||
+			     (word & 0x1f800000) == 0x12000000;
+	if (loads || swaps)
+		instruction->base_register = (word >> 5 & 31) + 1;
+	/* A load into its own base follows a pointer. */
+	if (loads && (word & 31) + 1 == instruction->base_register)
+		instruction->polls = false;
+}
+
 static bool decode(struct code_bytes code, struct instruction *instruction)
 {
 	uint32_t word;
@@ -125,6 +144,7 @@ static bool decode(struct code_bytes code, struct instruction *instruction)
 	instruction->operation = word >> 24; /* coarse, but free of operands */
 	if (!decode_branch(word, instruction) && !decode_system(word, instruction))
 		decode_data(word, instruction);
+	describe_polling(word, instruction);
 	return true;
 }
 

@@ -195,6 +195,46 @@ static void describe_write(const struct decoded *decoded, const ZydisDecodedOper
 	}
 }
 
+static bool may_poll(const struct decoded *decoded)
+{
+	const ZydisDecodedOperand *first = &decoded->operands[0], *second = first + 1;
+	bool to_register = first->type == ZYDIS_OPERAND_TYPE_REGISTER;
+
+	switch (decoded->insn.mnemonic) {
+	case ZYDIS_MNEMONIC_CMP:
+	case ZYDIS_MNEMONIC_TEST:
+	case ZYDIS_MNEMONIC_XCHG:
+	case ZYDIS_MNEMONIC_CMPXCHG:
+	case ZYDIS_MNEMONIC_BTS:
+		return true;
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_MOVZX:
+	case ZYDIS_MNEMONIC_AND:
+		return to_register;
+	case ZYDIS_MNEMONIC_XOR:
+		return to_register && second->type == first->type &&
+		       second->reg.value == first->reg.value;
+	default:
+		return false;
+	}
+}
+
+static void describe_polling(const struct decoded *decoded, struct instruction *instruction)
+{
+	instruction->spin_hint = decoded->insn.mnemonic == ZYDIS_MNEMONIC_PAUSE;
+	instruction->polls = may_poll(decoded);
+	for (size_t i = 0; instruction->polls && i < decoded->insn.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+		int base;
+
+		if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
+			continue;
+		base = number_of(operand->mem.base);
+		instruction->base_register = (base < 0 ? RIP : base) + 1;
+		instruction->polls = !operand->mem.index;
+	}
+}
+
 static void describe(const struct decoded *decoded, struct instruction *instruction)
 {
 	const ZydisDecodedInstruction *insn = &decoded->insn;
@@ -297,6 +337,7 @@ static bool decode(struct code_bytes code, struct instruction *instruction)
 		return false;
 	*instruction = (struct instruction){ .address = code.address, .size = decoded.insn.length };
 	describe(&decoded, instruction);
+	describe_polling(&decoded, instruction);
 	judge_for_uprobes(&decoded.insn, instruction);
 	return true;
 }

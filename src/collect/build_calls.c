@@ -190,6 +190,7 @@ static void add_hot_spots(struct builder *builder, const struct leaves *leaves,
 				continue;
 			counted[i] = true;
 			spot->count++;
+			spot->spinning += record->events[i].detail;
 			if (record->events[i].what)
 				stack = record->events[i].what;
 		}

@@ -1,6 +1,7 @@
 #include "collect/collector.h"
 
 #include "base/clock.h"
+#include "binary/spin_loops.h"
 #include "collect/incidents.h"
 
 #define SILENT_PERIODS 4
@@ -195,6 +196,15 @@ static uint32_t leaf_at(struct collector *collector, uint32_t pid, uint64_t addr
 			   address);
 }
 
+static bool spins_at(struct collector *collector, uint32_t pid, uint64_t address)
+{
+	const struct mappings *mappings =
+		collector->callbacks->mappings_of(collector->context, (int)pid);
+	const struct mapping *mapping = mappings ? mapping_at(mappings, address) : NULL;
+
+	return mapping && module_spins_at(mapping->module, address - mapping->bias);
+}
+
 void collector_add_tally(struct collector *collector, const struct tally_key *key,
 			 const struct tally *tally)
 {
@@ -262,6 +272,7 @@ void collector_add_call(struct collector *collector, const struct call_record *r
 	for (struct event *event = call.events; event < call.events + MAX_EVENTS; event++) {
 		if (event->kind == EVENT_SAMPLE) {
 			event->what = stacks_resolve(&collector->stacks, event->what);
+			event->detail = spins_at(collector, call.self.pid, event->ns);
 			event->ns = leaf_at(collector, call.self.pid, event->ns);
 		}
 	}

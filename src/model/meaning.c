@@ -200,13 +200,17 @@ enum wait_kind call_wait(const struct call *call)
 
 bool call_spins(const struct call *call)
 {
-	size_t yields = 0;
+	uint64_t yields = 0, samples = 0, spinning = 0;
 
+	VEC_EACH(spot, &call->hot_spots) {
+		samples += spot->count;
+		spinning += spot->spinning;
+	}
 	VEC_EACH(span, &call->spans)
 		yields += span->kind == SPAN_SYSCALL && span->start_ns >= call->start_ns &&
 			  !text_compare(span->name, "sched_yield");
 	return call->cause == CAUSE_CPU &&
-	       (yields >= YIELDS_OF_A_LOOP || stack_action(call->stack) == ACTION_SPIN);
+	       (yields >= YIELDS_OF_A_LOOP || spinning > samples / 2 || stack_action(call->stack) == ACTION_SPIN);
 }
 
 enum culprit_kind call_culprit(const struct call *call)

@@ -160,6 +160,7 @@ struct hot_spot {
 	const struct stack *stack;
 	uint64_t count;
 	double usual_share; /* 0 to 1; negative when there are no samples to compare with */
+	uint64_t spinning;  /* of the count, in a loop that only another thread can end */
 };
 
 enum link_state {

@@ -1,6 +1,7 @@
 /* Our decoder against objdump. With arguments, on those files in place of the C library's. */
 #include "binary/body.h"
 #include "binary/module_set.h"
+#include "binary/spin_loops.h"
 #include "own_process.h"
 
 #include <fcntl.h>
@@ -237,6 +238,43 @@ static void parses_usdt_operands(void **state)
 	check_operand(&arch_arm64, "[x0, x1]", ARG_NONE, 0, 0);
 }
 
+#define X86_SPINS(text, at)                                                                        \
+	code_spins_at(&arch_x86_64,                                                                \
+		      (struct code_bytes){ (const uint8_t *)(text), sizeof(text) - 1, 64 }, 64 + (at))
+
+static bool arm64_spins(uint32_t one, uint32_t two, uint32_t three)
+{
+	const uint32_t words[] = { one, two, three };
+
+	return code_spins_at(&arch_arm64,
+			     (struct code_bytes){ (const uint8_t *)words, sizeof(words), 64 }, 68);
+}
+
+static void tells_a_spin_from_work(void **state)
+{
+	(void)state;
+	/* mov %edx,%eax; xchg %al,(%rbx); test %al,%al; jne; ret */
+	assert_true(X86_SPINS("\x89\xd0\x86\x03\x84\xc0\x75\xf8\xc3", 4));
+	assert_false(X86_SPINS("\x89\xd0\x86\x03\x84\xc0\x75\xf8\xc3", 8));
+	/* mov 0(%rip),%eax; test %eax,%eax; jne */
+	assert_true(X86_SPINS("\x8b\x05\0\0\0\0\x85\xc0\x75\xf6", 0));
+	/* pause; dec %ecx; jne */
+	assert_true(X86_SPINS("\xf3\x90\xff\xc9\x75\xfa", 2));
+	/* A list: mov (%rax),%rax; test %rax,%rax; jne */
+	assert_false(X86_SPINS("\x48\x8b\x00\x48\x85\xc0\x75\xf8", 3));
+	/* A table: mov (%rbx,%rax,4),%eax; test %eax,%eax; jne */
+	assert_false(X86_SPINS("\x8b\x04\x83\x85\xc0\x75\xf9", 3));
+	/* A string: inc %rax; cmpb $0,(%rax); jne */
+	assert_false(X86_SPINS("\x48\xff\xc0\x80\x38\x00\x75\xf8", 3));
+
+	/* ldar w0,[x1]; cmp w0,#0; b.ne */
+	assert_true(arm64_spins(0x88dffc20, 0x7100001f, 0x54ffffc1));
+	/* yield; subs w0,w0,#1; b.ne */
+	assert_true(arm64_spins(0xd503203f, 0x71000400, 0x54ffffc1));
+	/* ldr x0,[x0]; cmp x0,#0; b.ne */
+	assert_false(arm64_spins(0xf9400000, 0xf100001f, 0x54ffffc1));
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -244,6 +282,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(knows_what_x86_instructions_do),
 		cmocka_unit_test(knows_where_x86_takes_a_uprobe),
 		cmocka_unit_test(decodes_arm64),
+		cmocka_unit_test(tells_a_spin_from_work),
 		cmocka_unit_test(parses_usdt_operands),
 	};
 

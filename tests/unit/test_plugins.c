@@ -29,7 +29,7 @@ static void late_in(const char *module, uint64_t run)
 
 	call->duration_ns = call->breakdown[CAUSE_CPU] = 12 * MS;
 	call->stack = stack_in(module, run);
-	*VEC_ADD(&call->hot_spots) = (struct hot_spot){ call->stack, 1, 0 };
+	*VEC_ADD(&call->hot_spots) = (struct hot_spot){ call->stack, 1, 0, 0 };
 }
 
 static void a_stray_sample_blames_no_plug_in(void **state)

@@ -152,9 +152,12 @@ static void time_on_the_cpu_is_not_always_slow_code(void **state)
 	call->stack = in_libc("sched_yield", "join");
 	assert_first("busy_wait: -");
 	call->stack = NULL;
-	*VEC_ADD(&call->hot_spots) = (struct hot_spot){ NULL, 1, -1 };
+	*VEC_ADD(&call->hot_spots) = (struct hot_spot){ .count = 1, .usual_share = -1 };
 	assert_first("unexplained: -");
 	call->hot_spots.items[0].count = 6;
+	call->hot_spots.items[0].spinning = 5;
+	assert_first("busy_wait: -");
+	call->hot_spots.items[0].spinning = 1;
 	assert_first("slow_code: audio");
 	audio()->late = 900;
 	assert_first("overload: audio");

@@ -307,6 +307,7 @@ static const struct shape span_shape = SHAPE(span_fields, FLAT);
 static const struct field hot_spot_fields[] = {
 	{ MEMBER(count, FIGURE) },
 	{ MEMBER(usual_share, SHARE) },
+	{ MEMBER(spinning, FIGURE) },
 	{ MEMBER(stack, STACK) },
 };
 static const struct shape hot_spot_shape = SHAPE(hot_spot_fields, OBJECT);
