@@ -193,6 +193,17 @@ static bool count_sample(struct thread_waits *thread, const struct samples *samp
 	return true;
 }
 
+/* Without the C library's wrappers, of which one wait has more than another. */
+static size_t own_frames(const struct raw_stack *stack)
+{
+	size_t wrappers = 0;
+
+	while (wrappers < stack->count && stack->frames[wrappers].module == stack->frames->module)
+		wrappers++;
+	/* A static program has all in one module. */
+	return wrappers < stack->count ? stack->count - wrappers : stack->count;
+}
+
 /* A lock or a sleep inside the callback can be as steady as the wait around it. */
 static bool is_outer(const struct wait_pattern *a, const struct wait_pattern *b)
 {
@@ -205,8 +216,12 @@ static bool is_outer(const struct wait_pattern *a, const struct wait_pattern *b)
 	    a->wait.sp == b->wait.sp)
 		return a->waited_ns > b->waited_ns;
 	/* Frames say more than bytes: a wait's own wrappers may take much of the stack. */
-	if (a->stack.count && b->stack.count && a->stack.count != b->stack.count)
-		return a->stack.count < b->stack.count;
+	if (a->stack.count && b->stack.count && own_frames(&a->stack) != own_frames(&b->stack))
+		return own_frames(&a->stack) < own_frames(&b->stack);
+	/* Of two waits in one function, the one for a clock begins the cycle. */
+	if (a->stack.count && b->stack.count && !a->waker != !b->waker &&
+	    (a->waker ? b->waited_ns > a->waited_ns : a->waited_ns > b->waited_ns))
+		return !a->waker;
 	return a->wait.sp > b->wait.sp;
 }
 

@@ -2,6 +2,7 @@
 #include "fake_library.h"
 
 #include "discover/discovery.h"
+#include "discover/wait_pattern.h"
 #include "frameworks/hooks.h"
 #include "plan/leases.h"
 
@@ -115,6 +116,39 @@ static size_t probe_named(const char *name, int nth)
 static void hit(struct child child, size_t probe, pid_t tid, uint64_t value)
 {
 	discovery_saw_arguments(child.discovery, probe, tid, (uint64_t[PROBE_ARGS]){ value });
+}
+
+/* A timed wait has more of the C library's frames than a poll in the callback has in all. */
+static void the_outer_wait_is_told_by_the_programs_own_frames(void **state)
+{
+	struct code_address timed[4] = { 0 }, polled[3] = { 0 };
+	struct wait_sample samples[40];
+	struct watch watch = { .samples = { samples, ARRAY_LENGTH(samples), 0 } };
+	struct process_waits waits = { 0 };
+	struct child child;
+
+	(void)state;
+	set("callback", "cycle");
+	child = join();
+	timed[3].module = polled[1].module = polled[2].module =
+		mapping_at(&child.process->mappings, (uintptr_t)render)->module;
+	for (size_t i = 0; i < ARRAY_LENGTH(samples); i += 2) {
+		samples[i] = (struct wait_sample){ .tid = child.pid,
+						   .wait = { .syscall = SYS_futex, .sp = 0x8000 },
+						   .stack = { timed, ARRAY_LENGTH(timed) },
+						   .returned_at = (i + 2) * 5 * MS,
+						   .sleeps = i };
+		samples[i + 1] =
+			(struct wait_sample){ .tid = child.pid,
+					      .wait = { .syscall = SYS_ppoll, .sp = 0x9000 },
+					      .stack = { polled, ARRAY_LENGTH(polled) },
+					      .returned_at = samples[i].returned_at + 2 * MS,
+					      .sleeps = i + 1 };
+	}
+	assert_true(waits_measure(&waits, child.process, &watch));
+	assert_int_equal(waits.threads.items->main->wait.syscall, SYS_futex);
+	waits_free(&waits);
+	leave(child);
 }
 
 static void each_process_has_its_own_cycle(void **state)
@@ -372,6 +406,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		PLAN_TEST(each_process_has_its_own_cycle),
+		PLAN_TEST(an_idle_process_stops_asking_once_another_has_a_cycle),
+		PLAN_TEST(the_outer_wait_is_told_by_the_programs_own_frames),
 		PLAN_TEST(an_idle_process_stops_asking_once_another_has_a_cycle),
 		PLAN_TEST(a_dead_process_leaves_its_cycle_to_one_of_the_same_period),
 		PLAN_TEST(short_lives_need_one_callback),
