@@ -124,7 +124,8 @@ static void describe_polling(uint32_t word, struct instruction *instruction)
 	/* yield, wfe, and the isb that Rust spins on */
 	instruction->spin_hint = word == 0xd503203f || word == 0xd503205f || word == 0xd5033fdf;
 	/* cmp; and or tst with a constant */
-	instruction->polls = loads || swaps || (instruction->plain && !instruction->written_register) ||
+	instruction->polls = loads || swaps ||
+			     (instruction->plain && !instruction->written_register) ||
 			     (word & 0x1f800000) == 0x12000000;
 	if (loads || swaps)
 		instruction->base_register = (word >> 5 & 31) + 1;

@@ -81,8 +81,9 @@ static const char *longest_span(const struct call *call, enum span_kind kind)
  * Blame what changed: a call that computed for its usual 6 ms and slept for 5 is late by the sleep,
  * though its recorded cause is the largest part. Only that part has a stack and a culprit.
  */
-static struct call unusual_part(const struct call *call, const struct node *node)
+static struct call unusual_part(const struct cbt_snapshot *snapshot, const struct call *call)
 {
+	const struct node *node = snapshot_node(snapshot, call->node);
 	uint64_t usual = hist_percentile(&node->oncpu, 50), computed = call->breakdown[CAUSE_CPU];
 	uint64_t most = computed > usual ? computed - usual : 0;
 	struct call changed = *call;
@@ -94,6 +95,14 @@ static struct call unusual_part(const struct call *call, const struct node *node
 		changed.stack = call->hot_spots.count ? call->hot_spots.items[0].stack : NULL;
 		changed.detail = NULL;
 		changed.has_culprit = false;
+	}
+	/* The trap around each fault costs about as much as its handler, and counts as computing.
+	 */
+	if (call->cause == CAUSE_CPU && call->breakdown[CAUSE_FAULT] > most / 3 &&
+	    call->breakdown[CAUSE_FAULT] > call->deadline_ns / 10 && usual < call->deadline_ns) {
+		changed.cause = CAUSE_FAULT;
+		changed.stack = commonest_fault(snapshot, node);
+		return changed;
 	}
 	if (call->cause != CAUSE_CPU || computed > call->deadline_ns ||
 	    call->duration_ns <= call->deadline_ns)
@@ -121,7 +130,7 @@ void ask_families(struct problem *problem, const struct stall *stall)
 
 struct problem explain_call(const struct inquiry *inquiry, const struct call *call)
 {
-	struct call unusual = unusual_part(call, snapshot_node(inquiry->snapshot, call->node));
+	struct call unusual = unusual_part(inquiry->snapshot, call);
 	struct call changed = call_by_chain(&unusual);
 	struct stall stall = stall_of(inquiry, &changed);
 	struct thread_info then;

@@ -43,6 +43,17 @@ static bool explain_address_space(struct problem *problem, const struct stall *s
 			  link ? link_deed(stall->snapshot, call, holder).text : "");
 }
 
+const struct stack *commonest_fault(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	const struct finding *commonest = NULL;
+
+	VEC_EACH(finding, &snapshot->findings)
+		if (finding->kind == FINDING_FAULT && finding->stack && finding->node == node->id &&
+		    (!commonest || finding->count > commonest->count))
+			commonest = finding;
+	return commonest ? commonest->stack : NULL;
+}
+
 bool explain_memory(struct problem *problem, const struct stall *stall)
 {
 	const struct call *call = stall->call;

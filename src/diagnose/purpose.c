@@ -1,5 +1,7 @@
 #include "diagnose/purpose.h"
 
+#include "diagnose/verdict.h"
+
 #include <math.h>
 
 /* With more time than this, the ordinary scheduler does well enough. */
@@ -66,10 +68,62 @@ bool needs_real_time(const struct cbt_snapshot *snapshot, const struct thread_in
 
 void soften_policy_advice(struct problem *problem, const struct stall *stall)
 {
-	if (!text_compare(problem->kind, "no_realtime") &&
-	    purpose_of(stall->snapshot, stall->node, stall->thread) >= PURPOSE_VIDEO)
+	const struct thread_info *thread = stall->thread;
+
+	if (text_compare(problem->kind, "no_realtime"))
+		return;
+	if (purpose_of(stall->snapshot, stall->node, thread) >= PURPOSE_VIDEO)
 		problem->advice =
 			"Run fewer busy programs beside it, or lower their priority (nice).";
+	else if (thread && problem->blame.tid == thread->tid && stall->node->kind == NODE_CYCLE &&
+		 stall->node->period_source == PERIOD_INFERRED &&
+		 is_outranked(stall->snapshot, thread, stall->node))
+		problem->advice =
+			"If it carries audio, let it have SCHED_FIFO (ulimit -r, or rtkit). "
+			"Otherwise its delays do no harm.";
+}
+
+static bool is_helper(const struct node *root)
+{
+	return root->kind == NODE_CYCLE && root->period_source == PERIOD_INFERRED &&
+	       name_purpose(root->name) == PURPOSE_HELPER;
+}
+
+/* A helper's miss may stand for one of the stream too, which waited for it. */
+static bool only_delayed_helpers(const struct cbt_snapshot *snapshot, const struct problem *problem,
+				 const struct call_verdict *told)
+{
+	VEC_EACH(call, &snapshot->late_calls) {
+		if (told->kind == problem->kind && told->blame == problem->blame.name &&
+		    !is_helper(snapshot_root_of(snapshot, call->node)))
+			return false;
+		told++;
+	}
+	return problem->worst && is_helper(snapshot_root_of(snapshot, problem->worst->node));
+}
+
+void set_helpers_aside(const struct cbt_snapshot *snapshot, struct verdict *verdict)
+{
+	bool has_stream = false;
+
+	CHILD_EACH(root, snapshot, NO_NODE)
+		has_stream |= root->deadline_ns && root->duration.count && !is_helper(root);
+	if (!has_stream)
+		return;
+	VEC_EACH(problem, &verdict->problems) {
+		struct problem risk = *problem;
+
+		if (!only_delayed_helpers(snapshot, problem, verdict->calls))
+			continue;
+		risk.count = risk.late_calls = risk.gaps = 0;
+		risk.worst = NULL;
+		risk.summary =
+			texts_format(&verdict->texts,
+				     "%s That matters only if it feeds the stream.", risk.summary);
+		problem_append(&verdict->risks, &risk, &verdict->texts);
+	}
+	VEC_KEEP(problem, &verdict->problems,
+		 !only_delayed_helpers(snapshot, problem, verdict->calls));
 }
 
 const char *advice_on_work(enum purpose purpose)

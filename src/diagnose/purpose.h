@@ -4,6 +4,8 @@
 
 #include "diagnose/problem.h"
 
+struct verdict;
+
 /* That of the root above NODE, which THREAD runs. THREAD may be NULL. */
 enum purpose purpose_of(const struct cbt_snapshot *snapshot, const struct node *node,
 			const struct thread_info *thread);
@@ -13,6 +15,9 @@ bool needs_real_time(const struct cbt_snapshot *snapshot, const struct thread_in
 
 /* A late video or helper thread is not told to get one either. */
 void soften_policy_advice(struct problem *problem, const struct stall *stall);
+
+/* A late round of a user interface or a logger, beside a stream, is no glitch but a risk. */
+void set_helpers_aside(const struct cbt_snapshot *snapshot, struct verdict *verdict);
 
 /* "Do less work in one call, or use a larger buffer", without the full stop. */
 const char *advice_on_work(enum purpose purpose);

@@ -1,6 +1,7 @@
 #include "diagnose/risks.h"
 
 #include "diagnose/incidents/demotion.h"
+#include "diagnose/incidents/machine.h"
 #include "diagnose/memory.h"
 #include "diagnose/purpose.h"
 #include "diagnose/scheduling.h"
@@ -8,8 +9,24 @@
 #include "diagnose/threads/handovers.h"
 #include "model/totals.h"
 
+#include <string.h>
+
 /* A call that uses this much of its deadline leaves little headroom. */
 #define TIGHT 0.8
+
+/* Where the usual call is tight too, what the host or we added to this one is beside the point. */
+static struct problem explain_tight_call(const struct inquiry *inquiry, const struct call *call,
+					 struct problem otherwise)
+{
+	const struct node *node = snapshot_node(inquiry->snapshot, call->node);
+	struct problem cause = explain_call(inquiry, call);
+	bool from_outside = problem_is_the_machines(&cause) || !text_compare(cause.kind, "tracer");
+
+	return from_outside && ratio(hist_percentile(&node->duration, 50), call->deadline_ns) >=
+				       TIGHT
+		       ? otherwise
+		       : cause;
+}
 
 static void add_headroom(const struct inquiry *inquiry, const struct coverage *coverage,
 			 problem_list *risks)
@@ -23,7 +40,7 @@ static void add_headroom(const struct inquiry *inquiry, const struct coverage *c
 		inquiry->texts, "%s.",
 		advice_on_work(purpose_of(inquiry->snapshot, coverage->tightest, NULL)));
 	if (coverage->closest_details)
-		risk = explain_call(inquiry, coverage->closest_details);
+		risk = explain_tight_call(inquiry, coverage->closest_details, risk);
 	risk.summary = texts_format(inquiry->texts, "%s%s%s",
 				    headroom_sentence(inquiry->snapshot, coverage).text,
 				    *risk.summary ? " " : "", risk.summary);
@@ -92,6 +109,11 @@ static const struct unsafe_work {
 				"Leave that call to another thread." },
 };
 
+static const struct unsafe_work waking = {
+	"waiting", "wakes another thread by a syscall",
+	"That does not block, and is harmless unless it comes with a lock: --audit all shows those."
+};
+
 /* Whether a late call has waited in just that already. */
 static bool has_hurt(const problem_list *problems, const struct call *wait)
 {
@@ -153,7 +175,14 @@ static void add_unsafe_work(const struct inquiry *inquiry, const struct total *t
 
 	if (has_hurt(problems, &call))
 		return;
+	if (work == &unsafe_work[FINDING_SYSCALL] && !strncmp(what, "futex(WAKE", 10)) {
+		work = &waking;
+		risk.advice = work->advice;
+	}
 	blame_callback(&risk, &stall, stall.node);
+	risk.kind = work->kind;
+	if (finding->kind == FINDING_FAULT && is_blamed_for(problems, &risk))
+		return;
 	evidence_text(&risk, finding_kind_names[finding->kind], what);
 	problem_is(&risk, &stall, work->kind, "%s %s: %s%s.", stall.name, work->deed, what,
 		   caller_text(", from ", finding->stack).text);
@@ -170,6 +199,18 @@ static bool must_not_block(const struct cbt_snapshot *snapshot, int id)
 	while (node && !node->deadline_ns)
 		node = snapshot_node(snapshot, node->parent);
 	return node;
+}
+
+/* A loop that polls a timer or an event has to read it, which is part of its wait. */
+static bool acknowledges_wake_up(const struct cbt_snapshot *snapshot, const struct total *total)
+{
+	const struct finding *finding = total->commonest;
+	const struct node *node = snapshot_node(snapshot, finding->node);
+
+	return node->kind == NODE_CYCLE && !total->blocked &&
+	       !text_compare(finding->name, "read") &&
+	       (!text_compare(finding->detail, "timerfd") ||
+		!text_compare(finding->detail, "eventfd"));
 }
 
 /* The costliest finding of each kind under each root. */
@@ -190,7 +231,8 @@ static void add_findings(const struct inquiry *inquiry, const problem_list *prob
 		root = total->root;
 		if (finding->scope != SCOPE_CALLBACK || kinds & 1U << finding->kind ||
 		    !must_not_block(inquiry->snapshot, finding->node) ||
-		    is_handover(inquiry->snapshot, total))
+		    is_handover(inquiry->snapshot, total) ||
+		    acknowledges_wake_up(inquiry->snapshot, total))
 			continue;
 		kinds |= 1U << finding->kind;
 		add_unsafe_work(inquiry, total, problems, &sentences, risks);

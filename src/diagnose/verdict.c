@@ -3,6 +3,7 @@
 #include "diagnose/glitches.h"
 #include "diagnose/graphs/xruns.h"
 #include "diagnose/incidents/signals.h"
+#include "diagnose/purpose.h"
 #include "diagnose/risks.h"
 #include "diagnose/threads/troubles.h"
 
@@ -34,6 +35,7 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 		find_problems(&inquiry, &verdict->problems, verdict->calls);
 		add_kills(snapshot, &verdict->texts, &verdict->problems);
 		find_risks(&inquiry, &verdict->coverage, &verdict->problems, &verdict->risks);
+		set_helpers_aside(snapshot, verdict);
 		find_thread_troubles(&inquiry, verdict);
 		find_xruns(&inquiry, verdict);
 		inquiry_close(&inquiry);

@@ -11,6 +11,9 @@ const char *advice_on_lock(const struct call *call)
 		       "nothing under it, or hand data over without a lock.";
 	if (call_waits_for_file_lock(call))
 		return "Do not lock files in the callback: leave that to another thread.";
+	if (takes_interpreter_lock(call->stack))
+		return "The lock is Python's GIL: move the other thread's work to another process, "
+		       "or run no Python in the callback.";
 	if (action == ACTION_LIBC_LOCK)
 		return "The lock is the C library's own, as in malloc or stdio: do not make that "
 		       "call in the callback.";

@@ -82,7 +82,7 @@ bool call_retries_lock(const struct call *call)
 }
 
 /* CPython waits on a condition variable for nothing but its interpreter lock. */
-static bool takes_interpreter_lock(const struct stack *stack)
+bool takes_interpreter_lock(const struct stack *stack)
 {
 	static const struct pattern waits[] = { { "*pthread_cond_*wait*", true }, { 0 } };
 	static const struct pattern pythons[] = { { "python[23]*", true },
@@ -209,8 +209,8 @@ bool call_spins(const struct call *call)
 	VEC_EACH(span, &call->spans)
 		yields += span->kind == SPAN_SYSCALL && span->start_ns >= call->start_ns &&
 			  !text_compare(span->name, "sched_yield");
-	return call->cause == CAUSE_CPU &&
-	       (yields >= YIELDS_OF_A_LOOP || spinning > samples / 2 || stack_action(call->stack) == ACTION_SPIN);
+	return call->cause == CAUSE_CPU && (yields >= YIELDS_OF_A_LOOP || spinning > samples / 2 ||
+					    stack_action(call->stack) == ACTION_SPIN);
 }
 
 enum culprit_kind call_culprit(const struct call *call)
@@ -289,10 +289,22 @@ enum interrupt_kind interrupt_kind(const char *name)
 enum purpose name_purpose(const char *name)
 {
 	static const struct pattern names[] = {
-		{ "*[Hh]otkey*", PURPOSE_HELPER },	 { "*[Aa]udio*", PURPOSE_AUDIO },
-		{ "*[Aa][Ll][Ss][Aa]*", PURPOSE_AUDIO }, { "*[Ss]ound*", PURPOSE_AUDIO },
-		{ "*data-loop*", PURPOSE_AUDIO },	 { "*[Vv]ideo*", PURPOSE_VIDEO },
-		{ "*[Gg]raphics*", PURPOSE_VIDEO },	 { 0 },
+		{ "*[Hh]otkey*", PURPOSE_HELPER },
+		{ "*[Aa]udio*", PURPOSE_AUDIO },
+		{ "*[Aa][Ll][Ss][Aa]*", PURPOSE_AUDIO },
+		{ "*[Ss]ound*", PURPOSE_AUDIO },
+		{ "*data-loop*", PURPOSE_AUDIO },
+		{ "*[Vv]ideo*", PURPOSE_VIDEO },
+		{ "*[Gg]raphics*", PURPOSE_VIDEO },
+		{ "[Gg][Uu][Ii]", PURPOSE_HELPER },
+		{ "[Gg][Uu][Ii][-_ T]*", PURPOSE_HELPER },
+		{ "*[-_ ][Gg][Uu][Ii]", PURPOSE_HELPER },
+		{ "[Uu][Ii]", PURPOSE_HELPER },
+		{ "[Uu][Ii][-_ T]*", PURPOSE_HELPER },
+		{ "*[-_ ][Uu][Ii]", PURPOSE_HELPER },
+		{ "*[Ll]ogg[ei]*", PURPOSE_HELPER },
+		{ "*[Ww]atchdog*", PURPOSE_HELPER },
+		{ 0 },
 	};
 
 	return meaning_of(name, names, PURPOSE_UNKNOWN);

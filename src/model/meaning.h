@@ -45,6 +45,8 @@ bool is_in_signal_handler(const struct stack *stack);
 
 /* Whether the thread is on its way out: in the C library's exit, or past its own function. */
 bool stack_is_exiting(const struct stack *stack);
+/* Whether it waits for Python's GIL. */
+bool takes_interpreter_lock(const struct stack *stack);
 
 /* Whether its time on the CPU went into a spin lock, or a loop that yields. */
 bool call_spins(const struct call *call);

@@ -61,6 +61,8 @@ OWN_FAULTY = [
     # Nothing outside the process tells whose flag it reads, so nobody need be named.
     faulty("spin-lock", "busy_wait", "presets|^$", own("locks", "spin_lock"),
            around="audio|player"),
+    faulty("atomic-flag", "busy_wait", "editor|^$", own("locks", "atomic_flag_lock"),
+           around="audio|player"),
     faulty("spin-join", "busy_wait no_realtime", "render-worker", own("locks", "spin_join"), HOGS),
     faulty("log-pipe", "waiting", "logreader|write|pipe", own("waits", "log_pipe"), portable=True),
     faulty("slow-disk", "waiting", "sync|disk|jbd2", own("waits", "disk"),
@@ -74,6 +76,7 @@ OWN_FAULTY = [
            own("jack_ring", "unlinked_ring"), risk_suffices=True),
     faulty("fresh-memory", "page_faults", "player|audio", own("computing", "fresh_memory"),
            report=github("cjpais/Handy/pull/1954")),
+    faulty("scratch-buffer", "page_faults", "player|audio", own("computing", "scratch_buffer")),
     faulty("fork", "page_faults", "menu", own("locks", "forking"), around="audio|player",
            report=github("monome/norns/pull/1482")),
     faulty("no-policy", "no_realtime", "alsa_out", own("computing", "ordinary"), HOGS,

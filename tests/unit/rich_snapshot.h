@@ -276,8 +276,8 @@ static inline void rich_calls(struct cbt_snapshot *snapshot)
 		.stack = blocked.culprit_stack,
 		.kernel_stack = rich_stack(snapshot, "clear_page", "[kernel]"),
 	};
-	*VEC_ADD(&busy.hot_spots) =
-		(struct hot_spot){ rich_stack(snapshot, "expf", "libm.so.6"), 11, 0.1234567890123, 2 };
+	*VEC_ADD(&busy.hot_spots) = (struct hot_spot){ rich_stack(snapshot, "expf", "libm.so.6"),
+						       11, 0.1234567890123, 2 };
 	*VEC_ADD(&busy.hot_spots) =
 		(struct hot_spot){ rich_stack(snapshot, "sinf", "libm.so.6"), 1, -1, 0 };
 	busy.minor_faults = 16;

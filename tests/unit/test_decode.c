@@ -240,7 +240,8 @@ static void parses_usdt_operands(void **state)
 
 #define X86_SPINS(text, at)                                                                        \
 	code_spins_at(&arch_x86_64,                                                                \
-		      (struct code_bytes){ (const uint8_t *)(text), sizeof(text) - 1, 64 }, 64 + (at))
+		      (struct code_bytes){ (const uint8_t *)(text), sizeof(text) - 1, 64 },        \
+		      64 + (at))
 
 static bool arm64_spins(uint32_t one, uint32_t two, uint32_t three)
 {

@@ -214,8 +214,8 @@ static void a_kill_counts_only_for_a_process_with_callbacks(void **state)
 
 static void sample(struct call *call, struct stack_frame frame, uint64_t count, double usual_share)
 {
-	*VEC_ADD(&call->hot_spots) =
-		(struct hot_spot){ snapshot_stack(snapshot, &frame, 1, false), count, usual_share, 0 };
+	*VEC_ADD(&call->hot_spots) = (struct hot_spot){ snapshot_stack(snapshot, &frame, 1, false),
+							count, usual_share, 0 };
 }
 
 static void an_old_denormal_flag_needs_the_usual_code_to_stay_slow(void **state)

@@ -139,6 +139,88 @@ static void one_slow_module_is_one_problem_on_any_worker(void **state)
 	assert_string_equal(first.blame.module, "synth");
 }
 
+static void a_thread_that_hardly_ran_is_starved_and_not_saturated(void **state)
+{
+	struct thread_activity *thread = add_thread(102, "reader", 0);
+
+	(void)state;
+	thread->saturated_ns = thread->observed_ns;
+	thread->cpu_ns = 15 * MS;
+	thread->ready_ns = 1900 * MS;
+	thread->rounds = thread->steady_rounds = 2;
+	judge();
+	assert_string_equal(told(verdict.risks.items).text, "no_realtime: reader");
+	thread->comm = "gui";
+	judge();
+	assert_int_equal(verdict.risks.count, 0);
+}
+
+static void a_saturated_loop_has_one_problem(void **state)
+{
+	struct thread_activity *thread = add_thread(AUDIO_TID, "dsp", 0);
+	struct call *call = miss(CAUSE_CPU, NULL, NULL);
+
+	(void)state;
+	audio()->kind = NODE_CYCLE;
+	audio()->period_source = PERIOD_INFERRED;
+	thread->cpu_ns = thread->saturated_ns = thread->observed_ns;
+	call->duration_ns = call->breakdown[CAUSE_CPU] = call->deadline_ns + 20000;
+	call->tracer_ns = 50000;
+	assert_first("overload: dsp");
+	assert_int_equal(verdict.problems.count, 1);
+}
+
+/* Adds an ordinary loop of 20 ms that lost its core once, and returns that miss. */
+static struct call *delay_slower_loop(const char *name)
+{
+	struct node *loop = snapshot_add_node(snapshot, NO_NODE, NODE_CYCLE, name, NULL);
+	struct call *call;
+
+	loop->period_ns = loop->deadline_ns = 20 * MS;
+	loop->period_source = PERIOD_INFERRED;
+	hist_record(&loop->duration, MS, 100);
+	hist_record(&loop->interval, 20 * MS, 99);
+	*VEC_ADD(&snapshot->threads) =
+		(struct thread_info){ 100, loader.tid, 0, name, "SCHED_OTHER", NULL, loop->id };
+	call = miss_of(loop->id, CAUSE_PREEMPTED, NULL, &hog);
+	call->tid = loader.tid;
+	return call;
+}
+
+static void a_late_user_interface_is_no_glitch_until_the_stream_waits_for_it(void **state)
+{
+	int64_t start = delay_slower_loop("gui")->start_ns;
+
+	(void)state;
+	assert_string_equal(judge(), "at_risk");
+	assert_string_equal(told(verdict.risks.items).text, "no_realtime: gui");
+	assert_null(strstr(verdict.risks.items->advice, "SCHED_FIFO"));
+	miss(CAUSE_BLOCKED, "futex(WAIT)", &loader)->start_ns = start;
+	assert_string_equal(judge(), "glitched");
+}
+
+static void a_slower_loop_gets_a_policy_only_if_it_carries_audio(void **state)
+{
+	(void)state;
+	delay_slower_loop("worker");
+	assert_first("no_realtime: worker");
+	assert_non_null(strstr(first.advice, "If it carries audio"));
+}
+
+static void reading_the_timer_that_woke_a_loop_is_no_risk(void **state)
+{
+	struct finding *finding = add_finding(snapshot, FINDING_SYSCALL, "read", "loop", 1000);
+
+	(void)state;
+	audio()->kind = NODE_CYCLE;
+	finding->detail = "timerfd";
+	finding->blocked = 0;
+	judge();
+	assert_int_equal(verdict.risks.count, 0);
+	finding->blocked = 1;
+	assert_string_equal(judge(), "at_risk");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -150,6 +232,11 @@ int main(void)
 		TEST(a_saturated_real_time_thread_beside_a_mere_timer_is_the_problem),
 		TEST(a_backlog_is_an_overload_however_little_it_computes),
 		TEST(waiting_for_workers_in_each_cycle_is_no_risk),
+		TEST(a_thread_that_hardly_ran_is_starved_and_not_saturated),
+		TEST(a_saturated_loop_has_one_problem),
+		TEST(a_late_user_interface_is_no_glitch_until_the_stream_waits_for_it),
+		TEST(a_slower_loop_gets_a_policy_only_if_it_carries_audio),
+		TEST(reading_the_timer_that_woke_a_loop_is_no_risk),
 		TEST(one_slow_module_is_one_problem_on_any_worker),
 	};
 

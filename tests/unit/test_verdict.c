@@ -143,6 +143,19 @@ static void slow_code_is_the_child_that_changed_and_not_the_largest(void **state
 	assert_string_equal(first.blame.module, "fx");
 }
 
+static void the_traps_of_many_faults_are_not_slow_code(void **state)
+{
+	struct call *call = miss(CAUSE_CPU, NULL, NULL);
+
+	(void)state;
+	call->breakdown[CAUSE_CPU] = 17 * MS;
+	call->breakdown[CAUSE_FAULT] = 13 * MS;
+	assert_first("page_faults: audio");
+	call->breakdown[CAUSE_CPU] = 26 * MS;
+	call->breakdown[CAUSE_FAULT] = 4 * MS;
+	assert_first("slow_code: audio");
+}
+
 static void time_on_the_cpu_is_not_always_slow_code(void **state)
 {
 	struct call *call = miss(CAUSE_CPU, NULL, NULL);
@@ -405,6 +418,7 @@ int main(void)
 		TEST(a_sleep_outside_a_syscall_is_told_by_what_its_waker_did),
 		TEST(the_tracer_is_known_by_its_time_and_not_by_a_name),
 		TEST(slow_code_is_the_child_that_changed_and_not_the_largest),
+		TEST(the_traps_of_many_faults_are_not_slow_code),
 		TEST(time_on_the_cpu_is_not_always_slow_code),
 		TEST(the_usual_work_is_blamed_only_if_it_does_not_fit),
 		TEST(an_interrupt_is_blamed_unless_it_is_the_timer),

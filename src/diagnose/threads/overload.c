@@ -60,7 +60,8 @@ static bool is_starved(const struct thread_activity *thread)
 	struct thread_info who = thread_of_activity(thread);
 
 	return thread_policy(&who) == POLICY_ORDINARY && lasts(thread, thread->ready_ns) &&
-	       thread->ready_ns > 2 * thread->cpu_ns && round_rate(thread) >= ROUNDS_A_SECOND;
+	       thread->ready_ns > 2 * thread->cpu_ns &&
+	       (round_rate(thread) >= ROUNDS_A_SECOND || thread->cpu_ns < thread->ready_ns / 20);
 }
 
 static void tell_starvation(struct problem *problem, const struct inquiry *inquiry,
@@ -209,6 +210,9 @@ static enum gravity gravity_of(const struct inquiry *inquiry, const struct threa
 		return GRAVITY_PROBLEM;
 	if (own)
 		return own->kind == NODE_CYCLE ? GRAVITY_PROBLEM : GRAVITY_RISK;
+	if (is_beside_stream(inquiry, thread) && is_starved(thread) &&
+	    name_purpose(thread->comm) == PURPOSE_HELPER)
+		return GRAVITY_NONE;
 	if (is_beside_stream(inquiry, thread))
 		return outranks_streams(inquiry, thread) ? GRAVITY_PROBLEM : GRAVITY_RISK;
 	return has_stream(inquiry->snapshot) || has_named_code(inquiry->snapshot) ? GRAVITY_NONE

@@ -6,6 +6,7 @@
 #include "diagnose/verdict.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define MOST_NAMED 4
 /* Twice what a trace records. The search among them is quadratic. */
@@ -44,15 +45,26 @@ static void insert(const struct inquiry *inquiry, problem_list *list, const stru
 	list->items[place] = *problem;
 }
 
-/* Whoever waits for a thread that cannot keep up shows the same trouble again. */
-static bool absorbs(struct problem *problem, const struct problem *other)
+/* The period inferred from a saturated thread is its own pace, which any trifle makes it miss. */
+static bool missed_own_pace(const struct inquiry *inquiry, const struct problem *problem,
+			    const struct call *call)
 {
-	if (!other->worst || other->blame.tid != problem->blame.tid ||
-	    strcmp(other->kind, "waiting") != 0)
+	return !strcmp(problem->kind, "overload") && call->tid == problem->blame.tid &&
+	       call->duration_ns < call->deadline_ns + call->deadline_ns / 4 &&
+	       call->cause == CAUSE_CPU && !has_trusted_clock(stream_of_thread(inquiry, call->tid));
+}
+
+/* Whoever waits for a thread that cannot keep up shows the same trouble again. */
+static bool absorbs(const struct inquiry *inquiry, struct problem *problem,
+		    const struct problem *other)
+{
+	bool waits = other->blame.tid == problem->blame.tid && !strcmp(other->kind, "waiting");
+
+	if (!other->worst || !(waits || missed_own_pace(inquiry, problem, other->worst)))
 		return false;
 	problem->late_calls += other->late_calls;
 	problem->gaps += other->gaps;
-	problem->count = other->count;
+	problem->count = MAX(problem->count, other->count);
 	return true;
 }
 
@@ -79,7 +91,7 @@ static void consider(const struct inquiry *inquiry, const struct thread_activity
 		const struct problem *told = find_twin(&verdict->risks, &problem);
 
 		VEC_KEEP(risk, &verdict->risks, risk != told);
-		VEC_KEEP(other, &verdict->problems, !lasts || !absorbs(&problem, other));
+		VEC_KEEP(other, &verdict->problems, !lasts || !absorbs(inquiry, &problem, other));
 		insert(inquiry, &verdict->problems, &problem, lasts);
 	} else if (!find_twin(&verdict->risks, &problem)) {
 		problem.count = 0;

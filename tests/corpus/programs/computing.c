@@ -105,6 +105,24 @@ static void fresh_memory(void)
 	STREAM("audio", start_loop, FRAMES(256), 70);
 }
 
+static void use_scratch_buffer(void)
+{
+	size_t size = now_and_then() ? 40 << 20 : 0;
+	volatile char *scratch = size ? malloc(size) : NULL;
+
+	work(0.5);
+	for (size_t i = 0; scratch && i < size; i += 4096)
+		scratch[i] = 1;
+	free((void *)scratch);
+}
+
+/* Freeing it again, and the faults' traps, take more time than their handler. */
+static void scratch_buffer(void)
+{
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	STREAM("audio", use_scratch_buffer, FRAMES(256), 70);
+}
+
 static void mix(void)
 {
 	work(1);
@@ -185,5 +203,5 @@ static void limited(void)
 }
 
 MAIN(SCENARIO(spike), SCENARIO(overload), SCENARIO(denormals), SCENARIO(flushed),
-     SCENARIO(fresh_memory), SCENARIO(steady), SCENARIO(ordinary), SCENARIO(eager_helper),
-     SCENARIO(media_server), SCENARIO(reservation), SCENARIO(limited))
+     SCENARIO(fresh_memory), SCENARIO(scratch_buffer), SCENARIO(steady), SCENARIO(ordinary),
+     SCENARIO(eager_helper), SCENARIO(media_server), SCENARIO(reservation), SCENARIO(limited))

@@ -1,4 +1,6 @@
 /* Callbacks that another thread of their program holds up. */
+#include <stdatomic.h>
+
 #include "rig.h"
 
 static pthread_mutex_t model = PTHREAD_MUTEX_INITIALIZER, samples;
@@ -157,6 +159,31 @@ static void spin_lock(void)
 	STREAM("audio", use_preset, FRAMES(256), 70, LAST_CORE);
 }
 
+static atomic_flag editing = ATOMIC_FLAG_INIT;
+
+static void edit_under_flag(void)
+{
+	while (atomic_flag_test_and_set(&editing))
+		sleep_for(ms(1));
+	sleep_for(ms(20));
+	atomic_flag_clear(&editing);
+}
+
+static void play_under_flag(void)
+{
+	while (atomic_flag_test_and_set(&editing))
+		continue;
+	atomic_flag_clear(&editing);
+	work(0.6);
+}
+
+/* The holder outranks the stream, so that the spin ends on one core too. */
+static void atomic_flag_lock(void)
+{
+	HELPER("editor", edit_under_flag, .pause = 300, .priority = 71, .core = LAST_CORE);
+	STREAM("audio", play_under_flag, FRAMES(256), 70, LAST_CORE);
+}
+
 static void render_share(void)
 {
 	sem_wait(&wanted);
@@ -232,4 +259,5 @@ static void forking(void)
 }
 
 MAIN(SCENARIO(mutex), SCENARIO(rwlock), SCENARIO(inheritance), SCENARIO(interpreter),
-     SCENARIO(spin_lock), SCENARIO(spin_join), SCENARIO(collector), SCENARIO(forking))
+     SCENARIO(spin_lock), SCENARIO(atomic_flag_lock), SCENARIO(spin_join), SCENARIO(collector),
+     SCENARIO(forking))
