@@ -4,7 +4,7 @@
 
 #include "abi/processes.h"
 
-#define MAX_STEPS 262144
+#define MAX_STEPS 131072
 #define BLOCK_BYTES 512
 #define BLOCK_WORDS (BLOCK_BYTES / 8)
 #define WINDOW_WORDS 256 /* the most that is read at once to recognise a stack */
@@ -43,7 +43,7 @@ struct epochs {
 	__u32 by_tgid[PROCESS_FILTER_SIZE];
 };
 
-#define MAX_LARGE_FRAME_KEYS 65536
+#define MAX_LARGE_FRAME_KEYS 32768
 #define LEAF_GRAIN 16
 #define BY_FRAME_POINTER NONE
 

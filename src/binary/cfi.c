@@ -182,15 +182,19 @@ const struct frame_rule *cfi_rule_at(struct module *module, uint64_t address)
 	return rule->known ? rule : NULL;
 }
 
+/* Not cached: it is asked of every place in a function, and once. */
 uint64_t cfi_fixed_size(struct module *module, uint64_t address)
 {
-	const struct frame_rule *rule = cfi_rule_at(module, address);
-	const struct cfi_op *op;
+	Dwarf_Frame *frame = module->arch && cfi_of(module) ? find_frame(module, address) : NULL;
+	uint64_t size = 0;
+	size_t count;
+	Dwarf_Op *op;
 
-	if (!rule || rule->cfa.count != 1)
-		return 0;
-	op = &rule->ops.items[rule->cfa.first];
-	return op->atom == DW_OP_bregx && op->number == module->arch->sp ? op->number2 : 0;
+	if (frame && !dwarf_frame_cfa(frame, &op, &count) && count == 1 &&
+	    op->atom == DW_OP_bregx && op->number == module->arch->sp)
+		size = op->number2;
+	free(frame);
+	return size;
 }
 
 enum frame_state cfi_frame_state(struct module *module, uint64_t address)

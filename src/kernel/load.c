@@ -170,6 +170,8 @@ static int open_and_load(struct kernel *kernel, char *log, struct cbt_error *err
 	choose_programs(kernel->skeleton, &kernel->options);
 	bpf_object__for_each_program(program, kernel->skeleton->obj)
 		bpf_program__set_log_buf(program, log, VERIFIER_LOG_BYTES);
+	if (kernel->options.shares_cores)
+		warm_memory_for_maps(kernel->skeleton->obj);
 	kernel->longest_hold_ns = make_large_maps(kernel->skeleton->obj);
 	return cbtrace_bpf__load(kernel->skeleton) ? explain_refusal(kernel, log, error)
 						   : prepare_maps(kernel, error);

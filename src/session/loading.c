@@ -68,22 +68,25 @@ static struct load_options options_for(const struct services *services,
 	};
 }
 
-struct kernel *load_for(const struct services *services, const struct process *process,
-			struct cbt_error *error)
+static void admit_hold(const struct services *services, uint64_t ns)
 {
-	struct load_options options = options_for(services, process);
-
-	return kernel_load(&options, error);
+	if (ns >= NOTABLE_HOLD_NS)
+		notify(services->notices, CBT_NOTICE_WARNING,
+		       "cbtrace held a core for about %s as it started, and a real-time thread is "
+		       "pinned there: a glitch just before the trace may have been cbtrace's "
+		       "doing. Leave one core free, or boot with preempt=full",
+		       text_time(ns).text);
 }
 
-void admit_held_core(const struct services *services)
+struct kernel *load_for(const struct services *services, const struct process *process,
+			bool shares_cores, struct cbt_error *error)
 {
-	uint64_t ns = kernel_longest_hold(services->kernel);
+	struct load_options options = options_for(services, process);
+	struct kernel *kernel;
 
-	if (ns >= NOTABLE_HOLD_NS)
-		notify(services->notices, CBT_NOTICE_INFO,
-		       "starting held a core for about %s, and a real-time thread is pinned there: "
-		       "a glitch just now may have been cbtrace's doing. Leave one core free, or "
-		       "boot with preempt=full",
-		       text_time(ns).text);
+	options.shares_cores = shares_cores;
+	kernel = kernel_load(&options, error);
+	if (kernel && shares_cores)
+		admit_hold(services, kernel_longest_hold(kernel));
+	return kernel;
 }

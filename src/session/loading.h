@@ -5,10 +5,8 @@
 #include "process/process.h"
 #include "session/services.h"
 
-/* For a load that had to share its core with a pinned real-time thread. */
-void admit_held_core(const struct services *services);
-
+/* SHARES_CORES: a real-time thread is pinned to the caller's core. */
 struct kernel *load_for(const struct services *services, const struct process *process,
-			struct cbt_error *error);
+			bool shares_cores, struct cbt_error *error);
 
 #endif

@@ -174,9 +174,10 @@ static void rank_afresh(struct session *session)
 	kernel_rank_slow_calls(session->services.kernel, SLOWEST_CALLS);
 }
 
-static int load_and_attach(struct session *session, struct cbt_error *error)
+static int load_and_attach(struct session *session, bool shares_cores, struct cbt_error *error)
 {
-	struct kernel *kernel = load_for(&session->services, given_process(session), error);
+	struct kernel *kernel =
+		load_for(&session->services, given_process(session), shares_cores, error);
 
 	session->services.kernel = kernel;
 	session->ring =
@@ -199,11 +200,9 @@ static int load_and_attach(struct session *session, struct cbt_error *error)
 static int load_unfelt(struct session *session, struct cbt_error *error)
 {
 	struct retreat retreat = cores_retreat(given_pid(session));
-	int result = load_and_attach(session, error);
+	int result = load_and_attach(session, retreat.crowded, error);
 
 	cores_return(&retreat);
-	if (!result && retreat.crowded)
-		admit_held_core(&session->services);
 	return result;
 }
 
