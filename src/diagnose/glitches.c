@@ -92,6 +92,10 @@ static bool follows_from(const struct miss *miss, struct miss *other, bool by_cu
 
 	if (!covers_half(b, a))
 		return !by_culprit && is_aftermath(miss, b);
+	/* What it lacks is its own policy, whatever delayed the thread that had its core. */
+	if (by_culprit && !text_compare(miss->alone.kind, "no_realtime") &&
+	    miss->alone.blame.tid == a->tid)
+		return false;
 	/* A late call keeps its own cause rather than take none; a gap has none of its own. */
 	if (by_culprit)
 		return a->tid != b->tid && waited_for(a, b->tid) && !a->throttled &&

@@ -34,6 +34,10 @@ static bool held_core_in_kernel(const struct stall *stall)
 
 	if (!holder || !link_decides(stall->call, 1))
 		return false;
+	/* On the way back from an interrupt to its own code, it was doing no work there. */
+	if (holder->kernel_stack && !kernel_function(holder->kernel_stack) && !holder->detail &&
+	    !holder->kernel_thread)
+		return false;
 	due = holder->ns[LINK_RUNNING] / (stall->snapshot->sample_period_ns ?: USUAL_SAMPLE_NS);
 	if (holder->samples)
 		return 2 * holder->kernel_samples > holder->samples && 2 * holder->samples >= due;

@@ -202,6 +202,10 @@ static void a_lesser_holder_is_the_kernels_fault_only_if_it_was_seen_there(void 
 	assert_lacks(first.advice, "preempt=full");
 	holder->kernel_samples = 1;
 	assert_first("unexplained: -");
+	holder->kernel_samples = 5;
+	holder->detail = NULL;
+	holder->kernel_stack = in_kernel("irqentry_exit", "asm_sysvec_apic_timer_interrupt");
+	assert_first("unexplained: -");
 	holder->inherited_priority = 80;
 	assert_first("preempted: loader");
 }

@@ -199,6 +199,17 @@ static void a_late_user_interface_is_no_glitch_until_the_stream_waits_for_it(voi
 	assert_string_equal(judge(), "glitched");
 }
 
+static void a_stream_that_lacks_a_policy_is_not_excused_by_its_cores_holder(void **state)
+{
+	int64_t start = delay_slower_loop("gui")->start_ns;
+
+	(void)state;
+	snapshot->threads.items[0].policy = "SCHED_OTHER";
+	miss(CAUSE_PREEMPTED, NULL, &loader)->start_ns = start;
+	assert_first("no_realtime: dsp");
+	assert_int_equal(verdict.problems.count, 1);
+}
+
 static void a_slower_loop_gets_a_policy_only_if_it_carries_audio(void **state)
 {
 	(void)state;
@@ -235,6 +246,7 @@ int main(void)
 		TEST(a_thread_that_hardly_ran_is_starved_and_not_saturated),
 		TEST(a_saturated_loop_has_one_problem),
 		TEST(a_late_user_interface_is_no_glitch_until_the_stream_waits_for_it),
+		TEST(a_stream_that_lacks_a_policy_is_not_excused_by_its_cores_holder),
 		TEST(a_slower_loop_gets_a_policy_only_if_it_carries_audio),
 		TEST(reading_the_timer_that_woke_a_loop_is_no_risk),
 		TEST(one_slow_module_is_one_problem_on_any_worker),

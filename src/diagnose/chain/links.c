@@ -170,7 +170,10 @@ bool link_decides(const struct call *call, size_t index)
 const char *kernel_function(const struct stack *stack)
 {
 	/* Where a thread gives way, and where a sample falls that had to wait for interrupts. */
-	static const char plumbing[] = "@(*schedule*|*cond_resched*|_raw_*|*_irqrestore|srso_*)";
+	static const char plumbing[] =
+		"@(*schedule*|*cond_resched*|_raw_*|*_irqrestore|srso_*|"
+		"irqentry_exit*|*exit_to_user_mode*|asm_sysvec_*|"
+		"asm_common_interrupt|do_notify_resume|el0_interrupt|*el0*_irq*)";
 
 	for (size_t i = 0; stack && i < stack->count; i++)
 		if (stack->frames[i].function &&
