@@ -251,12 +251,13 @@ static void follow_node(struct pipewire_nodes *nodes, struct pipewire_node *node
 	bool was_in_run = run;
 
 	/* A daemon that passes a signal on stamps the node as awake, over its true start. */
-	if (!node->ids.driver && now->signal - now->awake < ONE_STAMP_NS &&
-	    now->finish < now->awake)
+	if (!node->ids.driver && now->signal - now->awake < ONE_STAMP_NS)
 		now->awake = before.awake;
-	if (run && !run->start && !node->ids.driver) {
-		run->may_have_begun_earlier |= node->was_asked_again;
-		if (now->awake == before.awake && now->finish > run->signal) {
+	if (run && !run->start) {
+		run->may_have_begun_earlier |= node->was_asked_again && !node->ids.driver;
+		/* It has finished, and the start that is stated is not that run's. */
+		if (now->finish > run->signal &&
+		    (now->awake == before.awake || now->awake > now->finish)) {
 			run->may_have_begun_earlier = true;
 			run->start = now->finish;
 		}

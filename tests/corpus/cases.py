@@ -128,6 +128,11 @@ REAL_FAULTY = [
     faulty("jalv-spike", "slow_code", "(?i)burn", app("jalv", WORK_US=300, SPIKE_US=9000),
            around="jalv", **SPIKING),
     faulty("jalv-overload", "overload", "(?i)burn|jalv", app("jalv", WORK_US=6500), **ON_JACK),
+    *(faulty(f"{name}-{fault}", kind, blame, app("chain", JACKD_FLAGS=flags),
+             typed("eq", f"{fault}\n" * 8), **ON_JACK)
+      for name, flags in [("chain", ""), ("sync-chain", "-S")]
+      for fault, kind, blame in [("spike", "slow_code", "eq"), ("sleep", "waiting", "eq"),
+                                 ("lock", "lock", "eq"), ("hog", "preempted", "hog")]),
     faulty("scsynth-preempted", "preempted", "sensors", app("supercollider"), on_last_core(),
            beside("sensors", "urgent"), **ON_JACK),
     faulty("fluidsynth-demoted", "no_realtime", "fluidsynth|watchdog", app("fluidsynth"),
@@ -162,6 +167,7 @@ REAL_HEALTHY = [
     healthy("scsynth", frames(256), app("supercollider"), **ON_JACK),
     healthy("supernova", frames(256), app("supercollider", SERVER="supernova"), **ON_JACK),
     healthy("jalv", frames(256), app("jalv"), **ON_JACK),
+    healthy("chain", frames(256), app("chain"), **ON_JACK),
     healthy("jackd", frames(256), app("jack", TARGET="jackd"), **ON_JACK),
     # For 20 ms of latency, the server's log gives 5 ms to the sink and to each request.
     healthy("pulseaudio", [5], app("pulseaudio", CLIENT="paplay", TARGET="pulseaudio"),

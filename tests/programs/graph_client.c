@@ -121,6 +121,8 @@ int main(int argc, char **argv)
 			inject(!strcmp(line, "spike\n")	  ? SPIKE
 			       : !strcmp(line, "sleep\n") ? SLEEP
 							  : LOCK);
+		if (began_at)
+			sleep_for(6 * period); /* for the graph to catch up */
 		printf("%lld\n", (long long)began_at);
 	}
 	return jack_client_close(client);

@@ -132,7 +132,8 @@ static bool is_at_fault(const struct run *culprit, const struct kept_glitch *kep
 	if (own->state == LINK_READY)
 		return kept->chain.raw.count > 1 && (own[1].who.pid == own->who.pid ||
 						     (!own->who.priority && !own[1].who.in_kernel));
-	return !culprit->member->is_driver || own->state == LINK_RUNNING;
+	/* Asleep before its start, it had not been woken yet. */
+	return own->state == LINK_RUNNING || excess_work(culprit) >= excess_wait(culprit);
 }
 
 static void keep(const struct cycles *cycles, const struct cycle *cycle, const struct run *last,

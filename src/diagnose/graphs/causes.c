@@ -192,6 +192,17 @@ static bool hardly_ran(const struct stall *stall, const struct wait_link *own)
 	       own->ns[LINK_RUNNING] / (stall->snapshot->sample_period_ns ?: SAMPLE_NS) / 3;
 }
 
+/* It slept before its start, as it is meant to, and no other thread shows why that lasted. */
+static bool is_unwoken(const struct glitch *glitch)
+{
+	const struct glitch_step *step = glitch_culprit(glitch);
+	const struct wait_link *own = glitch->chain.items;
+
+	return own->state == LINK_ASLEEP && step->wait_ns > step->busy_ns &&
+	       (glitch->chain.count < 2 || own[1].state == LINK_ASLEEP ||
+		glitch_is_drivers(glitch));
+}
+
 static void explain_culprit(struct problem *problem, const struct stall *stall,
 			    const struct glitch *glitch)
 {
@@ -206,11 +217,10 @@ static void explain_culprit(struct problem *problem, const struct stall *stall,
 	if (own ? own->state == LINK_RUNNING && !hardly_ran(stall, own)
 		: step->usual_busy_ns > glitch->period_ns) {
 		explain_work(problem, stall, glitch);
-	} else if (own && own->state != LINK_RUNNING &&
-		   !(glitch_is_drivers(glitch) && own->state == LINK_ASLEEP)) {
+	} else if (own && own->state != LINK_RUNNING && !is_unwoken(glitch)) {
 		explain_wait(problem, stall, glitch);
 	} else {
-		if (!glitch_is_drivers(glitch) && !own)
+		if (!own && step->busy_ns > step->wait_ns)
 			blame_step(problem, stall, step, NULL);
 		problem->advice = "Trace that process with -p, which sees more of it.";
 		problem_is(problem, stall, UNEXPLAINED,

@@ -113,6 +113,12 @@ class Studio(contextlib.ExitStack):
         for name in sinks if kind == "pipewire" else ():
             self.run("pw-cli", "set-param", name, "PortConfig", PIPEWIRE_PORTS)
 
+    def set_quantum(self, frames):
+        if self.kind == "pipewire":
+            self.run("pw-metadata", "-n", "settings", "0", "clock.force-quantum", str(frames))
+        else:
+            self.run("jack_bufsize", str(frames))
+
     def add_client(self, name, work_us=300):
         wrapper = ["pw-jack"] if self.kind == "pipewire" else []
         return Client(self.spawn(*wrapper, f"{HOME}/client", name, str(work_us),
