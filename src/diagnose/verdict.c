@@ -46,16 +46,44 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 	return true;
 }
 
-int verdict_problem_of(const struct verdict *verdict, const struct cbt_snapshot *snapshot,
-		       const struct glitch *glitch)
+static const struct problem *find_in(const problem_list *list, const struct verdict *verdict,
+				     size_t glitch)
+{
+	VEC_EACH(problem, list)
+		if (glitch < verdict->glitch_summaries.count &&
+		    problem->summary == verdict->glitch_summaries.items[glitch])
+			return problem;
+	return NULL;
+}
+
+const struct problem *verdict_explanation_of(const struct verdict *verdict,
+					     const struct cbt_snapshot *snapshot,
+					     const struct glitch *glitch)
 {
 	size_t index = glitch - snapshot->glitches.items;
 
-	VEC_EACH(problem, &verdict->problems)
-		if (index < verdict->glitch_summaries.count &&
-		    problem->summary == verdict->glitch_summaries.items[index])
-			return (int)(problem - verdict->problems.items);
-	return -1;
+	return find_in(&verdict->problems, verdict, index)
+		       ?: find_in(&verdict->risks, verdict, index);
+}
+
+bool verdict_blames_culprit(const struct verdict *verdict, const struct cbt_snapshot *snapshot,
+			    const struct glitch *glitch)
+{
+	const struct problem *problem = verdict_explanation_of(verdict, snapshot, glitch);
+	const struct glitch_step *culprit = glitch_culprit(glitch);
+
+	return problem && culprit && problem->blame.name &&
+	       (!text_compare(problem->blame.name, culprit->name) ||
+		(culprit->tid && problem->blame.tid == culprit->tid));
+}
+
+int verdict_problem_of(const struct verdict *verdict, const struct cbt_snapshot *snapshot,
+		       const struct glitch *glitch)
+{
+	const struct problem *problem =
+		find_in(&verdict->problems, verdict, glitch - snapshot->glitches.items);
+
+	return problem ? (int)(problem - verdict->problems.items) : -1;
 }
 
 void verdict_free(struct verdict *verdict)

@@ -29,6 +29,15 @@ struct verdict {
 bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot);
 void verdict_free(struct verdict *verdict);
 
+/* The problem or risk that explains GLITCH, or NULL. */
+const struct problem *verdict_explanation_of(const struct verdict *verdict,
+					     const struct cbt_snapshot *snapshot,
+					     const struct glitch *glitch);
+
+/* Whether it blames the member that lost the time in GLITCH, and not what held that member up. */
+bool verdict_blames_culprit(const struct verdict *verdict, const struct cbt_snapshot *snapshot,
+			    const struct glitch *glitch);
+
 /* The index among the problems of the one that explains GLITCH; -1 if it is only a risk. */
 int verdict_problem_of(const struct verdict *verdict, const struct cbt_snapshot *snapshot,
 		       const struct glitch *glitch);

@@ -51,8 +51,8 @@ def test_wake_ups_are_flows_between_the_members_work(tmp_path):
         return name
     starts = {event["id"]: bound(event) for event in events if event["ph"] == "s"}
     assert [(starts[event["id"]], bound(event)) for event in events if event["ph"] == "f"] == 2 * [
-        ("system", "synth"), ("system", "meter"), ("synth", "at fault: reverb"),
-        ("at fault: reverb", "limiter")]
+        ("system", "synth"), ("system", "meter"), ("synth", "lost the time: reverb"),
+        ("lost the time: reverb", "limiter")]
 
 
 @pytest.mark.apps
@@ -62,7 +62,7 @@ def test_devtools_reads_a_track_for_each_member(tmp_path):
             if event["ph"] == "X" and event["ts"] < 600000
             and event["track"].startswith(("cycle", "reverb"))] == [
         ("cycle", "xrun", 490000, 12680), ("cycle", "past the deadline", 500000, 2680),
-        ("reverb", "waiting", 492140, 20), ("reverb", "at fault: reverb", 492160, 7500),
+        ("reverb", "waiting", 492140, 20), ("reverb", "lost the time: reverb", 492160, 7500),
         ("reverb: usual", "usual", 492160, 1000)]
 
 

@@ -49,36 +49,39 @@ static const struct graph_member *find_member(const struct graph *recent, const 
 	return NULL;
 }
 
-static bool is_fault_of(const struct cbt_snapshot *total, const struct glitch *glitch,
-			const struct graph_row *row)
+/* A graph's own row has those that no member is blamed for. */
+static bool is_of_row(const struct cbt_snapshot *total, const struct glitch *glitch,
+		      const struct graph_row *row)
 {
 	const struct glitch_step *culprit = glitch_culprit(glitch);
 
 	if (&total->graphs.items[glitch->graph] != row->graph)
 		return false;
-	if (!row->member || !culprit)
-		return !row->member && !culprit;
-	return culprit->name == row->member->name &&
-	       (culprit->pid == row->member->pid || !row->member->pid);
+	if (row->member)
+		return culprit && culprit->name == row->member->name && row->member->blamed &&
+		       (culprit->pid == row->member->pid || !row->member->pid);
+	VEC_EACH(member, &row->graph->members)
+		if (culprit && member->blamed && member->name == culprit->name)
+			return false;
+	return true;
 }
 
 static void find_cause(struct graph_row *row, const struct cbt_snapshot *total,
 		       const struct verdict *verdict)
 {
-	int first = -1;
+	const struct problem *most = NULL;
 
 	VEC_EACH(glitch, &total->glitches) {
-		int index;
+		const struct problem *problem =
+			is_of_row(total, glitch, row)
+				? verdict_explanation_of(verdict, total, glitch)
+				: NULL;
 
-		if (!is_fault_of(total, glitch, row))
-			continue;
-		index = verdict_problem_of(verdict, total, glitch);
-		if (index >= 0 && (first < 0 || index < first))
-			first = index;
-		if (first >= 0 || !glitch->heard)
-			snprintf(row->cause, sizeof(row->cause), "%s",
-				 first < 0 ? "(unheard)" : verdict->problems.items[first].kind);
+		if (problem && (!most || problem->count > most->count))
+			most = problem;
 	}
+	if (most)
+		snprintf(row->cause, sizeof(row->cause), "%s", most->kind);
 }
 
 /* What no longer runs stays only if it has xruns to tell of. */
@@ -202,7 +205,7 @@ static void write_cycle(const struct cbt_snapshot *total, const struct glitch *g
 		fprintf(out, " %s, usually %s\n", text_time(step->busy_ns).text,
 			text_time(step->usual_busy_ns).text);
 	}
-	fputs("(. waiting, = usual work, # more, | the deadline, * at fault)\n", out);
+	fputs("(. waiting, = usual work, # more, | the deadline, * lost the time)\n", out);
 	for (size_t i = 0; i < wait.chain.count; i++)
 		fprintf(out, "%s\n", link_sentence(total, &wait, i).text);
 }
@@ -220,7 +223,7 @@ void graph_view_write_pane(const struct graph_view *view, const struct cbt_snaps
 	}
 	row = &view->rows.items[view->selected];
 	VEC_EACH(glitch, &total->glitches) {
-		if (row->member ? !is_fault_of(total, glitch, row)
+		if (row->member ? !is_of_row(total, glitch, row)
 				: &total->graphs.items[glitch->graph] != row->graph)
 			continue;
 		write_cycle(total, glitch, width, out);

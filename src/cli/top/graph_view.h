@@ -18,7 +18,7 @@ struct graph_row {
 	const struct graph_member *member;  /* or NULL */
 	const struct cbt_hist *wait, *busy; /* of the last refresh; NULL if it did not run */
 	uint64_t longest_ns, xruns;
-	char cause[32]; /* the kind of the first problem that it has */
+	char cause[32]; /* the kind of problem that explains most of them */
 };
 
 /* A zeroed one is empty. */

@@ -37,7 +37,7 @@ static void add_step(struct slices *slices, const struct thread_info *member,
 	slices_add(slices, member, slice);
 	slice.track = TRACK_MEMBER;
 	slice.duration_ns = step->busy_ns;
-	slice.category = step == glitch_culprit(glitch) ? "at fault" : "member";
+	slice.category = step == glitch_culprit(glitch) ? "lost the time" : "member";
 	slice.name = step->name;
 	slice.step = step;
 	slices_add(slices, member, slice);
@@ -86,10 +86,13 @@ void glitches_add_slices(struct slices *slices, const struct cbt_snapshot *snaps
 }
 
 void glitch_write_arguments(struct emitter *json, const struct cbt_snapshot *snapshot,
-			    const struct slice *slice)
+			    const struct verdict *verdict, const struct slice *slice)
 {
 	const struct glitch *glitch = slice->glitch;
 	const struct glitch_step *step = slice->step;
+	const struct problem *problem = slice->track == TRACK_CYCLE
+						? verdict_explanation_of(verdict, snapshot, glitch)
+						: NULL;
 	struct call wait = { .node = NO_NODE,
 			     .chain = { glitch->chain.items, glitch->chain.count } };
 
@@ -97,6 +100,10 @@ void glitch_write_arguments(struct emitter *json, const struct cbt_snapshot *sna
 		emit_format_item(
 			json, "what", "%s%s", time_of_day(snapshot, glitch->at_ns).text,
 			glitch_sentence(&snapshot->graphs.items[glitch->graph], glitch).text);
+	if (problem) {
+		emit_text_item(json, "kind", problem->kind);
+		emit_text_item(json, "blame", problem->blame.name);
+	}
 	if (!step)
 		return;
 	emit_text_item(json, "what", step_deed(step).text);

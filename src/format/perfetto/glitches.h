@@ -2,6 +2,7 @@
 #ifndef FORMAT_PERFETTO_GLITCHES_H
 #define FORMAT_PERFETTO_GLITCHES_H
 
+#include "diagnose/verdict.h"
 #include "format/json/emit.h"
 #include "format/perfetto/slices.h"
 
@@ -9,6 +10,6 @@ void glitches_add_slices(struct slices *slices, const struct cbt_snapshot *snaps
 
 /* Of a slice that has a glitch. */
 void glitch_write_arguments(struct emitter *json, const struct cbt_snapshot *snapshot,
-			    const struct slice *slice);
+			    const struct verdict *verdict, const struct slice *slice);
 
 #endif

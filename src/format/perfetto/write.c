@@ -12,6 +12,7 @@
 
 struct writer {
 	const struct cbt_snapshot *snapshot;
+	struct verdict verdict;
 	struct emitter json;
 	int64_t origin_ns; /* viewers drop what is before time 0 */
 	int tracks, tid;
@@ -107,7 +108,7 @@ static void write_arguments(struct writer *writer, const struct slice *slice)
 	struct emitter *json = &writer->json;
 
 	if (slice->glitch) {
-		glitch_write_arguments(json, writer->snapshot, slice);
+		glitch_write_arguments(json, writer->snapshot, &writer->verdict, slice);
 	} else if (call && slice->track == TRACK_VERDICT) {
 		emit_text_item(json, "what", call_headline(writer->snapshot, call).text);
 		emit_text_item(json, "why", call_explanation(writer->snapshot, call).text);
@@ -244,7 +245,7 @@ int perfetto_write(const struct cbt_snapshot *snapshot, const struct cbt_render_
 {
 	struct writer writer = { .snapshot = snapshot, .json = { .out = out, .compact = true } };
 	struct slices slices;
-	bool ok = slices_build(&slices, snapshot);
+	bool ok = slices_build(&slices, snapshot) && verdict_build(&writer.verdict, snapshot);
 
 	(void)options;
 	VEC_EACH(slice, &slices.list)
@@ -258,5 +259,6 @@ int perfetto_write(const struct cbt_snapshot *snapshot, const struct cbt_render_
 	funlockfile(out);
 	VEC_FREE(&slices.list);
 	table_free(&writer.step_tids);
+	verdict_free(&writer.verdict);
 	return ok && !writer.json.out_of_memory ? 0 : fail_memory(error);
 }

@@ -58,7 +58,7 @@ static void write_step(struct emitter *json, const struct glitch *glitch,
 	emit_unsigned_item(json, "usualBusy", step->usual_busy_ns);
 	emit_signed_item(json, "wokenBy", step->woken_by);
 	emit_bool_item(json, "critical", step->critical);
-	emit_bool_item(json, "atFault", step == glitch_culprit(glitch));
+	emit_bool_item(json, "culprit", step == glitch_culprit(glitch));
 	emit_close(json, '}');
 }
 
@@ -87,8 +87,7 @@ static void write_steps(struct emitter *json, const struct glitch *glitch)
 static void write_glitch(struct emitter *json, const struct cbt_snapshot *snapshot,
 			 const struct verdict *verdict, const struct glitch *glitch)
 {
-	int index = verdict_problem_of(verdict, snapshot, glitch);
-	const struct problem *problem = index < 0 ? NULL : &verdict->problems.items[index];
+	const struct problem *problem = verdict_explanation_of(verdict, snapshot, glitch);
 	struct call wait = { .node = NO_NODE,
 			     .chain = { glitch->chain.items, glitch->chain.count } };
 
@@ -103,6 +102,7 @@ static void write_glitch(struct emitter *json, const struct cbt_snapshot *snapsh
 	emit_text_item(json, "kind", problem ? problem->kind : NULL);
 	emit_text_item(json, "blame", problem ? problem->blame.name : NULL);
 	emit_text_item(json, "advice", problem ? problem->advice : NULL);
+	emit_bool_item(json, "atFault", verdict_blames_culprit(verdict, snapshot, glitch));
 	write_steps(json, glitch);
 	data_chain(json, snapshot, &wait);
 	emit_close(json, '}');

@@ -2,23 +2,26 @@
 import { chart, label, legend, rule, svg, tooltip } from './dom.js';
 import { greatest, ticks, time } from './units.js';
 
-const TRACK = { names: 290, top: 20, row: 34, bar: 14, usual: 5, axis: 22, narrow: 700 };
+const TRACK = { names: 290, top: 20, bar: 14, usual: 5, axis: 22, narrow: 700 };
 
 const workStart = (step) => step.start + step.wait;
 const workEnd = (step) => workStart(step) + step.busy;
 
+// The member that lost the time may have been held up by something else.
+const roleOf = (glitch) => (glitch.atFault ? 'at fault' : 'lost the time');
+
 // Beside its bars or, on a narrow screen, above them.
-function trackTitle(step, y, width) {
+function trackTitle(step, role, y, width) {
   return svg('svg', { class: 'title', y, width, height: 30 },
     tooltip(`${step.name} ${step.deed}`),
-    label(0, 12, `${step.name}${step.atFault ? ' (at fault)' : ''}`, 'start', 'name'),
+    label(0, 12, `${step.name}${step.culprit ? ` (${role})` : ''}`, 'start', 'name'),
     label(0, 25, step.deed));
 }
 
 function trackBars(step, x, y) {
   const bar = (kind, from, ns, top, height, text) => svg('rect', { class: kind, x: x(from), y: top,
     width: Math.max(x(from + ns) - x(from), 1.5), height }, tooltip(`${step.name} ${text}`));
-  const work = step.atFault ? 'blocked' : step.critical ? 'cpu' : 'gap';
+  const work = step.culprit ? 'blocked' : step.critical ? 'cpu' : 'gap';
   return [
     step.wait && bar('wakeup', step.start, step.wait, y, TRACK.bar,
       `waited ${time(step.wait)}, usually ${time(step.usualWait)}`),
@@ -28,9 +31,9 @@ function trackBars(step, x, y) {
   ];
 }
 
-function drawCycle({ steps, period, over }, width) {
-  const [left, above] = width < TRACK.narrow ? [4, 28] : [TRACK.names, 4];
-  const row = TRACK.row + above - 4;
+function drawCycle(glitch, width) {
+  const { steps, period, over } = glitch;
+  const [left, above, row] = width < TRACK.narrow ? [4, 35, 60] : [TRACK.names, 4, 34];
   const low = -greatest(steps, (step) => -step.start);
   const high = 1.01 * Math.max(period + over, greatest(steps, workEnd)) + 1;
   const x = (ns) => left + (width - left) * (ns - low) / (high - low);
@@ -49,17 +52,18 @@ function drawCycle({ steps, period, over }, width) {
   rule(x(period), 0, x(period), bottom, 'limit'),
   x(period) > left + 60 ? label(x(period) - 5, 12, 'deadline', 'end', 'limit')
     : label(x(period) + 5, 12, 'deadline', 'start', 'limit'),
-  steps.map((step) => svg('g', { class: step.atFault ? 'track bad' : 'track' },
+  steps.map((step) => svg('g', { class: step.culprit ? 'track bad' : 'track' },
     trackBars(step, x, tops.get(step.id)),
-    trackTitle(step, tops.get(step.id) - above, left === TRACK.names ? left - 8 : width))));
+    trackTitle(step, roleOf(glitch), tops.get(step.id) - above,
+      left === TRACK.names ? left - 8 : width))));
 }
 
 export function cycleTimeline(glitch) {
   const has = (test) => glitch.steps.some(test);
   return [
-    legend([has((step) => step.atFault) && ['blocked', 'at fault'],
+    legend([has((step) => step.culprit) && ['blocked', roleOf(glitch)],
       ['cpu', 'work that the cycle waited for'],
-      has((step) => !step.critical && !step.atFault) && ['gap', 'other work'],
+      has((step) => !step.critical && !step.culprit) && ['gap', 'other work'],
       ['wakeup', 'waiting to start'], ['usual', 'usual work']]),
     chart((width) => drawCycle(glitch, width)),
   ];

@@ -25,7 +25,7 @@ function graphCard(graph) {
         `${counted(graph.xruns, 'xrun')} in ${counted(graph.cycles, 'cycle')}`]))),
     table(['Member', 'Xruns', 'Share of the period', 'Median', '99th', 'Longest', 'Median wait',
       'Longest wait', 'Pid'], graph.members.map((member) => memberRow(member, graph))),
-    nobodys > 0 && note(`In ${counted(nobodys, 'xrun')}, no one member was unusual.`),
+    nobodys > 0 && note(`Not the fault of one member: ${counted(nobodys, 'xrun')}.`),
     graph.fromScheduler && note("The server's layout is unknown, so the members are threads."));
 }
 
@@ -37,10 +37,8 @@ function glitchBody(glitch) {
     glitch.chain.length && chainView(glitch.chain, "The culprit's time, followed to the end"));
 }
 
-function glitchCause({ kind, blame, steps, heard }) {
-  const name = kind ? blame : steps.find((step) => step.atFault)?.name ?? 'no one member';
-  return [[kind, name].filter(Boolean).join(': '), !heard && tag('unheard')];
-}
+const glitchCause = ({ kind, blame, heard }) =>
+  [[kind, blame].filter(Boolean).join(': '), !heard && tag('unheard')];
 
 export function showGraphs({ graphs, glitches }) {
   if (!graphs.length) return;
