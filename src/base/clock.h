@@ -17,6 +17,19 @@ static inline uint64_t now_ns(void)
 	return now.tv_sec * SECOND + now.tv_nsec;
 }
 
+struct moment {
+	uint64_t monotonic;
+	int64_t realtime;
+};
+
+static inline struct moment this_moment(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (struct moment){ now_ns(), now.tv_sec * (int64_t)SECOND + now.tv_nsec };
+}
+
 /* For poll, rounded up. */
 static inline int milliseconds_until(uint64_t deadline)
 {

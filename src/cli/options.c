@@ -222,8 +222,9 @@ static const struct option_row rows[] = {
 	  .manual = "What `quantize` shows, of `duration,oncpu,offcpu,interval,wakeup`." },
 	{ "linear", "LO:HI:STEP", 0, RENDERING, for_render, "linear rows, such as 0:2ms:100us",
 	  .manual = "Linear rows in place of powers of two." },
-	{ "events", NULL, 0, RECORDING, for_trace, "stream each finding with its stack",
-	  .manual = "Stream each finding with its time and stack, rate-limited." },
+	{ "events", NULL, 0, RECORDING, for_trace, "stream each finding and each xrun",
+	  .manual = "Stream each finding with its time and stack, and each xrun with its time of "
+		    "day, up to 100 of each a second." },
 	{ "debug-dir", "DIR", 0, TRACING, for_trace, "look for debug files in DIR too; repeats",
 	  .repeats = true, .completion = COMPLETE_FOLDER,
 	  .manual = "Also name frames from the debug files in DIR, by build id; repeats." },

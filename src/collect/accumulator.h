@@ -6,6 +6,7 @@
 #define COLLECT_ACCUMULATOR_H
 
 #include "abi/records.h"
+#include "base/clock.h"
 #include "collect/activity.h"
 #include "collect/chain/chains.h"
 #include "collect/counts.h"
@@ -15,11 +16,6 @@
 #define MOST_MARKS 1000
 #define MOST_ROWS 1024 /* keys, and clients, of one node */
 #define MOST_TOTALS 100000
-
-struct moment {
-	uint64_t monotonic;
-	int64_t realtime;
-};
 
 /* The calls of one stream; or, with NONE, of all ended ones with about that period. */
 struct stream_load {

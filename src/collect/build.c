@@ -244,13 +244,10 @@ static void add_header(struct builder *builder)
 	const struct recording *recording = builder->recording;
 	const struct cbt_options *options = recording->options;
 	struct cbt_snapshot *snapshot = builder->snapshot;
-	time_t began = recording->measured->began.realtime / (int64_t)SECOND;
-	struct tm local;
 
 	snapshot->target_exited = recording->target_exited;
 	snapshot->whole_machine = recording->whole_machine;
-	snapshot->started_at = recording->measured->began.realtime;
-	snapshot->utc_offset_seconds = localtime_r(&began, &local) ? (int)local.tm_gmtoff : 0;
+	snapshot_set_start(snapshot, recording->measured->began.realtime);
 	snapshot->elapsed_ns = recording->measured->elapsed_ns;
 	snapshot->audit = (options->audit_syscalls ? AUDIT_SYSCALLS : 0) |
 			  (options->audit_faults ? AUDIT_FAULTS : 0) |

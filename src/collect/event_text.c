@@ -3,10 +3,11 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "collect/naming.h"
+#include "model/graph_words.h"
 
 #include <stdio.h>
 
-static void write_event(struct namer *namer, const struct finding_event *event, FILE *out)
+static void write_finding(struct namer *namer, const struct finding_event *event, FILE *out)
 {
 	const struct finding_record *record = &event->record;
 	const struct stack *stack = name_stack(namer, event->stack);
@@ -29,15 +30,42 @@ static void write_event(struct namer *namer, const struct finding_event *event, 
 		fprintf(out, "\n              %s", frame_text_with_source(&stack->frames[i]).text);
 }
 
-char *event_text(const struct finding_event *event)
+static void write_glitch(struct namer *namer, const struct glitch_event *event, struct moment now,
+			 FILE *out)
+{
+	struct cbt_snapshot *snapshot = namer->snapshot;
+	struct graph graph = { event->server, .name = snapshot_text(snapshot, event->graph) };
+	struct glitch_step step = event->step.step;
+	struct glitch glitch = event->glitch;
+	const struct stack *stack = event->stack ? name_stack(namer, event->stack) : NULL;
+	const char *holder = snapshot_text(snapshot, event->holder);
+
+	step.name = snapshot_text(snapshot, event->step.name);
+	if (snapshot->out_of_memory)
+		return;
+	glitch.path.items = &step;
+	glitch.culprit = event->cause == XRUN_CHAIN ? NO_STEP : 0;
+	snapshot_set_start(snapshot, now.realtime);
+	fprintf(out, "%s%s", time_of_day(snapshot, glitch.at_ns - (int64_t)now.monotonic).text,
+		glitch_sentence(&graph, &glitch).text);
+	if (event->cause == XRUN_CPU || event->cause == XRUN_BLOCKED)
+		fprintf(out, " It was %s%s.", event->cause == XRUN_CPU ? "running" : "asleep",
+			caller_text(", in ", stack).text);
+	else if (event->cause == XRUN_PREEMPTED)
+		fprintf(out, " It waited for a core behind %s.", holder);
+}
+
+char *event_text(const struct live_event *event, struct moment now)
 {
 	struct namer namer = { .snapshot = snapshot_new() };
 	char *text = NULL;
 	size_t length = 0;
 	FILE *out = namer.snapshot ? open_memstream(&text, &length) : NULL;
 
-	if (out)
-		write_event(&namer, event, out);
+	if (out && event->is_glitch)
+		write_glitch(&namer, &event->glitch, now, out);
+	else if (out)
+		write_finding(&namer, &event->finding, out);
 	if (out && (fclose(out) || !length)) {
 		free(text);
 		text = NULL;

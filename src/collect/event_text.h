@@ -1,7 +1,8 @@
-/* How --events shows a finding. */
+/* How --events shows a finding or a glitch. */
 #ifndef COLLECT_EVENT_TEXT_H
 #define COLLECT_EVENT_TEXT_H
 
+#include "collect/graphs/tally.h"
 #include "collect/recording.h"
 
 /* The pointers are to what never changes, so the text can be made on any thread. */
@@ -14,7 +15,15 @@ struct finding_event {
 	char instance[64];
 };
 
-/* Printable, on several lines; free it. NULL when out of memory. */
-char *event_text(const struct finding_event *event);
+struct live_event {
+	bool is_glitch;
+	union {
+		struct finding_event finding;
+		struct glitch_event glitch;
+	};
+};
+
+/* Printable, perhaps on several lines; free it. NULL when out of memory. NOW dates a glitch. */
+char *event_text(const struct live_event *event, struct moment now);
 
 #endif

@@ -45,7 +45,8 @@ enum xrun_cause {
 	XRUN_PREEMPTED,
 	XRUN_WAKEUP,
 	XRUN_STEAL,
-	XRUN_CHAIN, /* no member was unusual */
+	XRUN_OVERLOAD, /* its usual work is longer than the period */
+	XRUN_CHAIN,    /* no member was unusual */
 	XRUN_CAUSES
 };
 

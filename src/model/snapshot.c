@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <string.h>
+#include <time.h>
 
 const char *const cause_names[CAUSE_COUNT] = { "wakeup", "cpu", "blocked", "preempted",
 					       "fault",	 "irq", "gap" };
@@ -84,6 +85,15 @@ void snapshot_free(struct cbt_snapshot *snapshot)
 	table_free(&snapshot->texts);
 	table_free(&snapshot->stacks);
 	free(snapshot);
+}
+
+void snapshot_set_start(struct cbt_snapshot *snapshot, int64_t since_epoch_ns)
+{
+	time_t seconds = since_epoch_ns / 1000000000;
+	struct tm local;
+
+	snapshot->started_at = since_epoch_ns;
+	snapshot->utc_offset_seconds = localtime_r(&seconds, &local) ? (int)local.tm_gmtoff : 0;
 }
 
 const char *snapshot_text(struct cbt_snapshot *snapshot, const char *text)

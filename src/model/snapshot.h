@@ -307,6 +307,9 @@ struct cbt_snapshot {
 struct cbt_snapshot *snapshot_new(void);
 void snapshot_free(struct cbt_snapshot *snapshot); /* it may be NULL */
 
+/* Sets started_at, and this machine's offset from UTC at that time. */
+void snapshot_set_start(struct cbt_snapshot *snapshot, int64_t since_epoch_ns);
+
 /* NULL for NULL. */
 const char *snapshot_text(struct cbt_snapshot *snapshot, const char *text);
 

@@ -1,7 +1,7 @@
 #include "model/xrun_tally.h"
 
-const char *const xrun_cause_names[XRUN_CAUSES] = { "unknown", "cpu",	"blocked", "preempted",
-						    "wakeup",  "steal", "chain" };
+const char *const xrun_cause_names[XRUN_CAUSES] = { "unknown", "cpu",	"blocked",  "preempted",
+						    "wakeup",  "steal", "overload", "chain" };
 
 const char *xrun_tally_name(const xrun_tallies *tallies, const char *culprit)
 {

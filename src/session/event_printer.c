@@ -6,13 +6,15 @@
 #include <inttypes.h>
 
 #define MOST_QUEUED 1000
+#define MOST_GLITCHES 100 /* in a second; BPF limits the findings */
 
-typedef VEC(struct finding_event) event_list;
+typedef VEC(struct live_event) event_list;
 
 struct event_printer {
 	struct notices *notices;
 	pthread_t thread;
-	uint64_t withheld_seen, dropped;
+	uint64_t withheld_seen, dropped, glitches;
+	struct books *books; /* or NULL */
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t has_work;
@@ -24,7 +26,7 @@ struct event_printer {
 static void print(struct notices *notices, const event_list *events, uint64_t unshown)
 {
 	VEC_EACH(event, events) {
-		char *text = event_text(event);
+		char *text = event_text(event, this_moment());
 
 		if (text)
 			notify_as_is(notices, CBT_NOTICE_EVENT, text);
@@ -87,6 +89,8 @@ void event_printer_finish(struct event_printer *printer)
 {
 	if (!printer)
 		return;
+	if (printer->books)
+		printer->books->on_glitch = NULL;
 	pthread_mutex_lock(&printer->lock);
 	printer->finishing = true;
 	unlock_and_wake(printer);
@@ -94,7 +98,7 @@ void event_printer_finish(struct event_printer *printer)
 	free(printer);
 }
 
-void event_printer_add(struct event_printer *printer, const struct finding_event *event)
+static void enqueue(struct event_printer *printer, const struct live_event *event)
 {
 	pthread_mutex_lock(&printer->lock);
 	if (printer->queue.count == MOST_QUEUED || !VEC_APPEND(&printer->queue, event, 1))
@@ -102,11 +106,33 @@ void event_printer_add(struct event_printer *printer, const struct finding_event
 	unlock_and_wake(printer);
 }
 
+void event_printer_add(struct event_printer *printer, const struct finding_event *event)
+{
+	enqueue(printer, &(struct live_event){ .finding = *event });
+}
+
+static void add_glitch(void *listener, const struct glitch_event *event)
+{
+	struct event_printer *printer = listener;
+
+	if (printer->glitches++ < MOST_GLITCHES)
+		enqueue(printer, &(struct live_event){ true, .glitch = *event });
+	else
+		printer->dropped++;
+}
+
+void event_printer_listen(struct event_printer *printer, struct books *books)
+{
+	printer->books = books;
+	books->on_glitch = add_glitch;
+	books->listener = printer;
+}
+
 void event_printer_report_withheld(struct event_printer *printer, uint64_t withheld)
 {
 	pthread_mutex_lock(&printer->lock);
 	printer->unshown += withheld - printer->withheld_seen + printer->dropped;
 	printer->withheld_seen = withheld;
-	printer->dropped = 0;
+	printer->dropped = printer->glitches = 0;
 	unlock_and_wake(printer);
 }

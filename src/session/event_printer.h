@@ -12,7 +12,10 @@ struct event_printer *event_printer_start(struct notices *notices, struct cbt_er
 void event_printer_finish(struct event_printer *printer);
 
 void event_printer_add(struct event_printer *printer, const struct finding_event *event);
-/* Says how many were not shown since the last time. WITHHELD is BPF's total. */
+/* Prints the glitches of BOOKS too, until it finishes. */
+void event_printer_listen(struct event_printer *printer, struct books *books);
+/* Call it once a second. Says how many were not shown since the last time. WITHHELD is BPF's total.
+ */
 void event_printer_report_withheld(struct event_printer *printer, uint64_t withheld);
 
 #endif

@@ -67,14 +67,6 @@ struct session {
 	uint64_t ticks, next_tick;
 };
 
-static struct moment this_moment(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (struct moment){ now_ns(), now.tv_sec * (int64_t)SECOND + now.tv_nsec };
-}
-
 static struct process *given_process(const struct session *session)
 {
 	return session->given ? session->given->process : NULL;
@@ -338,6 +330,9 @@ int session_start(struct session *session, struct cbt_error *error)
 		if (!session->recipients.printer)
 			return -1;
 	}
+	if (session->recipients.printer)
+		event_printer_listen(session->recipients.printer,
+				     collector_books(session->services.collector));
 	graph_watch_begin(&session->graphs, &session->follower, given_pid(session));
 	if (session->given)
 		discovery_describe(session->given->discovery, session->description,

@@ -80,6 +80,13 @@ static bool is_heard(const struct cycles *cycles, const struct cycle *cycle, uin
 	return false;
 }
 
+static void time_step(struct glitch_step *step, const struct run *run)
+{
+	step->start_ns = (int64_t)run->signal;
+	step->wait_ns = run->start - run->signal;
+	step->busy_ns = run->end - run->start;
+}
+
 /* PLACES gets each run's index among the steps. */
 static void add_steps(const struct cycles *cycles, const struct cycle *cycle, int *places,
 		      struct kept_glitch *glitch)
@@ -95,9 +102,7 @@ static void add_steps(const struct cycles *cycles, const struct cycle *cycle, in
 		step->tid = turn ? (int)turn->time.who.tid : run->tid;
 		if (turn && !step->pid)
 			step->pid = (int)turn->time.who.pid;
-		step->start_ns = (int64_t)run->signal;
-		step->wait_ns = run->start - run->signal;
-		step->busy_ns = run->end - run->start;
+		time_step(step, run);
 		step->woken_by = run->woken_by == NO_STEP ? NO_STEP : places[run->woken_by];
 	}
 }
@@ -166,13 +171,18 @@ void blame_xrun(const struct cycles *cycles, const struct cycle *cycle, const st
 	bool is_kept = books_would_keep(cycles->graph->books, kept.glitch.over_ns);
 	/* That may happen in every cycle, and needs no look at the scheduler's log. */
 	bool is_usual = culprit && is_overloaded(culprit, cycle->period);
+	struct kept_step step;
 
 	if (culprit && (is_kept || !is_usual))
 		follow_culprit(cycles, culprit, &kept);
+	if (culprit) {
+		step = books_step_of(culprit->member);
+		time_step(&step.step, culprit);
+	}
 	books_count_glitch(cycles->graph,
 			   culprit && (is_usual || is_at_fault(culprit, &kept)) ? culprit->member
 										: NULL,
-			   kept.glitch.heard);
+			   &kept, culprit ? &step : NULL);
 	if (is_kept)
 		keep(cycles, cycle, last, culprit, &kept);
 }

@@ -1,5 +1,7 @@
 #include "collect/graphs/books.h"
 
+#include "collect/graphs/tally.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -31,6 +33,7 @@ static void free_graph(struct live_graph *graph)
 	VEC_FREE(&graph->members);
 	EACH_BOOK(each)
 	graph_free(&graph->counts[each]);
+	table_free(&graph->culprits);
 	free(graph);
 }
 
@@ -206,12 +209,14 @@ void books_count_cycle(struct live_graph *graph, uint64_t duration_ns, bool miss
 	}
 }
 
-void books_count_glitch(struct live_graph *graph, struct live_member *culprit, bool heard)
+void books_count_glitch(struct live_graph *graph, struct live_member *culprit,
+			const struct kept_glitch *glitch, const struct kept_step *step)
 {
+	tally_glitch(graph, culprit, glitch, step);
 	EACH_BOOK(each)
 	{
 		graph->counts[each].xruns++;
-		graph->counts[each].unheard += !heard;
+		graph->counts[each].unheard += !glitch->glitch.heard;
 		if (culprit)
 			culprit->counts[each].blamed++;
 	}
@@ -236,6 +241,18 @@ bool books_would_keep(const struct books *books, uint64_t over_ns)
 	return false;
 }
 
+struct kept_step books_step_of(const struct live_member *member)
+{
+	struct kept_step kept = { .step = { .pid = member->pid,
+					    .usual_wait_ns = member->usual_wait,
+					    .usual_busy_ns = member->usual_busy,
+					    .woken_by = NO_STEP },
+				  .member = member->serial };
+
+	memcpy(kept.name, member->name, sizeof(kept.name));
+	return kept;
+}
+
 struct glitch_step *books_add_step(struct live_graph *graph, struct kept_glitch *glitch,
 				   const struct live_member *member)
 {
@@ -244,12 +261,7 @@ struct glitch_step *books_add_step(struct live_graph *graph, struct kept_glitch 
 	graph->books->out_of_memory |= !kept;
 	if (!kept)
 		return NULL;
-	kept->member = member->serial;
-	memcpy(kept->name, member->name, sizeof(kept->name));
-	kept->step = (struct glitch_step){ .pid = member->pid,
-					   .usual_wait_ns = member->usual_wait,
-					   .usual_busy_ns = member->usual_busy,
-					   .woken_by = NO_STEP };
+	*kept = books_step_of(member);
 	return &kept->step;
 }
 

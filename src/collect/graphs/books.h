@@ -8,6 +8,8 @@
 #define MOST_MEMBERS 1024 /* at one time, in one graph */
 #define MEMBER_NAME_SIZE 128
 
+struct glitch_event;
+
 /* Everything is counted twice. */
 enum book {
 	BOOK_OF_RUN,
@@ -43,6 +45,7 @@ struct live_graph {
 	VEC(struct live_member *) members;
 	struct live_member *others; /* stands for the members that left long ago */
 	struct graph counts[BOOKS]; /* without members */
+	struct table culprits;	    /* the names in its tallies */
 };
 
 struct kept_step {
@@ -69,6 +72,8 @@ struct books {
 	uint64_t last_serial;
 	uint64_t refused; /* graphs and members that found no room, since the caller zeroed it */
 	bool out_of_memory;
+	void (*on_glitch)(void *listener, const struct glitch_event *event); /* or NULL */
+	void *listener;
 };
 
 void books_free(struct books *books);
@@ -88,13 +93,17 @@ void books_name_member(struct live_graph *graph, struct live_member *member, con
 void books_count_run(struct live_graph *graph, struct live_member *member, uint64_t offset,
 		     uint64_t wait_ns, uint64_t busy_ns);
 void books_count_cycle(struct live_graph *graph, uint64_t duration_ns, bool missed);
-/* CULPRIT may be NULL. */
-void books_count_glitch(struct live_graph *graph, struct live_member *culprit, bool heard);
+/* STEP is that of the member that lost the time. It and CULPRIT, who is to blame, may be NULL. */
+void books_count_glitch(struct live_graph *graph, struct live_member *culprit,
+			const struct kept_glitch *glitch, const struct kept_step *step);
+
+/* With its name and usual times, for the caller to fill in. */
+struct kept_step books_step_of(const struct live_member *member);
 
 /* Whether a glitch of that size is among the worst, and so worth describing. */
 bool books_would_keep(const struct books *books, uint64_t over_ns);
 
-/* A step of MEMBER with its name and usual times, for the caller to fill in; NULL if no memory. */
+/* Appends books_step_of(MEMBER); NULL when out of memory. */
 struct glitch_step *books_add_step(struct live_graph *graph, struct kept_glitch *glitch,
 				   const struct live_member *member);
 

@@ -1,6 +1,7 @@
 #include "collect/graphs/copy.h"
 
 #include "collect/builder.h"
+#include "model/xrun_tally.h"
 
 #include <string.h>
 
@@ -39,6 +40,8 @@ static struct graph *add_graph(struct cbt_snapshot *snapshot, struct graph graph
 	added->name = snapshot_text(snapshot, graph.name);
 	memset(&added->members, 0, sizeof(added->members));
 	own_hist(snapshot, &added->duration);
+	added->tallies = (xrun_tallies){ 0 };
+	xrun_tallies_merge(snapshot, &added->tallies, &graph.tallies);
 	return added;
 }
 
