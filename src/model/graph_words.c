@@ -16,16 +16,15 @@ struct long_text quantum_text(const struct graph *graph)
 
 struct long_text step_deed(const struct glitch_step *step)
 {
-	struct long_text text = long_text("%s", "");
+	struct long_text work = long_text("took %s, usually %s", text_time(step->busy_ns).text,
+					  text_time(step->usual_busy_ns).text);
+	bool worked_long = step->busy_ns / 2 > step->usual_busy_ns;
 
-	if (step->wait_ns + step->usual_busy_ns > step->busy_ns + step->usual_wait_ns &&
-	    step->wait_ns > step->usual_wait_ns + step->busy_ns / 2 &&
-	    step->wait_ns > 2 * step->usual_wait_ns)
-		long_text_add(&text, "waited %s to start, usually %s; ",
-			      text_time(step->wait_ns).text, text_time(step->usual_wait_ns).text);
-	long_text_add(&text, "took %s, usually %s", text_time(step->busy_ns).text,
-		      text_time(step->usual_busy_ns).text);
-	return text;
+	if (step->wait_ns / 2 <= step->usual_wait_ns || step->wait_ns < step->busy_ns / 2)
+		return work;
+	return long_text("waited %s to start, usually %s%s%.100s", text_time(step->wait_ns).text,
+			 text_time(step->usual_wait_ns).text, worked_long ? ", and " : "",
+			 worked_long ? work.text : "");
 }
 
 struct long_text glitch_sentence(const struct graph *graph, const struct glitch *glitch)

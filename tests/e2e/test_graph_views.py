@@ -23,6 +23,11 @@ def merged(folder, *sources):
     return json.loads((folder / "merged.json").read_text())
 
 
+def page_glitches(folder, source):
+    page = export(folder, source, ".html").read_text()
+    return json.loads(re.search('id="data">(.*?)</script>', page)[1])["glitches"]
+
+
 def with_hostile_names():
     return json.loads(re.sub(r'"(reverb|limiter|default)"',
                              lambda name: json.dumps(name[1] + HOSTILE), json.dumps(studio())))
@@ -72,6 +77,40 @@ def test_the_page_draws_the_cycle(tmp_path):
 
 
 @pytest.mark.apps
+def test_the_page_opens_with_the_verdict_of_the_text(tmp_path):
+    page = run_script("scenarios.js", "survey", export(tmp_path, studio(), ".html"))
+    text = cbtrace("report", tmp_path / "source.json", "-f", "summary").stdout
+    assert page["sections"][:3] == ["verdict", "glitches", "graphs"]
+    for words in ["2 xruns in 422 cycles (JACK, 480 frames at 48 kHz).",
+                  "2 by reverb (pid 12): it took 7.5 ms, usually 1 ms, in rebuild_filter."]:
+        assert words in text and words in page["text"]
+    assert "Xruns in JACK default\n2\nin 422 cycles\nPeriod\n10 ms\n" in page["text"]
+
+
+def test_a_member_that_was_held_up_is_not_at_fault(tmp_path):
+    source = studio()
+    source["glitches"][0]["stolen_ns"] = 6 * MS
+    assert [(glitch["kind"], glitch["atFault"]) for glitch in page_glitches(tmp_path, source)] == [
+        ("steal", False), ("slow_code", True)]
+
+
+@pytest.mark.parametrize("change, status, words", [
+    ({}, 3, "reverb (pid 12) took 7.5 ms"),
+    ({"unheard": 2}, 0, "Gate passed: no violation in 422 cycles"),
+    ({"xruns": 0}, 0, "Gate passed"),
+    (None, 3, "Gate failed: no evidence in 0 cycles")])
+def test_the_gate(tmp_path, change, status, words):
+    source = studio()
+    source["graphs"] = [] if change is None else [{**source["graphs"][0], **change}]
+    source["glitches"] = [{**glitch, "heard": not graph.get("unheard")}
+                          for graph in source["graphs"] if graph["xruns"]
+                          for glitch in source["glitches"]]
+    result = cbtrace("check", stored(tmp_path, "run.json", source), "--fail-on", "glitch",
+                     status=status)
+    assert words in result.stdout + result.stderr
+
+
+@pytest.mark.apps
 def test_the_page_keeps_names_text(tmp_path):
     page = run_script("scenarios.js", "survey", export(tmp_path, with_hostile_names(), ".html"))
     assert "img" not in page["tags"] and page["scripts"] == 3
@@ -80,8 +119,7 @@ def test_the_page_keeps_names_text(tmp_path):
 
 
 def test_the_page_keeps_the_critical_path_of_a_long_cycle(tmp_path):
-    page = export(tmp_path, crowded(200), ".html").read_text()
-    [glitch, _] = json.loads(re.search('id="data">(.*?)</script>', page)[1])["glitches"]
+    [glitch, _] = page_glitches(tmp_path, crowded(200))
     assert (len(glitch["steps"]), glitch["stepCount"]) == (64, 205)
     assert [step["name"] for step in glitch["steps"] if step["critical"]] == [
         "system", "synth", "reverb", "limiter"]
@@ -126,6 +164,7 @@ def test_merge_adds_graphs_and_keeps_the_worst_glitches(tmp_path):
             for glitch in result["glitches"]] == [(4720, 4710), (500, 490), (900, 890)]
     assert result["glitches"][0]["chain"][0]["stack"][0]["function"] == "rebuild_filter"
     assert result["whole_machine"]
+    assert sum(problem["count"] for problem in result["verdict"]["problems"]) == 4
 
 
 def test_merge_keeps_another_quantum_apart(tmp_path):

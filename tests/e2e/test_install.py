@@ -30,6 +30,7 @@ def test_uninstall_removes_all_that_install_made_and_no_more(make, prefix):
     assert files_in(prefix) >= {
         "bin/cbtrace", "include/cbtrace/cbtrace.h", "lib/libcbtrace.so", "lib/libcbtrace.so.0",
         "lib/pkgconfig/cbtrace.pc", "share/man/man1/cbtrace.1",
+        "lib/systemd/system/cbtrace.service", "lib/systemd/system/cbtrace@.service",
         "share/bash-completion/completions/cbtrace", "share/zsh/site-functions/_cbtrace"}
     (prefix / "include/cbtrace/mine.h").touch()
     make("uninstall")

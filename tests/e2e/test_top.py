@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from helpers import CBTRACE, cbtrace, wait_until
+from helpers.studio import Studio, pids_of
 
 pytestmark = pytest.mark.bpf
 
@@ -40,19 +41,27 @@ class Terminal:
 
 
 @pytest.fixture
-def top(start, cleanup, tmp_path):
-    def top(environment="LC_ALL=C.UTF-8"):
+def open_top(cleanup, tmp_path):
+    def open_top(options, environment="LC_ALL=C.UTF-8", prefix=()):
         terminal = Terminal(tmp_path)
-        terminal.target = start("watched.c")
-        terminal.target.go()
         # Python's readline exports LINES and COLUMNS, and curses prefers them to the true size.
         command = ("echo $$ >pid; exec env -u NO_COLOR -u LINES -u COLUMNS "
-                   f"{environment} {CBTRACE} top -i 200ms "
-                   f"-p {terminal.target.pid} -c process --period 10ms -c '*_part'")
+                   f"{environment} {shlex.join(prefix)} {CBTRACE} top -i 200ms {options}")
         script = (f"ulimit -c 0; stty -g >before; sh -c {shlex.quote(command)}; status=$?; "
                   "stty -g >after; echo; echo status $status; read line")
         terminal.tmux("new-session", "-d", "-x", 80, "-y", 24, "-c", tmp_path, "sh", "-c", script)
         cleanup.callback(terminal.tmux, "kill-server")
+        return terminal
+    return open_top
+
+
+@pytest.fixture
+def top(start, open_top):
+    def top(environment="LC_ALL=C.UTF-8"):
+        target = start("watched.c")
+        target.go()
+        terminal = open_top(f"-p {target.pid} -c process --period 10ms -c '*_part'", environment)
+        terminal.target = target
         terminal.expect(r"^- process .*light_part.*heavy_part")
         return terminal
     return top
@@ -100,6 +109,45 @@ def test_the_terminal_is_restored(top, ending):
     else:
         os.kill(int((terminal.folder / "pid").read_text()), ending)
     terminal.expect_restored()
+
+
+@pytest.mark.apps
+@pytest.mark.parametrize("server, title", [("jack", "JACK studio"), ("pipewire", "PipeWire sink")])
+def test_the_whole_machine(cleanup, open_top, server, title):
+    studio = cleanup.enter_context(Studio())
+    terminal = open_top("", prefix=studio.inside)
+    terminal.expect(r"waiting for audio.*no graph is running")
+    studio.start_server(server)
+    _, reverb, _ = studio.add_chain("synth", "reverb", "limiter", work_us=2133)
+    terminal.expect(rf"all audio.*^{title} .*^  synth .*^  reverb [^\n]* 1\d\.\d% .*^  limiter ")
+    wait_until(lambda: reverb.ask("spike") and
+               re.search(r"^  reverb .* [1-9]\d* slow_code", terminal.screen(), re.M), "the cause")
+    terminal.expect(r"glitched.*xruns? in \d+ cycles")
+    rows = terminal.screen().splitlines()[2:]
+    terminal.press("2", *["j"] * [row.split()[:1] for row in rows].index(["reverb"]))
+    terminal.expect(r"\d reverb, 1024 frames.*^- synth .*^\* reverb [ .]+=*#+ .*^- limiter +\|")
+    terminal.press("w")
+    saved = terminal.expect(r"Saved (cbtrace-all-\S+\.cbt)")[1]
+    assert "reverb" in cbtrace("report", terminal.folder / saved).stdout
+    os.kill(pids_of(studio.server)[0], signal.SIGKILL)
+    terminal.expect(r"waiting for audio.*^  reverb +\d+ +- +- +- ")
+    terminal.press("r")
+    terminal.expect(r"no graph is running")
+    terminal.press("j", "g", "3", "q")
+    terminal.expect_restored()
+
+
+@pytest.mark.apps
+def test_a_clients_graph_is_a_key_away(cleanup, open_top):
+    studio = cleanup.enter_context(Studio())
+    studio.start_server("jack")
+    synth, _ = studio.add_chain("synth", "reverb")
+    terminal = open_top(f"-p {pids_of(synth.process)[1]}", prefix=studio.inside)
+    terminal.expect(r"CALLBACK.*g graphs")
+    terminal.press("3", "g")
+    terminal.expect(r"^JACK studio .*^  synth .*^  reverb .*g callbacks")
+    terminal.press("g")
+    terminal.expect(r"CALLBACK")
 
 
 def test_a_pipe_is_refused():

@@ -154,7 +154,7 @@ static void draw_tabs(const struct view *view, int y)
 	title = view->shows_graphs ? graph_row_title(&view->graphs)
 				   : node_text(view->snapshot, model_node(view->selected->node));
 	screen_put(
-		y, x + 1, COLS, A_BOLD,
+		y, x + 1, COLS - x - 2, A_BOLD,
 		long_text(" %zu/%zu %.500s ",
 			  (view->shows_graphs ? view->graphs.selected : view_selected_row(view)) +
 				  1,

@@ -49,39 +49,38 @@ static const struct graph_member *find_member(const struct graph *recent, const 
 	return NULL;
 }
 
-/* A graph's own row has those that no member is blamed for. */
+/* A member has the glitches in which it lost the time, and a graph's own row has all. */
 static bool is_of_row(const struct cbt_snapshot *total, const struct glitch *glitch,
 		      const struct graph_row *row)
 {
 	const struct glitch_step *culprit = glitch_culprit(glitch);
 
-	if (&total->graphs.items[glitch->graph] != row->graph)
-		return false;
-	if (row->member)
-		return culprit && culprit->name == row->member->name && row->member->blamed &&
-		       (culprit->pid == row->member->pid || !row->member->pid);
-	VEC_EACH(member, &row->graph->members)
-		if (culprit && member->blamed && member->name == culprit->name)
-			return false;
-	return true;
+	return &total->graphs.items[glitch->graph] == row->graph &&
+	       (!row->member || (culprit && culprit->name == row->member->name &&
+				 (culprit->pid == row->member->pid || !row->member->pid)));
 }
 
+/* A member shows what was its own doing before any other cause, and its graph the reverse. */
 static void find_cause(struct graph_row *row, const struct cbt_snapshot *total,
 		       const struct verdict *verdict)
 {
-	const struct problem *most = NULL;
+	const struct problem *most[2] = { NULL, NULL }; /* by whether it was the member's doing */
+	const struct problem *shown;
 
 	VEC_EACH(glitch, &total->glitches) {
+		const struct glitch_step *culprit = glitch_culprit(glitch);
 		const struct problem *problem =
 			is_of_row(total, glitch, row)
 				? verdict_explanation_of(verdict, total, glitch)
 				: NULL;
+		bool own = problem && culprit && culprit->pid && problem->blame.pid == culprit->pid;
 
-		if (problem && (!most || problem->count > most->count))
-			most = problem;
+		if (problem && (!most[own] || problem->count > most[own]->count))
+			most[own] = problem;
 	}
-	if (most)
-		snprintf(row->cause, sizeof(row->cause), "%s", most->kind);
+	shown = row->member ? most[true] ?: most[false] : most[false];
+	if (shown)
+		snprintf(row->cause, sizeof(row->cause), "%s", shown->kind);
 }
 
 /* What no longer runs stays only if it has xruns to tell of. */
@@ -223,8 +222,7 @@ void graph_view_write_pane(const struct graph_view *view, const struct cbt_snaps
 	}
 	row = &view->rows.items[view->selected];
 	VEC_EACH(glitch, &total->glitches) {
-		if (row->member ? !is_of_row(total, glitch, row)
-				: &total->graphs.items[glitch->graph] != row->graph)
+		if (!is_of_row(total, glitch, row))
 			continue;
 		write_cycle(total, glitch, width, out);
 		return;

@@ -203,6 +203,10 @@ static void run(struct top *top, uint64_t refresh_ns, uint64_t end)
 	bool changed = true;
 
 	update(top);
+	/* The table says which servers there are, and that changes. */
+	if (!top->error.status && !view->snapshot->whole_machine)
+		snprintf(view->status, sizeof(view->status), "Tracing %s",
+			 cbt_trace_description(top->trace));
 	while (!top->error.status && !must_quit && now_ns() < end) {
 		if (notices_take(view->status, sizeof(view->status)) || changed)
 			draw(view);
@@ -241,8 +245,6 @@ int top_run(struct cbt_trace *trace, uint64_t refresh_ns, uint64_t duration_ns)
 	catch_signals();
 	notices_hold(true);
 	if (screen_open()) {
-		snprintf(top.view.status, sizeof(top.view.status), "Tracing %s",
-			 cbt_trace_description(trace));
 		run(&top, refresh_ns ?: SECOND, duration_ns ? now_ns() + duration_ns : UINT64_MAX);
 		screen_close();
 	} else {

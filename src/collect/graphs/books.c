@@ -1,6 +1,7 @@
 #include "collect/graphs/books.h"
 
 #include "collect/graphs/tally.h"
+#include "model/merge_graphs.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -59,6 +60,28 @@ void books_free(struct books *books)
 	VEC_FREE(&books->graphs);
 }
 
+/* Metrics add up graphs of one name, so the sum must not fall when one of them is forgotten. */
+static bool hand_on_counts(const struct books *books, const struct live_graph *from)
+{
+	bool has_namesake = false;
+
+	VEC_EACH(each, &books->graphs) {
+		struct live_graph *heir = *each;
+
+		if (heir == from || heir->server != from->server ||
+		    strcmp(heir->name, from->name) != 0)
+			continue;
+		has_namesake = true;
+		if (!heir->has_ended)
+			continue;
+		for (enum book book = 0; book < BOOKS; book++)
+			heir->books->out_of_memory |=
+				!graph_add_counts(&heir->counts[book], &from->counts[book]);
+		return true;
+	}
+	return !has_namesake;
+}
+
 /* The oldest that has ended gives way, but not one with xruns to tell of. */
 static bool make_room_for_graph(struct books *books)
 {
@@ -67,7 +90,8 @@ static bool make_room_for_graph(struct books *books)
 	if (books->graphs.count < MOST_GRAPHS)
 		return true;
 	VEC_EACH(graph, &books->graphs)
-		if (!spare && (*graph)->has_ended && !(*graph)->counts[BOOK_OF_RUN].xruns)
+		if (!spare && (*graph)->has_ended && !(*graph)->counts[BOOK_OF_RUN].xruns &&
+		    hand_on_counts(books, *graph))
 			spare = *graph;
 	if (!spare)
 		return false;

@@ -108,7 +108,7 @@ static void write_outcome(struct page *page, const struct cbt_gate *gate,
 			  const struct judgement *judgement)
 {
 	size_t violations = judgement->violations.count, doubts = judgement->doubts.count;
-	uint64_t calls = 0;
+	uint64_t calls = 0, cycles = 0;
 
 	page_break(page);
 	for (size_t i = 0; i < gate->suppressions.count; i++) {
@@ -130,11 +130,16 @@ static void write_outcome(struct page *page, const struct cbt_gate *gate,
 		fprintf(page->out, "No evidence: and %zu more reasons.\n", doubts - MAX_DOUBTS);
 	CHILD_EACH(root, page->snapshot, NO_NODE)
 		calls += node_count(root);
+	VEC_EACH(graph, &page->snapshot->graphs)
+		cycles += graph->cycles;
 	if (violations)
 		fprintf(page->out, "Gate failed: %s", counted(violations, "violation").text);
 	else
 		fputs(doubts ? "Gate failed: no evidence" : "Gate passed: no violation", page->out);
-	fprintf(page->out, " in %s", counted(calls, "call").text);
+	if (!calls && (cycles || page->snapshot->whole_machine))
+		fprintf(page->out, " in %s", counted(cycles, "cycle").text);
+	else
+		fprintf(page->out, " in %s", counted(calls, "call").text);
 	if (judgement->suppressed)
 		fprintf(page->out, "; %zu suppressed", judgement->suppressed);
 	if (judgement->in_baseline)

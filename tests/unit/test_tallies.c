@@ -1,0 +1,68 @@
+/* What the metrics count of a graph never falls, and stays bounded, whoever comes and goes. */
+#include "collect/graphs/copy.h"
+#include "model/xrun_tally.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <cmocka.h>
+
+static void culprits_that_leave_keep_their_counts(void **state)
+{
+	struct books books = { 0 };
+	struct live_graph *graph = books_add_graph(&books, SERVER_JACK, 1);
+	struct copied_books copy = { 0 };
+	const xrun_tallies *tallies;
+
+	(void)state;
+	for (int i = 0; i < 200; i++) {
+		struct live_member *member = books_add_member(graph);
+		struct kept_step step;
+		char name[16];
+
+		snprintf(name, sizeof(name), "client %d", i % 100);
+		books_name_member(graph, member, name, 100 + i);
+		step = books_step_of(member);
+		books_count_glitch(graph, member, &(struct kept_glitch){ 0 }, &step);
+		books_member_left(graph, member);
+	}
+	assert_true(books_copy(&books, BOOK_OF_RUN, &copy));
+	books_free(&books);
+	tallies = &copy.figures->graphs.items->tallies;
+	assert_int_equal(tallies->count, MOST_CULPRITS + 1);
+	assert_string_equal(tallies->items[0].culprit, "client 0");
+	assert_int_equal(tallies->items[0].count, 2);
+	assert_string_equal(tallies->items[MOST_CULPRITS].culprit, OTHER_CULPRITS);
+	assert_int_equal(tallies->items[MOST_CULPRITS].count, 200 - 2 * MOST_CULPRITS);
+	copied_books_free(&copy);
+}
+
+static void a_server_that_keeps_restarting_loses_no_cycle(void **state)
+{
+	struct books books = { 0 };
+	uint64_t cycles = 0;
+
+	(void)state;
+	for (int pid = 1; pid <= 3 * MOST_GRAPHS; pid++) {
+		struct live_graph *graph = books_add_graph(&books, SERVER_JACK, pid);
+
+		assert_non_null(graph);
+		books_count_cycle(graph, 1000, false);
+		books_end_graph(graph);
+	}
+	VEC_EACH(graph, &books.graphs)
+		cycles += (*graph)->counts[BOOK_OF_RUN].cycles;
+	assert_int_equal(cycles, 3 * MOST_GRAPHS);
+	books_free(&books);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(culprits_that_leave_keep_their_counts),
+		cmocka_unit_test(a_server_that_keeps_restarting_loses_no_cycle),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
