@@ -83,9 +83,10 @@ enum tally_type {
 	TALLY_LOCK,	    /* likewise */
 	TALLY_LIBRARY_CALL, /* likewise */
 	TALLY_SAMPLE,
-	TALLY_LEAF,   /* a sample of a call on time; value: the address; what: the process */
-	TALLY_KEY,    /* what: NONE for the row of all that did not fit */
-	TALLY_CLIENT, /* what: likewise, or a serial that tells apart clients of one address */
+	TALLY_LEAF,	  /* a sample of a call on time; value: the address; what: the process */
+	TALLY_KEY,	  /* what: NONE for the row of all that did not fit */
+	TALLY_CLIENT,	  /* what: likewise, or a serial that tells apart clients of one address */
+	TALLY_LAST_CYCLE, /* one that its thread's exit ended; value: when it began */
 };
 
 #define COMPAT_SYSCALL 0x8000
@@ -119,6 +120,7 @@ struct tally_key {
 struct tally {
 	struct extremes extremes;
 	__u64 blocked_ns, bytes;
+	__u64 first_at;
 	__u32 count, blocked, errors;
 	__u32 rows[LOG2_ROWS]; /* 0, then one for each power of two */
 };

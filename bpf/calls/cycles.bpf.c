@@ -94,6 +94,18 @@ static __always_inline int end_cycle(struct thread *thread)
 	return close_frame(thread, (int)thread->cycle_frame);
 }
 
+/* Its findings have been counted already. User space sets aside those that began with it. */
+static __always_inline void note_last_cycle(const struct frame *frame)
+{
+	struct tally_key key = { .type = TALLY_LAST_CYCLE,
+				 .node = frame->node,
+				 .value = frame->start };
+	struct measure measure = { .counted = true };
+
+	add_to_tally(&key, &measure, begin_writing());
+	end_writing();
+}
+
 /* A thread that leaves its loop for good was in no cycle. A plain burst still counts, untimed. */
 GLOBAL int cycle_exit(struct thread *thread)
 {
@@ -101,6 +113,7 @@ GLOBAL int cycle_exit(struct thread *thread)
 	    (thread->choice.calling == CALLING_BURSTS && !thread->pace.deadline))
 		return 0;
 	thread->cycle_open = false;
+	note_last_cycle(&AT(thread->frames, thread->cycle_frame));
 	release_frame(thread, &AT(thread->frames, thread->cycle_frame), (int)thread->cycle_frame);
 	return 0;
 }

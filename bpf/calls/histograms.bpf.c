@@ -102,7 +102,10 @@ static __always_inline struct tally *find_tally(void *map, __u32 bank, const str
 	if (is_row && ADD(AT(banks.rows_used, bank), 1) >= MAX_TALLIES / 2)
 		return NULL;
 	bpf_map_update_elem(map, key, &blank_tally, BPF_NOEXIST);
-	return bpf_map_lookup_elem(map, key);
+	tally = bpf_map_lookup_elem(map, key);
+	if (tally)
+		tally->first_at = bpf_ktime_get_ns();
+	return tally;
 }
 
 static __always_inline int add_measure(struct tally *tally, const struct measure *measure)

@@ -155,6 +155,8 @@ static void add_to(struct accumulator *accumulator, struct table *totals,
 	into->errors += from->errors;
 	into->blocked_ns += from->blocked_ns;
 	into->bytes += from->bytes;
+	if (!into->first_at || from->first_at < into->first_at)
+		into->first_at = from->first_at;
 	into->closed |= from->closed;
 	accumulator->out_of_memory |= !hist_merge(&into->duration, &from->duration);
 }
@@ -202,7 +204,7 @@ void accumulator_add_total(struct accumulator *accumulator, const struct tally_k
 	if (accumulator->totals.count >= MOST_TOTALS &&
 	    !table_find(&accumulator->totals, key, sizeof(*key)))
 		kept.stack = 0;
-	if (!kept.stack && key->type != TALLY_LEAF)
+	if (!kept.stack && key->type < TALLY_LEAF)
 		accumulator->lost[LOST_STACKS] += total->count;
 	add_to(accumulator, &accumulator->totals, &kept, total);
 }

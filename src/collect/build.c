@@ -47,8 +47,24 @@ static enum finding_scope scope_of(struct builder *builder, const struct tally_k
 	return SCOPE_CALLBACK;
 }
 
+typedef VEC(const struct total *) total_list;
+
+/* What a thread first did after it had left its loop for good is no work of the loop. */
+static bool began_in(const total_list *last_cycles, const struct tally_key *key, uint64_t first_at)
+{
+	VEC_EACH(cycle, last_cycles) {
+		const struct tally_key *last = table_key(*cycle);
+
+		if (last->node == key->node && first_at >= last->value &&
+		    first_at <= (*cycle)->first_at)
+			return true;
+	}
+	return false;
+}
+
 static void add_finding(struct builder *builder, const struct tally_key *key,
-			const struct total *total, struct probed_findings *probed)
+			const struct total *total, const total_list *last_cycles,
+			struct probed_findings *probed)
 {
 	const struct site_facts *site =
 		tally_has_site(key) ? &builder->recording->sites.items[key->what] : NULL;
@@ -65,7 +81,9 @@ static void add_finding(struct builder *builder, const struct tally_key *key,
 	}
 	finding->node = builder->node_ids[key->node];
 	finding->stack = builder_stack(builder, key->stack);
-	finding->scope = scope_of(builder, key, finding);
+	finding->scope = began_in(last_cycles, key, total->first_at)
+				 ? SCOPE_BETWEEN
+				 : scope_of(builder, key, finding);
 	finding->count = total->count;
 	finding->blocked = total->blocked;
 	finding->errors = total->errors;
@@ -79,11 +97,15 @@ static void add_finding(struct builder *builder, const struct tally_key *key,
 static void add_totals(struct builder *builder)
 {
 	struct probed_findings probed = { 0 };
+	total_list last_cycles = { 0 };
 
+	TABLE_EACH(const struct total, total, &builder->recording->measured->totals)
+		if (((const struct tally_key *)table_key(total))->type == TALLY_LAST_CYCLE)
+			builder->snapshot->out_of_memory |= !VEC_APPEND(&last_cycles, &total, 1);
 	TABLE_EACH(const struct total, total, &builder->recording->measured->totals) {
 		const struct tally_key *key = table_key(total);
 
-		if (builder->node_ids[key->node] == NO_NODE || key->type == TALLY_LEAF)
+		if (builder->node_ids[key->node] == NO_NODE || key->type >= TALLY_LEAF)
 			continue;
 		if (key->type == TALLY_SAMPLE) {
 			struct sample *sample =
@@ -94,11 +116,12 @@ static void add_totals(struct builder *builder)
 					(struct sample){ builder->node_ids[key->node], total->count,
 							 builder_stack(builder, key->stack) };
 		} else {
-			add_finding(builder, key, total, &probed);
+			add_finding(builder, key, total, &last_cycles, &probed);
 		}
 	}
 	nest_findings(builder->snapshot, &probed);
 	VEC_FREE(&probed.list);
+	VEC_FREE(&last_cycles);
 }
 
 static void list_open_call(struct builder *builder, const struct open_call_record *open)

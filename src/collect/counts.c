@@ -112,7 +112,8 @@ bool counts_read_tally(const struct tally *tally, struct total *total)
 				 .blocked = tally->blocked,
 				 .errors = tally->errors,
 				 .blocked_ns = tally->blocked_ns,
-				 .bytes = tally->bytes };
+				 .bytes = tally->bytes,
+				 .first_at = tally->first_at };
 	for (unsigned row = 0; row < LOG2_ROWS; row++) {
 		timed += tally->rows[row];
 		if (!hist_add_bin(&total->duration, row < 2 ? row : 3ULL << (row - 2),

@@ -8,6 +8,7 @@
 /* What a tally adds up to. */
 struct total {
 	uint64_t count, blocked, errors, blocked_ns, bytes;
+	uint64_t first_at;
 	struct cbt_hist duration;
 	bool closed; /* a client */
 };

@@ -164,6 +164,12 @@ def test_a_burst_of_timers_names_their_handler(start, trace):
     assert ("timerfd_tmrproc" in handlers) == ("PREEMPT_RT" not in os.uname().version)
 
 
+def test_what_a_thread_does_after_its_loop_is_no_work_of_the_loop(start, trace):
+    report = trace(start("incidents.c", "leaving"), "-c", "thread:leaver", "--period", "20ms")
+    scopes = {each["name"]: each["scope"] for each in report["findings"]}
+    assert (scopes["getppid"], scopes["getsid"]) == ("callback", "between")
+
+
 @pytest.mark.parametrize("flush", [[], ["flush"]], ids=["plain", "flush"])
 def test_denormals_are_suspected_unless_they_are_flushed(start, trace, flush):
     """Only x86-64 flags them, and not under every emulator."""

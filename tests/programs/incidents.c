@@ -156,6 +156,21 @@ static void timer_burst(void)
 	play(2, NULL);
 }
 
+static void *loop_and_leave(void *unused)
+{
+	for (int i = 0; i < 150; i++) {
+		KEEP(getppid());
+		sleep_for(PERIOD);
+	}
+	KEEP(getsid(0));
+	return unused;
+}
+
+static void leaving(void)
+{
+	join_thread(start_thread("leaver", loop_and_leave, NULL));
+}
+
 static void decay(void)
 {
 	volatile float sample = FLT_MIN;
@@ -184,6 +199,7 @@ int main(int argc, char **argv)
 		{ "runtime", over_runtime },	{ "rttime", over_rttime },
 		{ "share", over_share },	{ "demoted", demoted },
 		{ "denormals", denormals },	{ "timers", timer_burst },
+		{ "leaving", leaving },
 	};
 
 	flush = argc > 2;
