@@ -46,7 +46,7 @@ STEADY = own("computing", "steady")
 
 OWN_FAULTY = [
     faulty("plugin-spike", "slow_code", "reverb", own("computing", "spike"), around="player",
-           report=github("falkTX/Carla/issues/1300")),
+           report=github("michaelwillis/dragonfly-reverb/issues/189")),
     faulty("overload", "overload", "reverb|mixer", own("computing", "overload")),
     faulty("slow-encoder", "overload", "video-encode", own("waits", "slow_encoder"),
            portable=True),
@@ -78,7 +78,7 @@ OWN_FAULTY = [
            report=github("cjpais/Handy/pull/1954")),
     faulty("scratch-buffer", "page_faults", "player|audio", own("computing", "scratch_buffer")),
     faulty("fork", "page_faults", "menu", own("locks", "forking"), around="audio|player",
-           report=github("monome/norns/pull/1482")),
+           report=github("monome/norns/pull/1524")),
     faulty("no-policy", "no_realtime", "alsa_out", own("computing", "ordinary"), HOGS,
            report=github("futureboard/futureboard-studio/pull/66")),
     faulty("bridge", "no_realtime", "plugin-host", own("waits", "bridge"), HOGS,
