@@ -55,6 +55,12 @@ class Stage(contextlib.ExitStack):
         path = self.folder / name
         return path if path.exists() else shutil.copy(built(program), path)
 
+    def install_tracer(self):
+        """It may be in a stack of its own capture, so it loses the paths of its sources."""
+        path = self.folder / "cbtrace"
+        subprocess.run(["strip", "--strip-debug", "-o", path, helpers.CBTRACE], check=True)
+        return path
+
     def spawn(self, program, name, scenario, *args):
         command = [self.install(program, name), scenario, self.stretch, *args]
         return self.enter_context(helpers.Process(command, self.env, cwd=self.folder,
@@ -110,10 +116,11 @@ def run(case, capture, stretch):
     """Leaves cbtrace's report, if it makes one, in CAPTURE, and returns the truth."""
     seconds = case.seconds * stretch
     with Stage(stretch) as stage, open(capture, "wb") as output:
+        cbtrace = stage.install_tracer()
         for step in case.steps:
             step(stage)
         count_misses = case.counter(stage)
-        command = [helpers.CBTRACE, "-p", stage.pid, "-d", f"{seconds}s", "-f", "capture"]
+        command = [cbtrace, "-p", stage.pid, "-d", f"{seconds}s", "-f", "capture"]
         with helpers.Process(command, stdin=subprocess.DEVNULL, stdout=output,
                              stderr=subprocess.PIPE, bufsize=0) as tracer:
             said = read_until_tracing(tracer)
