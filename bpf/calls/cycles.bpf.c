@@ -21,7 +21,7 @@ static __always_inline bool identify_wait(__u32 number, struct wait_key *wait)
 	*wait = (struct wait_key){ .syscall = number, .sp = REGISTER_SP(regs) };
 	if (classes & SYSCALL_HAS_DESCRIPTOR)
 		wait->object = (__u32)SYSCALL_ARG0(regs);
-	if (number == NR_IOCTL)
+	if (number == NR_IOCTL || number == NR_CLOCK_NANOSLEEP)
 		wait->operation = SYSCALL_ARG1(regs);
 	if (number != NR_FUTEX)
 		return true;

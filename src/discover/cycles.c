@@ -11,9 +11,13 @@
 
 /* An unclear thread gets this many looks to show a period. */
 #define PATIENCE_WATCHES 3
+#define LONGEST_PATIENCE_WATCHES 10
+/* With fewer, a little jitter hides a period. */
+#define WAKEUPS_TO_JUDGE 30
 #define MIN_WORKER_WAKEUPS 5
 /* Shares of the time: waiting for a core, and that or running. */
 #define STARVED 0.25
+#define DELAYED 0.1
 #define BUSY 0.5
 /* With less, it is rather a helper that the callback prods in case there is a slow job to do. */
 #define LOAD_OF_A_WORKER 0.02
@@ -26,6 +30,7 @@ struct look {
 	const struct framework *leader; /* the first of those with a periodic thread */
 	uint64_t real_time_period;	/* the shortest of a real-time thread, or 0 */
 	bool has_steady_thread;
+	double steady_load; /* the highest of such a thread */
 };
 
 static void take_wait(struct thread_set *threads, struct followed *followed,
@@ -62,7 +67,8 @@ static void follow_cycle(struct look *look, struct thread_match *match, struct f
 	    periods_agree(main->period_ns, pacer->main->period_ns))
 		callback.paced_by = pacer->thread.tid;
 	if (!callback.period_ns && main->steady && main->period_ns >= MIN_PERIOD_NS) {
-		callback.period_ns = main->period_ns;
+		callback.period_ns = thread->polling.period_ns ?: main->period_ns;
+		callback.polls = thread->polling.period_ns;
 		callback.period_inferred = true;
 	}
 	if (!threads_choose(look->threads, followed, match, callback,
@@ -200,15 +206,33 @@ static bool consider_worker(struct look *look, struct thread_match *match,
 	return true;
 }
 
+/* Where no thread is steady, less is enough: it may be all that there is to follow. */
+static bool is_starved(const struct look *look, const struct followed *followed)
+{
+	return followed->ready > (look->has_steady_thread ? STARVED : DELAYED) &&
+	       followed->ready > followed->running;
+}
+
+/* A slow or starved loop wakes too seldom for a short look, and a lesser timer must not end that. */
+static bool needs_longer_look(const struct look *look, const struct followed *followed,
+			      const struct thread_waits *thread)
+{
+	if (thread->main->waker || thread->wakeups >= WAKEUPS_TO_JUDGE || look->leader ||
+	    look->real_time_period || look->search->watches >= LONGEST_PATIENCE_WATCHES)
+		return false;
+	return look->has_steady_thread ? thread->wakeups >= look->search->watches * 3UL &&
+						 thread->load > look->steady_load
+				       : is_starved(look, followed);
+}
+
 /* It would be steady if it got its core, or finished in time. Beside others, it may be a GUI. */
 static bool has_lost_rhythm(const struct look *look, const struct followed *followed,
 			    const struct thread_waits *thread)
 {
-	bool is_starved = followed->ready > STARVED && followed->ready > followed->running;
 	bool is_busy = followed->running + followed->ready > BUSY &&
 		       (!look->has_steady_thread || thread_is_real_time(&thread->thread));
 
-	return (is_starved || is_busy) && !thread->main->waker &&
+	return (is_starved(look, followed) || is_busy) && !thread->main->waker &&
 	       (thread->main->wakeups >= MIN_WORKER_WAKEUPS ||
 		(thread_is_real_time(&thread->thread) && thread->patterns.count == 1 &&
 		 thread->main->returns >= MIN_WORKER_WAKEUPS));
@@ -222,6 +246,7 @@ static void consider_unsteady(struct look *look, struct thread_match *match,
 			 followed->claim == CLAIM_NONE;
 	bool is_in_trouble = has_lost_rhythm(look, followed, thread);
 
+	look->search->undecided |= needs_longer_look(look, followed, thread);
 	if (!is_in_trouble && ((!is_named && !is_worker) || thread->wakeups < 2))
 		return;
 	if (++followed->unsteady_watches < PATIENCE_WATCHES) {
@@ -251,7 +276,9 @@ static void consider(struct look *look, const struct thread_waits *thread)
 	if (followed->claim >= spec_claim(match->spec, &thread->thread) ||
 	    consider_worker(look, match, followed, thread) || !is_wanted(look, match, thread))
 		return;
-	if (thread->main->steady)
+	if (thread->polling.may_be && look->search->watches < PATIENCE_WATCHES)
+		look->search->undecided = true;
+	else if (thread->main->steady)
 		follow_cycle(look, match, followed, thread);
 	else
 		consider_unsteady(look, match, followed, thread);
@@ -265,6 +292,8 @@ static void find_leader(struct look *look)
 		if (!thread->main->steady && !is_followed(look, thread))
 			continue;
 		look->has_steady_thread = true;
+		if (thread->load > look->steady_load)
+			look->steady_load = thread->load;
 		if (thread->main->steady && !look->leader)
 			look->leader = thread->main->framework;
 		if (thread_is_real_time(&thread->thread) && period &&

@@ -12,6 +12,8 @@
 
 #define POLICY_DEADLINE 6
 #define SHORTEST_TIMING_NS (200 * MILLISECOND)
+/* The kernel counts a wait for a core only once it is over, so a short stretch can miss it. */
+#define LONGEST_TIMING_NS (2 * SECOND)
 
 bool thread_is_real_time(const struct process_thread *thread)
 {
@@ -164,6 +166,8 @@ static void update_time(const struct thread_set *set, struct followed *followed)
 		followed->ready =
 			(double)(time.ready_ns - followed->time.ready_ns) / (double)elapsed;
 	}
+	if (followed->timed_at && elapsed < LONGEST_TIMING_NS)
+		return;
 	followed->time = time;
 	followed->timed_at = now;
 }

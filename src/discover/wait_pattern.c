@@ -243,6 +243,21 @@ static void pick_main(struct thread_waits *thread)
 		thread->main = longest;
 }
 
+/* Only a relative sleep can be a nap: an absolute one is the clock itself. */
+static struct polling polling_of(const struct thread_waits *thread, const struct samples *samples)
+{
+	const struct wait_pattern *main = thread->main;
+	const struct wait_sample *naps[WATCH_MAX_SAMPLES];
+	size_t count = 0;
+
+	if (!main->steady || !wait_is_sleep(&main->wait) || main->wait.operation & TIMER_ABSTIME)
+		return (struct polling){ 0 };
+	for (size_t i = 0; i < samples->count; i++)
+		if (wait_is_same(&samples->items[i]->wait, &main->wait))
+			naps[count++] = samples->items[i];
+	return find_polling(naps, count, main->period_ns);
+}
+
 static bool measure_thread(struct thread_waits *thread, const struct samples *samples)
 {
 	const struct wait_sample *first = samples->items[0];
@@ -263,6 +278,7 @@ static bool measure_thread(struct thread_waits *thread, const struct samples *sa
 		judge(pattern, &intervals);
 	}
 	pick_main(thread);
+	thread->polling = polling_of(thread, samples);
 	if (span > 0) {
 		thread->load = (double)(last->cpu_ns - first->cpu_ns) / span;
 		thread->wakeup_rate = (double)thread->wakeups * SECOND / span;

@@ -2,6 +2,7 @@
 #ifndef DISCOVER_WAIT_PATTERN_H
 #define DISCOVER_WAIT_PATTERN_H
 
+#include "discover/polling.h"
 #include "discover/watch.h"
 #include "process/process.h"
 #include "process/threads.h"
@@ -29,6 +30,7 @@ struct thread_waits {
 	size_t wakeups;
 	double wakeup_rate; /* a second */
 	double load;	    /* of one core */
+	struct polling polling;
 	bool works_in_step; /* see defers_work_from */
 };
 

@@ -47,6 +47,7 @@ struct callback {
 	uint64_t period_ns, deadline_ns;
 	double deadline_share;
 	bool period_inferred;
+	bool polls;	     /* most of its calls only look at the clock, so they show no period */
 	bool never_periodic; /* infer no period: it is driven by events */
 	bool optional;	     /* chosen by us: leave it out of reports if it never runs */
 	bool named;	     /* by its very name or address, and no glob */

@@ -75,13 +75,14 @@ static uint8_t scheme_number(struct kernel *kernel, const struct key_scheme *key
 static bool infers_period(const struct callback *callback)
 {
 	return (!callback->period_ns || callback->period_inferred) && !callback->never_periodic &&
+	       !callback->polls &&
 	       (callback->kind != CALLBACK_THREAD || callback->optional || callback->paced_by);
 }
 
 /* What a short watch showed may be no period at all: calls are held against it only later. */
 static struct pace first_pace(const struct callback *callback)
 {
-	return callback->period_inferred
+	return callback->period_inferred && !callback->polls
 		       ? (struct pace){ callback->period_ns, callback->deadline_ns }
 		       : pace_for(callback, callback->period_ns);
 }

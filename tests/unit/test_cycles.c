@@ -170,6 +170,47 @@ static void two_wake_ups_a_period_are_no_cycle(void **state)
 	assert_int_equal(plan->threads.count, 0);
 }
 
+/* Naps of 10.5 ms, with a millisecond of work at the first wake-up after each FRAME_MS. */
+static void show_naps(unsigned flags, double frame_ms, double for_ms)
+{
+	const struct wait_identity nap = { .syscall = SYS_clock_nanosleep, .operation = flags };
+	uint64_t cpu_ns = 0;
+	double due = 0;
+
+	for (int i = 0; 10.5 * i < for_ms; i++) {
+		wake(&nap, 10.5 * i, true);
+		watch.samples.items[i].cpu_ns = cpu_ns;
+		cpu_ns += 10.5 * i >= due ? MS : MS / 30;
+		due += 10.5 * i >= due ? frame_ms : 0;
+	}
+	show_watch();
+}
+
+static void a_loop_that_naps_has_the_period_of_its_frames(void **state)
+{
+	(void)state;
+	show_naps(0, 1000 / 30.0, 300);
+	assert_true(discovery_wants_watch(discovery));
+	assert_int_equal(plan->threads.count, 0);
+	show_naps(0, 1000 / 30.0, 600);
+	assert_true(plan->callbacks.items[0].polls);
+	assert_uint_in_range(plan->callbacks.items[0].period_ns, 33000000, 33700000);
+}
+
+static void work_in_every_fourth_cycle_is_no_other_period(void **state)
+{
+	(void)state;
+	show_naps(0, 4 * 10.5, 900);
+	assert_uint_in_range(plan->callbacks.items[0].period_ns, 10490000, 10510000);
+}
+
+static void an_absolute_sleep_is_no_nap(void **state)
+{
+	(void)state;
+	show_naps(TIMER_ABSTIME, 1000 / 30.0, 300);
+	assert_uint_in_range(plan->callbacks.items[0].period_ns, 10490000, 10510000);
+}
+
 static int set_up(void **state)
 {
 	(void)state;
@@ -206,6 +247,9 @@ int main(void)
 		PLAN_TEST(the_outer_wait_wins_though_the_inner_is_longer),
 		PLAN_TEST(two_wake_ups_a_period_are_no_cycle),
 		PLAN_TEST(a_repeated_wait_counts_only_when_it_sleeps),
+		PLAN_TEST(a_loop_that_naps_has_the_period_of_its_frames),
+		PLAN_TEST(work_in_every_fourth_cycle_is_no_other_period),
+		PLAN_TEST(an_absolute_sleep_is_no_nap),
 	};
 
 	return cmocka_run_group_tests(tests, start_sleeper, NULL);
