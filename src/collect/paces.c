@@ -211,12 +211,16 @@ static void follow_gaps(struct paces *paces, struct followed_stream *followed,
 	struct stream_pace *decision = &followed->decision;
 	const struct clock clock = stream_pace_now(decision);
 	struct held_gaps *held = gaps_of(paces, followed->node, followed->tid);
+	uint64_t longest_silence = clock.longest_silence;
 	bool is_settled = !stats->ends_in_gap && decision->source != PACE_UNDECIDED;
 
 	if (!held)
 		return;
+	/* A slower period explains the gaps that led up to it, even if it has ended since. */
+	if (held->count && held->ruling.longest_silence > longest_silence)
+		longest_silence = held->ruling.longest_silence;
 	paces->results->run->out_of_memory |= !held_gaps_add(held, stats, intervals, period_before);
-	held->ruling = (struct gap_ruling){ clock.longest_silence, decision->was_paused,
+	held->ruling = (struct gap_ruling){ longest_silence, decision->was_paused,
 					    clock.resumes_by_wake };
 	if (is_settled || ended)
 		held_gaps_release(held, paces->results);
