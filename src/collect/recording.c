@@ -29,6 +29,9 @@ static bool list_idle_roots(const struct plan *plan, const bool *ran, struct rec
 		if (!ran[root.callback] && !plan->callbacks.items[root.callback].optional)
 			enough_memory &= VEC_APPEND(&recording->idle_roots, &root, 1);
 	}
+	/* With no options, nobody asked for the cycle that was not found. */
+	if (options_are_automatic(plan->options))
+		return enough_memory;
 	root = (struct idle_root){ .callback = NO_CALLBACK };
 	for (size_t i = 0; (root.spec = plan_unmatched_spec(plan, i)); i++)
 		enough_memory &= VEC_APPEND(&recording->idle_roots, &root, 1);
