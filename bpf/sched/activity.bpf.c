@@ -7,6 +7,7 @@
 #define MOST_CREDIT_NS 1000000000
 #define MOST_CREDIT_A_SLEEP_NS 50000000
 #define SHORTEST_STALL_NS 20000000
+#define SHORTEST_JOB_NS 4000000
 #define ROUNDS_OF_A_RHYTHM 4
 
 struct activity {
@@ -86,10 +87,14 @@ static __always_inline __u64 wait_of(const struct pt_regs *regs)
 						: REGISTER_IP(regs) + REGISTER_SP(regs);
 }
 
+/* A thread with no rhythm cannot be late, but a callback may spin until its job is done. */
 static __always_inline bool was_away_long(const struct activity *activity, __u64 ns)
 {
-	return (activity->patience && ns > activity->patience) ||
-	       (activity->usual_round && ns > SHORTEST_STALL_NS && ns > 3 * activity->usual_round);
+	if (activity->patience && ns > activity->patience)
+		return true;
+	if (!activity->usual_round)
+		return activity->absence.cpu_ns > SHORTEST_JOB_NS;
+	return ns > SHORTEST_STALL_NS && ns > 3 * activity->usual_round;
 }
 
 static __always_inline void end_absence(struct activity *activity, __u64 now)

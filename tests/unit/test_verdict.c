@@ -156,6 +156,24 @@ static void the_traps_of_many_faults_are_not_slow_code(void **state)
 	assert_first("slow_code: audio");
 }
 
+static void calls_that_end_with_another_thread_s_jobs_have_spun(void **state)
+{
+	struct thread_activity *thread = VEC_ADD(&snapshot->activity);
+
+	(void)state;
+	*thread = (struct thread_activity){ .pid = 100, .tid = 102, .comm = "presets" };
+	for (int i = 0; i < 4; i++) {
+		const struct call *call = miss(CAUSE_CPU, NULL, NULL);
+
+		*VEC_ADD(&thread->stalls) = (struct thread_stall){ call->start_ns - 2 * MS, 31 * MS,
+								   .cpu_ns = 31 * MS };
+		assert_first(i < 2 ? "slow_code: audio" : "busy_wait: presets");
+	}
+	thread->stalls.items[0].duration_ns = 20 * MS;
+	thread->stalls.items[1].duration_ns = 40 * MS;
+	assert_first("slow_code: audio");
+}
+
 static void time_on_the_cpu_is_not_always_slow_code(void **state)
 {
 	struct call *call = miss(CAUSE_CPU, NULL, NULL);
@@ -420,6 +438,7 @@ int main(void)
 		TEST(slow_code_is_the_child_that_changed_and_not_the_largest),
 		TEST(the_traps_of_many_faults_are_not_slow_code),
 		TEST(time_on_the_cpu_is_not_always_slow_code),
+		TEST(calls_that_end_with_another_thread_s_jobs_have_spun),
 		TEST(the_usual_work_is_blamed_only_if_it_does_not_fit),
 		TEST(an_interrupt_is_blamed_unless_it_is_the_timer),
 		TEST(a_lost_core_is_told_by_both_threads_priorities),

@@ -38,6 +38,9 @@ bool is_handover(const struct cbt_snapshot *snapshot, const struct total *total)
 
 	if (!root || !is_semaphore_or_condition(total->commonest))
 		return false;
+	/* That is how a callback should pass work on. */
+	if (!total->blocked && strstr(total->commonest->detail, "WAKE"))
+		return true;
 	/* Where a worker's wait for work sleeps, it is no part of a burst. */
 	if (is_worker(snapshot, root))
 		return !total->blocked;

@@ -4,6 +4,10 @@
 
 /* A worker raises its flag a moment before it goes back to sleep. */
 #define SAME_MOMENT_NS 250000
+/* Fewer calls than this may have ended with a thread's jobs by chance. */
+#define CALLS_TO_TELL 3
+/* Far more than a trace keeps by default. The search among them is quadratic. */
+#define MOST_CALLS 1000
 
 struct awaited {
 	const struct thread_activity *thread;
@@ -35,6 +39,72 @@ static struct awaited find_awaited(const struct stall *stall)
 			found.thread = thread;
 	}
 	return found;
+}
+
+static bool spans_start(const struct thread_stall *job, const struct call *call)
+{
+	return job->start_ns < call->start_ns &&
+	       job->start_ns + (int64_t)job->duration_ns > call->start_ns;
+}
+
+/* The job was under way when the call began, and after it the call did only its USUAL work. */
+static bool held_up(const struct thread_stall *job, const struct call *call, uint64_t usual)
+{
+	int64_t after = call->start_ns + (int64_t)call->duration_ns -
+			(job->start_ns + (int64_t)job->duration_ns);
+
+	return spans_start(job, call) && call->duration_ns > 3 * usual && after > -SAME_MOMENT_NS &&
+	       after < (int64_t)usual * 3 / 2 + SAME_MOMENT_NS;
+}
+
+/* Of the calls that ran long and began during one of THREAD's jobs, most ended with it. */
+static bool keeps_holding_up(const struct thread_activity *thread, const struct stall *stall,
+			     uint64_t usual)
+{
+	const struct cbt_snapshot *snapshot = stall->snapshot;
+	size_t met = 0, held = 0;
+
+	for (size_t i = 0; i < snapshot->late_calls.count && i < MOST_CALLS; i++) {
+		const struct call *call = &snapshot->late_calls.items[i];
+
+		if (call->node != stall->call->node || call->cause != CAUSE_CPU)
+			continue;
+		VEC_EACH(job, &thread->stalls) {
+			met += spans_start(job, call);
+			held += held_up(job, call, usual);
+		}
+	}
+	return held >= CALLS_TO_TELL && held * 3 >= met * 2;
+}
+
+/* A lock that never enters the kernel shows only in when the calls end. */
+static const struct thread_activity *find_holder(const struct stall *stall)
+{
+	uint64_t usual = hist_percentile(&stall->node->oncpu, 50);
+
+	VEC_EACH(thread, &stall->snapshot->activity)
+		VEC_EACH(job, &thread->stalls)
+			if (thread->tid != stall->call->tid && held_up(job, stall->call, usual) &&
+			    keeps_holding_up(thread, stall, usual))
+				return thread;
+	return NULL;
+}
+
+static bool explain_holder(struct problem *problem, const struct stall *stall)
+{
+	const struct thread_activity *holder = find_holder(stall);
+	struct thread_info who;
+
+	if (!holder)
+		return false;
+	who = thread_of_activity(holder);
+	blame_activity(problem, holder);
+	problem->advice = "Do not spin on a lock or flag in the callback: go on without the data, "
+			  "or hand it over through a lock-free queue.";
+	return problem_is(problem, stall, "busy_wait",
+			  "%s likely spun on a lock or flag of %s: its late calls ran until that "
+			  "thread had finished a job.",
+			  stall->name, thread_text(stall->snapshot, &who).text);
 }
 
 static bool explain_awaited(struct problem *problem, const struct stall *stall,
@@ -71,6 +141,8 @@ bool explain_spinning(struct problem *problem, const struct stall *stall)
 
 	if (call->cause != CAUSE_CPU)
 		return false;
+	if (explain_holder(problem, stall))
+		return true;
 	awaited = find_awaited(stall);
 	/* Two threads that share out work end together too, so chance needs one that did none. */
 	if (!call_spins(call) &&
