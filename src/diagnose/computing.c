@@ -82,6 +82,23 @@ static bool lacks_samples(struct problem *problem, const struct stall *stall)
 			  stall->name);
 }
 
+/* A deadline counts from the wake-up, so the time may have gone before the callback began. */
+static bool began_late(struct problem *problem, const struct stall *stall)
+{
+	const struct call *call = stall->call;
+	uint64_t own = (uint64_t)time_in_child(call, stall->node);
+
+	if (!own || own > call->deadline_ns || own > call->breakdown[CAUSE_CPU] / 2 ||
+	    call->hot_spots.count || call->spans_cut)
+		return false;
+	problem->advice = "Time the whole loop (-c cycle:TID). In a virtual machine, look at the "
+			  "host too.";
+	evidence_number(problem, "own_ns", own);
+	return problem_is(problem, stall, UNEXPLAINED,
+			  "%s was quick, but its thread held the core for long before calling it.",
+			  stall->name);
+}
+
 static bool explain_slow_code(struct problem *problem, const struct stall *stall)
 {
 	const struct call *call = stall->call;
@@ -130,7 +147,7 @@ bool explain_computing(struct problem *problem, const struct stall *stall)
 		return explain_busy_gap(problem, stall);
 	if (stall->call->cause != CAUSE_CPU)
 		return false;
-	if (lacks_samples(problem, stall))
+	if (lacks_samples(problem, stall) || began_late(problem, stall))
 		return true;
 	blame_slow_callback(problem, stall, false);
 	return explain_slow_code(problem, stall);

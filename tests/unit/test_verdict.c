@@ -183,6 +183,9 @@ static void time_on_the_cpu_is_not_always_slow_code(void **state)
 	call->stack = in_libc("sched_yield", "join");
 	assert_first("busy_wait: -");
 	call->stack = NULL;
+	*VEC_ADD(&call->spans) = (struct span){ SPAN_CALL, call->start_ns + 29 * MS, MS, NULL, 0 };
+	assert_first("unexplained: -");
+	call->spans.count = 0;
 	*VEC_ADD(&call->hot_spots) = (struct hot_spot){ .count = 1, .usual_share = -1 };
 	assert_first("unexplained: -");
 	call->hot_spots.items[0].count = 6;
