@@ -85,6 +85,21 @@ bool thread_graph_changes_driver(const struct thread_graph *graph,
 	       (!graph->driver_tid || record->header.at > graph->last_start + PAUSE_NS / 4);
 }
 
+static struct member_thread *find_thread(const struct thread_graph *graph, uint32_t tid)
+{
+	return table_find(&graph->members, &tid, sizeof(tid));
+}
+
+/* A driver wakes each member once a cycle, also where no sleep of its own was seen between two. */
+static bool wakes_again(const struct thread_graph *graph, const struct graph_run_record *record)
+{
+	const struct member_thread *woken = find_thread(graph, record->who.tid);
+
+	return record->event == RUN_SIGNALLED && woken &&
+	       woken->waker.cycle == graph->driver_run.cycle &&
+	       record->header.at > graph->last_start + period_of(graph) / 2;
+}
+
 static void follow_driver(struct thread_graph *graph, const struct graph_run_record *record)
 {
 	/* With no member to wake, only its own timer or device tells of a cycle. */
@@ -95,16 +110,13 @@ static void follow_driver(struct thread_graph *graph, const struct graph_run_rec
 
 	if (begins && record->start > graph->last_start)
 		begin_cycle(graph, record->start);
+	else if (wakes_again(graph, record))
+		begin_cycle(graph, record->header.at);
 	run = cycles_find(&graph->cycles, graph->driver_run);
 	if (run && !run->end)
 		run->end = record->header.at;
 	if (record->event == RUN_EXITED)
 		graph->driver_tid = 0;
-}
-
-static struct member_thread *find_thread(const struct thread_graph *graph, uint32_t tid)
-{
-	return table_find(&graph->members, &tid, sizeof(tid));
 }
 
 static struct member_thread *add_thread(struct thread_graph *graph,

@@ -79,7 +79,7 @@ static void explain_sum(struct problem *problem, const struct stall *stall,
 	}
 	/* Without most of the period in work, it was the delays between the members that added up.
 	 */
-	if (!largest || work < waits) {
+	if (!largest || work < waits || work + waits < glitch->period_ns / 2) {
 		problem->advice = "Look at what else runs on the audio cores, and in a virtual "
 				  "machine at the host.";
 		problem_is(problem, stall, UNEXPLAINED,
