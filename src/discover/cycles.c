@@ -238,13 +238,21 @@ static bool has_lost_rhythm(const struct look *look, const struct followed *foll
 		 thread->main->returns >= MIN_WORKER_WAKEUPS));
 }
 
+/* Dropouts can hide the rhythm of an audio library's loop, whose stream declares it anyway. */
+static bool is_only_stream(const struct look *look, const struct thread_waits *thread)
+{
+	return thread->main->framework && !look->has_steady_thread &&
+	       !thread_is_real_time(&thread->thread) && thread->main->wakeups >= WAKEUPS_TO_JUDGE;
+}
+
 static void consider_unsteady(struct look *look, struct thread_match *match,
 			      struct followed *followed, const struct thread_waits *thread)
 {
 	bool is_named = spec_claim(match->spec, &thread->thread) >= CLAIM_GLOB;
 	bool is_worker = match->overall->implied && thread_is_real_time(&thread->thread) &&
 			 followed->claim == CLAIM_NONE;
-	bool is_in_trouble = has_lost_rhythm(look, followed, thread);
+	bool is_in_trouble =
+		has_lost_rhythm(look, followed, thread) || is_only_stream(look, thread);
 
 	look->search->undecided |= needs_longer_look(look, followed, thread);
 	if (!is_in_trouble && ((!is_named && !is_worker) || thread->wakeups < 2))
