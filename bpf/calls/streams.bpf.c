@@ -196,7 +196,8 @@ GLOBAL int follow_clock(struct thread *thread, struct frame *frame)
 	else if (stream->clock.is_timer)
 		follow_steps(terms, stream, &thread->timer);
 	else if (!stream->pace.period && terms->ticks && thread->timer.period > terms->pace.period)
-		terms->longest_silence = thread->timer.period * 3 / 2; /* until its clock is chosen */
+		terms->longest_silence =
+			thread->timer.period * 3 / 2; /* until its clock is chosen */
 	arrears = arrears_of(terms, stream, frame);
 	stream->past.arrears = arrears < terms->pace.deadline ? arrears : 0;
 	terms->pace.deadline -= stream->past.arrears;

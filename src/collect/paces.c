@@ -220,8 +220,8 @@ static void follow_gaps(struct paces *paces, struct followed_stream *followed,
 	if (held->count && held->ruling.longest_silence > longest_silence)
 		longest_silence = held->ruling.longest_silence;
 	paces->results->run->out_of_memory |= !held_gaps_add(held, stats, intervals, period_before);
-	held->ruling = (struct gap_ruling){ longest_silence, decision->was_paused,
-					    clock.resumes_by_wake };
+	held->ruling =
+		(struct gap_ruling){ longest_silence, decision->was_paused, clock.resumes_by_wake };
 	if (is_settled || ended)
 		held_gaps_release(held, paces->results);
 	if (is_settled && !clock.is_paused)

@@ -213,7 +213,8 @@ static bool is_starved(const struct look *look, const struct followed *followed)
 	       followed->ready > followed->running;
 }
 
-/* A slow or starved loop wakes too seldom for a short look, and a lesser timer must not end that. */
+/* A slow or starved loop wakes too seldom for a short look, and a lesser timer must not end that.
+ */
 static bool needs_longer_look(const struct look *look, const struct followed *followed,
 			      const struct thread_waits *thread)
 {

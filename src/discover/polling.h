@@ -1,4 +1,5 @@
-/* A loop may sleep in short, fixed naps until its next frame is due. The naps are not its period. */
+/* A loop may sleep in short, fixed naps until its next frame is due. The naps are not its period.
+ */
 #ifndef DISCOVER_POLLING_H
 #define DISCOVER_POLLING_H
 
