@@ -48,7 +48,7 @@ const struct command commands[] = {
 		.bit = LIST,
 		.name = "list",
 		.usage = "list -p PID|NAME | FILE [GLOB]",
-		.purpose = "show what -c accepts, and a file's plug-ins",
+		.purpose = "show what -c accepts",
 		.examples = "  sudo cbtrace list -p mixxx\n"
 			    "  sudo cbtrace list -p 4242 '*process*'\n"
 			    "  cbtrace list /usr/lib/lv2/calf.lv2/calf.so '*reverb*'\n",

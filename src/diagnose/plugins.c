@@ -55,7 +55,7 @@ static void add_chain(struct plugin_samples *samples, const struct cbt_snapshot 
 /* Of no thread, so that only its chain is looked at. */
 static struct call call_of_glitch(const struct glitch *glitch)
 {
-	return (struct call){ .tid = -1, .chain = { glitch->chain.items, glitch->chain.count } };
+	return (struct call){ .tid = -1, .chain = { glitch->chain.items, glitch->chain.count, 0 } };
 }
 
 void plugin_samples_count(struct plugin_samples *samples, const struct cbt_snapshot *snapshot,
