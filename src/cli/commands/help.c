@@ -66,7 +66,7 @@ static void print_overview(void)
 	       "\nExamples\n%s\nUsage\n",
 	       command_of(ATTACH)->examples);
 	for (size_t i = 0; i < command_count; i++)
-		printf("  cbtrace %-29s%s\n", commands[i].usage, commands[i].purpose);
+		printf("  cbtrace %-30s %s\n", commands[i].usage, commands[i].purpose);
 	print_options(ATTACH | LAUNCH);
 	fputs(closing, stdout);
 }
