@@ -84,6 +84,13 @@ struct call call_by_chain(const struct call *call)
 	return copy;
 }
 
+struct call glitch_as_call(const struct glitch *glitch)
+{
+	return (struct call){ .node = NO_NODE,
+			      .chain = { .items = glitch->chain.items,
+					 .count = glitch->chain.count } };
+}
+
 struct call link_as_call(const struct call *call, size_t index)
 {
 	static const enum cause causes[LINK_STATES] = { CAUSE_CPU, CAUSE_PREEMPTED, CAUSE_BLOCKED };

@@ -11,6 +11,9 @@
  */
 struct call call_by_chain(const struct call *call);
 
+/* A call that has nothing but the chain of GLITCH, which it borrows. */
+struct call glitch_as_call(const struct glitch *glitch);
+
 /* The link at INDEX as a call of its own, whose chain is the rest. It borrows from CALL. */
 struct call link_as_call(const struct call *call, size_t index);
 

@@ -1,5 +1,6 @@
 #include "format/web/data_graphs.h"
 
+#include "diagnose/chain/links.h"
 #include "format/web/data.h"
 #include "model/graph_words.h"
 
@@ -88,8 +89,7 @@ static void write_glitch(struct emitter *json, const struct cbt_snapshot *snapsh
 			 const struct verdict *verdict, const struct glitch *glitch)
 {
 	const struct problem *problem = verdict_explanation_of(verdict, snapshot, glitch);
-	struct call wait = { .node = NO_NODE,
-			     .chain = { glitch->chain.items, glitch->chain.count } };
+	struct call wait = glitch_as_call(glitch);
 
 	emit_object_item(json, NULL);
 	emit_signed_item(json, "graph", glitch->graph);

@@ -115,7 +115,7 @@ def xrun(at_ms, spike_ms):
 
 
 def studio():
-    """A JACK graph: synth, reverb and limiter in series, a meter beside them. reverb spikes twice."""
+    """JACK runs synth, reverb and limiter in series, and a meter. reverb spikes twice."""
     graph = {
         "server": "jack", "name": "default", "pid": 10, "rate": 48000, "quantum": 480,
         "cycles": 422, "xruns": 2, "missed_cycles": 2,
