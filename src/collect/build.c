@@ -124,7 +124,8 @@ static void add_totals(struct builder *builder)
 	VEC_FREE(&last_cycles);
 }
 
-static void list_open_call(struct builder *builder, const struct open_call_record *open)
+static void list_open_call(struct builder *builder, const struct open_call_record *open,
+			   const struct process_thread *holder)
 {
 	struct open_call *call;
 
@@ -137,6 +138,10 @@ static void list_open_call(struct builder *builder, const struct open_call_recor
 				    open->age_ns, .stack = builder_stack(builder, open->stack) };
 	if (open->syscall)
 		call->waiting_in = name_syscall(&builder->names, open->syscall - 1, open->detail);
+	if (holder && holder->tid) {
+		call->holder_tid = holder->tid;
+		call->holder_comm = snapshot_text(builder->snapshot, holder->comm);
+	}
 }
 
 static void add_open_calls(struct builder *builder)
@@ -144,7 +149,7 @@ static void add_open_calls(struct builder *builder)
 	const struct recording *recording = builder->recording;
 
 	VEC_EACH(call, &recording->measured->cut_short)
-		list_open_call(builder, call);
+		list_open_call(builder, call, NULL);
 	VEC_EACH(open, &recording->open_calls) {
 		int id = builder->node_ids[open->call.node];
 		struct node *node;
@@ -160,7 +165,7 @@ static void add_open_calls(struct builder *builder)
 		node->untimed_audited += open->fate == WAS_UNTIMED;
 		node->in_flight += open->fate == STILL_OPEN;
 		if (open->fate == STILL_OPEN)
-			list_open_call(builder, &open->call);
+			list_open_call(builder, &open->call, &open->holder);
 	}
 }
 

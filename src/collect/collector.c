@@ -351,9 +351,9 @@ void collector_clear_open_calls(struct collector *collector)
 }
 
 void collector_add_open_call(struct collector *collector, const struct open_call_record *record,
-			     bool has_ended)
+			     bool has_ended, const struct process_thread *holder)
 {
-	struct open_call_facts open = { *record, STILL_OPEN };
+	struct open_call_facts open = { *record, STILL_OPEN, *holder };
 
 	if (record->node == NONE)
 		return;

@@ -83,7 +83,7 @@ void collector_add_mark(struct collector *collector, uint64_t at, int tid, const
 /* The calls that are open now, in place of the last such list. */
 void collector_clear_open_calls(struct collector *collector);
 void collector_add_open_call(struct collector *collector, const struct open_call_record *record,
-			     bool has_ended);
+			     bool has_ended, const struct process_thread *holder);
 
 /* On resuming, the calls that were open at the pause count as untimed: we did not see them end. */
 void collector_set_running(struct collector *collector, bool running, struct moment now);

@@ -11,6 +11,7 @@
 #include "collect/roster.h"
 #include "collect/stacks.h"
 #include "plan/plan.h"
+#include "process/threads.h"
 
 /* A probed place, by its index in BPF. */
 struct site_facts {
@@ -27,6 +28,7 @@ enum open_call_fate {
 struct open_call_facts {
 	struct open_call_record call;
 	enum open_call_fate fate;
+	struct process_thread holder; /* of the mutex that it waits for; or zeroed */
 };
 
 /* A root that has no node in BPF, since it never ran. */

@@ -17,6 +17,17 @@ static struct problem explain_open_call(const struct inquiry *inquiry, const str
 
 	problem.summary = texts_format(inquiry->texts, "%s",
 				       open_call_sentence(inquiry->snapshot, call).text);
+	if (call->holder_comm && !text_compare(problem.kind, "lock")) {
+		problem.blame =
+			(struct blame){ .name = call->holder_comm,
+					.pid = snapshot_node(inquiry->snapshot, call->node)->pid,
+					.tid = call->holder_tid,
+					.comm = call->holder_comm };
+		problem.summary = texts_format(
+			inquiry->texts,
+			"%s The mutex at the end of that wait is held by %.100s (thread %d).",
+			problem.summary, call->holder_comm, call->holder_tid);
+	}
 	problem.stuck = call;
 	problem.count = so_far.deadline_ns != 0;
 	if (!call->waiting_in)

@@ -48,7 +48,7 @@ static const char *blame_link(struct problem *problem, const struct stall *stall
 	const struct call *call = stall->call;
 	const struct wait_link *link = index ? &call->chain.items[index] : NULL;
 	const struct thread_info *thread = link ? &link->thread : &call->culprit;
-	const struct stack *stack = index > 1 ? link->wake_stack : call->culprit_stack;
+	const struct stack *stack = link && index > 1 ? link->wake_stack : call->culprit_stack;
 
 	/* The function that releases a lock is the one that held it. */
 	if (link && link->stack && (!stack || (!for_lock && link->state == LINK_RUNNING)))

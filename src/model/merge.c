@@ -204,6 +204,7 @@ static void merge_timeline(struct merge *merge)
 
 		take_node(merge, &call.node);
 		take_text(merge, &call.waiting_in);
+		take_text(merge, &call.holder_comm);
 		take_stack(merge, &call.stack);
 		APPEND(merge, &into->open_calls, &call);
 	}

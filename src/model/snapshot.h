@@ -241,6 +241,8 @@ struct open_call {
 	uint64_t age_ns;
 	const char *waiting_in; /* the syscall, if it is in one */
 	const struct stack *stack;
+	int holder_tid; /* of the mutex at the end of its wait; 0 if unknown */
+	const char *holder_comm;
 };
 
 struct mark {

@@ -7,6 +7,7 @@
 #include "kernel/processes.h"
 #include "kernel/sched_log.h"
 #include "kernel/stack_cache.h"
+#include "process/mutexes.h"
 
 /* A younger call may simply have returned since BPF listed it. */
 #define OLD_ENOUGH_NS (50 * MILLISECOND)
@@ -163,6 +164,13 @@ void drain_open_calls(struct drain *drain)
 	collector_add_loss(collector, LOST_THREADS, calls.missing);
 	drain_nodes(drain);
 	collector_clear_open_calls(collector);
-	VEC_EACH(call, &calls)
-		collector_add_open_call(collector, call, has_ended(drain, call));
+	VEC_EACH(call, &calls) {
+		const struct target *target = targets_find(drain->targets, call->header.pid);
+		struct process_thread holder = { 0 };
+
+		if (target && call->syscall && call->age_ns > OLD_ENOUGH_NS)
+			process_find_mutex_holder(target->process, (pid_t)call->header.tid,
+						  &holder);
+		collector_add_open_call(collector, call, has_ended(drain, call), &holder);
+	}
 }

@@ -293,9 +293,13 @@ static inline void rich_calls(struct cbt_snapshot *snapshot)
 	rich_add_call(snapshot, gap);
 	rich_add_call(snapshot, slow);
 	*VEC_ADD(&snapshot->open_calls) =
-		(struct open_call){ RICH_SOCKET, 4242, 2500 * MS,
+		(struct open_call){ RICH_SOCKET,
+				    4242,
+				    2500 * MS,
 				    snapshot_text(snapshot, "read(pipe)"),
-				    rich_stack(snapshot, "read", "libc.so.6") };
+				    rich_stack(snapshot, "read", "libc.so.6"),
+				    4243,
+				    snapshot_text(snapshot, "saver") };
 }
 
 static inline void rich_surroundings(struct cbt_snapshot *snapshot)

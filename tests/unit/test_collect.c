@@ -87,8 +87,8 @@ static void a_pause_stops_the_clock_and_leaves_open_calls_untimed(void **state)
 {
 	(void)state;
 	collector_set_running(replay.collector, false, replay_now());
-	collector_add_open_call(replay.collector, &(struct open_call_record){ .age_ns = MS },
-				false);
+	collector_add_open_call(replay.collector, &(struct open_call_record){ .age_ns = MS }, false,
+				&(struct process_thread){ 0 });
 	replay.now += SECOND;
 	assert_int_equal(root_of(WHOLE_RUN)->in_flight, 1);
 	collector_set_running(replay.collector, true, replay_now());

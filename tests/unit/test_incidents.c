@@ -351,7 +351,7 @@ static void a_call_that_the_trace_cut_short_does_not_hide_those_like_it(void **s
 	(void)state;
 	miss(CAUSE_BLOCKED, "futex(LOCK_PI)", &loader);
 	hist_record(&audio()->duration, 30 * MS, 1);
-	*open = (struct open_call){ 0, AUDIO_TID, 35 * MS, NULL, NULL };
+	*open = (struct open_call){ 0, AUDIO_TID, .age_ns = 35 * MS };
 	assert_first("lock: loader");
 	open->age_ns = 900 * MS;
 	assert_first("lock: loader");

@@ -2,6 +2,7 @@
 #include "binary/symbolise.h"
 #include "own_process.h"
 #include "process/find.h"
+#include "process/mutexes.h"
 #include "process/syscalls.h"
 #include "process/threads.h"
 
@@ -276,9 +277,54 @@ static void names_syscalls(void **state)
 	assert_null(futex_operation_name(99));
 }
 
+struct locker {
+	pthread_mutex_t own, *awaited;
+	pthread_t thread;
+	_Atomic pid_t tid;
+};
+
+static void *lock_both(void *argument)
+{
+	struct locker *locker = argument;
+
+	pthread_mutex_lock(&locker->own);
+	locker->tid = gettid();
+	pthread_mutex_lock(locker->awaited);
+	pthread_mutex_unlock(locker->awaited);
+	pthread_mutex_unlock(&locker->own);
+	return NULL;
+}
+
+static void follows_mutexes_to_the_last_holder(void **state)
+{
+	pthread_mutex_t ours = PTHREAD_MUTEX_INITIALIZER;
+	struct locker lockers[2] = { { .awaited = &ours }, { .awaited = &lockers[0].own } };
+	struct process_thread holder;
+	pthread_mutexattr_t inheriting;
+
+	(void)state;
+	pthread_mutexattr_init(&inheriting);
+	pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
+	pthread_mutex_init(&lockers[0].own, &inheriting);
+	pthread_mutex_lock(&ours);
+	for (struct locker *locker = lockers; locker < lockers + 2; locker++) {
+		assert_int_equal(pthread_create(&locker->thread, NULL, lock_both, locker), 0);
+		for (int i = 0; i < 5000 && !process_find_mutex_holder(self, locker->tid, &holder);
+		     i++)
+			usleep(1000);
+		assert_true(process_find_mutex_holder(self, locker->tid, &holder));
+		assert_int_equal(holder.tid, gettid());
+	}
+	assert_false(process_find_mutex_holder(self, gettid(), &holder));
+	pthread_mutex_unlock(&ours);
+	pthread_join(lockers[0].thread, NULL);
+	pthread_join(lockers[1].thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(follows_mutexes_to_the_last_holder),
 		cmocka_unit_test(finds_a_process_by_name),
 		cmocka_unit_test(tells_a_program_from_a_link_to_it),
 		cmocka_unit_test(reads_a_process_whose_main_thread_has_gone),

@@ -353,9 +353,13 @@ static void a_stuck_call_is_a_glitch_only_past_a_deadline(void **state)
 {
 	(void)state;
 	*VEC_ADD(&snapshot->open_calls) =
-		(struct open_call){ 0, AUDIO_TID, 2000 * MS, "read(pipe)", NULL };
+		(struct open_call){ 0, AUDIO_TID, 2000 * MS, .waiting_in = "read(pipe)" };
 	assert_first("waiting: read(pipe)");
 	assert_int_equal(verdict.risks.count, 0);
+	snapshot->open_calls.items->waiting_in = "futex(LOCK_PI)";
+	assert_first("lock: -");
+	snapshot->open_calls.items->holder_comm = "saver";
+	assert_first("lock: saver");
 	audio()->deadline_ns = audio()->period_ns = 0;
 	assert_string_equal(judge(), "unknown");
 	assert_int_equal(verdict.risks.count, 1);

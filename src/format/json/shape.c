@@ -383,8 +383,9 @@ static const struct shape call_shape = SHAPE(call_fields, OBJECT);
 #undef OWNER
 #define OWNER struct open_call
 static const struct field open_call_fields[] = {
-	{ MEMBER(node, NODE) },	      { MEMBER(tid, INT) },	{ MEMBER(age_ns, DURATION) },
-	{ MEMBER(waiting_in, TEXT) }, { MEMBER(stack, STACK) },
+	{ MEMBER(node, NODE) },	       { MEMBER(tid, INT) },	 { MEMBER(age_ns, DURATION) },
+	{ MEMBER(waiting_in, TEXT) },  { MEMBER(stack, STACK) }, { MEMBER(holder_tid, INT) },
+	{ MEMBER(holder_comm, TEXT) },
 };
 static const struct shape open_call_shape = SHAPE(open_call_fields, OBJECT);
 
