@@ -108,6 +108,10 @@ void set_helpers_aside(const struct cbt_snapshot *snapshot, struct verdict *verd
 
 	CHILD_EACH(root, snapshot, NO_NODE)
 		has_stream |= root->deadline_ns && root->duration.count && !is_helper(root);
+	/* A stream that never waits has no cycle. */
+	VEC_EACH(problem, &verdict->problems)
+		has_stream |=
+			problem->thread && name_purpose(problem->blame.comm) != PURPOSE_HELPER;
 	if (!has_stream)
 		return;
 	VEC_EACH(problem, &verdict->problems) {

@@ -35,8 +35,8 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 		find_problems(&inquiry, &verdict->problems, verdict->calls);
 		add_kills(snapshot, &verdict->texts, &verdict->problems);
 		find_risks(&inquiry, &verdict->coverage, &verdict->problems, &verdict->risks);
-		set_helpers_aside(snapshot, verdict);
 		find_thread_troubles(&inquiry, verdict);
+		set_helpers_aside(snapshot, verdict);
 		find_xruns(&inquiry, verdict);
 		inquiry_close(&inquiry);
 	}

@@ -210,6 +210,19 @@ static void a_stream_that_lacks_a_policy_is_not_excused_by_its_cores_holder(void
 	assert_int_equal(verdict.problems.count, 1);
 }
 
+static void helpers_are_set_aside_beside_a_stream_that_never_waits(void **state)
+{
+	struct thread_activity *thread = add_thread(103, "mixer", 0);
+
+	(void)state;
+	delay_slower_loop("gui");
+	audio()->deadline_ns = audio()->period_ns = 0;
+	thread->cpu_ns = thread->saturated_ns = thread->observed_ns;
+	thread->policy = "SCHED_FIFO";
+	assert_first("overload: mixer");
+	assert_int_equal(verdict.problems.count, 1);
+}
+
 static void a_slower_loop_gets_a_policy_only_if_it_carries_audio(void **state)
 {
 	(void)state;
@@ -247,6 +260,7 @@ int main(void)
 		TEST(a_saturated_loop_has_one_problem),
 		TEST(a_late_user_interface_is_no_glitch_until_the_stream_waits_for_it),
 		TEST(a_stream_that_lacks_a_policy_is_not_excused_by_its_cores_holder),
+		TEST(helpers_are_set_aside_beside_a_stream_that_never_waits),
 		TEST(a_slower_loop_gets_a_policy_only_if_it_carries_audio),
 		TEST(reading_the_timer_that_woke_a_loop_is_no_risk),
 		TEST(one_slow_module_is_one_problem_on_any_worker),
