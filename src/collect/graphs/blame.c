@@ -133,7 +133,7 @@ static bool is_at_fault(const struct run *culprit, const struct kept_glitch *kep
 	if (2 * kept->glitch.stolen_ns > excess(culprit))
 		return false;
 	if (!kept->chain.raw.count)
-		return excess_work(culprit) >= excess_wait(culprit);
+		return !culprit->member->is_driver && excess_work(culprit) >= excess_wait(culprit);
 	if (own->state == LINK_READY)
 		return kept->chain.raw.count > 1 && (own[1].who.pid == own->who.pid ||
 						     (!own->who.priority && !own[1].who.in_kernel));

@@ -45,7 +45,7 @@ const struct turn *turns_find(const struct turns *turns, const struct run *run)
 
 static uint64_t start_of(const struct cycle *cycle)
 {
-	return cycle->runs.items[0].start;
+	return cycle->runs.items ? cycle->runs.items[0].start : 0;
 }
 
 static struct cycle *cycle_of(const struct cycles *cycles, uint64_t serial)

@@ -110,7 +110,7 @@ static bool explain_the_machine(struct problem *problem, const struct stall *sta
 	bool timer_was_late =
 		own && glitch_is_drivers(glitch) && own->state == LINK_ASLEEP && own->woken_by;
 	bool core_was_idle =
-		glitch->chain.count > 1 && own->state == LINK_READY &&
+		own && glitch->chain.count > 1 && own->state == LINK_READY &&
 		call_culprit(&(struct call){ .has_culprit = true, .culprit = own[1].thread }) ==
 			CULPRIT_IDLE_CORE;
 
@@ -161,7 +161,8 @@ static void explain_wait(struct problem *problem, const struct stall *outer,
 				    .start_ns = step->start_ns,
 				    .duration_ns = step->wait_ns + step->busy_ns,
 				    .deadline_ns = glitch->period_ns,
-				    .chain = { glitch->chain.items, glitch->chain.count } };
+				    .chain = { .items = glitch->chain.items,
+					       .count = glitch->chain.count } };
 	const struct call call = link_as_call(&whole, 0);
 	const struct node node = { .id = NO_NODE,
 				   .parent = NO_NODE,
@@ -220,7 +221,7 @@ static void explain_culprit(struct problem *problem, const struct stall *stall,
 	} else if (own && own->state != LINK_RUNNING && !is_unwoken(glitch)) {
 		explain_wait(problem, stall, glitch);
 	} else {
-		if (!own && step->busy_ns > step->wait_ns)
+		if (!own && step->busy_ns > step->wait_ns && !glitch_is_drivers(glitch))
 			blame_step(problem, stall, step, NULL);
 		problem->advice = "Trace that process with -p, which sees more of it.";
 		problem_is(problem, stall, UNEXPLAINED,
