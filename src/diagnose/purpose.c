@@ -89,17 +89,29 @@ static bool is_helper(const struct node *root)
 	       name_purpose(root->name) == PURPOSE_HELPER;
 }
 
+static bool only_helpers_missed(const struct cbt_snapshot *snapshot)
+{
+	VEC_EACH(node, &snapshot->nodes)
+		if ((node->late || node->gaps) && !is_helper(snapshot_root_of(snapshot, node->id)))
+			return false;
+	return true;
+}
+
 /* A helper's miss may stand for one of the stream too, which waited for it. */
 static bool only_delayed_helpers(const struct cbt_snapshot *snapshot, const struct problem *problem,
 				 const struct call_verdict *told)
 {
+	/* This one stands for the misses that were not kept. */
+	if (!problem->worst)
+		return !problem->stuck && !problem->thread &&
+		       !text_compare(problem->kind, UNEXPLAINED) && only_helpers_missed(snapshot);
 	VEC_EACH(call, &snapshot->late_calls) {
 		if (told->kind == problem->kind && told->blame == problem->blame.name &&
 		    !is_helper(snapshot_root_of(snapshot, call->node)))
 			return false;
 		told++;
 	}
-	return problem->worst && is_helper(snapshot_root_of(snapshot, problem->worst->node));
+	return is_helper(snapshot_root_of(snapshot, problem->worst->node));
 }
 
 void set_helpers_aside(const struct cbt_snapshot *snapshot, struct verdict *verdict)

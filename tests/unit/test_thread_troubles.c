@@ -195,6 +195,8 @@ static void a_late_user_interface_is_no_glitch_until_the_stream_waits_for_it(voi
 	assert_string_equal(judge(), "at_risk");
 	assert_string_equal(told(verdict.risks.items).text, "no_realtime: gui");
 	assert_null(strstr(verdict.risks.items->advice, "SCHED_FIFO"));
+	snapshot->nodes.items[1].late += 5;
+	assert_string_equal(judge(), "at_risk");
 	miss(CAUSE_BLOCKED, "futex(WAIT)", &loader)->start_ns = start;
 	assert_string_equal(judge(), "glitched");
 }
