@@ -124,7 +124,9 @@ static __always_inline int count_gap(struct thread *thread, struct frame *frame,
 	excused = idle_wait(thread, frame);
 	if (thread->last_late_end > previous)
 		excused += thread->last_late_ns;
-	if (timing->deadline && timing->ns > timing->deadline)
+	/* Its wait for a core made it late, or did no harm: it ended before the next was due. */
+	if (timing->deadline &&
+	    (timing->ns > timing->deadline || timing->start + timing->ns <= previous + 2 * period))
 		excused += frame->start - timing->start;
 	if (frame->silence <= excused + thread->terms.longest_silence)
 		return 0;
