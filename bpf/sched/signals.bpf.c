@@ -26,7 +26,8 @@ static __always_inline void look_at_limits(struct sending *sending, struct task_
 	struct rlimit *cpu = &task->signal->rlim[RLIMIT_CPU];
 	bool hard = sending->signal == SIGKILL;
 
-	if (task->rt.timeout && is_real_time_policy(task->policy) &&
+	/* A limit of zero is reached before the first tick is counted. */
+	if ((task->rt.timeout || !rttime->rlim_cur) && is_real_time_policy(task->policy) &&
 	    rttime->rlim_cur != RLIM_INFINITY) {
 		sending->type = SAW_RTTIME_LIMIT;
 		sending->limit = (hard ? rttime->rlim_max : rttime->rlim_cur) * 1000;
