@@ -250,7 +250,8 @@ static struct polling polling_of(const struct thread_waits *thread, const struct
 	const struct wait_sample *naps[WATCH_MAX_SAMPLES];
 	size_t count = 0;
 
-	if (!main->steady || !wait_is_sleep(&main->wait) || main->wait.operation & TIMER_ABSTIME)
+	if (!main || !main->steady || !wait_is_sleep(&main->wait) ||
+	    main->wait.operation & TIMER_ABSTIME)
 		return (struct polling){ 0 };
 	for (size_t i = 0; i < samples->count; i++)
 		if (wait_is_same(&samples->items[i]->wait, &main->wait))

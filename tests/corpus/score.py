@@ -1,5 +1,6 @@
 """Grades cbtrace's verdicts on programs whose faults are known; see docs/score.md."""
 import argparse
+import contextlib
 import gzip
 import json
 import signal
@@ -14,6 +15,7 @@ from cases import CASES
 
 CAPTURES = Path(__file__).resolve().parent / "captures"
 RECORDING_TRIES = 5
+SETUP_TRIES = 4
 GUEST_STRETCH = 5
 
 
@@ -40,11 +42,19 @@ def parse_arguments():
     return options
 
 
+def run_once_set_up(case, capture, stretch):
+    """Real programs fail to start at times, before cbtrace has any part in it."""
+    for _ in range(SETUP_TRIES - 1):
+        with contextlib.suppress(stage.Unavailable):
+            return stage.run(case, capture, stretch)
+    return stage.run(case, capture, stretch)
+
+
 def run_case(case, folder, stretch, tries):
     """Whether to try again depends on the program's own count, never on the verdict."""
     capture = folder / f"{case.name}.cbt"
     for _ in range(tries):
-        truth = stage.run(case, capture, stretch)
+        truth = run_once_set_up(case, capture, stretch)
         if grades.went_as_planned(case, truth["misses"]):
             break
     capture.with_suffix(".truth").write_text(json.dumps(truth) + "\n")

@@ -27,7 +27,7 @@ CUE_SECONDS = 0.4
 
 
 class Unavailable(Exception):
-    """This machine cannot run the case."""
+    """The case could not be set up."""
 
 
 @functools.cache
@@ -75,7 +75,11 @@ class Stage(contextlib.ExitStack):
             raise Unavailable(f"{scenario} ended with status {self.process.returncode}")
 
     def start_app(self, script, **env):
-        self.pid = self.enter_context(App(script, WORK=self.folder, **env)).pid_of("PID")
+        app = self.enter_context(App(script, WORK=self.folder, **env))
+        try:
+            self.pid = app.pid_of("PID")
+        except ValueError:
+            raise Unavailable(f"{script} did not start") from None
 
     def counts(self):
         return TALLY.unpack_from(self.tally)
