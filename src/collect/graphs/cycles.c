@@ -45,7 +45,7 @@ const struct turn *turns_find(const struct turns *turns, const struct run *run)
 
 static uint64_t start_of(const struct cycle *cycle)
 {
-	return cycle->runs.items ? cycle->runs.items[0].start : 0;
+	return cycle->runs.items[0].start;
 }
 
 static struct cycle *cycle_of(const struct cycles *cycles, uint64_t serial)
@@ -90,7 +90,7 @@ struct run_id cycles_signal(struct cycles *cycles, struct live_member *member, s
 	struct cycle *cycle = cycle_of(cycles, waker.cycle);
 	struct run run = { member, at, .woken_by = cycle ? (int)waker.index : NO_STEP };
 
-	for (size_t i = cycles->open.count; !cycle && i--;)
+	for (size_t i = cycles->open.count; cycles->open.items && !cycle && i--;)
 		if (start_of(&cycles->open.items[i]) <= at)
 			cycle = &cycles->open.items[i];
 	if (!cycle || at < start_of(cycle) || cycle->runs.count == MOST_RUNS ||
