@@ -23,6 +23,13 @@ struct pt_regs {
 #define IN_COMPAT_SYSCALL(task) ((task)->thread_info.flags & 1 << 22)
 
 #define NR_READ 63
+#define NR_WRITE 64
+#define NR_POLL NR_PPOLL /* it has none */
+#define NR_PPOLL 73
+#define NR_SENDTO 206
+#define NR_RECVFROM 207
+#define NR_SENDMSG 211
+#define NR_RECVMSG 212
 #define NR_PAUSE (NONE - 1) /* it has none */
 #define NR_RT_SIGTIMEDWAIT 137
 #define NR_RT_SIGSUSPEND 133

@@ -26,6 +26,13 @@ struct pt_regs {
 #define BREAKPOINT_ADVANCE 1 /* how far past it ip is, until the kernel has found the probe */
 
 #define NR_READ 0
+#define NR_WRITE 1
+#define NR_POLL 7
+#define NR_PPOLL 271
+#define NR_SENDTO 44
+#define NR_RECVFROM 45
+#define NR_SENDMSG 46
+#define NR_RECVMSG 47
 #define NR_PAUSE 34
 #define NR_RT_SIGTIMEDWAIT 128
 #define NR_RT_SIGSUSPEND 130

@@ -75,6 +75,17 @@ static __always_inline __u32 current_tgid(void)
 	return bpf_get_current_task_btf()->tgid;
 }
 
+/* Of the current process, or NULL. */
+static __always_inline struct file *file_of(__u32 descriptor)
+{
+	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+	struct file *file = NULL;
+
+	if (descriptor < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
+	return file;
+}
+
 static __always_inline void count_loss(enum loss_kind kind)
 {
 	ADD(counters.lost[kind], 1);

@@ -9,6 +9,7 @@
 #include "abi/processes.h"
 #include "abi/sites.h"
 #include "abi/stack_cache.h"
+#include "abi/streams.h"
 #include "abi/thread_names.h"
 
 /* A row needs a struct NAME_record here, and an on_NAME in src/session/records.c to compile. */
@@ -30,6 +31,8 @@
 	ROW(incident)                                                                              \
 	ROW(graph_run)                                                                             \
 	ROW(activation)                                                                            \
+	ROW(pulse_message)                                                                         \
+	ROW(pcm)                                                                                   \
 	ROW(mark)                                                                                  \
 	ROW(code)                                                                                  \
 	ROW(main_exit)                                                                             \
@@ -273,6 +276,25 @@ struct activation_record {
 	__u32 index;
 	struct activation_times times;
 	struct activation_ids ids;
+};
+
+/* Its header names the server. */
+struct pulse_message_record {
+	struct record_header header;
+	__u64 socket; /* its inode */
+	__u32 descriptor;
+	__u32 client; /* its pid; 0 over a network, or outside our namespace */
+	__u32 command, stream;
+	__u32 thread; /* the kernel's own id of the server's */
+};
+
+/* A card's stream has changed its state, or its owner has gone on to another period. */
+struct pcm_record {
+	struct record_header header;
+	struct pcm_facts pcm;
+	__u64 cpu_ns; /* of this thread, since the last record */
+	__u32 thread; /* the kernel's own id */
+	struct who who;
 };
 
 struct mark_record {

@@ -1,7 +1,6 @@
 /* A syscall's detail: the futex operation, or the kind of descriptor. */
 #include "audit/audit.h"
 
-#define ALSA_MAJOR 116
 #define PTY_MAJOR 136
 #define PTY_MAJORS 8
 
@@ -65,12 +64,9 @@ static __always_inline enum detail file_kind(struct file *file)
 /* A closed file's memory is soon another's, but one of another kind has other operations. */
 static __always_inline enum detail descriptor_kind(struct known_file *last, __u32 descriptor)
 {
-	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
-	struct file *file = NULL;
+	struct file *file = file_of(descriptor);
 	__u64 operations;
 
-	if (descriptor < table->max_fds)
-		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
 	if (!file)
 		return DETAIL_NONE;
 	operations = (__u64)BPF_CORE_READ(file, f_op);

@@ -8,13 +8,15 @@
 #define BPF_SCHED_INCIDENTS_H
 
 #include "sched/sched.h"
+#include "streams/streams.h"
 
 #define NOTABLE_NS 200000
 #define CGROUP_LEVELS 8
 
 /* The thread lost all the time from START to END. */
 int send_lost_time(struct thread *thread, enum incident_type type, __u64 start, __u64 end);
-int send_stop(struct thread *thread, enum incident_type type, __u64 now);
+/* IDS has the pid above the tid. */
+int send_stop(__u64 ids, __u32 tgid, enum incident_type type, __u64 since, __u64 now);
 int send_demotion(struct thread *thread, __u64 now);
 /* Sends what the hypervisor has taken from this core since the last look. */
 int look_for_steal(__u64 now);
@@ -117,9 +119,11 @@ static __always_inline __u8 limit_on(struct task_struct *task, struct task_struc
 {
 	struct rq *queue = run_queue_of(task);
 
+	/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers each size */
 	if (task->policy == SCHED_DEADLINE && BPF_CORE_READ_BITFIELD(task, dl.dl_throttled))
 		return BPF_CORE_READ_BITFIELD(task, dl.dl_yielded) ? YIELDED_RUNTIME
 								   : SAW_DEADLINE_RUNTIME;
+	/* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
 	if (bpf_core_field_exists(holder->dl_server) && holder && holder->dl_server)
 		return SAW_FAIR_SERVER;
 	if (bpf_core_field_exists(task->rt.rt_rq) && task->rt.rt_rq->rt_throttled)
@@ -141,6 +145,38 @@ static __always_inline void incidents_switch_out(struct thread *thread, struct t
 	look_for_steal(now);
 }
 
+/* INCIDENT_TYPES if the task is not stopped. */
+static __always_inline enum incident_type kind_of_stop(struct task_struct *task)
+{
+	__u32 state = task->__state;
+
+	if (state & TASK_STOPPED_BIT)
+		return SAW_STOP;
+	if (state & TASK_TRACED_BIT)
+		return SAW_DEBUGGER;
+	/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers each size */
+	if (state & TASK_FROZEN ||
+	    (bpf_core_field_exists(task->frozen) && BPF_CORE_READ_BITFIELD(task, frozen)))
+		return SAW_FREEZER;
+	/* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
+	return INCIDENT_TYPES;
+}
+
+/* For a thread that is not traced. Its stop began when its process last fell asleep. */
+static __always_inline void feeder_waking(struct task_struct *task, __u64 now)
+{
+	struct feeder *feeder = find_feeder(task->tgid);
+	enum incident_type stop = feeder ? kind_of_stop(task) : INCIDENT_TYPES;
+	__u64 since;
+
+	if (!feeder || stop == INCIDENT_TYPES)
+		return;
+	since = feeder->slept_at;
+	if (since && since < feeder->seen_at + FEEDER_MEMORY_NS && since + NOTABLE_NS < now)
+		send_stop((__u64)visible_pid(task) << 32 | visible_tid(task), task->tgid, stop,
+			  since, now);
+}
+
 /* The older freezer changes the state of a sleeper in place, so only its wake-up shows it. */
 static __noinline __attribute__((unused)) int
 incidents_waking(struct thread *thread, struct task_struct *task, bool by_interrupt, __u64 now)
@@ -149,17 +185,13 @@ incidents_waking(struct thread *thread, struct task_struct *task, bool by_interr
 	struct incident_state *own = &thread->incidents;
 	__u64 since = thread->off_since, over_quota = time_over_quota(task);
 	struct rq *queue = run_queue_of(task);
-	__u32 state = task->__state;
+	enum incident_type stop = kind_of_stop(task);
 
 	look_for_steal(now);
 	if (since && now - since > NOTABLE_NS && !thread->slept_in_hold) {
-		if (state & TASK_STOPPED_BIT)
-			send_stop(thread, SAW_STOP, now);
-		else if (state & TASK_TRACED_BIT)
-			send_stop(thread, SAW_DEBUGGER, now);
-		else if (state & TASK_FROZEN || (bpf_core_field_exists(task->frozen) &&
-						 BPF_CORE_READ_BITFIELD(task, frozen)))
-			send_stop(thread, SAW_FREEZER, now);
+		if (stop != INCIDENT_TYPES)
+			send_stop((__u64)thread->pid << 32 | thread->tid, thread->tgid, stop, since,
+				  now);
 		else if (by_interrupt)
 			look_at_timer(thread, now);
 		else if (over_quota > own->over_quota && waker->tgid == thread->tgid)

@@ -105,7 +105,7 @@ GLOBAL int log_resumed_stack(struct cpu *cpu)
 		return 0;
 	entry = &AT(sched_log.entries, cpu->resumed_entry);
 	cpu->resumed_tid = 0;
-	if (!is_in_traced_process(bpf_get_current_task_btf()) ||
+	if ((!is_in_traced_process(bpf_get_current_task_btf()) && !find_feeder(current_tgid())) ||
 	    !take_quota(&own_stacks, OWN_STACKS_PER_SECOND))
 		return 0;
 	stack = take_any_stack(STACK_OF_SLEEPER);

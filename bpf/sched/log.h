@@ -3,6 +3,7 @@
 #define BPF_SCHED_LOG_H
 
 #include "sched/sched.h"
+#include "streams/streams.h"
 
 #include "abi/sched_log.h"
 
@@ -89,9 +90,14 @@ static __always_inline void log_switch(void *context, struct cpu *cpu, struct th
 /* A sleeper's stack cannot be read from another thread, so that is left to its syscall's end. */
 static __always_inline void log_resume(struct cpu *cpu, struct task_struct *next, __u64 now)
 {
+	bool is_wanted =
+		settings.sees_syscalls && AT(filters.processes, next->tgid) && find_overdue(now);
+
+	if (!is_wanted && find_feeder(next->tgid))
+		is_wanted = wants_feeders_stack(
+			next->tgid, SYSCALL_NUMBER((struct pt_regs *)bpf_task_pt_regs(next)), now);
 	cpu->resumed_tid = 0;
-	if (!settings.sees_syscalls || !AT(filters.processes, next->tgid) || !find_overdue(now) ||
-	    !add_entry(cpu, LOG_RESUMED, next, 0, now)->syscall)
+	if (!is_wanted || !add_entry(cpu, LOG_RESUMED, next, 0, now)->syscall)
 		return;
 	cpu->resumed_tid = next->pid;
 	cpu->resumed_entry = cpu->next_entry - 1;

@@ -25,8 +25,10 @@ int on_sample(void *context)
 	if (thread)
 		thread->took_sample = true;
 	log_sample(context, thread);
-	if (settings.graphs && control.enabled && !(thread && thread->depth))
+	if (settings.graphs && control.enabled && !(thread && thread->depth)) {
 		graph_sample(this_cpu());
+		sample_feeder(this_cpu());
+	}
 	if (!thread || !thread->depth || in_probe_step())
 		return 0;
 	regs = user_registers();

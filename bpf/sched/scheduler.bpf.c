@@ -101,6 +101,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	now = bpf_ktime_get_ns();
 	if (thread)
 		incidents_waking(thread, task, cpu->hard_irq, now);
+	else
+		feeder_waking(task, now);
 	irq = cpu->hard_irq ?: cpu->soft_irq_tid == current_tid() ? cpu->soft_irq : 0;
 	log_wake(cpu, task->pid, irq, thread ? wake_traced(thread, task, irq, now) : 0, now);
 	note_graph_waking(cpu, task, now);
@@ -314,6 +316,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 	if (settings.graphs) {
 		graph_switch_out(cpu, preempt ? 0 : previous_state, now);
 		graph_switch_in(next->pid, now);
+		streams_switch_out(previous, preempt ? 0 : previous_state, now);
 	}
 	thread = traced_thread(next->pid);
 	if (thread) {

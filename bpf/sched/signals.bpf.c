@@ -44,8 +44,8 @@ int BPF_PROG(on_signal, int signal, void *info, struct task_struct *task, int gr
 	struct task_struct *sender;
 	struct sending *sending;
 
-	if (!AT(filters.processes, tgid) || !(bit & (STOPPING | KILLING)) ||
-	    result != TRACE_SIGNAL_DELIVERED || !traced_process(tgid))
+	if (!(bit & (STOPPING | KILLING)) || result != TRACE_SIGNAL_DELIVERED ||
+	    !(traced_process(tgid) || (bit & STOPPING && find_feeder(tgid))))
 		return 0;
 	sender = bpf_get_current_task_btf();
 	sending = bit & STOPPING ? &AT(stops, tgid) : &AT(kills, tgid);
@@ -61,16 +61,18 @@ int BPF_PROG(on_signal, int signal, void *info, struct task_struct *task, int gr
 }
 
 /* The current thread is ending the stop, and stands for whoever began it if that was not seen. */
-GLOBAL int send_stop(struct thread *thread, enum incident_type type, __u64 now)
+GLOBAL int send_stop(__u64 ids, __u32 tgid, enum incident_type type, __u64 since, __u64 now)
 {
 	struct incident_record *record;
 	struct sending *sending;
 
-	record = thread ? begin_incident_of(thread, type, thread->off_since, now) : NULL;
+	record = begin_incident(type, since, now);
 	if (!record)
 		return 0;
-	sending = &AT(stops, thread->tgid);
-	if (type == SAW_STOP && sending->tgid == thread->tgid) {
+	record->header.pid = ids >> 32;
+	record->header.tid = ids;
+	sending = &AT(stops, tgid);
+	if (type == SAW_STOP && sending->tgid == tgid) {
 		record->incident.by = sending->sender;
 		record->incident.signal = sending->signal;
 	} else {

@@ -246,6 +246,7 @@ static void add_losses(struct builder *builder)
 		[LOST_PROBES] = "probes",
 		[LOST_SYSCALLS] = "syscalls",
 		[LOST_CPU_EVENTS] = "cpu_events",
+		[LOST_SOUND_CARDS] = "sound_cards",
 	};
 
 	for (int kind = 0; kind < LOSS_KINDS; kind++)

@@ -24,6 +24,11 @@ static bool meets_any(const struct incident_facts *incident, const call_list *ca
 	return false;
 }
 
+static bool is_stop(const struct incident_facts *incident)
+{
+	return incident->type >= SAW_STOP && incident->type <= SAW_FREEZER;
+}
+
 static bool matters(const struct accumulator *accumulator, const struct incident_facts *incident)
 {
 	return incident->type >= SAW_DEMOTION || meets_any(incident, &accumulator->late) ||
@@ -107,6 +112,7 @@ void build_incidents(struct builder *builder)
 	VEC_EACH(record, &measured->incidents)
 		if (record->incident.start <= record->incident.end &&
 		    (record->incident.type == SAW_CPU_QUOTA ||
+		     (is_stop(&record->incident) && builder->recording->books.chains.count) ||
 		     matters(measured, &record->incident)))
 			add_incident(builder, record);
 	VEC_EACH(stop, &snapshot->incidents) {

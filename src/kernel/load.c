@@ -81,6 +81,8 @@ static void choose_programs(struct cbtrace_bpf *skeleton, const struct load_opti
 	bpf_program__set_autoload(skeleton->progs.before_running, settings->holds);
 	bpf_program__set_autoload(skeleton->progs.on_rename, settings->names_threads);
 	bpf_program__set_autoload(skeleton->progs.before_server_waits, settings->graphs);
+	bpf_program__set_autoload(skeleton->progs.before_stream_syscall, settings->graphs);
+	bpf_program__set_autoload(skeleton->progs.after_stream_syscall, settings->graphs);
 	if (!settings->graphs)
 		bpf_map__set_max_entries(skeleton->maps.graph_threads, 1);
 	bpf_program__set_autoload(skeleton->progs.on_fault, settings->audit_faults);

@@ -49,6 +49,8 @@ struct tracepoints *tracepoints_attach(struct kernel *kernel, struct cbt_error *
 		{ PROGRAM_FD(kernel, on_first_wakeup), NULL },
 		{ PROGRAM_FD(kernel, on_switch), NULL },
 		{ PROGRAM_FD(kernel, before_server_waits), NULL },
+		{ PROGRAM_FD(kernel, after_stream_syscall), NULL },
+		{ PROGRAM_FD(kernel, before_stream_syscall), NULL },
 		{ PROGRAM_FD(kernel, on_syscall_exit), NULL },
 		{ PROGRAM_FD(kernel, on_syscall_enter), NULL },
 		/* These must follow on_syscall_exit and on_exec. */

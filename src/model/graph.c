@@ -36,7 +36,7 @@ const struct glitch_step *glitch_culprit(const struct glitch *glitch)
 
 bool glitch_is_drivers(const struct glitch *glitch)
 {
-	return glitch->kind == GLITCH_XRUN && glitch->culprit == 0;
+	return glitch->culprit == 0 && (glitch->kind == GLITCH_XRUN || glitch->path.count > 1);
 }
 
 bool was_stolen_from(const struct glitch_step *step, uint64_t stolen_ns)

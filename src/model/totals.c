@@ -76,6 +76,9 @@ static const struct loss_kind {
 	{ "findings", EVIDENCE_FINDINGS, "findings that found their table full" },
 	{ "unaudited_calls", EVIDENCE_FINDINGS, "calls that ran without the whole audit" },
 	{ "cpu_events", EVIDENCE_FINDINGS, "times that a CPU ran unwatched after being offline" },
+	{ "sound_cards", 0,
+	  "times that sound cards were found whose xruns this kernel cannot show, for it has no "
+	  "type information (BTF) on snd_pcm" },
 	{ "periods", 0, "threads for which no period could be inferred" },
 	{ "stacks", EVIDENCE_STACKS, "events counted without their stack" },
 	{ "outer_frames", 0, "new stacks that were cut short, so as not to delay their thread" },

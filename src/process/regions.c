@@ -17,6 +17,7 @@ static bool parse_line(char *text, struct region *region)
 	if (strncmp(text, " rw", 3) != 0 || strnlen(text, 5) < 5)
 		return false;
 	region->is_shared = text[4] == 's';
+	region->is_heap = !strchr(text, '/') && strstr(text, "[heap]");
 	text += strcspn(text, "/");
 	snprintf(region->name, sizeof(region->name), "%.*s", (int)strcspn(text, "\n"), text);
 	return true;

@@ -8,6 +8,7 @@
 struct region {
 	uint64_t start, end;
 	bool is_shared; /* it may be a device's, which a read could disturb */
+	bool is_heap;	/* the first thread's */
 	char name[48];	/* the start of its file's path */
 };
 

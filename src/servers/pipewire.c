@@ -28,7 +28,7 @@ struct pipewire {
 	bool distrusts_records;
 
 	char socket[PATH_MAX];
-	struct name_request request;
+	struct user_command request;
 	bool wants_names, has_warned;
 	uint64_t named_at, may_ask_at;
 };
@@ -69,16 +69,6 @@ static bool is_socket_lock(void *socket, int folder, const char *name, const cha
 static bool recognises(int proc_fd, const char *comm)
 {
 	return !strcmp(comm, "pipewire") && find_descriptor(proc_fd, is_socket_lock, NULL);
-}
-
-static bool shares_namespace(const struct server *server, const char *name)
-{
-	struct stat ours, theirs;
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/self/%s", name);
-	return !stat(path, &ours) && !fstatat(server->proc_fd, name, &theirs, 0) &&
-	       ours.st_ino == theirs.st_ino;
 }
 
 static bool note_record(void *inodes, int folder, const char *name, const char *target)
@@ -158,7 +148,8 @@ static bool list_records(struct pipewire *pipewire, const struct server *server,
 static void take_names(struct pipewire *pipewire, const struct server *server, bool waits)
 {
 	struct table names = { 0 };
-	enum request_state state = name_request_poll(&pipewire->request, waits, &names);
+	enum request_state state =
+		user_command_poll(&pipewire->request, waits, pipewire_read_names, &names);
 	uint64_t now = now_ns();
 
 	if (state == REQUEST_PENDING)
@@ -189,7 +180,7 @@ static void ask_for_names(struct pipewire *pipewire, const struct server *server
 {
 	if (!pipewire->request.child && pipewire->wants_names &&
 	    (now_ns() >= pipewire->may_ask_at || (waits && !pipewire->has_warned)) &&
-	    name_request_begin(&pipewire->request, server, pipewire->socket))
+	    pipewire_ask_for_names(&pipewire->request, server, pipewire->socket))
 		pipewire->wants_names = pipewire->nodes.wants_links = false;
 	if (pipewire->request.child)
 		take_names(pipewire, server, waits);
@@ -199,7 +190,7 @@ static void close_pipewire(struct server *server)
 {
 	struct pipewire *pipewire = server->state;
 
-	name_request_cancel(&pipewire->request);
+	user_command_cancel(&pipewire->request);
 	pipewire_nodes_close(&pipewire->nodes);
 	thread_graph_close(&pipewire->threads);
 	free(pipewire);
@@ -215,7 +206,7 @@ static bool open_pipewire(struct server *server)
 	pipewire->threads.server = pipewire->nodes.server = server;
 	pipewire->threads.name = "pipewire";
 	pipewire->nodes.turns = &pipewire->threads.turns;
-	pipewire->nodes.shares_our_pids = shares_namespace(server, "ns/pid");
+	pipewire->nodes.shares_our_pids = server_shares_namespace(server, "ns/pid");
 	pipewire->entry.pid = server->pid;
 	pipewire->entry.home = HOME_EPOLL;
 	if (!find_descriptor(server->proc_fd, is_socket_lock, socket) ||
@@ -223,10 +214,7 @@ static bool open_pipewire(struct server *server)
 		close_pipewire(server);
 		return false;
 	}
-	if (shares_namespace(server, "ns/mnt"))
-		memcpy(pipewire->socket, socket, sizeof(socket));
-	else
-		snprintf(pipewire->socket, PATH_MAX, "/proc/%d/root%.4000s", server->pid, socket);
+	server_path(server, socket, pipewire->socket);
 	ask_for_names(pipewire, server, server->host->is_starting);
 	return true;
 }

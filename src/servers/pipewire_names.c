@@ -1,20 +1,10 @@
 #include "servers/pipewire_names.h"
 
-#include "base/clock.h"
 #include "format/json/scan.h"
 
-#include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#define TIME_LIMIT_SECONDS 3
-#define LONGEST_DUMP (32 << 20)
 #define MOST_OBJECTS 16384
 
 /* What matters of one entry of the dump. */
@@ -58,8 +48,6 @@ static void read_property(struct scanner *json, const char *key, struct entry *e
 		entry->node.client = read_number(json);
 	} else if (!strcmp(key, "pipewire.sec.pid") && (is_text || is_number)) {
 		entry->peer_pid = read_number(json);
-	} else if (!strcmp(key, "application.process.id") && (is_text || is_number)) {
-		entry->node.pid = read_number(json);
 	} else {
 		scan_skip(json);
 	}
@@ -150,10 +138,11 @@ bool pipewire_read_names(FILE *dump, struct table *nodes)
 		struct entry entry = { .node.client = -1 };
 
 		read_object(json, &entry, 0);
-		/* What a client says of itself is wrong in Flatpak, but a Pulse client has no
-		 * other. */
-		if (!entry.is_pulse)
-			entry.node.pid = entry.peer_pid;
+		entry.node.pid = entry.peer_pid;
+		/* That process runs the node. The application is a member of its graph. */
+		if (entry.is_pulse)
+			strncat(entry.node.name, " in pipewire-pulse",
+				sizeof(entry.node.name) - strlen(entry.node.name) - 1);
 		if (!strcmp(entry.type, "PipeWire:Interface:Node"))
 			store(nodes, &entry);
 		else if (!strcmp(entry.type, "PipeWire:Interface:Client"))
@@ -178,39 +167,11 @@ bool pipewire_read_names(FILE *dump, struct table *nodes)
 	return ok;
 }
 
-/* The C library's own would signal threads that the child does not have. */
-static bool become_user(const struct server *server)
-{
-	return (geteuid() == server->uid && getegid() == server->gid) ||
-	       (!syscall(SYS_setgroups, 0, NULL) &&
-		!syscall(SYS_setresgid, server->gid, server->gid, server->gid) &&
-		!syscall(SYS_setresuid, server->uid, server->uid, server->uid));
-}
-
-static void run_dump(const struct server *server, int output, char **variables)
-{
-	const struct rlimit size = { LONGEST_DUMP, LONGEST_DUMP }, none = { 0 };
-	char *words[] = { "pw-dump", "--no-colors", NULL };
-	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-	sigset_t unblocked;
-
-	sigemptyset(&unblocked);
-	if (nothing < 0 || setsid() < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
-	    dup2(output, STDOUT_FILENO) < 0 || dup2(nothing, STDERR_FILENO) < 0 ||
-	    syscall(SYS_close_range, 3, ~0U, 0) || chdir("/") || setrlimit(RLIMIT_FSIZE, &size) ||
-	    setrlimit(RLIMIT_CORE, &none) || sigprocmask(SIG_SETMASK, &unblocked, NULL) ||
-	    !become_user(server))
-		_exit(1);
-	alarm(TIME_LIMIT_SECONDS + 1); /* in case we die first */
-	execve("/usr/bin/pw-dump", words, variables);
-	execve("/usr/local/bin/pw-dump", words, variables);
-	_exit(1);
-}
-
-bool name_request_begin(struct name_request *request, const struct server *server,
-			const char *socket)
+bool pipewire_ask_for_names(struct user_command *command, const struct server *server,
+			    const char *socket)
 {
 	char remote[PATH_MAX + 32];
+	char *words[] = { "pw-dump", "--no-colors", NULL };
 	/* None of the user's settings, and no bus that could start a service. */
 	char *variables[] = { remote,
 			      "XDG_CONFIG_HOME=/nonexistent",
@@ -218,54 +179,7 @@ bool name_request_begin(struct name_request *request, const struct server *serve
 			      "DBUS_SESSION_BUS_ADDRESS=disabled:",
 			      "DBUS_SYSTEM_BUS_ADDRESS=disabled:",
 			      NULL };
-	int output = memfd_create("pw-dump", MFD_CLOEXEC);
-	pid_t child;
 
 	snprintf(remote, sizeof(remote), "PIPEWIRE_REMOTE=%s", socket);
-	child = output < 0 ? -1 : fork();
-	if (!child)
-		run_dump(server, output, variables);
-	if (child > 0)
-		*request = (struct name_request){ child, output, .began_at = now_ns() };
-	else if (output >= 0)
-		close(output);
-	return child > 0;
-}
-
-void name_request_cancel(struct name_request *request)
-{
-	if (!request->child)
-		return;
-	kill(request->child, SIGKILL);
-	waitpid(request->child, NULL, 0);
-	close(request->output);
-	request->child = 0;
-}
-
-enum request_state name_request_poll(struct name_request *request, bool waits, struct table *nodes)
-{
-	struct rusage used = { 0 };
-	FILE *dump;
-	bool ok;
-
-	while (!wait4(request->child, NULL, WNOHANG, &used)) {
-		if (now_ns() > request->began_at + TIME_LIMIT_SECONDS * SECOND) {
-			name_request_cancel(request);
-			return REQUEST_FAILED;
-		}
-		if (!waits)
-			return REQUEST_PENDING;
-		usleep(5000);
-	}
-	request->child = 0;
-	request->cpu_ns = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * SECOND +
-			  (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * MICROSECOND;
-	dump = fdopen(request->output, "r");
-	if (!dump) {
-		close(request->output);
-		return REQUEST_FAILED;
-	}
-	ok = !fseek(dump, 0, SEEK_SET) && pipewire_read_names(dump, nodes);
-	fclose(dump);
-	return ok ? REQUEST_ANSWERED : REQUEST_FAILED;
+	return user_command_begin(command, server, words, variables);
 }

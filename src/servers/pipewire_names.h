@@ -2,9 +2,7 @@
 #ifndef SERVERS_PIPEWIRE_NAMES_H
 #define SERVERS_PIPEWIRE_NAMES_H
 
-#include "servers/source.h"
-
-#include <stdio.h>
+#include "servers/user_command.h"
 
 #define MOST_INPUTS 16
 
@@ -22,25 +20,7 @@ bool pipewire_read_names(FILE *dump, struct table *nodes);
 
 bool node_may_have_input(const struct node_name *node, uint32_t id);
 
-/* A pw-dump under way. A zeroed one is none. */
-struct name_request {
-	pid_t child;
-	int output;
-	uint64_t began_at;
-	uint64_t cpu_ns; /* what the last one cost */
-};
-
-bool name_request_begin(struct name_request *request, const struct server *server,
-			const char *socket);
-
-enum request_state {
-	REQUEST_PENDING,
-	REQUEST_ANSWERED,
-	REQUEST_FAILED
-};
-
-/* With WAITS it is never pending, but takes up to its time limit. */
-enum request_state name_request_poll(struct name_request *request, bool waits, struct table *nodes);
-void name_request_cancel(struct name_request *request);
+bool pipewire_ask_for_names(struct user_command *command, const struct server *server,
+			    const char *socket);
 
 #endif

@@ -3,9 +3,11 @@
 #include "binary/module.h"
 #include "kernel/processes.h"
 #include "kernel/servers.h"
+#include "kernel/streams.h"
 #include "process/procfs.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,7 +17,8 @@
 #define EARLY_LOOKS 10
 #define LOOKS_APART 30
 
-static const struct source *const sources[] = { &source_of_jack, &source_of_pipewire };
+static const struct source *const sources[] = { &source_of_jack, &source_of_pipewire,
+						&source_of_pulse };
 
 struct acquaintance {
 	uint64_t first_look, last_look;
@@ -26,7 +29,7 @@ bool servers_may_concern(const struct process *process)
 	VEC_EACH(mapping, &process->mappings) {
 		const char *name = mapping->module ? module_name(mapping->module) : "";
 
-		if (strstr(name, "libjack") == name || strstr(name, "libpipewire") == name)
+		if (!fnmatch("lib@(jack|pipewire|pulse|asound)*", name, FNM_EXTMATCH))
 			return true;
 	}
 	return false;
@@ -48,7 +51,8 @@ static bool serves(const struct server *server, pid_t client)
 	bool shares;
 
 	if (folder < 0)
-		return client == server->pid;
+		return client == server->pid ||
+		       (server->source->serves && server->source->serves(server, client));
 	theirs = shared_files_of(folder, prefix);
 	close(folder);
 	if (theirs.count)
@@ -106,6 +110,7 @@ static void examine(struct servers *servers, pid_t pid)
 {
 	struct server found = { .host = &servers->host,
 				.pid = pid,
+				.client = servers->client,
 				.proc_fd = open_proc_folder(pid) };
 	struct task_stat task;
 
@@ -155,8 +160,38 @@ static void look(struct servers *servers)
 	forget_the_dead(servers);
 }
 
+/* ALSA lists its devices there, in any mount namespace. */
+static bool machine_has_cards(void)
+{
+	int list = open("/proc/asound/pcm", O_RDONLY | O_CLOEXEC);
+	char first;
+	bool has_any = list >= 0 && read(list, &first, 1) > 0;
+
+	if (list >= 0)
+		close(list);
+	return has_any;
+}
+
+static void look_for_cards(struct servers *servers)
+{
+	bool had_cards = servers->has_cards;
+
+	servers->has_cards = machine_has_cards();
+	if (servers->has_cards == had_cards)
+		return;
+	if (!servers->has_cards)
+		kernel_forget_cards(servers->host.kernel);
+	else if (!kernel_watch_cards(servers->host.kernel))
+		servers->blind_cards++;
+	else if (servers->ticks)
+		servers->host.notice(servers->host.context, CBT_NOTICE_INFO,
+				     "watching the sound cards");
+}
+
 void servers_begin(struct servers *servers)
 {
+	servers->cards.books = servers->host.books;
+	look_for_cards(servers);
 	servers->host.is_starting = true;
 	look(servers);
 	servers->host.is_starting = false;
@@ -179,7 +214,11 @@ static bool tend(struct server *server, uint64_t now)
 void servers_tick(struct servers *servers, uint64_t now)
 {
 	VEC_KEEP(server, &servers->open, tend(*server, now));
-	if (++servers->ticks % TICKS_PER_LOOK == 0 && !(servers->client && servers->open.count))
+	card_streams_tick(&servers->cards, now);
+	if (++servers->ticks % TICKS_PER_LOOK)
+		return;
+	look_for_cards(servers);
+	if (!(servers->client && servers->open.count))
 		look(servers);
 }
 
@@ -188,6 +227,7 @@ void servers_flush(struct servers *servers, uint64_t now)
 	VEC_EACH(server, &servers->open)
 		if ((*server)->source->flush)
 			(*server)->source->flush(*server, now);
+	card_streams_flush(&servers->cards);
 }
 
 void servers_close(struct servers *servers)
@@ -196,6 +236,7 @@ void servers_close(struct servers *servers)
 		close_server(*server);
 	VEC_FREE(&servers->open);
 	table_free(&servers->processes);
+	card_streams_close(&servers->cards);
 }
 
 void servers_on_run(struct servers *servers, const struct graph_run_record *record)
@@ -214,11 +255,39 @@ void servers_on_activation(struct servers *servers, const struct activation_reco
 		server->source->on_activation(server, record);
 }
 
+void servers_on_pulse_message(struct servers *servers, const struct pulse_message_record *record)
+{
+	struct server *server = find_server(servers, record->header.pid);
+
+	if (server && server->source->on_pulse_message)
+		server->source->on_pulse_message(server, record);
+}
+
+void servers_on_pcm(struct servers *servers, const struct pcm_record *record)
+{
+	const struct server kernel = { .host = &servers->host };
+	pid_t pid = (pid_t)record->header.pid;
+	bool is_servers = find_server(servers, pid);
+	struct card_stream *joined;
+
+	if (!pid || !servers->cards.books ||
+	    (servers->client && pid != servers->client && !is_servers))
+		return;
+	joined = card_streams_add(&servers->cards, record, is_servers);
+	if (!joined)
+		return;
+	/* The name of its thread stays, if its process has gone already. */
+	memcpy(joined->owner->comm, joined->owner->name, sizeof(joined->owner->comm) - 1);
+	server_name_member(&kernel, joined->graph, joined->owner, NULL, pid);
+}
+
 void servers_describe(const struct servers *servers, char *text, size_t size)
 {
 	size_t used = 0;
 
-	snprintf(text, size, "no audio server is running; waiting for one");
+	snprintf(text, size, "%s",
+		 servers->has_cards ? "the sound cards; no audio server is running"
+				    : "no audio server is running; waiting for one");
 	for (size_t i = 0; i < servers->open.count && used < size; i++)
 		used += snprintf(text + used, size - used, "%s%s (pid %d)", i ? ", " : "",
 				 server_titles[servers->open.items[i]->source->kind],

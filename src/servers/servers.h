@@ -3,6 +3,7 @@
 #define SERVERS_SERVERS_H
 
 #include "process/process.h"
+#include "servers/card_streams.h"
 #include "servers/source.h"
 
 /* Starts zeroed, but for the first two. */
@@ -13,6 +14,11 @@ struct servers {
 	VEC(struct server *) open;
 	struct table processes; /* by pid: when each has been looked at */
 	uint64_t ticks, looks;
+
+	struct card_streams cards;
+	bool has_cards;
+	uint64_t blind_cards; /* times that cards came which cannot be watched; the caller zeroes it
+			       */
 };
 
 /* Whether the process has a library that could make it a server or one's client. */
@@ -26,6 +32,8 @@ void servers_close(struct servers *servers);
 
 void servers_on_run(struct servers *servers, const struct graph_run_record *record);
 void servers_on_activation(struct servers *servers, const struct activation_record *record);
+void servers_on_pulse_message(struct servers *servers, const struct pulse_message_record *record);
+void servers_on_pcm(struct servers *servers, const struct pcm_record *record);
 
 /* "JACK (pid 812), PipeWire (pid 904)", or that there is none. */
 void servers_describe(const struct servers *servers, char *text, size_t size);

@@ -36,6 +36,24 @@ void server_name_member(const struct server *server, struct live_graph *graph,
 	books_name_member(graph, member, name ?: *member->comm ? member->comm : "?", pid);
 }
 
+bool server_shares_namespace(const struct server *server, const char *name)
+{
+	struct stat ours, theirs;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/%s", name);
+	return !stat(path, &ours) && !fstatat(server->proc_fd, name, &theirs, 0) &&
+	       ours.st_ino == theirs.st_ino;
+}
+
+void server_path(const struct server *server, const char *path, char ours[PATH_MAX])
+{
+	if (server_shares_namespace(server, "ns/mnt"))
+		snprintf(ours, PATH_MAX, "%s", path);
+	else
+		snprintf(ours, PATH_MAX, "/proc/%d/root%.4000s", server->pid, path);
+}
+
 int open_proc_folder(pid_t pid)
 {
 	char path[32];

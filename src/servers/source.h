@@ -7,6 +7,7 @@
 #include "servers/shared_files.h"
 
 #include <cbtrace/trace.h>
+#include <limits.h>
 
 /* What a source may call on. */
 struct server_host {
@@ -23,6 +24,7 @@ struct server {
 	const struct source *source;
 	const struct server_host *host;
 	pid_t pid;
+	pid_t client;  /* the process that it is watched for, or 0 */
 	uint32_t tgid; /* the kernel's own id */
 	uid_t uid;
 	gid_t gid;
@@ -30,13 +32,15 @@ struct server {
 	void *state; /* the source's */
 };
 
-/* All run on the event loop, and must not wait for the server. The last three may be NULL. */
+/* All run on the event loop, and must not wait for the server. The last group may be NULL. */
 struct source {
 	enum server_kind kind;
 	/* Asked of every process, again and again: look at COMM first. */
 	bool (*recognises)(int proc_fd, const char *comm);
 	/* The start of the path of files that it maps, and that only its clients map too. */
 	const char *shared_with_clients;
+	/* In place of that, where there are none. SERVER is not open yet. */
+	bool (*serves)(const struct server *server, pid_t client);
 
 	bool (*open)(struct server *server); /* false if it is not ready; it is tried again */
 	/* Ten times a second, after the records up to NOW. */
@@ -48,9 +52,10 @@ struct source {
 	void (*flush)(struct server *server, uint64_t now);
 	void (*on_run)(struct server *server, const struct graph_run_record *record);
 	void (*on_activation)(struct server *server, const struct activation_record *record);
+	void (*on_pulse_message)(struct server *server, const struct pulse_message_record *record);
 };
 
-extern const struct source source_of_jack, source_of_pipewire;
+extern const struct source source_of_jack, source_of_pipewire, source_of_pulse;
 
 void server_notify(const struct server *server, enum cbt_notice_kind kind, const char *format, ...)
 	PRINTF_LIKE(3, 4);
@@ -58,6 +63,11 @@ void server_notify(const struct server *server, enum cbt_notice_kind kind, const
 /* As books_name_member, and tells the session of its process. A NULL name is the process's. */
 void server_name_member(const struct server *server, struct live_graph *graph,
 			struct live_member *member, const char *name, pid_t pid);
+
+/* NAME is such as "ns/pid". */
+bool server_shares_namespace(const struct server *server, const char *name);
+/* Where we find the server's absolute PATH. */
+void server_path(const struct server *server, const char *path, char ours[PATH_MAX]);
 
 /* /proc/PID, or -1. */
 int open_proc_folder(pid_t pid);

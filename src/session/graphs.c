@@ -26,7 +26,7 @@ void graph_watch_begin(struct graph_watch *watch, struct follower *follower, pid
 {
 	const struct services *services = follower->services;
 
-	if (!kernel_options(services->kernel)->settings.graphs)
+	if (watch->follower || !kernel_options(services->kernel)->settings.graphs)
 		return;
 	watch->follower = follower;
 	watch->servers.client = client;
@@ -34,6 +34,14 @@ void graph_watch_begin(struct graph_watch *watch, struct follower *follower, pid
 						    services->kernel, .notice = pass_notice,
 						    .on_member = on_member, .context = watch };
 	servers_begin(&watch->servers);
+}
+
+bool graph_watch_has_pulse_server(const struct graph_watch *watch)
+{
+	VEC_EACH(server, &watch->servers.open)
+		if ((*server)->source == &source_of_pulse)
+			return true;
+	return false;
 }
 
 void graph_watch_tick(struct graph_watch *watch, uint64_t now)
@@ -46,4 +54,7 @@ void graph_watch_tick(struct graph_watch *watch, uint64_t now)
 	collector_add_loss(watch->follower->services->collector, LOST_GRAPH_MEMBERS,
 			   books->refused);
 	books->refused = 0;
+	collector_add_loss(watch->follower->services->collector, LOST_SOUND_CARDS,
+			   watch->servers.blind_cards);
+	watch->servers.blind_cards = 0;
 }

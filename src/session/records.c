@@ -160,6 +160,16 @@ static void on_activation(const struct recipients *to, const struct activation_r
 	servers_on_activation(to->servers, record);
 }
 
+static void on_pulse_message(const struct recipients *to, const struct pulse_message_record *record)
+{
+	servers_on_pulse_message(to->servers, record);
+}
+
+static void on_pcm(const struct recipients *to, const struct pcm_record *record)
+{
+	servers_on_pcm(to->servers, record);
+}
+
 static void on_mark(const struct recipients *to, const struct mark_record *record)
 {
 	struct collector *collector = to->services->collector;

@@ -295,6 +295,17 @@ static int learn_callers(struct session *session, struct cbt_error *error)
 	return 0;
 }
 
+/* A Pulse client with a deep buffer has no periodic thread, but its stream can be judged. */
+static int check_target(struct session *session, struct cbt_error *error)
+{
+	if (!discovery_check(session->given->discovery, error))
+		return 0;
+	if (!options_are_automatic(session->options))
+		return -1;
+	graph_watch_begin(&session->graphs, &session->follower, given_pid(session));
+	return graph_watch_has_pulse_server(&session->graphs) ? 0 : -1;
+}
+
 static int start_attached(struct session *session, struct cbt_error *error)
 {
 	struct target *target = session->given;
@@ -306,7 +317,7 @@ static int start_attached(struct session *session, struct cbt_error *error)
 	if (process_refresh(target->process, error) ||
 	    discovery_add_modules(target->discovery, error) ||
 	    discovery_add_threads(target->discovery, error) ||
-	    take_first_look(session, target, error) || discovery_check(target->discovery, error))
+	    take_first_look(session, target, error) || check_target(session, error))
 		return -1;
 	return apply_plan(&session->applier, error) ? -1 : learn_callers(session, error);
 }

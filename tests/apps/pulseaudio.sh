@@ -2,7 +2,8 @@
 # Usage: pulseaudio.sh SECONDS
 # Starts a private PulseAudio server with a null sink, and perhaps a client. Prints "PID n" (the
 # client, or else the server; the environment of each has PULSE_SERVER), then runs for SECONDS.
-# Env: CLIENT=paplay (20 ms of latency), aplay (four periods of 10 ms) or sdl (512 frames a call),
+# Env: CLIENT=paplay (20 ms of latency), aplay (four periods of 10 ms), sdl (512 frames a call)
+# or player (../programs/pulse_player.c, which reads its faults from client.in),
 # WORK_US and SPIKE_US (see sdl_tone.c), TARGET=pulseaudio (print the server all the same), and
 # those of audio_common.sh.
 set -euo pipefail
@@ -10,7 +11,7 @@ set -euo pipefail
 . "$(dirname "${BASH_SOURCE[0]}")/audio_common.sh"
 
 CLIENT=${CLIENT:-}
-[[ $CLIENT =~ ^(paplay|aplay|sdl|)$ ]] || bad_usage "CLIENT must be paplay, aplay or sdl"
+[[ $CLIENT =~ ^(paplay|aplay|sdl|player|)$ ]] || bad_usage "CLIENT must be paplay, aplay, sdl or player"
 
 setup "$@"
 isolate
@@ -30,6 +31,10 @@ paplay) spawn client paplay --latency-msec=20 "$TMP/tone.wav" ;;
 aplay)
     echo 'pcm.default { type pulse }' >"$ALSA_CONFIG_PATH"
     spawn client aplay --period-size=480 --buffer-size=1920 "$TMP/tone.wav"
+    ;;
+player)
+    compile ../programs/pulse_player.c "$TMP/player" -lpulse
+    spawn client "$TMP/player" player blocking
     ;;
 sdl)
     compile sdl_tone.c "$TMP/game" -lSDL2 -lm

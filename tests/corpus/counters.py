@@ -38,6 +38,7 @@ def behind(file, count_frames, rate, slack_seconds=0.12):
 jack = logged("jackd", "Process error|Process XRun")
 pipewire = logged("pipewire", "too slow|not finished|missed|(?i:xrun)")
 pulse = logged("pulseaudio", "end of underrun")
+paplay = logged("client", "Stream underrun")
 liquidsoap = logged("liquidsoap", "must catchup|stalled the stream")
 opus = behind("stream", lambda data: len(data) // 80, 100)
 h264 = behind("stream", lambda data: data.count(b"\0\0\0\1\x09"), 30)

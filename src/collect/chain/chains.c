@@ -87,16 +87,28 @@ bool chains_follow(struct chains *chains, const struct stacks *stacks,
 	return !find_lost_time(record, &lost) || chains_follow_time(chains, stacks, &lost, chain);
 }
 
+static const struct sched_log *log_of(const struct chains *chains)
+{
+	return chains->source->log ? chains->source->log(chains->context) : NULL;
+}
+
+const struct history *chains_history(struct chains *chains, uint64_t from, uint64_t to)
+{
+	const struct sched_log *log = log_of(chains);
+
+	return log && history_cover(&chains->history, log, from - MIN(from, LOOK_BACK_NS), to)
+		       ? &chains->history
+		       : NULL;
+}
+
 bool chains_follow_time(struct chains *chains, const struct stacks *stacks,
 			const struct lost_time *lost, struct kept_chain *chain)
 {
-	const struct sched_log *log =
-		chains->source->log ? chains->source->log(chains->context) : NULL;
+	const struct sched_log *log = log_of(chains);
 
 	if (!log)
 		return true;
-	if (!history_cover(&chains->history, log, lost->from - MIN(lost->from, LOOK_BACK_NS),
-			   lost->to) ||
+	if (!chains_history(chains, lost->from, lost->to) ||
 	    !walk_chain(&chains->history, lost, &chain->raw))
 		return false;
 	for (size_t i = 0; i < chain->raw.count; i++) {

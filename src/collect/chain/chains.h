@@ -36,6 +36,9 @@ bool chains_follow(struct chains *chains, const struct stacks *stacks,
 bool chains_follow_time(struct chains *chains, const struct stacks *stacks,
 			const struct lost_time *lost, struct kept_chain *chain);
 
+/* The log around that time, until the next call of any of these; NULL if there is none. */
+const struct history *chains_history(struct chains *chains, uint64_t from, uint64_t to);
+
 void build_chain(struct builder *builder, const struct kept_chain *chain, struct call *call);
 
 #endif

@@ -125,6 +125,14 @@ static void follow_culprit(const struct cycles *cycles, const struct run *culpri
 	books_follow_culprit(cycles->graph, kept, &lost);
 }
 
+bool wait_for_core_is_own_fault(const struct raw_chain *chain)
+{
+	const struct raw_link *own = chain->links;
+
+	return chain->count > 1 &&
+	       (own[1].who.pid == own->who.pid || (!own->who.priority && !own[1].who.in_kernel));
+}
+
 /* It is not if the machine, or another process against a real-time thread, kept it from running. */
 static bool is_at_fault(const struct run *culprit, const struct kept_glitch *kept)
 {
@@ -135,8 +143,7 @@ static bool is_at_fault(const struct run *culprit, const struct kept_glitch *kep
 	if (!kept->chain.raw.count)
 		return !culprit->member->is_driver && excess_work(culprit) >= excess_wait(culprit);
 	if (own->state == LINK_READY)
-		return kept->chain.raw.count > 1 && (own[1].who.pid == own->who.pid ||
-						     (!own->who.priority && !own[1].who.in_kernel));
+		return wait_for_core_is_own_fault(&kept->chain.raw);
 	/* Asleep before its start, it had not been woken yet. */
 	return own->state == LINK_RUNNING || excess_work(culprit) >= excess_wait(culprit);
 }
@@ -173,6 +180,7 @@ void blame_xrun(const struct cycles *cycles, const struct cycle *cycle, const st
 	bool is_usual = culprit && is_overloaded(culprit, cycle->period);
 	struct kept_step step;
 
+	cycles->graph->last_xrun_at = last->end;
 	if (culprit && (is_kept || !is_usual))
 		follow_culprit(cycles, culprit, &kept);
 	if (culprit) {

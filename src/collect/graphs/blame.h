@@ -8,4 +8,7 @@
 void blame_xrun(const struct cycles *cycles, const struct cycle *cycle, const struct run *last,
 		uint64_t deadline);
 
+/* Of the chain's first thread: it waited behind its own process, or for lack of a priority. */
+bool wait_for_core_is_own_fault(const struct raw_chain *chain);
+
 #endif

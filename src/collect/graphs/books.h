@@ -42,6 +42,7 @@ struct live_graph {
 	struct books *books;
 	uint64_t serial;
 	bool has_ended;
+	uint64_t last_xrun_at; /* when the work of its last late cycle was over */
 	VEC(struct live_member *) members;
 	struct live_member *others; /* stands for the members that left long ago */
 	struct graph counts[BOOKS]; /* without members */

@@ -18,11 +18,16 @@ struct speaker {
 
 static void say_count(const struct speaker *speaker, const struct graph *graph)
 {
-	struct long_text text = long_text(
-		"%s in %s (%s", graph->xruns ? counted(graph->xruns, "xrun").text : "No xrun",
-		counted(graph->cycles, "cycle").text, server_titles[graph->server]);
+	bool is_pulse = graph->server == SERVER_PULSEAUDIO;
+	const char *noun = glitch_nouns[is_pulse ? GLITCH_UNDERRUN : GLITCH_XRUN];
+	struct long_text text = graph->xruns ? long_text("%s", counted(graph->xruns, noun).text)
+					     : long_text("No %s", noun);
 
-	if (speaker->snapshot->graphs.count > 1)
+	long_text_add(&text, " in %s (%.100s", counted(graph->cycles, "cycle").text,
+		      is_pulse && !text_compare(graph->name, "pipewire-pulse")
+			      ? graph->name
+			      : server_titles[graph->server]);
+	if (!is_pulse && (speaker->snapshot->graphs.count > 1 || graph->server == SERVER_ALSA))
 		long_text_add(&text, " %.100s", graph->name);
 	if (graph->rate)
 		long_text_add(&text, ", %" PRIu64 " frames at %g kHz", graph->quantum,
