@@ -62,6 +62,9 @@ static void a_stalled_thread_with_no_link_is_a_risk(void **state)
 	assert_string_equal(judge(), "at_risk");
 	assert_string_equal(told(verdict.risks.items).text, "starved: ui");
 	assert_true(is_unchecked("ui (thread 102, every 10 ms)"));
+	snapshot->activity.items->stalls.items->ready_ns = 118 * MS;
+	judge();
+	assert_int_equal(verdict.risks.count, 0);
 }
 
 static void a_saturated_thread_beside_a_healthy_stream_is_a_risk(void **state)

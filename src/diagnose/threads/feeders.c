@@ -94,6 +94,9 @@ enum gravity explain_feeder(struct problem *problem, const struct inquiry *inqui
 		stalls = find_stalls(inquiry, thread);
 	if (!stalls.worst)
 		return GRAVITY_NONE;
+	/* Any busy machine keeps a user interface waiting. */
+	if (!stream && lacked_core(stalls.worst) && name_purpose(thread->comm) == PURPOSE_HELPER)
+		return GRAVITY_NONE;
 	drains = stream && stalls.draining;
 	text = long_text("%.100s, which %s%.300s every %s, stalled %s, for up to %s, %s.",
 			 thread->comm, stream ? "is woken by " : "runs",

@@ -61,7 +61,8 @@ static bool is_starved(const struct thread_activity *thread)
 
 	return thread_policy(&who) == POLICY_ORDINARY && lasts(thread, thread->ready_ns) &&
 	       thread->ready_ns > 2 * thread->cpu_ns &&
-	       (round_rate(thread) >= ROUNDS_A_SECOND || thread->cpu_ns < thread->ready_ns / 20);
+	       (round_rate(thread) >= ROUNDS_A_SECOND ||
+		(lasts(thread, thread->saturated_ns) && thread->cpu_ns < thread->ready_ns / 20));
 }
 
 static void tell_starvation(struct problem *problem, const struct inquiry *inquiry,
