@@ -112,6 +112,8 @@ def test_the_cause_is_carried_on(studio, watch, server, style):
 def test_a_client_without_priority_loses_its_core(studio, watch):
     studio.start_pulse("pulseaudio")
     core = max(os.sched_getaffinity(0))
+    for thread in os.listdir(f"/proc/{pids_of(studio.pulse)[0]}/task"):
+        os.sched_setaffinity(int(thread), os.sched_getaffinity(0) - {core})
     os.sched_setaffinity(pids_of(start_paplay(studio, "Music"))[0], [core])
     finish = watch("-a")
     time.sleep(0.2)
