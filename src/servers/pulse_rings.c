@@ -60,8 +60,8 @@ static void add_ring(struct pulse_rings *rings, const struct process *daemon, ui
 		     const struct ring_pair *pair)
 {
 	uint64_t owner = word_at(daemon, address + OWNER);
-	struct pulse_ring ring = { address, pair->in.count_address, .in = { pair->in.read_index },
-				   .out = { pair->out.write_index } };
+	struct pulse_ring ring = { address, pair->in.count_address, .in.index = pair->in.read_index,
+				   .out.index = pair->out.write_index };
 
 	if (!owner || word_at(daemon, owner + OWNERS_RING) != address)
 		return;
