@@ -154,6 +154,58 @@ int sites_find_entry(struct module *module, uint64_t function, enum entry_use us
 	return result;
 }
 
+static const struct instruction *only_return(const struct body *body)
+{
+	const struct instruction *found = NULL;
+
+	if (body->part_count != 1 || body->tail_jumps || body->leaves_unseen)
+		return NULL;
+	VEC_EACH(instruction, &body->parts[0].code) {
+		if (instruction->flow == FLOW_RETURN && found)
+			return NULL;
+		found = instruction->flow == FLOW_RETURN ? instruction : found;
+	}
+	return found;
+}
+
+void sites_move_to_canary_check(struct module *module, uint64_t function, struct entry_site *entry)
+{
+	const struct instruction *at = NULL, *failure;
+	struct body body;
+	const struct part *part = &body.parts[0];
+	int64_t depth = 0;
+
+	if (!body_read(&body, module, function, NULL)) {
+		body_follow(&body);
+		at = only_return(&body);
+	}
+	while (at && at > part->code.items && !at->branch_target) {
+		if ((--at)->flow == FLOW_NEXT && at->plain) {
+			depth += at->sp_change;
+			continue;
+		}
+		/* A call that ends the function never returns, so the branch is passed once. */
+		failure = &part->code.items[part->code.count - 1];
+		if (at->flow == FLOW_BRANCH && at->emulated && failure->flow == FLOW_CALL &&
+		    at->target == failure->address && depth >= 0) {
+			entry->address = at->address;
+			entry->sp_delta = (uint32_t)depth;
+		}
+		break;
+	}
+	body_free(&body);
+}
+
+uint64_t sites_first_callee(struct module *module, uint64_t function)
+{
+	struct instruction at = { .address = function };
+
+	for (int i = 0; i < MAX_SLIDE && decode_at(module, at.address + at.size, &at); i++)
+		if (at.flow != FLOW_NEXT)
+			return at.flow == FLOW_CALL ? at.target : 0;
+	return 0;
+}
+
 bool sites_is_emulated(const struct module *module, uint64_t address)
 {
 	struct instruction instruction;

@@ -21,6 +21,15 @@ enum entry_use {
 int sites_find_entry(struct module *module, uint64_t function, enum entry_use use,
 		     struct entry_site *entry, struct cbt_error *error);
 
+/*
+ * Moves ENTRY to the check of the stack's canary just before the function returns, if it has one:
+ * that branch needs no single step. Only for counting calls that are sure to return at once.
+ */
+void sites_move_to_canary_check(struct module *module, uint64_t function, struct entry_site *entry);
+
+/* The function that FUNCTION calls before it has taken any decision; or 0. */
+uint64_t sites_first_callee(struct module *module, uint64_t function);
+
 /* Where integer argument INDEX is at ENTRY, as an unsigned 8-byte value. */
 struct arg_location sites_argument(const struct module *module, const struct entry_site *entry,
 				   unsigned index);

@@ -1,6 +1,7 @@
 #include "collect/nesting.h"
 
 #include "model/library_call.h"
+#include "plan/unsafe_calls.h"
 
 struct nesting {
 	struct cbt_snapshot *snapshot;
@@ -79,10 +80,24 @@ static const char *outermost_call(const struct nesting *nesting, const struct fi
 	return NULL;
 }
 
+static void name_by_wrapper(struct cbt_snapshot *snapshot, struct finding *finding)
+{
+	const struct stack *stack = finding->stack;
+	size_t own = stack_own_frame(stack);
+
+	if (finding->kind == FINDING_LIBRARY && !text_compare(finding->name, NOISE_FUNCTION) &&
+	    stack && own + 1 < stack->count &&
+	    stack->frames[own + 1].module == stack->frames[own].module &&
+	    !text_compare(stack->frames[own + 1].function, NOISE_WRAPPER))
+		finding->name = snapshot_text(snapshot, NOISE_WRAPPER);
+}
+
 void nest_findings(struct cbt_snapshot *snapshot, const struct probed_findings *probed)
 {
 	struct nesting nesting = { snapshot, { 0 } };
 
+	VEC_EACH(finding, &snapshot->findings)
+		name_by_wrapper(snapshot, finding);
 	VEC_EACH(each, &probed->list)
 		add_site(&nesting, each);
 	VEC_EACH(finding, &snapshot->findings)

@@ -127,6 +127,8 @@ static void add_probe(struct plan *plan, struct module *module, enum probe_role 
 		probe.name = name;
 		if (role == PROBE_ALLOC && plan->options->audit_library)
 			watch_for_null(&probe, symbol->address);
+		if (!strcmp(name, NOISE_FUNCTION) && !sites_is_emulated(module, probe.site.address))
+			sites_move_to_canary_check(module, symbol->address, &probe.site);
 		if (!plan_add_probe(plan, &probe, &error))
 			return;
 	}
@@ -201,6 +203,13 @@ static bool holds_c_library(struct module *module)
 	       !strncmp(name, "librt-", 6) || find_function(module, "__libc_start_main");
 }
 
+static bool only_wraps_noise(struct module *module, const struct unsafe_symbol *unsafe)
+{
+	return !strcmp(unsafe->call.name, NOISE_WRAPPER) && find_function(module, NOISE_FUNCTION) &&
+	       sites_first_callee(module, unsafe->symbol->address) ==
+		       find_function(module, NOISE_FUNCTION)->address;
+}
+
 static void add_library_probes(struct plan *plan, struct module *module)
 {
 	VEC(struct unsafe_symbol) found = { 0 };
@@ -216,7 +225,8 @@ static void add_library_probes(struct plan *plan, struct module *module)
 	}
 	VEC_SORT(&found, compare_ranks);
 	VEC_EACH(unsafe, &found)
-		add_probe(plan, module, PROBE_LIBRARY, unsafe->symbol, unsafe->call.name);
+		if (!only_wraps_noise(module, unsafe))
+			add_probe(plan, module, PROBE_LIBRARY, unsafe->symbol, unsafe->call.name);
 	VEC_FREE(&found);
 }
 

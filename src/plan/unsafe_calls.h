@@ -13,4 +13,11 @@ struct unsafe_call {
 /* Only IN_C_LIBRARY do C's names count: a plug-in may have a `random` of its own. */
 bool unsafe_call_of_symbol(const char *symbol, bool in_c_library, struct unsafe_call *call);
 
+/*
+ * Noise is made with a call of `rand` for every sample, so that probe's cost counts. glibc's does
+ * nothing but call `random`: one probe there serves both, and the stack tells which was called.
+ */
+#define NOISE_WRAPPER "rand"
+#define NOISE_FUNCTION "random"
+
 #endif

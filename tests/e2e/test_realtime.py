@@ -117,6 +117,7 @@ def test_a_capture_gives_the_same_junit_and_the_older_rules_see_inside(every_cal
     cbtrace("check", run, "--fail-on", "case_rand:alloc,case_rand:lock,case_rand:syscall")
     findings = json.loads(run.read_text())["findings"]
     assert [each["count"] for each in findings if each["name"] == "random"] == [1]
+    assert [each["count"] for each in findings if each["name"] == "rand"] == [1]
 
 
 def test_each_suggestion_accepts_its_call(every_call, tmp_path):
