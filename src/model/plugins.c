@@ -1,6 +1,7 @@
 #include "model/plugins.h"
 
 #include "model/figures.h"
+#include "model/library_call.h"
 
 #include <sys/param.h>
 
@@ -158,7 +159,7 @@ static void add_findings(struct adder *adder, bool has_nodes)
 		const struct node *node = plugin_node_of(adder->snapshot, finding->node);
 		struct plugin_total *total = NULL;
 
-		if (finding->scope != SCOPE_CALLBACK)
+		if (finding->scope != SCOPE_CALLBACK || finding_frees_nothing(finding))
 			continue;
 		if (node)
 			total = total_for(adder, &node->plugin, node);
