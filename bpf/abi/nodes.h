@@ -69,4 +69,13 @@ struct stream_table {
 	struct stream entries[MAX_STREAMS];
 };
 
+/* An address in one process. */
+struct pointer_key {
+	__u64 pointer;
+	__u32 pid, unused;
+};
+
+/* A plug-in's handle has, from this bit up, how many instances were created at its address. */
+#define INSTANCE_COUNT_SHIFT 48
+
 #endif

@@ -9,12 +9,6 @@ extern struct stream_table streams;
 extern struct banks banks;
 extern struct rankings rankings;
 
-/* An address in one process. */
-struct pointer_key {
-	__u64 pointer;
-	__u32 pid, unused;
-};
-
 MAP(scope_periods, LRU_HASH, struct pointer_key, __u64, 1024, 0);
 
 /* ---- liveness.bpf.c ---- */

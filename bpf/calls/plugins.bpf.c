@@ -1,8 +1,6 @@
 /* A new plug-in instance often gets the address of one that was freed, and is another node. */
 #include "calls/calls.h"
 
-#define COUNT_SHIFT 48
-
 MAP(creations, HASH, struct pointer_key, __u64, 16384, BPF_F_NO_PREALLOC);
 
 GLOBAL __u64 find_instance(__u32 pid, __u64 handle)
@@ -10,7 +8,7 @@ GLOBAL __u64 find_instance(__u32 pid, __u64 handle)
 	struct pointer_key key = { .pointer = handle, .pid = pid };
 	__u64 *count = bpf_map_lookup_elem(&creations, &key);
 
-	return count ? handle + (*count << COUNT_SHIFT) : handle;
+	return count ? handle + (*count << INSTANCE_COUNT_SHIFT) : handle;
 }
 
 GLOBAL __u64 create_instance(__u32 pid, __u64 handle)

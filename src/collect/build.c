@@ -30,6 +30,16 @@ static bool is_frameworks_own(const struct finding *finding, const struct raw_st
 	       framework_owns_call("futex", stack);
 }
 
+/* A plug-in whose process function was not found has no node, but what it does is not the host's.
+ */
+static bool is_in_unfound_plugin(const struct plugin_lists *lists, const struct raw_stack *stack)
+{
+	for (size_t i = 0; i < stack->count; i++)
+		if (plugin_file_is_opaque(lists, stack->frames[i].module))
+			return true;
+	return false;
+}
+
 static enum finding_scope scope_of(struct builder *builder, const struct tally_key *key,
 				   const struct finding *finding)
 {
@@ -39,7 +49,9 @@ static enum finding_scope scope_of(struct builder *builder, const struct tally_k
 	bool by_waits = node->kind == NODE_CYCLE || node->kind == NODE_THREAD;
 
 	if (by_waits && options_want_plugins_only(options) && !options->whole_thread)
-		return SCOPE_FRAMEWORK;
+		return is_in_unfound_plugin(&builder->recording->plugins, &stack->raw)
+			       ? SCOPE_CALLBACK
+			       : SCOPE_FRAMEWORK;
 	if (key->between || (by_waits && stack_is_exiting(finding->stack)))
 		return SCOPE_BETWEEN;
 	if (by_waits && is_frameworks_own(finding, &stack->raw))
@@ -81,9 +93,9 @@ static void add_finding(struct builder *builder, const struct tally_key *key,
 	}
 	finding->node = builder->node_ids[key->node];
 	finding->stack = builder_stack(builder, key->stack);
-	finding->scope = began_in(last_cycles, key, total->first_at)
-				 ? SCOPE_BETWEEN
-				 : scope_of(builder, key, finding);
+	finding->scope = scope_of(builder, key, finding);
+	if (finding->scope == SCOPE_CALLBACK && began_in(last_cycles, key, total->first_at))
+		finding->scope = SCOPE_BETWEEN;
 	finding->count = total->count;
 	finding->blocked = total->blocked;
 	finding->errors = total->errors;

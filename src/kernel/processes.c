@@ -85,3 +85,15 @@ struct open_call_list kernel_list_open_calls(struct kernel *kernel)
 	count = found->count < MAX_OPEN_CALLS ? found->count : MAX_OPEN_CALLS;
 	return (struct open_call_list){ found->list, count, found->count - count };
 }
+
+uint64_t kernel_create_instance(struct kernel *kernel, pid_t pid, uint64_t handle)
+{
+	const struct pointer_key key = { .pointer = handle, .pid = pid };
+	uint64_t count = 0;
+
+	bpf_map_lookup_elem(MAP_FD(kernel, creations), &key, &count);
+	count++;
+	if (bpf_map_update_elem(MAP_FD(kernel, creations), &key, &count, BPF_ANY))
+		count--;
+	return handle + (count << INSTANCE_COUNT_SHIFT);
+}

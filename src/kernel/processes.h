@@ -20,6 +20,9 @@ bool kernel_read_process(const struct kernel *kernel, uint32_t tgid, struct proc
 /* Changes whenever a thread of any of them starts or exits. */
 uint32_t kernel_thread_changes(const struct kernel *kernel);
 
+/* Calls with HANDLE are another plug-in instance's from now on. Returns what their nodes have. */
+uint64_t kernel_create_instance(struct kernel *kernel, pid_t pid, uint64_t handle);
+
 /* False if there is no room. */
 bool kernel_choose(struct kernel *kernel, pid_t tid, const struct choice *choice);
 

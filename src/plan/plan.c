@@ -165,6 +165,7 @@ void plan_free(struct plan *plan)
 	table_free(&plan->symbols);
 	table_free(&plan->functions);
 	table_free(&plan->plugin_hooks);
+	VEC_FREE(&plan->successors);
 	catalogue_free(&plan->catalogue);
 	table_free(&plan->probe_indexes);
 	table_free(&plan->texts);

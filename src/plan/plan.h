@@ -70,6 +70,8 @@ struct plan {
 	struct table functions;		/* functions.c's */
 	struct table plugin_hooks;	/* discover/plugins/hooks.c's */
 	struct catalogue catalogue;
+	/* New instances at an old one's address, unseen by BPF. The tracer catalogues them. */
+	VEC(struct known_instance) successors;
 	size_t missed_plugins; /* how often one could not be probed; the tracer sets it to 0 */
 	bool targets_wait; /* for our probes, at new code and at each hook: they were launched */
 	struct table probe_indexes, texts, said;

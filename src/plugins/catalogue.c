@@ -168,15 +168,29 @@ const struct known_plugin *plugin_of_function(const struct plugin_lists *lists,
 					      const struct module *module, uint64_t start)
 {
 	const struct known_plugin *found = NULL;
+	bool has_several = false;
 
 	VEC_EACH(plugin, &lists->plugins) {
 		if (plugin->module != module || plugin->start != start)
 			continue;
-		if (found && !plugin_is_same(found, plugin))
-			return NULL;
+		/* It stands for all of the file's classes that were in use before we came. */
+		if (plugin->format == PLUGIN_VST3 && !plugin->id)
+			return plugin;
+		has_several |= found && !plugin_is_same(found, plugin);
 		found = plugin;
 	}
-	return found;
+	return has_several ? NULL : found;
+}
+
+bool plugin_file_is_opaque(const struct plugin_lists *lists, const struct module *module)
+{
+	VEC_EACH(plugin, &lists->plugins)
+		if (plugin->module == module)
+			return false;
+	VEC_EACH(file, &lists->files)
+		if (file->module == module)
+			return true;
+	return false;
 }
 
 const struct known_instance *plugin_instance(const struct plugin_lists *lists, pid_t pid,

@@ -69,9 +69,13 @@ void catalogue_add_instance(struct catalogue *catalogue, const struct known_inst
 
 bool plugin_is_same(const struct known_plugin *a, const struct known_plugin *b);
 
-/* The one plug-in that the function at START serves; NULL for none or several. */
+/* The one plug-in that the function at START serves; NULL for none or several. A VST3
+ * file that was found with no class counts as one. */
 const struct known_plugin *plugin_of_function(const struct plugin_lists *lists,
 					      const struct module *module, uint64_t start);
+
+/* Whether MODULE is a plug-in's file in which no process function is known. */
+bool plugin_file_is_opaque(const struct plugin_lists *lists, const struct module *module);
 
 /* The latest instance with HANDLE whose plug-in is in MODULE, or NULL. */
 const struct known_instance *plugin_instance(const struct plugin_lists *lists, pid_t pid,

@@ -1,6 +1,7 @@
 #include "session/records.h"
 
 #include "collect/naming.h"
+#include "kernel/processes.h"
 #include "plan/leases.h"
 #include "session/thread_names.h"
 #include "session/withdrawal.h"
@@ -196,6 +197,18 @@ static void on_wait(const struct recipients *to, const struct wait_record *recor
 	watcher_add_wait(to->follower->watcher, record);
 }
 
+static void count_successors(const struct services *services)
+{
+	struct plan *plan = services->plan;
+
+	VEC_EACH(instance, &plan->successors) {
+		instance->handle =
+			kernel_create_instance(services->kernel, instance->pid, instance->handle);
+		catalogue_add_instance(&plan->catalogue, instance);
+	}
+	VEC_FREE(&plan->successors);
+}
+
 static void on_arguments(const struct recipients *to, const struct arguments_record *record)
 {
 	struct target *target = live_target_of(to, &record->header);
@@ -204,6 +217,7 @@ static void on_arguments(const struct recipients *to, const struct arguments_rec
 		return;
 	discovery_saw_arguments(target->discovery, probe_at(to, record->site),
 				(pid_t)record->header.tid, (const uint64_t *)record->args);
+	count_successors(to->services);
 	target->probes_changed = true;
 }
 

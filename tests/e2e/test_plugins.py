@@ -80,12 +80,21 @@ def test_a_launch_counts_every_call_of_each_instance(effects, tmp_path):
                     options=["--fail-on", "alloc"], status=3)
     assert instances(report) == {
         ("lv2", "Frugal", 1): CYCLES, ("lv2", "Greedy?", 1): CYCLES - 1,
-        ("lv2", "Frugal", 2): CYCLES - 2, ("vst3", "effects", 1): CYCLES - 3,
-        ("vst3", "effects", 2): CYCLES - 4, ("lv2", "Greedy?", 2): CYCLES - 5}
+        ("lv2", "Frugal", 2): CYCLES - 2, ("vst3", "Gain", 1): CYCLES - 3,
+        ("vst3", "Gain", 2): CYCLES - 4, ("lv2", "Greedy?", 2): CYCLES - 5}
     assert set(instances(report, "untimed").values()) == {0}
     table = cbtrace("report", "-f", "summary", tmp_path / "out.json").stdout
     assert re.search(r"^Frugal \[2\] .* 38 .* none$", table, re.M)
     assert re.search(r"^Greedy\? \[1\] .* 39 .*malloc \(39\)", table, re.M)
+
+
+@pytest.mark.bpf
+def test_a_vst3_instance_has_its_class_and_a_node_of_its_own_at_a_used_address(effects, tmp_path):
+    gain, trim = f"vst3:0:{effects}", f"vst3:1:{effects}"
+    report = launch(tmp_path, *host(gain, "play", trim, "play", gain, "play"))
+    assert instances(report) == {("vst3", "Gain", 1): CYCLES, ("vst3", "Trim", 1): CYCLES - 1,
+                                 ("vst3", "Gain", 2): CYCLES - 2}
+    assert report.node("Trim")["plugin"]["id"] == b"trim".hex().upper().ljust(32, "0")
 
 
 @pytest.mark.bpf
@@ -120,12 +129,31 @@ def test_a_running_tail_call_is_timed_from_the_start_of_the_trace(effects, start
         assert instances(report, "untimed") == {("lv2", "Frugal", 1): 0}
 
 
+@pytest.mark.parametrize("effects", [[], ["-fno-rtti"]], ids=["usual", "no RTTI"], indirect=True)
 def test_a_late_attach_tells_plug_ins_apart_that_share_their_code(effects, start, trace):
     target = start("plugin_host.c", 200, f"lv2:1:{effects}", f"lv2:0:{effects}",
                    f"lv2:1:{effects}", f"vst3:0:{effects}", "wait", "play")
     assert instances(trace(target, *PRESET)) == {
         ("lv2", "Greedy?", 1): 200, ("lv2", "Frugal", 1): 199, ("lv2", "Greedy?", 2): 198,
         ("vst3", "effects", 1): 197}
+
+
+def test_a_late_attach_names_instances_whose_handles_are_in_arrays(effects, start, trace):
+    target = start("plugin_host.c", 200, f"lv2-channels:1:{effects}", f"lv2-channels:0:{effects}",
+                   "wait", "play")
+    assert instances(trace(target, *PRESET)) == {("lv2", "Greedy?", 1): 200,
+                                                 ("lv2", "Frugal", 1): 199}
+
+
+def test_a_plug_in_that_is_not_found_still_breaks_the_gate(effects, start, attach):
+    flags = ["-s", "-fvisibility=hidden", "-fno-rtti", "-DSECRET"]
+    secret = build_library("effects.cpp", flags=flags)
+    target = start("plugin_host.c", 100000, f"lv2:0:{effects}", f"vst3:0:{secret}", "wait", "play")
+    target.go()
+    report = attach(target, *PRESET, "--audit", "alloc", "-d", "1s").report()
+    assert set(instances(report)) == {("lv2", "Frugal", 1)}
+    scopes = {each["scope"] for each in report["findings"] if each["name"] == "malloc"}
+    assert scopes == {"callback"}
 
 
 def test_names_come_from_the_targets_own_files(effects, start, trace):
@@ -160,7 +188,11 @@ def test_each_format_is_found_in_debians_zam_plugins(start, trace, tmp_path, whe
     else:
         report = trace(start("plugin_host.c", 400, "wait", *steps, "play"), *PRESET)
     plugins = [node["plugin"] for node in report.nodes() if node["plugin"]]
-    assert {(plugin["format"], plugin["id"], plugin["name"]) for plugin in plugins} == {
+    for plugin in plugins:
+        # A VST3 class shows its id only as an instance is created.
+        if plugin["format"] == "vst3" and (when == "launched" or plugin["id"]):
+            assert re.fullmatch("[0-9A-F]{32}", plugin.pop("id"))
+    assert {(plugin["format"], plugin.get("id"), plugin["name"]) for plugin in plugins} == {
         (name, id, title) for name, (_, id, title) in ZAM.items()}
     counts = sorted(instances(report).values(), reverse=True)
     assert len(counts) == len(steps)

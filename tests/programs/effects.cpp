@@ -1,10 +1,12 @@
 /*
  * Two LV2 plug-ins that share every function, of which the second allocates. `instantiate` and
- * `run` both end in a jump. And a VST3 plug-in with C++ interfaces, as Steinberg's kit has them.
+ * `run` both end in a jump. And two VST3 classes that share all their code, with C++ interfaces as
+ * Steinberg's kit has them. With SECRET, that code allocates, and its vtable has no known shape.
  */
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <new>
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -55,7 +57,10 @@ static void run(Effect *effect)
 	effect->process(effect);
 }
 
-EXPORT const Descriptor *lv2_descriptor(uint32_t index)
+#ifndef SECRET
+EXPORT
+#endif
+const Descriptor *lv2_descriptor(uint32_t index)
 {
 	static const Descriptor all[] = {
 		{ "urn:test:frugal", instantiate, connect_port, nullptr, run, nullptr, free,
@@ -78,7 +83,7 @@ namespace Steinberg
 struct FUnknown {
 	virtual int queryInterface(const char *id, void **found) = 0;
 	SLOT(addRef)
-	SLOT(release)
+	virtual int release() = 0;
 };
 
 namespace Vst
@@ -93,6 +98,8 @@ struct IComponent : FUnknown {
 	SLOT(getRoutingInfo)
 	SLOT(activateBus)
 	SLOT(setActive)
+	SLOT(setState)
+	SLOT(getState)
 };
 
 struct IAudioProcessor : FUnknown {
@@ -104,6 +111,9 @@ struct IAudioProcessor : FUnknown {
 	SLOT(setProcessing)
 	virtual int process() = 0;
 	SLOT(getTailSamples)
+#ifdef SECRET
+	SLOT(oneMore)
+#endif
 };
 } // namespace Vst
 } // namespace Steinberg
@@ -116,13 +126,30 @@ struct AudioEffect : Steinberg::Vst::IComponent, Steinberg::Vst::IAudioProcessor
 	}
 };
 
-struct Gain : AudioEffect {
+struct Gain final : AudioEffect {
 	int calls = 0;
+
+	int release() override
+	{
+		free(this);
+		return 0;
+	}
 
 	int process() override
 	{
+#ifdef SECRET
+		Effect effect = {};
+
+		allocate(&effect);
+#endif
 		return ++calls < 0;
 	}
+};
+
+struct ClassInfo {
+	char id[16];
+	int32_t cardinality;
+	char category[32], name[64];
 };
 
 struct Factory : Steinberg::FUnknown {
@@ -130,13 +157,25 @@ struct Factory : Steinberg::FUnknown {
 	{
 		return -1;
 	}
+	int release() override
+	{
+		return 1;
+	}
 	SLOT(getFactoryInfo)
 	SLOT(countClasses)
-	SLOT(getClassInfo)
+
+	virtual int getClassInfo(int index, ClassInfo *info)
+	{
+		static const ClassInfo all[] = { { "gain", 1, "Audio Module Class", "Gain" },
+						 { "trim", 1, "Audio Module Class", "Trim" } };
+
+		*info = all[index];
+		return 0;
+	}
 
 	virtual int createInstance(const char *, const char *, void **made)
 	{
-		*made = static_cast<Steinberg::Vst::IComponent *>(new Gain);
+		*made = static_cast<Steinberg::Vst::IComponent *>(new (malloc(sizeof(Gain))) Gain);
 		return 0;
 	}
 };

@@ -3,8 +3,8 @@
  *
  * Usage: plugin_host CYCLES STEP...
  * A step is FORMAT:INDEX:PATH, which makes an instance of the file's INDEXth plug-in; `wait`, for
- * go; or `play`, which runs CYCLES cycles and then destroys the LV2 instances. Instance number N,
- * from 0, sits out the first N cycles, so that its count tells it from the others.
+ * go; or `play`, which runs CYCLES cycles and then releases the LV2 and VST3 instances. Instance
+ * number N, from 0, sits out the first N cycles, so that its count tells it from the others.
  */
 #include <dlfcn.h>
 #include <string.h>
@@ -68,6 +68,22 @@ static void open_lv2(struct instance *instance, void *library, int index)
 	*instance = (struct instance){ table, handle, run_lv2, 0 };
 	for (uint32_t port = 0; port < PORTS; port++)
 		CALL(void, table[2], void *, uint32_t, float *)(handle, port, buffers[port]);
+}
+
+/* As a host does that makes an instance for each channel. */
+static void run_lv2_channels(const struct instance *instance)
+{
+	CALL(void, instance->table[4], void *, uint32_t)(*(void **)instance->handle, FRAMES);
+	KEEP(instance);
+}
+
+static void open_lv2_channels(struct instance *instance, void *library, int index)
+{
+	void **handles = calloc(1, sizeof(*handles));
+
+	open_lv2(instance, library, index);
+	handles[0] = instance->handle;
+	*instance = (struct instance){ instance->table, handles, run_lv2_channels, 0 };
 }
 
 static void run_ladspa(const struct instance *instance)
@@ -198,11 +214,9 @@ static void open_plugin(struct instance *instance, char *step)
 	static const struct {
 		const char *name;
 		void (*open)(struct instance *, void *, int);
-	} formats[] = { { "lv2", open_lv2 },
-			{ "ladspa", open_ladspa },
-			{ "clap", open_clap },
-			{ "vst2", open_vst2 },
-			{ "vst3", open_vst3 } };
+	} formats[] = { { "lv2", open_lv2 },	   { "lv2-channels", open_lv2_channels },
+			{ "ladspa", open_ladspa }, { "clap", open_clap },
+			{ "vst2", open_vst2 },	   { "vst3", open_vst3 } };
 	const char *format = strsep(&step, ":");
 	int index = (int)strtol(strsep(&step, ":"), NULL, 10);
 	void *library = dlopen(step, RTLD_NOW);
@@ -229,6 +243,8 @@ static void play(struct instance *instances, int first, int count, long cycles)
 		truth("calls", instances[i].calls);
 		if (instances[i].process == run_lv2)
 			CALL(void, instances[i].table[6], void *)(instances[i].handle);
+		if (instances[i].process == run_vst3)
+			CALL(int, instances[i].table[2], void *)(instances[i].handle);
 	}
 }
 

@@ -12,7 +12,10 @@
 #define CLAP_ENTRY_GET_FACTORY 32
 #define CLAP_FACTORY_CREATE 16
 #define VST3_QUERY_INTERFACE 0
+#define VST3_FACTORY_CLASS 40
 #define VST3_FACTORY_CREATE 48
+#define VST3_FACTORY2_CLASS 56
+#define VST3_FACTORY3_WIDE_CLASS 64
 
 /* What a hooked function returns. */
 enum step {
@@ -22,6 +25,8 @@ enum step {
 	GIVES_LV2_LIBRARY,
 	GIVES_CLAP_FACTORY,
 	GIVES_VST3_FACTORY,
+	GIVES_VST3_CLASS,
+	GIVES_VST3_WIDE_CLASS,
 	GIVES_VST3_COMPONENT,
 	GIVES_VST3_INTERFACE,
 };
@@ -31,7 +36,8 @@ enum {
 	FIRST,
 	SECOND,
 	STACK_POINTER,
-	RETURN_ADDRESS
+	RETURN_ADDRESS,
+	SELF = RETURN_ADDRESS /* the object, where the function is seen to return without that */
 };
 
 struct hook {
@@ -44,16 +50,18 @@ struct hook {
 
 struct hooked_call {
 	struct hook hook;
-	uint64_t args[SECOND + 1];
+	uint64_t args[SECOND + 1], self;
 };
 
 static const struct step_facts {
 	bool reads_arguments, creates;
 	uint8_t arguments[SECOND + 1];
 } steps[] = {
-	[GIVES_HANDLE] = { true, true, { 0 } },		    /* the descriptor */
-	[GIVES_INSTANCE] = { false, true, { 0 } },	    /* none */
-	[GIVES_CLAP_FACTORY] = { true, false, { 0 } },	    /* which factory */
+	[GIVES_HANDLE] = { true, true, { 0 } },	       /* the descriptor */
+	[GIVES_INSTANCE] = { false, true, { 0 } },     /* none */
+	[GIVES_CLAP_FACTORY] = { true, false, { 0 } }, /* which factory */
+	[GIVES_VST3_CLASS] = { true, false, { 2 } },   /* where to describe it */
+	[GIVES_VST3_WIDE_CLASS] = { true, false, { 2 } },
 	[GIVES_VST3_COMPONENT] = { true, false, { 1, 3 } }, /* the class, where to put it */
 	[GIVES_VST3_INTERFACE] = { true, false, { 1, 2 } }, /* which, where to put it */
 };
@@ -110,7 +118,10 @@ static void watch_function(struct plan *plan, struct code_address function, stru
 		for (size_t i = FIRST; i <= SECOND; i++)
 			entry.args[i] =
 				sites_argument(module, &entry.site, steps[hook.step].arguments[i]);
-		entry.args[RETURN_ADDRESS] = sites_return_address(module, &entry.site);
+		if (hook.leaves_unseen)
+			entry.args[RETURN_ADDRESS] = sites_return_address(module, &entry.site);
+		else
+			entry.args[SELF] = sites_argument(module, &entry.site, 0);
 		hook.sp_delta = (int32_t)entry.site.sp_delta;
 		add_probe(plan, &entry, &hook);
 	}
@@ -190,24 +201,24 @@ static void add_instance(const struct plugin_host *host, struct plugin_file *fil
 		catalogue_add_instance(&host->plan->catalogue, &instance);
 }
 
-/* It may be asked for again at any time, and stays the same instance. */
-static void take_vst3_interface(struct plugin_hooks *hooks, struct memory *memory,
-				const struct hooked_call *call)
-{
-	const struct plugin_host *host = hooks->host;
-	uint64_t object = memory_word(memory, call->args[SECOND]);
-	struct plugin_table table;
-
-	if (vst3_is_processor_id(memory, call->args[FIRST]) &&
-	    plugin_table_read(memory, PLUGIN_VST3, memory_word(memory, object), &table) &&
-	    !plugin_instance(&host->plan->catalogue.lists, host->process->pid, object,
-			     call->hook.file->module))
-		add_instance(host, call->hook.file, &table, object);
-}
-
 static uint64_t method_of(struct memory *memory, uint64_t object, unsigned offset)
 {
 	return memory_word(memory, memory_word(memory, object) + offset);
+}
+
+static void watch_vst3_factory(struct plugin_hooks *hooks, struct memory *memory, uint64_t factory,
+			       const struct hook *hook)
+{
+	uint64_t second = method_of(memory, factory, VST3_FACTORY2_CLASS);
+
+	watch(hooks, method_of(memory, factory, VST3_FACTORY_CREATE), GIVES_VST3_COMPONENT, hook);
+	watch(hooks, method_of(memory, factory, VST3_FACTORY_CLASS), GIVES_VST3_CLASS, hook);
+	/* The vtable of an older kind of factory ends here. */
+	if (!memory_is_code(memory, second))
+		return;
+	watch(hooks, second, GIVES_VST3_CLASS, hook);
+	watch(hooks, method_of(memory, factory, VST3_FACTORY3_WIDE_CLASS), GIVES_VST3_WIDE_CLASS,
+	      hook);
 }
 
 static void take_result(struct plugin_hooks *hooks, const struct hooked_call *call, uint64_t result)
@@ -217,6 +228,7 @@ static void take_result(struct plugin_hooks *hooks, const struct hooked_call *ca
 	struct memory memory = { .process = host->process };
 	struct plugin_table table;
 	char text[PLUGIN_TEXT];
+	uint64_t object;
 
 	switch (hook->step) {
 	case GIVES_DESCRIPTOR:
@@ -246,19 +258,27 @@ static void take_result(struct plugin_hooks *hooks, const struct hooked_call *ca
 			      GIVES_INSTANCE, hook);
 		break;
 	case GIVES_VST3_FACTORY:
-		watch(hooks, method_of(&memory, result, VST3_FACTORY_CREATE), GIVES_VST3_COMPONENT,
-		      hook);
+		watch_vst3_factory(hooks, &memory, result, hook);
+		break;
+	case GIVES_VST3_CLASS:
+	case GIVES_VST3_WIDE_CLASS:
+		if (!(uint32_t)result)
+			components_add_class(&hooks->components, host, hook->file,
+					     call->args[FIRST],
+					     hook->step == GIVES_VST3_WIDE_CLASS);
 		break;
 	case GIVES_VST3_COMPONENT:
-		if (!(uint32_t)result)
-			watch(hooks,
-			      method_of(&memory, memory_word(&memory, call->args[SECOND]),
-					VST3_QUERY_INTERFACE),
-			      GIVES_VST3_INTERFACE, hook);
+		if ((uint32_t)result)
+			break;
+		object = memory_word(&memory, call->args[SECOND]);
+		components_add(&hooks->components, host, hook->file, call->args[FIRST], object);
+		watch(hooks, method_of(&memory, object, VST3_QUERY_INTERFACE), GIVES_VST3_INTERFACE,
+		      hook);
 		break;
 	case GIVES_VST3_INTERFACE:
-		if (!(uint32_t)result)
-			take_vst3_interface(hooks, &memory, call);
+		if (!(uint32_t)result && vst3_is_processor_id(&memory, call->args[FIRST]))
+			components_add_processor(&hooks->components, host, hook->file, call->self,
+						 memory_word(&memory, call->args[SECOND]));
 		break;
 	}
 }
@@ -273,7 +293,9 @@ static void enter(struct plugin_hooks *hooks, const struct hook *hook, const uin
 	call = plan_allocated(hooks->host->plan,
 			      table_get(&hooks->calls, place, 2 * sizeof(*place), sizeof(*call)));
 	if (call)
-		*call = (struct hooked_call){ *hook, { args[FIRST], args[SECOND] } };
+		*call = (struct hooked_call){ *hook,
+					      { args[FIRST], args[SECOND] },
+					      hook->leaves_unseen ? 0 : args[SELF] };
 	if (hook->leaves_unseen)
 		watch_return_site(hooks->host, args[RETURN_ADDRESS], hook);
 }
@@ -305,4 +327,5 @@ void plugin_hooks_saw(struct plugin_hooks *hooks, size_t probe, pid_t tid,
 void plugin_hooks_free(struct plugin_hooks *hooks)
 {
 	table_free(&hooks->calls);
+	components_free(&hooks->components);
 }

@@ -5,13 +5,13 @@
 #ifndef DISCOVER_PLUGINS_HOOKS_H
 #define DISCOVER_PLUGINS_HOOKS_H
 
-#include "discover/plugins/host.h"
-#include "plugins/formats.h"
+#include "discover/plugins/components.h"
 
 /* Starts zeroed, but for the host. */
 struct plugin_hooks {
 	const struct plugin_host *host;
 	struct table calls; /* the latest at each place of each thread's stack */
+	struct components components;
 };
 
 void plugin_hooks_free(struct plugin_hooks *hooks);

@@ -11,6 +11,8 @@
 #define LAST_PAUSE_NS (60 * SECOND)
 /* How many words from a descriptor's address a host may keep the instance's handle. */
 #define NEIGHBOURS 4
+/* How much is read of an array of handles, whose length is unknown. */
+#define CHANNELS 2
 #define MAX_HANDLES 65536
 
 struct unnamed_instance {
@@ -56,7 +58,23 @@ static void take_table(void *context, const struct loaded_file *loaded, uint64_t
 	search->highest_descriptor = MAX(search->highest_descriptor, address);
 }
 
-/* A host needs a descriptor and a handle for each call, so it keeps them side by side. */
+static void add_neighbour(struct plugin_search *search, const struct known_plugin *plugin,
+			  uint64_t handle, int distance)
+{
+	const uint64_t key[] = { handle, (uintptr_t)plugin->module, plugin->start };
+	struct neighbour *best =
+		handle && search->handles.count < MAX_HANDLES
+			? table_get(&search->handles, key, sizeof(key), sizeof(*best))
+			: NULL;
+
+	if (best && (!best->plugin || distance < best->distance))
+		*best = (struct neighbour){ plugin, distance };
+}
+
+/*
+ * A host needs a descriptor and a handle for each call, so it keeps them side by side. One that
+ * makes an instance for each channel, as ffmpeg does, keeps a pointer to an array of handles there.
+ */
 static void take_pointer(void *context, struct memory *memory, uint64_t address, uint64_t word)
 {
 	struct plugin_search *search = context;
@@ -67,16 +85,14 @@ static void take_pointer(void *context, struct memory *memory, uint64_t address,
 		return;
 	plugin = table_find(&search->descriptors, &word, sizeof(word));
 	for (int step = -NEIGHBOURS; plugin && step <= NEIGHBOURS; step++) {
-		const uint64_t key[] = { memory_word(memory, address + step * sizeof(word)),
-					 (uintptr_t)plugin->module, plugin->start };
+		uint64_t beside = step ? memory_word(memory, address + step * sizeof(word)) : 0;
 		int distance = 2 * abs(step) + (step < 0);
-		struct neighbour *best =
-			step && search->handles.count < MAX_HANDLES
-				? table_get(&search->handles, key, sizeof(key), sizeof(*best))
-				: NULL;
 
-		if (best && (!best->plugin || distance < best->distance))
-			*best = (struct neighbour){ plugin, distance };
+		add_neighbour(search, plugin, beside, distance);
+		for (size_t i = 0; beside && i < CHANNELS; i++)
+			add_neighbour(search, plugin,
+				      memory_word(memory, beside + i * sizeof(word)),
+				      distance + 2 * NEIGHBOURS);
 	}
 }
 
