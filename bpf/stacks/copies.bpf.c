@@ -1,7 +1,8 @@
 /*
  * A new stack is read twice. The first pass chooses the blocks that unwinding may need, and takes
  * a fingerprint of all that looks like an address. The second sends them, unless a copy with that
- * fingerprint is already on its way.
+ * fingerprint is already on its way. Sending is the cheaper pass, so a thread in a hurry skips the
+ * first if all of its stack fits the limit.
  */
 #include "stacks/reading.h"
 
@@ -14,10 +15,10 @@
 #define SMALL_STACK (16 << 10)
 #define SMALL_UNHURRIED_STACK (512 << 10)
 #define FAR_BYTES (128 << 10)
+#define HOPELESS_DRY_BLOCKS 16
+#define TINY_STACK (8 << 10) /* a fingerprint costs it little, and spares a burst many copies */
 #define WORDS_AT_ONCE 16
-#define BATCH 4	    /* blocks */
-#define SEND_NS 200 /* for one block */
-#define MIXER 0x9e3779b97f4a7c15
+#define BATCH 4 /* blocks */
 #define SMALL_MIXER 0x5bd1e995
 
 /* The upper half of a fingerprint, and its copy's id; in one word, so that no reader sees a mix. */
@@ -123,12 +124,14 @@ GLOBAL int keep_block(struct cursor *cursor)
 	return 0;
 }
 
-/* The time to keep in hand. A scan with far to go and no hop in sight is cut anyway, so early. */
-static __always_inline __u64 reserve_ns(const struct cursor *cursor)
+/* A scan with far to go and no hop in sight is cut anyway, so early. */
+static __always_inline bool must_stop(const struct cursor *cursor)
 {
-	bool hopeless = !cursor->hops.frame_end && cursor->end - cursor->address > FAR_BYTES;
+	bool hopeless = cursor->hurried && !cursor->hops.frame_end &&
+			cursor->end - cursor->address > FAR_BYTES;
 
-	return (__u64)cursor->kept_blocks * SEND_NS + (hopeless ? cursor->limit_ns / 4 : 0);
+	return (hopeless && cursor->dry_blocks >= HOPELESS_DRY_BLOCKS) ||
+	       is_over_limit(cursor, (__u64)cursor->kept_blocks * SEND_NS + RECORD_NS);
 }
 
 /* Nonzero when the first pass is over. */
@@ -136,7 +139,7 @@ GLOBAL int scan_block(struct thread *thread, struct cursor *cursor)
 {
 	if (!cursor || cursor->address >= cursor->end)
 		return 1;
-	if (cursor->kept_blocks && is_out_of_time(cursor, reserve_ns(cursor))) {
+	if (cursor->kept_blocks && must_stop(cursor)) {
 		cursor->partial = cursor->was_cut = true;
 		return 1;
 	}
@@ -144,10 +147,11 @@ GLOBAL int scan_block(struct thread *thread, struct cursor *cursor)
 	if (read_block(thread, cursor, cursor->address)) {
 		/* A big buffer on the stack is mostly pages that were never touched. */
 		cursor->address = (cursor->address | (PAGE_BYTES - 1)) + 1;
-		cursor->dry_blocks += DRY_BLOCKS;
+		cursor->dry_blocks += PAGE_BYTES / BLOCK_BYTES;
 		return 0;
 	}
 	cursor->address = cursor->block_address + BLOCK_BYTES;
+	cursor->work_ns += SCAN_NS;
 	blank_dead_words(cursor);
 	cursor->fingerprint += cursor->block_address;
 	for (__u32 i = 0; i < BLOCK_WORDS; i += WORDS_AT_ONCE)
@@ -159,9 +163,11 @@ GLOBAL int scan_block(struct thread *thread, struct cursor *cursor)
 	if (!cursor->partial && !cursor->hops.frame_end &&
 	    cursor->address + SMALL_STACK > cursor->end)
 		cursor->may_hop = false;
-	if (!settings.whole_stacks && cursor->may_hop && cursor->addresses)
+	if (!settings.whole_stacks && cursor->may_hop && cursor->addresses) {
+		cursor->work_ns += SCAN_NS;
 		for (__u32 i = 0; i < BLOCK_WORDS; i += WORDS_AT_ONCE)
 			mark_notable(cursor, i);
+	}
 	return 0;
 }
 
@@ -202,10 +208,11 @@ static __always_inline bool send_batch(struct cursor *cursor, __u64 address)
 		return false;
 	if (bpf_probe_read_user(record->words, BATCH * BLOCK_BYTES, (void *)address)) {
 		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+		cursor->work_ns += ABSENT_PAGE_NS;
 		return false;
 	}
 	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
-	cursor->reads += BATCH;
+	cursor->work_ns += (__u64)BATCH * SEND_NS;
 	return true;
 }
 
@@ -222,17 +229,17 @@ GLOBAL int send_blocks(struct thread *thread, struct cursor *cursor)
 	address = first_block(cursor) + (__u64)run->first * BLOCK_BYTES;
 	if (!settings.uretprobe && run->end - run->first >= BATCH && send_batch(cursor, address)) {
 		run->first += BATCH;
+	} else if (read_block(thread, cursor, address)) {
+		run->first += (PAGE_BYTES - address % PAGE_BYTES) / BLOCK_BYTES;
 	} else {
 		run->first++;
-		if (!read_block(thread, cursor, address)) {
-			record = reserve_blocks(cursor, address, 1);
-			if (!record)
-				return 1;
-			bpf_probe_read_kernel(record->words, BLOCK_BYTES, cursor->block);
-			bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
-		}
+		record = reserve_blocks(cursor, address, 1);
+		if (!record)
+			return 1;
+		bpf_probe_read_kernel(record->words, BLOCK_BYTES, cursor->block);
+		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 	}
-	cursor->next_run += run->first == run->end;
+	cursor->next_run += run->first >= run->end;
 	return 0;
 }
 
@@ -301,6 +308,24 @@ GLOBAL int begin_scan(struct cursor *cursor)
 	return 0;
 }
 
+/* Keeps every block unseen, if that is within the limit and the ring has plenty of room. */
+GLOBAL int keep_all_blocks(struct cursor *cursor)
+{
+	__u64 first, end;
+
+	if (!cursor || !cursor->hurried || cursor->address >= cursor->end ||
+	    (cursor->end - cursor->address <= TINY_STACK && cursor->use != STACK_OF_SAMPLE))
+		return false;
+	first = (cursor->address - first_block(cursor)) / BLOCK_BYTES;
+	end = (cursor->end - first_block(cursor) + BLOCK_BYTES - 1) / BLOCK_BYTES;
+	if (cursor->work_ns + (end - first) * SEND_NS + RECORD_NS > cursor->limit_ns ||
+	    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > RING_BYTES / 3)
+		return false;
+	cursor->runs[0] = (struct run){ first, end };
+	cursor->run_count = 1;
+	return true;
+}
+
 GLOBAL __u32 take_new_stack(struct thread *thread, struct cursor *cursor)
 {
 	struct walk walk = { thread, cursor };
@@ -310,11 +335,17 @@ GLOBAL __u32 take_new_stack(struct thread *thread, struct cursor *cursor)
 	if (!thread || !cursor || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > RING_BYTES * 3 / 4)
 		return 0;
 	begin_scan(cursor);
-	bpf_loop(STACK_LIMIT / 8, scan_loop, &walk, 0);
-	known = AT(recent_copies, cursor->fingerprint);
-	if (known >> 32 == cursor->fingerprint >> 32 &&
-	    ((next_copy_id - (__u32)known) & ~STACK_COPY) < COPY_ID_WINDOW / 2)
-		return known;
+	if (!settings.whole_stacks && keep_all_blocks(cursor)) {
+		cursor->fingerprint = 0;
+	} else {
+		bpf_loop(STACK_LIMIT / 8, scan_loop, &walk, 0);
+		known = AT(recent_copies, cursor->fingerprint);
+		if (known >> 32 == cursor->fingerprint >> 32 &&
+		    ((next_copy_id - (__u32)known) & ~STACK_COPY) < COPY_ID_WINDOW / 2)
+			return known;
+	}
+	cursor->has_sent = true;
+	cursor->work_ns += RECORD_NS;
 	cursor->copy_id = ADD(next_copy_id, 1) | STACK_COPY;
 	bpf_loop(STACK_LIMIT / BLOCK_BYTES + 2, send_loop, &walk, 0);
 	if (!end_copy(cursor))

@@ -7,6 +7,7 @@
 #define MOST_RUNS 64
 #define POINTERS 16
 #define LANDINGS 8
+#define NEAR_BRANCHES 32
 
 /* The ways past large frames. Places are offsets from the stack pointer; 0 is none. */
 struct hops {
@@ -21,15 +22,24 @@ struct run {
 	__u16 first, end;
 };
 
-struct cursor {
-	__u64 block[WINDOW_WORDS];
-	__u64 block_address, block_bytes, sp;
-	__u32 step, result, resumed_step, resumed_offset;
-	__u32 tgid, epoch;
+/* A branch of the stack cache that was taken lately, and so needs no hash look-up. */
+struct near_branch {
+	__u64 value;
+	__u32 step, next_step, tgid, epoch;
+};
 
-	__u64 began, limit_ns, irq_before;
-	__u32 reads, use, switches_before;
-	__u8 hurried, may_copy;
+struct cursor {
+	__u64 block_address, block_bytes, sp;
+	__u64 work_ns; /* by the prices in reading.h, and not by the clock */
+	__u64 began;   /* 0 while the work is small: it then has no limit and is not timed */
+	__u32 step, result, resumed_step, resumed_offset;
+	__u32 tgid, epoch, use;
+	__u64 block[WINDOW_WORDS];
+	struct near_branch branches[NEAR_BRANCHES];
+
+	__u64 limit_ns, irq_before;
+	__u32 switches_before;
+	__u8 hurried, has_sent;
 
 	/* The rest is for a new stack. */
 	__u64 address, end, fingerprint;

@@ -26,7 +26,7 @@ GLOBAL int try_landing(struct cursor *cursor, __u32 slot, bool is_guess)
 
 	if (!cursor || slot >= cursor->end - cursor->sp)
 		return 0;
-	cursor->reads++;
+	cursor->work_ns += READ_NS;
 	if (bpf_probe_read_user(&word, sizeof(word), (void *)(cursor->sp + slot)))
 		return 0;
 	word = CODE_ADDRESS(word);

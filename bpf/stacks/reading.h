@@ -5,12 +5,28 @@
 #include "stacks/stacks.h"
 
 #define USER_ADDRESS_BITS 48
+#define MIXER 0x9e3779b97f4a7c15
 /* A frame's saved registers lie no further than this below its return address. */
 #define SAVED_REGISTER_BYTES 128
 /* So many blocks in a row with no address in them are the inside of a buffer. */
 #define DRY_BLOCKS 4
-/* A read takes under half of this. More is time that the hypervisor or an emulator took. */
-#define SLOWEST_READ_NS 1500
+
+/*
+ * The prices of the work, in nanoseconds on caches that are partly cold. The limits go by these, so
+ * that the same stack is whole on a busy host as on a quiet one.
+ */
+#define READ_NS 150
+#define READ_BLOCK_NS 50
+#define ABSENT_PAGE_NS 1500
+#define STEPS_NS 100 /* one turn of the walk */
+#define SCAN_NS 200  /* one look at each word of a block */
+#define SEND_NS 130  /* a block */
+#define RECORD_NS 1500
+
+/* A stack that was begun may have so much, whatever its call has left or the clock says. */
+#define ASSURED_WORK_NS 21000
+/* Beyond that, the clock stops it at so many times its limit. */
+#define BACKSTOP 4
 
 extern struct large_frame_filter large_frame_filter;
 
@@ -44,20 +60,14 @@ struct walk {
 	struct cursor *cursor;
 };
 
-/* What counts against the limits, of NS that have passed: a pause not of our making cuts nothing.
- */
-static __always_inline __u64 spent(const struct cursor *cursor, __u64 ns)
+/* True unless there is room for MORE_NS of work. */
+static __always_inline bool is_over_limit(const struct cursor *cursor, __u64 more_ns)
 {
-	__u64 most = (cursor->reads + 2ULL) * SLOWEST_READ_NS;
+	__u64 work = cursor->work_ns + more_ns;
 
-	return ns < most ? ns : most;
-}
-
-/* True unless there is time for MORE_NS. Most stacks are done before the clock need be read. */
-static __always_inline bool is_out_of_time(const struct cursor *cursor, __u64 more_ns)
-{
-	return spent(cursor, ~0ULL) + more_ns > cursor->limit_ns &&
-	       bpf_ktime_get_ns() - cursor->began + more_ns > cursor->limit_ns;
+	return work > cursor->limit_ns ||
+	       (work > ASSURED_WORK_NS &&
+		bpf_ktime_get_ns() - cursor->began > BACKSTOP * cursor->limit_ns);
 }
 
 #endif

@@ -6,14 +6,16 @@
 
 #define MOST_STEPS 800
 #define STEPS_AT_ONCE 12
-#define ABSENT_PAGE_READS 4 /* what the fault costs */
 #define STAND_INS 8
 
 /* Leaves room under 50 µs for cold caches and the rest of the event. */
-#define EVENT_LIMIT_NS 39000
+#define EVENT_LIMIT_NS 32000
 #define UNHURRIED_LIMIT_NS 1000000
-#define NO_LIMIT (1ULL << 62)
+#define NO_LIMIT (1ULL << 60)
 #define SHORTEST_COPY_NS 12000
+/* Knowing a small stack again is part of counting its event, and is never refused. */
+#define SMALL_WORK_NS 4000
+#define WARM_SPEEDUP 4 /* how much less than its price it takes at best */
 
 MAP(steps, ARRAY, __u32, struct step, MAX_STEPS, 0);
 MAP(branches, HASH, struct branch_key, __u32, 65536, BPF_F_NO_PREALLOC);
@@ -50,9 +52,9 @@ GLOBAL int read_words(struct thread *thread, struct cursor *cursor, __u64 addres
 	asm volatile("" : "+r"(more_words));
 	bytes = (more_words % WINDOW_WORDS + 1) * 8;
 	cursor->block_bytes = 0;
-	cursor->reads += (bytes + BLOCK_BYTES - 1) / BLOCK_BYTES;
+	cursor->work_ns += READ_NS + bytes * READ_BLOCK_NS / BLOCK_BYTES;
 	if (bpf_probe_read_user(cursor->block, bytes, (void *)address)) {
-		cursor->reads += ABSENT_PAGE_READS;
+		cursor->work_ns += ABSENT_PAGE_NS;
 		return -1;
 	}
 	cursor->block_address = address;
@@ -60,6 +62,85 @@ GLOBAL int read_words(struct thread *thread, struct cursor *cursor, __u64 addres
 	/* The outermost of frames that share a slot holds the real address, so it goes last. */
 	for (int i = MAX_FRAMES - 1; HAS_RETURN_SLOT && settings.uretprobe && i >= 0; i--)
 		restore_return_address(thread, cursor, i);
+	return 0;
+}
+
+/*
+ * A call's stacks share under a tenth of its deadline, and the last of that is kept for its waits,
+ * which explain most. A call that is late anyway gets the same share of its length, and its
+ * samples, which their rate bounds, need none.
+ */
+static __always_inline __u64 left_in_call(struct thread *thread, const struct cursor *cursor)
+{
+	__u64 length = cursor->began - thread->call_start, share;
+
+	if (thread->stacks_call != thread->call_start) {
+		thread->stacks_call = thread->call_start;
+		thread->stacks_ns = 0;
+	}
+	if ((__s64)length < (__s64)thread->pace.deadline)
+		length = thread->pace.deadline;
+	else if (cursor->use == STACK_OF_SAMPLE)
+		return NO_LIMIT;
+	share = length /
+		(cursor->use == STACK_OF_SLEEPER || cursor->use == STACK_OF_WAKER ? 12 : 14);
+	return share > thread->stacks_ns ? share - thread->stacks_ns : 0;
+}
+
+static __always_inline void begin_slow_work(struct thread *thread, struct cursor *cursor)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	cursor->began = bpf_ktime_get_ns() - cursor->work_ns / WARM_SPEEDUP;
+	cursor->switches_before = task->nivcsw;
+	cursor->irq_before = thread->usage.irq;
+	cursor->has_sent = false;
+	/* A real-time thread has a deadline, whether or not we know it yet. */
+	cursor->hurried =
+		!settings.whole_stacks &&
+		(thread->pace.deadline || task->prio < MAX_RT_PRIO || cursor->use != STACK_OF_EVENT);
+	if (!cursor->hurried) {
+		cursor->limit_ns = settings.whole_stacks ? NO_LIMIT : UNHURRIED_LIMIT_NS;
+		return;
+	}
+	cursor->limit_ns = EVENT_LIMIT_NS;
+	if (thread->depth && thread->pace.deadline) {
+		__u64 left = left_in_call(thread, cursor);
+
+		if (left < SHORTEST_COPY_NS && thread->stacks_ns)
+			cursor->limit_ns = 0;
+		else if (left < EVENT_LIMIT_NS)
+			cursor->limit_ns = left > ASSURED_WORK_NS ? left : ASSURED_WORK_NS;
+	}
+}
+
+/* For a stack that proves new or large. The first call sets its limit and starts the clock. */
+GLOBAL int has_done_enough(struct thread *thread, struct cursor *cursor)
+{
+	if (!thread || !cursor)
+		return true;
+	if (!cursor->began)
+		begin_slow_work(thread, cursor);
+	return is_over_limit(cursor, 0);
+}
+
+GLOBAL int end_slow_work(struct thread *thread, struct cursor *cursor)
+{
+	__u64 ns, interrupted;
+
+	if (!thread || !cursor)
+		return 0;
+	ns = bpf_ktime_get_ns() - cursor->began;
+	interrupted = thread->usage.irq - cursor->irq_before;
+	ns -= interrupted < ns ? interrupted : 0;
+	if (cursor->switches_before != (__u32)bpf_get_current_task_btf()->nivcsw &&
+	    ns > cursor->work_ns)
+		ns = cursor->work_ns;
+	if (cursor->has_sent || cursor->work_ns > SMALL_WORK_NS)
+		ADD(thread->stacks_ns, cursor->work_ns);
+	charge_tracer(thread, ns);
+	if (ns > counters.longest_stack_ns)
+		counters.longest_stack_ns = ns;
 	return 0;
 }
 
@@ -75,12 +156,29 @@ static __always_inline bool follow(struct cursor *cursor, const struct step *ste
 	return true;
 }
 
+/* Goes to the step that KEY leads to. False if there is none. */
+static __always_inline bool take_branch(struct cursor *cursor, const struct branch_key *key)
+{
+	struct near_branch *near = &AT(cursor->branches, (key->value + key->step) * MIXER >> 59);
+	__u32 *step;
+
+	if (near->value != key->value || near->step != key->step || near->epoch != cursor->epoch ||
+	    near->tgid != cursor->tgid) {
+		step = bpf_map_lookup_elem(&branches, key);
+		if (!step)
+			return false;
+		*near = (struct near_branch){ key->value, key->step, *step, cursor->tgid,
+					      cursor->epoch };
+	}
+	cursor->step = near->next_step;
+	return true;
+}
+
 /* Nonzero when the walk is over. */
 GLOBAL int take_step(struct thread *thread, struct cursor *cursor)
 {
 	struct branch_key branch = { 0 };
 	struct step *step;
-	__u32 *other;
 
 	if (!cursor)
 		return 1;
@@ -92,7 +190,8 @@ GLOBAL int take_step(struct thread *thread, struct cursor *cursor)
 		cursor->result = step->expected;
 		return 1;
 	}
-	if (is_out_of_time(cursor, 0))
+	cursor->work_ns += STEPS_NS;
+	if (cursor->work_ns > SMALL_WORK_NS && is_nonzero(has_done_enough(thread, cursor)))
 		return 1;
 	if (step->flags & STEP_RESUMES) {
 		cursor->resumed_step = branch.step;
@@ -113,12 +212,7 @@ GLOBAL int take_step(struct thread *thread, struct cursor *cursor)
 	}
 	if (step->flags & STEP_RELATIVE)
 		branch.value -= cursor->sp;
-	if (follow(cursor, step, branch.value))
-		return 0;
-	other = bpf_map_lookup_elem(&branches, &branch);
-	if (other)
-		cursor->step = *other;
-	return !other;
+	return !follow(cursor, step, branch.value) && !take_branch(cursor, &branch);
 }
 
 /* Most steps find what they expect in the block at hand: those need no call each. */
@@ -149,79 +243,6 @@ static long step_loop(__u32 index, struct walk *walk)
 	return 0;
 }
 
-/*
- * A call's stacks share under a tenth of its deadline, and the last of that is kept for its waits,
- * which explain most. A call that is late anyway gets the same share of its length.
- */
-static __always_inline __u64 left_in_call(struct thread *thread, const struct cursor *cursor)
-{
-	__u64 length = cursor->began - thread->call_start, share;
-
-	if (thread->stacks_call != thread->call_start) {
-		thread->stacks_call = thread->call_start;
-		thread->stacks_ns = 0;
-	}
-	if (length < thread->pace.deadline)
-		length = thread->pace.deadline;
-	share = length /
-		(cursor->use == STACK_OF_SLEEPER || cursor->use == STACK_OF_WAKER ? 12 : 14);
-	return share > thread->stacks_ns ? share - thread->stacks_ns : 0;
-}
-
-/* Sets the cursor's limit. False if there is no time at all. */
-GLOBAL int begin_stack(struct thread *thread, struct cursor *cursor, enum stack_use use)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	if (!thread || !cursor)
-		return false;
-	cursor->began = bpf_ktime_get_ns();
-	cursor->use = use;
-	cursor->switches_before = task->nivcsw;
-	cursor->irq_before = thread->usage.irq;
-	cursor->sp = REGISTER_SP(user_registers());
-	cursor->block_bytes = 0;
-	cursor->result = cursor->reads = cursor->resumed_step = cursor->resumed_offset = 0;
-	cursor->tgid = task->tgid;
-	cursor->epoch = AT(epochs.by_tgid, cursor->tgid) | FIRST_STEP;
-	cursor->may_copy = true;
-	/* A real-time thread has a deadline, whether or not we know it yet. */
-	cursor->hurried =
-		!settings.whole_stacks &&
-		(thread->pace.deadline || task->prio < MAX_RT_PRIO || use != STACK_OF_EVENT);
-	if (!cursor->hurried) {
-		cursor->limit_ns = settings.whole_stacks ? NO_LIMIT : UNHURRIED_LIMIT_NS;
-		return true;
-	}
-	cursor->limit_ns = EVENT_LIMIT_NS;
-	if (thread->depth && thread->pace.deadline) {
-		__u64 left = left_in_call(thread, cursor);
-
-		if (left < EVENT_LIMIT_NS)
-			cursor->limit_ns = left;
-		cursor->may_copy &= left >= SHORTEST_COPY_NS || !thread->stacks_ns;
-	}
-	return cursor->limit_ns != 0;
-}
-
-GLOBAL int end_stack(struct thread *thread, struct cursor *cursor)
-{
-	__u64 ns, interrupted;
-
-	if (!thread || !cursor)
-		return 0;
-	ns = bpf_ktime_get_ns() - cursor->began;
-	interrupted = thread->usage.irq - cursor->irq_before;
-	ns -= interrupted < ns ? interrupted : 0;
-	if (cursor->switches_before != (__u32)bpf_get_current_task_btf()->nivcsw)
-		ns = spent(cursor, ns);
-	ADD(thread->stacks_ns, spent(cursor, ns));
-	charge_tracer(thread, ns);
-	if (ns > counters.longest_stack_ns)
-		counters.longest_stack_ns = ns;
-	return 0;
-}
-
 /* User space counts the unknown stacks of findings and of --sample. */
 static __always_inline bool is_tallied(enum stack_use use)
 {
@@ -230,26 +251,29 @@ static __always_inline bool is_tallied(enum stack_use use)
 
 GLOBAL __u32 take_stack(struct thread *thread, enum stack_use use)
 {
-	struct branch_key first;
+	struct pt_regs *regs = user_registers();
 	struct walk walk = { thread };
+	struct branch_key first;
 	struct cursor *cursor;
-	__u32 *step;
 
 	if (!thread)
 		return 0;
 	walk.cursor = cursor = &AT(thread->cursors, use);
-	if (begin_stack(thread, cursor, use)) {
-		first = (struct branch_key){ REGISTER_IP(user_registers()), cursor->epoch,
-					     cursor->tgid };
-		step = bpf_map_lookup_elem(&branches, &first);
-		if (step) {
-			cursor->step = *step;
-			bpf_loop(MOST_STEPS, step_loop, &walk, 0);
-		}
-		if (!cursor->result && cursor->may_copy && !is_out_of_time(cursor, 0))
-			cursor->result = take_new_stack(thread, cursor);
-		end_stack(thread, cursor);
-	}
+	cursor->use = use;
+	cursor->sp = REGISTER_SP(regs);
+	cursor->block_bytes = cursor->work_ns = cursor->began = 0;
+	cursor->result = cursor->resumed_step = cursor->resumed_offset = 0;
+	cursor->tgid = current_tgid();
+	cursor->epoch = AT(epochs.by_tgid, cursor->tgid) | FIRST_STEP;
+	first = (struct branch_key){ REGISTER_IP(regs), cursor->epoch, cursor->tgid };
+	if (take_branch(cursor, &first))
+		bpf_loop(MOST_STEPS, step_loop, &walk, 0);
+	if (!cursor->result && !has_done_enough(thread, cursor) && cursor->limit_ns)
+		cursor->result = take_new_stack(thread, cursor);
+	if (cursor->began)
+		end_slow_work(thread, cursor);
+	else
+		charge_tracer(thread, cursor->work_ns / WARM_SPEEDUP);
 	if (!cursor->result && cursor->use != STACK_OF_BYSTANDER && !is_tallied(cursor->use))
 		count_loss(LOST_STACKS);
 	return cursor->result;
