@@ -82,7 +82,7 @@ static __always_inline struct file *file_of(__u32 descriptor)
 	struct file *file = NULL;
 
 	if (descriptor < table->max_fds)
-		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
+		bpf_probe_read_kernel(&file, sizeof(void *), table->fd + descriptor);
 	return file;
 }
 

@@ -7,6 +7,7 @@
 #include "stacks/cursor.h"
 
 #define NEAR_PATHS 64
+#define KNOWN_FILES 8
 
 /* A thread's totals. Each has one writer, so an interrupt cannot tear an update. */
 struct usage {
@@ -173,7 +174,8 @@ struct thread {
 	struct usage at_close; /* here for want of BPF stack */
 	struct choice choice;
 	struct open_syscall syscall;
-	struct known_file last_file;
+	__u64 last_file;
+	struct known_file files[KNOWN_FILES]; /* by descriptor */
 	struct interruption fault, irqs[2];
 	struct incident_state incidents;
 	struct audited_call allocation, lock;

@@ -53,6 +53,7 @@ struct waiter {
 struct sched_log {
 	__u64 taken; /* entries, ever */
 	__u32 last_kernel_stack;
+	__u32 last_thread_serial; /* no later slot of the waiters is in use */
 	struct log_entry entries[LOG_ENTRIES];
 	struct kernel_stack kernel_stacks[KERNEL_STACKS];
 	struct waiter waiters[WAITERS]; /* for the programs alone */

@@ -78,26 +78,36 @@ static __always_inline enum detail descriptor_kind(struct known_file *last, __u3
 	return last->kind;
 }
 
-static __always_inline __u32 detail_of(struct known_file *last, __u32 number)
+static __always_inline bool has_descriptor(__u32 number)
 {
-	struct pt_regs *regs = user_registers();
+	return number < SYSCALL_NUMBERS &&
+	       AT(control.syscall_classes, number) & SYSCALL_HAS_DESCRIPTOR;
+}
 
-	if (number == NR_FUTEX)
-		return DETAIL_FUTEX + (SYSCALL_ARG1(regs) & FUTEX_OPERATION_MASK);
-	if (AT(control.syscall_classes, number) & SYSCALL_HAS_DESCRIPTOR &&
-	    number < SYSCALL_NUMBERS)
-		return descriptor_kind(last, SYSCALL_ARG0(regs));
-	return DETAIL_NONE;
+static __always_inline __u32 futex_detail(void)
+{
+	return DETAIL_FUTEX + (SYSCALL_ARG1(user_registers()) & FUTEX_OPERATION_MASK);
 }
 
 GLOBAL __u32 syscall_detail(struct thread *thread, __u32 number)
 {
-	return thread ? detail_of(&thread->last_file, number) : DETAIL_NONE;
+	struct known_file *known;
+	__u32 descriptor, kind;
+
+	if (!thread || !has_descriptor(number))
+		return number == NR_FUTEX ? futex_detail() : DETAIL_NONE;
+	descriptor = SYSCALL_ARG0(user_registers());
+	known = &AT(thread->files, descriptor);
+	kind = descriptor_kind(known, descriptor);
+	thread->last_file = known->file;
+	return kind;
 }
 
 GLOBAL __u32 untraced_syscall_detail(__u32 number)
 {
 	struct known_file none = { 0 };
 
-	return detail_of(&none, number);
+	if (!has_descriptor(number))
+		return number == NR_FUTEX ? futex_detail() : DETAIL_NONE;
+	return descriptor_kind(&none, SYSCALL_ARG0(user_registers()));
 }

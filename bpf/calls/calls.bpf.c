@@ -138,6 +138,12 @@ static __always_inline int count_gap(struct thread *thread, struct frame *frame,
 	return CAME_AFTER_GAP;
 }
 
+static __always_inline void note_late_call(struct thread *thread, __u64 end, __u64 ns)
+{
+	thread->last_late_end = end;
+	thread->last_late_ns = ns;
+}
+
 GLOBAL int judge_call(struct thread *thread, struct frame *frame, const struct usage *after,
 		      __u64 now, struct node_stats *stats)
 {
@@ -162,10 +168,8 @@ GLOBAL int judge_call(struct thread *thread, struct frame *frame, const struct u
 			ADD(stats->gaps, 1);
 	}
 	/* A root with no deadline yet may be about to get one, and prove to have been late. */
-	if (late || (!timing.deadline && frame->flags & FRAME_ROOT)) {
-		thread->last_late_end = now;
-		thread->last_late_ns = timing.ns;
-	}
+	if (late || (!timing.deadline && frame->flags & FRAME_ROOT))
+		note_late_call(thread, now, timing.ns);
 	if (!late && !(frame->flags & FRAME_ROOT && timing.ns > rankings.slow.floor))
 		return gap;
 	break_down(&timing, woke ? &thread->call_wake.usage : &frame->usage, after);
@@ -176,6 +180,19 @@ GLOBAL int judge_call(struct thread *thread, struct frame *frame, const struct u
 	if (late && timing.ns - timing.tracer <= timing.deadline)
 		gap |= WAS_LATE_BY_US;
 	return late ? gap | WAS_LATE : gap;
+}
+
+/* False for most calls of a hot function: with no terms to break, only the slowest matter. */
+static __always_inline bool needs_judging(struct thread *thread, struct frame *frame, __u64 now)
+{
+	if (thread->terms.pace.period | thread->terms.pace.deadline)
+		return true;
+	if (!(frame->flags & FRAME_ROOT))
+		return false;
+	if (frame->flags & FRAME_AFTER_WAKE || now - frame->start > rankings.slow.floor)
+		return true;
+	note_late_call(thread, now, now - frame->start);
+	return false;
 }
 
 static __always_inline void count_root(struct thread *thread, struct frame *frame,
@@ -238,7 +255,9 @@ static __always_inline void count_call(struct thread *thread, struct frame *fram
 		if (bytes)
 			ADD(stats->bytes, bytes);
 		set_terms(thread, frame);
-		judged = judge_call(thread, frame, after, now, stats);
+		judged = needs_judging(thread, frame, now)
+				 ? judge_call(thread, frame, after, now, stats)
+				 : 0;
 		own_up(thread, frame, ns, judged);
 		if (frame->flags & FRAME_ROOT) {
 			thread->rest_since = now;

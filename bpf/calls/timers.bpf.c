@@ -105,7 +105,7 @@ static __always_inline int take_timerfd(struct thread *thread)
 	    (thread->syscall.start ? thread->syscall.key.detail
 				   : syscall_detail(thread, NR_READ)) != DETAIL_TIMERFD)
 		return 0;
-	file = thread->last_file.file;
+	file = thread->last_file;
 	context = BPF_CORE_READ((struct file *)file, private_data);
 	interval = BPF_CORE_READ(context, tintv);
 	if (interval)

@@ -127,7 +127,7 @@ GLOBAL int activity_switch_out(__u32 task_state, __u64 now)
 	return 0;
 }
 
-GLOBAL int activity_woken(__u32 tid, __u32 waker)
+GLOBAL int activity_woken(__u32 tid, __u32 waker, __u64 now)
 {
 	struct activity *activity = find_activity(tid);
 	struct thread *caller;
@@ -135,7 +135,7 @@ GLOBAL int activity_woken(__u32 tid, __u32 waker)
 	if (!activity)
 		return 0;
 	caller = waker ? traced_thread(current_tid()) : NULL;
-	activity->woken_at = bpf_ktime_get_ns();
+	activity->woken_at = now;
 	activity->waker = waker;
 	activity->waker_deadline = caller ? caller->pace.deadline : 0;
 	return 0;

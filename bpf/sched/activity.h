@@ -5,7 +5,7 @@
 #include "sched/sched.h"
 
 /* WAKER is the current thread's id as user space sees it; 0 for an interrupt or a stranger. */
-int activity_woken(__u32 tid, __u32 waker);
+int activity_woken(__u32 tid, __u32 waker, __u64 now);
 /* These three are about the current thread. */
 int activity_switch_out(__u32 task_state, __u64 now);
 int activity_sample(void);
@@ -19,20 +19,14 @@ static __always_inline bool may_be_traced(const struct task_struct *task)
 	return AT(filters.processes, task->tgid);
 }
 
-static __always_inline void note_waking(const struct task_struct *task)
+static __always_inline void note_waking(const struct task_struct *task, bool by_interrupt, __u64 now)
 {
-	struct task_struct *waker;
-	struct cpu *cpu;
+	struct task_struct *waker = bpf_get_current_task_btf();
 
-	if (!may_be_traced(task))
-		return;
-	cpu = this_cpu();
-	waker = bpf_get_current_task_btf();
-	activity_woken(task->pid,
-		       cpu && waker->tgid == task->tgid && !cpu->hard_irq &&
-				       !(cpu->soft_irq && cpu->soft_irq_tid == waker->pid)
-			       ? visible_tid(waker)
-			       : 0);
+	if (may_be_traced(task))
+		activity_woken(task->pid,
+			       waker->tgid == task->tgid && !by_interrupt ? visible_tid(waker) : 0,
+			       now);
 }
 
 static __always_inline void note_switch(const struct task_struct *previous,

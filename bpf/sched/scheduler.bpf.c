@@ -95,7 +95,6 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	__u32 irq;
 	__u64 now;
 
-	note_waking(task);
 	if (!cpu || !control.enabled)
 		return 0;
 	now = bpf_ktime_get_ns();
@@ -104,6 +103,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	else
 		feeder_waking(task, now);
 	irq = cpu->hard_irq ?: cpu->soft_irq_tid == current_tid() ? cpu->soft_irq : 0;
+	note_waking(task, irq, now);
 	log_wake(cpu, task->pid, irq, thread ? wake_traced(thread, task, irq, now) : 0, now);
 	note_graph_waking(cpu, task, now);
 	return 0;

@@ -1,10 +1,9 @@
 /* The traced threads, as they come and go. */
 #include "calls/calls.h"
-#include "sched/sched.h"
+#include "sched/log.h"
 #include "stacks/stacks.h"
 
 static struct thread blank_thread;
-static __u32 last_serial;
 
 /* After a pause nothing that was open can be trusted. */
 static __always_inline void begin_session(struct thread *thread)
@@ -32,7 +31,7 @@ static __always_inline struct thread *find_or_make_thread(__u32 tid)
 	ADD(AT(filters.threads, tid), 1);
 	thread = bpf_map_lookup_elem(&threads, &tid);
 	if (thread)
-		thread->serial = ADD(last_serial, 1) + 1;
+		thread->serial = ADD(sched_log.last_thread_serial, 1) + 1;
 	return thread;
 }
 
