@@ -227,11 +227,14 @@ GLOBAL int send_blocks(struct thread *thread, struct cursor *cursor)
 		return 1;
 	run = &AT(cursor->runs, cursor->next_run);
 	address = first_block(cursor) + (__u64)run->first * BLOCK_BYTES;
-	if (!settings.uretprobe && run->end - run->first >= BATCH && send_batch(cursor, address)) {
+	if (!settings.uretprobe && !cursor->in_hole && run->end - run->first >= BATCH &&
+	    send_batch(cursor, address)) {
 		run->first += BATCH;
 	} else if (read_block(thread, cursor, address)) {
+		cursor->in_hole = true;
 		run->first += (PAGE_BYTES - address % PAGE_BYTES) / BLOCK_BYTES;
 	} else {
+		cursor->in_hole = false;
 		run->first++;
 		record = reserve_blocks(cursor, address, 1);
 		if (!record)
@@ -299,7 +302,7 @@ GLOBAL int begin_scan(struct cursor *cursor)
 	cursor->fingerprint = cursor->fingerprint * MIXER + cursor->resumed_step;
 	cursor->dry_blocks = cursor->kept_blocks = cursor->run_count = cursor->next_run = 0;
 	cursor->partial = cursor->resumed_step != 0;
-	cursor->was_cut = false;
+	cursor->was_cut = cursor->in_hole = false;
 	cursor->notable = 0;
 	cursor->may_hop = cursor->end - cursor->address >
 			  (cursor->hurried ? SMALL_STACK : SMALL_UNHURRIED_STACK);

@@ -48,6 +48,7 @@ struct cursor {
 	__u64 notable;	 /* a bit for each of its words that may help to hop */
 	__u32 copy_id, dry_blocks, kept_blocks, run_count, next_run;
 	__u8 may_hop, partial, was_cut;
+	__u8 in_hole; /* the latest page was absent, so the next is tried with one read only */
 	struct hops hops;
 	struct run runs[MOST_RUNS];
 };

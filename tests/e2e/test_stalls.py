@@ -66,6 +66,15 @@ def test_the_stacks_of_one_call_share_a_tenth_of_its_deadline(start, trace):
     assert report["lost_by_reason"]["stacks"] >= unknown
 
 
+@pytest.mark.parametrize("shape", ["repeated", "medium"])
+def test_an_ordinary_stack_is_never_cut_or_lost(start, trace, shape):
+    target = start("stalls.c", shape, "syscall", 45)
+    report = trace(target, *PACED)
+    findings = report.findings(name="getppid")
+    assert total(findings) == target.truth["events"] > 0
+    assert all(map(is_whole, findings))
+
+
 @pytest.mark.parametrize("shape", ["nested", "many", "burst"])
 def test_under_the_gate_no_stack_is_cut(start, attach, shape):
     target = start("stalls.c", shape, "syscall", 30)

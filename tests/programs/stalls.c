@@ -145,6 +145,24 @@ PROBED void burst(void)
 		take_new_path();
 }
 
+/* A small stack, far more often than a call's share for new ones would pay for. */
+PROBED void repeated(void)
+{
+	for (int i = 0; i < BURST; i++)
+		leaf();
+	BARRIER();
+}
+
+/* Too large to look through within the limit, but not to copy. */
+PROBED void medium(void)
+{
+	char buffer[48 * KB];
+
+	memset(buffer, 1, sizeof(buffer));
+	KEEP(buffer);
+	take_new_path();
+}
+
 static void make_syscall(void)
 {
 	KEEP(getppid());
@@ -234,6 +252,7 @@ int main(int argc, char **argv)
 	static const struct scenario shapes[] = {
 		{ "fixed", fixed }, { "varying", varying }, { "realigned", realigned },
 		{ "nested", nested }, { "deep", deep }, { "many", many }, { "burst", burst },
+		{ "repeated", repeated }, { "medium", medium },
 	}, kinds[] = {
 		{ "syscall", make_syscall }, { "compute", compute }, { "sleep", nap }, { "wake", ring },
 	};
