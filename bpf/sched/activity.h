@@ -19,7 +19,8 @@ static __always_inline bool may_be_traced(const struct task_struct *task)
 	return AT(filters.processes, task->tgid);
 }
 
-static __always_inline void note_waking(const struct task_struct *task, bool by_interrupt, __u64 now)
+static __always_inline void note_waking(const struct task_struct *task, bool by_interrupt,
+					__u64 now)
 {
 	struct task_struct *waker = bpf_get_current_task_btf();
 
@@ -27,15 +28,6 @@ static __always_inline void note_waking(const struct task_struct *task, bool by_
 		activity_woken(task->pid,
 			       waker->tgid == task->tgid && !by_interrupt ? visible_tid(waker) : 0,
 			       now);
-}
-
-static __always_inline void note_switch(const struct task_struct *previous,
-					const struct task_struct *next, __u32 task_state, __u64 now)
-{
-	if (may_be_traced(previous))
-		activity_switch_out(task_state, now);
-	if (may_be_traced(next))
-		activity_switch_in(next->pid, now);
 }
 
 #endif

@@ -132,7 +132,6 @@ static __always_inline void fall_asleep(struct thread *thread, bool willingly)
 static __always_inline void switch_out(struct thread *thread, struct task_struct *task,
 				       struct task_struct *next, __u32 task_state, __u64 now)
 {
-	begin_run(thread, TRAP_NONE);
 	thread->off.what = thread->off.stack = thread->off.detail = 0;
 	thread->off.throttled = false;
 	thread->off.culprit.known = false;
@@ -159,7 +158,6 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	thread->usage.switches++;
 	thread->off_since = now;
 	*waiter_of(thread) = (struct waiter){ due_time(thread, task_state, now), thread->cpu };
-	end_run(thread);
 }
 
 /* Keeps the present wait if it is the longest of its kind, in the call or between calls. */
@@ -251,7 +249,6 @@ GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 
 	if (!thread || !thread->off_since)
 		return 0;
-	begin_run(thread, TRAP_NONE);
 	ready = thread->asleep ? end_sleep(thread, now) : thread->off_since;
 	woke = thread->asleep && thread->slept_willingly;
 	if (now - ready > LONG_RUN_NS || !woke)
@@ -279,7 +276,6 @@ GLOBAL int switch_in(struct thread *thread, struct cpu *cpu, __u64 now)
 		thread->woke = true;
 	}
 	begin_held_call(thread, now);
-	end_run(thread);
 	return 0;
 }
 
@@ -308,8 +304,11 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 		holder->end = now;
 		identify(&holder->who, previous);
 	}
-	note_switch(previous, next, preempt ? 0 : previous_state, now);
 	thread = traced_thread(previous->pid);
+	if (thread)
+		begin_run(thread, TRAP_NONE);
+	if (may_be_traced(previous))
+		activity_switch_out(preempt ? 0 : previous_state, now);
 	if (thread)
 		switch_out(thread, previous, next, preempt ? 0 : previous_state, now);
 	log_switch(ctx, cpu, thread, previous, next, preempt ? 0 : previous_state, preempt, now);
@@ -318,7 +317,13 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 		graph_switch_in(next->pid, now);
 		streams_switch_out(previous, preempt ? 0 : previous_state, now);
 	}
+	if (thread)
+		end_run(thread);
 	thread = traced_thread(next->pid);
+	if (thread)
+		begin_run(thread, TRAP_NONE);
+	if (may_be_traced(next))
+		activity_switch_in(next->pid, now);
 	if (thread) {
 		incidents_switch_in(thread, next, cpu->running_since, now);
 		switch_in(thread, cpu, now);
@@ -327,5 +332,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 	}
 	cpu->running_since = now;
 	log_resume(cpu, next, now);
+	if (thread)
+		end_run(thread);
 	return 0;
 }

@@ -97,8 +97,8 @@ static __always_inline void begin_slow_work(struct thread *thread, struct cursor
 	cursor->has_sent = false;
 	/* A real-time thread has a deadline, whether or not we know it yet. */
 	cursor->hurried =
-		!settings.whole_stacks &&
-		(thread->pace.deadline || task->prio < MAX_RT_PRIO || cursor->use != STACK_OF_EVENT);
+		!settings.whole_stacks && (thread->pace.deadline || task->prio < MAX_RT_PRIO ||
+					   cursor->use != STACK_OF_EVENT);
 	if (!cursor->hurried) {
 		cursor->limit_ns = settings.whole_stacks ? NO_LIMIT : UNHURRIED_LIMIT_NS;
 		return;
