@@ -114,6 +114,8 @@ static __noinline __attribute__((unused)) int send_quota(struct task_struct *tas
 	return 0;
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers each size */
+
 /* The limit, if any, that keeps a real-time task off the core that HOLDER has. */
 static __always_inline __u8 limit_on(struct task_struct *task, struct task_struct *holder)
 {
@@ -203,6 +205,8 @@ incidents_waking(struct thread *thread, struct task_struct *task, bool by_interr
 		task->prio < MAX_RT_PRIO ? limit_on(task, queue ? queue->curr : NULL) : NO_LIMIT;
 	return 0;
 }
+
+/* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
 
 /* Nothing clears the flag, so it is sent when it rises, and after each late call. */
 static __always_inline void look_for_denormals(struct thread *thread, struct task_struct *task)
