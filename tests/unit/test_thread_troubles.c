@@ -126,6 +126,19 @@ static void waiting_for_workers_in_each_cycle_is_no_risk(void **state)
 	assert_string_equal(judge(), "at_risk");
 }
 
+static void waking_a_thread_is_no_risk_unless_it_releases_a_lock(void **state)
+{
+	struct finding *wake = add_finding(snapshot, FINDING_SYSCALL, "futex", "notify", 1000);
+
+	(void)state;
+	wake->detail = "WAKE";
+	wake->blocked = 0;
+	judge();
+	assert_int_equal(verdict.risks.count, 0);
+	wake->stack = in_libc("pthread_mutex_unlock", "notify");
+	assert_string_equal(judge(), "at_risk");
+}
+
 static void one_slow_module_is_one_problem_on_any_worker(void **state)
 {
 	(void)state;
@@ -261,6 +274,7 @@ int main(void)
 		TEST(a_saturated_real_time_thread_beside_a_mere_timer_is_the_problem),
 		TEST(a_backlog_is_an_overload_however_little_it_computes),
 		TEST(waiting_for_workers_in_each_cycle_is_no_risk),
+		TEST(waking_a_thread_is_no_risk_unless_it_releases_a_lock),
 		TEST(a_thread_that_hardly_ran_is_starved_and_not_saturated),
 		TEST(a_saturated_loop_has_one_problem),
 		TEST(a_late_user_interface_is_no_glitch_until_the_stream_waits_for_it),
