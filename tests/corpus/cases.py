@@ -3,8 +3,8 @@ import dataclasses
 from typing import Callable
 
 import counters
-from steps import (app, beside, frozen_at_times, jack_server, jack_still_runs, on_last_core, own,
-                   quota, stalling_reader, typed)
+from steps import (app, beside, frozen_at_times, jack_server, on_last_core, own, quota,
+                   stalling_reader, typed)
 
 
 @dataclasses.dataclass
@@ -126,7 +126,7 @@ REAL_FAULTY = [
     faulty("ardour-spike", "slow_code", "(?i)burn", app("ardour", SPIKE=1),
            around="RT-|(?i:ardour)", **SPIKING),
     faulty("jalv-spike", "slow_code", "(?i)burn", app("jalv", WORK_US=300, SPIKE_US=9000),
-           jack_still_runs(), around="jalv", **SPIKING),
+           around="jalv", **SPIKING),
     faulty("jalv-overload", "overload", "(?i)burn|jalv", app("jalv", WORK_US=6500), **ON_JACK),
     *(faulty(f"{name}-{fault}", kind, blame, app("chain", JACKD_FLAGS=flags),
              typed("eq", f"{fault}\n" * 8), **ON_JACK)

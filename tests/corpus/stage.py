@@ -24,6 +24,7 @@ LINKING = {
 TALLY = struct.Struct("qqq")  # struct tally of rig.h
 POLL_SECONDS = 0.1
 CUE_SECONDS = 0.4
+SIGN_OF_LIFE_SECONDS = 0.3
 
 
 class Unavailable(Exception):
@@ -80,6 +81,15 @@ class Stage(contextlib.ExitStack):
             self.pid = app.pid_of("PID")
         except ValueError:
             raise Unavailable(f"{script} did not start") from None
+        # JACK 1.9.21 at times never wakes a client again, soon after it has connected.
+        before = self.time_run()
+        time.sleep(SIGN_OF_LIFE_SECONDS)
+        if self.time_run() == before:
+            raise Unavailable(f"{script} had come to a halt before the trace")
+
+    def time_run(self):
+        return sum(int(path.read_text().split()[0])
+                   for path in Path(f"/proc/{self.pid}/task").glob("*/schedstat"))
 
     def counts(self):
         return TALLY.unpack_from(self.tally)

@@ -4,7 +4,6 @@ import platform
 import time
 from pathlib import Path
 
-import counters
 from helpers.apps import jack_environment
 from stage import Unavailable
 
@@ -29,17 +28,6 @@ def jack_server():
     def step(stage):
         stage.start_app("jack")
         stage.env = jack_environment(stage.pid)
-    return step
-
-
-def jack_still_runs():
-    """After an xrun, JACK 1.9.21 may never wake the client again, and fail in every cycle."""
-    def step(stage):
-        count = counters.jack(stage)
-        before = count()
-        time.sleep(0.3)
-        if count() - before > 15:
-            raise Unavailable("JACK had stopped calling its client before the trace")
     return step
 
 
