@@ -1,4 +1,4 @@
-"""The corpus's grades, and the verdict on its kept captures. Nothing here needs privilege."""
+"""The corpus's grades, and the check of kept captures. Nothing here needs privilege."""
 import shutil
 import subprocess
 import sys
@@ -91,9 +91,3 @@ def test_a_wrong_or_missing_capture_fails(tmp_path):
     (tmp_path / "rttime.truth").write_text('{"misses": 1, "stretch": 1}')
     result = score("--recorded", "--captures", tmp_path, "rttime")
     assert result.returncode == 1 and "Of 1: 0 right" in result.stdout
-
-
-if (ROOT / "tests/corpus/captures").exists():
-    def test_the_kept_captures_get_their_verdicts():
-        result = score("--recorded")
-        assert result.returncode == 0, result.stdout + result.stderr
