@@ -90,10 +90,11 @@ def test_a_launch_counts_every_call_of_each_instance(effects, tmp_path):
 
 @pytest.mark.bpf
 def test_a_vst3_instance_has_its_class_and_a_node_of_its_own_at_a_used_address(effects, tmp_path):
-    gain, trim = f"vst3:0:{effects}", f"vst3:1:{effects}"
-    report = launch(tmp_path, *host(gain, "play", trim, "play", gain, "play"))
+    gain, trim, hall = (f"vst3:{index}:{effects}" for index in range(3))
+    report = launch(tmp_path, *host(gain, "play", trim, "play", gain, hall, "play"))
     assert instances(report) == {("vst3", "Gain", 1): CYCLES, ("vst3", "Trim", 1): CYCLES - 1,
-                                 ("vst3", "Gain", 2): CYCLES - 2}
+                                 ("vst3", "Gain", 2): CYCLES - 2,
+                                 ("vst3", "Hall é♪𝄞", 1): CYCLES - 3}
     assert report.node("Trim")["plugin"]["id"] == b"trim".hex().upper().ljust(32, "0")
 
 

@@ -1,6 +1,6 @@
 /*
  * Two LV2 plug-ins that share every function, of which the second allocates. `instantiate` and
- * `run` both end in a jump. And two VST3 classes that share all their code, with C++ interfaces as
+ * `run` both end in a jump. And VST3 classes that share all their code, with C++ interfaces as
  * Steinberg's kit has them. With SECRET, that code allocates, and its vtable has no known shape.
  */
 #include <cstdint>
@@ -152,6 +152,13 @@ struct ClassInfo {
 	char category[32], name[64];
 };
 
+struct WideClassInfo {
+	char id[16];
+	int32_t cardinality;
+	char category[32];
+	char16_t name[64];
+};
+
 struct Factory : Steinberg::FUnknown {
 	int queryInterface(const char *, void **) override
 	{
@@ -176,6 +183,13 @@ struct Factory : Steinberg::FUnknown {
 	virtual int createInstance(const char *, const char *, void **made)
 	{
 		*made = static_cast<Steinberg::Vst::IComponent *>(new (malloc(sizeof(Gain))) Gain);
+		return 0;
+	}
+	SLOT(getClassInfo2)
+
+	virtual int getClassInfoUnicode(int, WideClassInfo *info)
+	{
+		*info = { "wide", 1, "Audio Module Class", u"Hall \u00e9\u266a\U0001d11e" };
 		return 0;
 	}
 };

@@ -194,11 +194,12 @@ static void open_vst3(struct instance *instance, void *library, int index)
 		double rate;
 	} setup = { 0, 0, FRAMES, RATE };
 	word **factory, **component, **processor;
-	char class[128];
+	char class[1024];
 
 	CALL(int, dlsym(library, "ModuleEntry"), void *)(library);
 	factory = CALL(word **, dlsym(library, "GetPluginFactory"), void)();
-	CALL(int, (*factory)[5], void *, int, char *)(factory, index, class);
+	/* The third and later classes are asked for in UTF-16. */
+	CALL(int, (*factory)[index < 2 ? 5 : 8], void *, int, char *)(factory, index, class);
 	CALL(int, (*factory)[6], void *, char *, const char *, void *)
 	(factory, class, component_id, &component);
 	CALL(int, (*component)[3], void *, void *)(component, NULL);
