@@ -85,6 +85,8 @@ def test_a_launch_counts_every_call_of_each_instance(effects, tmp_path):
     assert set(instances(report, "untimed").values()) == {0}
     table = cbtrace("report", "-f", "summary", tmp_path / "out.json").stdout
     assert re.search(r"^Frugal \[2\] .* 38 .* none$", table, re.M)
+    assert f"no violation in {2 * CYCLES - 2} calls" in cbtrace(
+        "check", tmp_path / "out.json", "--fail-on", "Frugal:alloc").stdout
     assert re.search(r"^Greedy\? \[1\] .* 39 .*malloc \(39\)", table, re.M)
 
 

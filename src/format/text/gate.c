@@ -104,6 +104,23 @@ static void write_quoting(struct page *page, struct long_text line)
 	fprintf(page->out, "%s\n", line.text);
 }
 
+static bool is_judged(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
+		      const struct node *node)
+{
+	VEC_EACH(rule, &gate->rules)
+		if (!rule->callback || rule_covers(rule, snapshot, node))
+			return true;
+	return false;
+}
+
+static bool is_outermost_judged(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
+				const struct node *node)
+{
+	const struct node *parent = snapshot_node(snapshot, node->parent);
+
+	return !(parent && is_judged(gate, snapshot, parent)) && is_judged(gate, snapshot, node);
+}
+
 static void write_outcome(struct page *page, const struct cbt_gate *gate,
 			  const struct judgement *judgement)
 {
@@ -128,8 +145,9 @@ static void write_outcome(struct page *page, const struct cbt_gate *gate,
 		write_quoting(page, long_text("No evidence: %s.", judgement->doubts.items[i].text));
 	if (doubts > MAX_DOUBTS)
 		fprintf(page->out, "No evidence: and %zu more reasons.\n", doubts - MAX_DOUBTS);
-	CHILD_EACH(root, page->snapshot, NO_NODE)
-		calls += node_count(root);
+	VEC_EACH(node, &page->snapshot->nodes)
+		if (is_outermost_judged(gate, page->snapshot, node))
+			calls += node_count(node);
 	VEC_EACH(graph, &page->snapshot->graphs)
 		cycles += graph->cycles;
 	if (violations)
