@@ -9,16 +9,7 @@
 
 #define TARGET_WEIGHT (1ULL << 32)
 
-static void note_pinning(pid_t tid, cpu_set_t *pinned)
-{
-	cpu_set_t cores;
-
-	if (!sched_getaffinity(tid, sizeof(cores), &cores) && CPU_COUNT(&cores) == 1)
-		CPU_OR(pinned, pinned, &cores);
-}
-
-static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights[CPU_SETSIZE],
-			  cpu_set_t *pinned)
+static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights[CPU_SETSIZE])
 {
 	struct task_stat stat;
 	char path[32];
@@ -37,10 +28,8 @@ static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights
 		snprintf(path, sizeof(path), "%d/stat", tid);
 		/* Every core has the kernel's own. */
 		if (procfs_read_stat(dirfd(threads), path, &stat) && !stat.kernel_thread &&
-		    stat.cpu >= 0 && stat.cpu < CPU_SETSIZE) {
+		    stat.cpu >= 0 && stat.cpu < CPU_SETSIZE)
 			weights[stat.cpu] += weight;
-			note_pinning(tid, pinned);
-		}
 	}
 	closedir(threads);
 }
@@ -63,7 +52,7 @@ struct retreat cores_retreat(pid_t target)
 {
 	uint64_t weights[CPU_SETSIZE] = { 0 };
 	struct retreat retreat = { 0 };
-	cpu_set_t cores, pinned = { 0 };
+	cpu_set_t cores;
 	DIR *processes;
 
 	if (sched_getaffinity(0, sizeof(retreat.before), &retreat.before))
@@ -72,12 +61,11 @@ struct retreat cores_retreat(pid_t target)
 	if (!processes)
 		return retreat;
 	for (pid_t pid; (pid = procfs_next_id(processes));)
-		weigh_threads(dirfd(processes), pid, pid == target ? TARGET_WEIGHT : 1, weights,
-			      &pinned);
+		weigh_threads(dirfd(processes), pid, pid == target ? TARGET_WEIGHT : 1, weights);
 	closedir(processes);
 	cores = lightest(&retreat.before, weights);
-	CPU_AND(&pinned, &pinned, &cores);
-	retreat.crowded = CPU_COUNT(&pinned);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		retreat.crowded |= CPU_ISSET(cpu, &cores) && weights[cpu];
 	retreat.moved =
 		!CPU_EQUAL(&cores, &retreat.before) && !sched_setaffinity(0, sizeof(cores), &cores);
 	return retreat;

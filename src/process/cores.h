@@ -11,7 +11,7 @@
 struct retreat {
 	cpu_set_t before;
 	bool moved;
-	bool crowded; /* even there, a real-time thread is pinned */
+	bool crowded; /* even there, a real-time thread runs */
 };
 
 /*

@@ -72,8 +72,8 @@ static void admit_hold(const struct services *services, uint64_t ns)
 {
 	if (ns >= NOTABLE_HOLD_NS)
 		notify(services->notices, CBT_NOTICE_WARNING,
-		       "cbtrace held a core for about %s as it started, and a real-time thread is "
-		       "pinned there: a glitch just before the trace may have been cbtrace's "
+		       "cbtrace held a core for about %s as it started, and a real-time thread "
+		       "runs there: a glitch just before the trace may have been cbtrace's "
 		       "doing. Leave one core free, or boot with preempt=full",
 		       text_time(ns).text);
 }

@@ -5,7 +5,7 @@
 #include "process/process.h"
 #include "session/services.h"
 
-/* SHARES_CORES: a real-time thread is pinned to the caller's core. */
+/* SHARES_CORES: a real-time thread runs on the caller's core. */
 struct kernel *load_for(const struct services *services, const struct process *process,
 			bool shares_cores, struct cbt_error *error);
 
