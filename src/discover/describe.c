@@ -14,10 +14,10 @@ static void describe_callback(const struct callback *callback, FILE *out)
 	} else if (callback->kind == CALLBACK_CYCLE) {
 		fprintf(out, "cycle of %s (%s%stid %d", callback->name, callback->framework ?: "",
 			callback->framework ? ", " : "", callback->tid);
-		/* A framework's clock will be read once the calls come. */
+		/* A declared clock is read only once the calls come. */
 		if (callback->period_ns && !(callback->framework && callback->period_inferred))
-			fprintf(out, ", every %s%s", text_time(callback->period_ns).text,
-				callback->period_inferred ? ", inferred" : "");
+			fprintf(out, ", %severy %s", callback->period_inferred ? "about " : "",
+				text_time(callback->period_ns).text);
 		fputc(')', out);
 	} else {
 		fprintf(out, "%.80s", callback->name);

@@ -76,7 +76,9 @@ def test_stacks_that_come_too_fast_are_counted_as_unknown(start, trace):
     assert total(known) + report["lost"] >= 16_384
 
 
+@pytest.mark.timing
 def test_memory_stays_flat(start, attach):
+    """Other programs that delay the target have their files read, hence the quiet machine."""
     target = start(SOURCE, "soak")
     tracer = attach(target, "-c", "process", "--period", "2ms", "--mark-on", "unit_000",
                     "--audit", "all", "-i", "1s", "-f", "summary")
@@ -93,5 +95,6 @@ def test_memory_stays_flat(start, attach):
     warm, last = (list(map(min, zip(*part)))
                   for part in (footprints[third:-third], footprints[-third:]))
     print(f"KiB and probes: {warm} when warm, {last} at the end")
-    assert last[0] <= warm[0] + 1024
+    with timing():
+        assert last[0] <= warm[0] + 1024
     assert 0 < last[1] <= warm[1]

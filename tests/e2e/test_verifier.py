@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import CBTRACE, PATIENCE, total
+from helpers import CBTRACE, PATIENCE, build, total
 
 BTF = Path("/sys/kernel/btf/vmlinux")
 
@@ -20,9 +20,11 @@ EVERYTHING = ("--preset obs,plugins -c process -c cycle -c thread:rt -c thread:d
 @pytest.mark.parametrize("exit_mode", ["auto", "uretprobe"])
 def test_every_program_loads_with_all_features_on(exit_mode):
     """In a pid namespace, which takes a program more, the command shows what cbtrace has open."""
+    # With no symbols it gets no probes, which Linux 6.1 would take minutes to remove.
+    command = build("open_files.c", flags=["-static", "-s"])
     result = subprocess.run(
         ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", CBTRACE, *EVERYTHING,
-         f"--exit={exit_mode}", "--keep-root", "--", "sh", "-c", "cat /proc/1/fdinfo/*; true"],
+         f"--exit={exit_mode}", "--keep-root", "--", command],
         capture_output=True, text=True, timeout=PATIENCE)
     assert result.returncode == 0, result.stderr
     loaded = set(re.findall(r"^prog_id:\s*(\d+)", result.stdout, re.M))

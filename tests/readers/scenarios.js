@@ -54,7 +54,7 @@ const scenarios = {
 
     await page.locator('#time circle.preempted').click();
     await page.locator('#late details[open] .span.preempted').waitFor();
-    assert.match(await page.evaluate(() => document.activeElement.textContent), /by hog/);
+    assert.match(await page.evaluate(() => document.activeElement.textContent), /preempted: hog/);
     assert.equal(await text(page, '#time .chart .mark title'), '0.520 s: xrun');
     await page.locator('#time .chart > svg').focus();
     await press(page, 'Home', 'ArrowRight');
