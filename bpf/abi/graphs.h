@@ -32,6 +32,7 @@ struct server_entry {
 #define ACTIVATION_IDS 552
 #define ACTIVATION_DUE 632
 #define ACTIVATION_ASYNC 2
+#define ACTIVATION_CLOCK_FREEWHEELS 1
 
 struct activation_times {
 	__u64 signal, awake, finish;

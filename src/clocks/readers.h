@@ -7,4 +7,7 @@
 extern const struct clock_reader clock_of_alsa, clock_of_jack, clock_of_pipewire,
 	clock_of_pulse_simple, clock_of_pulse_sink, clock_of_pulse_stream, clock_of_sdl;
 
+/* CLOCK is what clock_of_jack has read from ENGINE. */
+bool jack_is_freewheeling(const struct object *engine, const struct clock *clock);
+
 #endif

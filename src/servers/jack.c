@@ -23,6 +23,7 @@ struct jack {
 	int memory_fd;
 	uint64_t engine; /* the address of its settings, or 0 */
 	uint64_t clock_read_at;
+	bool is_freewheeling;
 };
 
 static bool recognises(int proc_fd, const char *comm)
@@ -40,6 +41,7 @@ static bool read_clock(struct jack *jack, uint64_t address)
 	object.size = size < 0 ? 0 : size;
 	if (!clock_of_jack.read(&object, &clock))
 		return false;
+	jack->is_freewheeling = jack_is_freewheeling(&object, &clock);
 	jack->graph.quantum = clock.size;
 	jack->graph.rate = (clock.size * SECOND + clock.period / 2) / clock.period;
 	return true;
@@ -172,8 +174,11 @@ static void on_run(struct server *server, const struct graph_run_record *record)
 {
 	struct jack *jack = server->state;
 
-	if (thread_graph_changes_driver(&jack->graph, record))
+	if (thread_graph_changes_driver(&jack->graph, record)) {
 		refresh_clock(jack, server, record->header.at);
+		/* Freewheeling has a driver thread of its own, and lasts as long as that. */
+		jack->graph.cycles.is_freewheeling = jack->is_freewheeling;
+	}
 	thread_graph_add(&jack->graph, record);
 }
 

@@ -71,7 +71,8 @@ struct run_id cycles_begin(struct cycles *cycles, struct live_member *driver, ui
 			   uint64_t start, uint64_t period)
 {
 	struct run run = { driver, MIN(due, start), start, .woken_by = NO_STEP };
-	struct cycle cycle = { cycles->last_serial + 1, .period = period };
+	struct cycle cycle = { cycles->last_serial + 1, period,
+			       .is_freewheeling = cycles->is_freewheeling };
 
 	if (start <= latest_start(cycles))
 		return (struct run_id){ 0 };
@@ -156,11 +157,16 @@ static uint64_t work_up_to(const struct cycle *cycle, const struct run *run)
 /* NEXT is when the next cycle began, or 0. */
 static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t next, uint64_t now)
 {
-	const struct run *last = close_runs(cycle, now), *driver = cycle->runs.items;
+	const struct run *last = close_runs(cycle, now);
+	struct run *driver = cycle->runs.items;
 	uint64_t deadline = driver->start + cycle->period;
-	bool in_stall = driver->signal < cycles->stall_end, is_late;
+	bool in_stall, is_late;
 
 	recover_starts(cycles, cycle);
+	/* A cycle that the next cut short was due a period before that, whatever was expected. */
+	if (next > cycle->period && last->end > next)
+		driver->signal = MIN(driver->signal, next - cycle->period);
+	in_stall = driver->signal < cycles->stall_end;
 	/* A driver that was late by a whole period has missed one already. */
 	if (driver->start - driver->signal >= cycle->period)
 		deadline = driver->signal + cycle->period;
@@ -197,8 +203,10 @@ static void count_oldest(struct cycles *cycles, size_t count, uint64_t now)
 	struct cycle *open = cycles->open.items;
 
 	for (size_t i = 0; i < count; i++) {
-		count_cycle(cycles, &open[i],
-			    i + 1 < cycles->open.count ? start_of(&open[i + 1]) : 0, now);
+		bool has_next = i + 1 < cycles->open.count && !open[i + 1].is_freewheeling;
+
+		if (!open[i].is_freewheeling)
+			count_cycle(cycles, &open[i], has_next ? start_of(&open[i + 1]) : 0, now);
 		VEC_FREE(&open[i].runs);
 	}
 	VEC_KEEP(cycle, &cycles->open, cycle->runs.count);

@@ -16,6 +16,7 @@ struct run {
 /* The first run is the driver's, whose signal is when the cycle was due. */
 struct cycle {
 	uint64_t serial, period;
+	bool is_freewheeling;
 	VEC(struct run) runs;
 };
 
@@ -48,6 +49,7 @@ struct cycles {
 	/* True only if that is known. It may be NULL, and is asked only about an xrun. */
 	bool (*reaches_no_output)(void *context, const struct live_member *member);
 	void *context;
+	bool is_freewheeling; /* the cycles that begin now have no deadline, and are not counted */
 
 	VEC(struct cycle) open; /* oldest first */
 	uint64_t last_serial;
