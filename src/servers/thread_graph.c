@@ -100,6 +100,13 @@ static bool wakes_again(const struct thread_graph *graph, const struct graph_run
 	       record->header.at > graph->last_start + period_of(graph) / 2;
 }
 
+/* RECORD is of the driver. */
+static bool is_relay(const struct thread_graph *graph, const struct graph_run_record *record)
+{
+	return graph->may_relay && record->signal <= graph->driver_woken_at &&
+	       graph->driver_woken_at > graph->last_start;
+}
+
 static void follow_driver(struct thread_graph *graph, const struct graph_run_record *record)
 {
 	/* With no member to wake, only its own timer or device tells of a cycle. */
@@ -108,7 +115,7 @@ static void follow_driver(struct thread_graph *graph, const struct graph_run_rec
 		       record->start > graph->last_start + period_of(graph) / 2);
 	struct run *run;
 
-	if (begins && record->start > graph->last_start)
+	if (begins && !is_relay(graph, record) && record->start > graph->last_start)
 		begin_cycle(graph, record->start);
 	else if (wakes_again(graph, record))
 		begin_cycle(graph, record->header.at);
@@ -191,9 +198,13 @@ static void on_signal(struct thread_graph *graph, const struct graph_run_record 
 
 	if (by_member)
 		cause = pass_on(graph, waker, woken, record);
+	else if (by_driver && is_relay(graph, record))
+		cause = graph->relayed;
 	if (record->wakes_server) {
-		if (by_member)
+		if (by_member) {
 			graph->driver_woken_at = record->header.at;
+			graph->relayed = cause;
+		}
 		return;
 	}
 	if (!woken && (by_driver || by_member))
@@ -230,6 +241,9 @@ void thread_graph_add(struct thread_graph *graph, const struct graph_run_record 
 		turns_add(&graph->turns, record);
 	if (record->is_server && record->header.tid == graph->driver_tid)
 		follow_driver(graph, record);
+	/* No member is known until the period is, and a relay must not be taken for a cycle. */
+	if (graph->may_relay && record->wakes_server && record->start && !record->is_server)
+		graph->driver_woken_at = record->header.at;
 	if (!graph->driver)
 		return;
 	if (record->event == RUN_SIGNALLED)

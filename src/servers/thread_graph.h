@@ -14,12 +14,13 @@ struct thread_graph {
 			    char name[MEMBER_NAME_SIZE]);
 	const char *name;
 	uint32_t rate, quantum; /* 0 if the period is to be inferred */
+	bool may_relay; /* its members may wake one another through the driver's thread */
 
 	struct cycles cycles; /* without a graph until a member has run */
 	struct turns turns;
 	struct table members; /* by tid */
 	struct live_member *driver;
-	struct run_id driver_run;
+	struct run_id driver_run, relayed; /* the latter woke the driver last */
 	uint32_t driver_tid;
 	uint64_t last_start, interval, intervals;
 	uint64_t driver_woken_at; /* by the last member, if the driver waits for that */
