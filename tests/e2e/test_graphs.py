@@ -1,15 +1,17 @@
 """`-a` counts each overrun that a client injects, and names that client and the cause."""
 import os
 import signal
+import shutil
+import struct
 import subprocess
 import time
 
 import pytest
 
-from helpers import CBTRACE, PATIENCE, Tracer, wait_until
+from helpers import CBTRACE, PATIENCE, ROOT, Process, Tracer, build_library, timing, wait_until
 from helpers.studio import Studio, glitches_at, pids_of
 
-pytestmark = [pytest.mark.bpf, pytest.mark.apps]
+pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
 KINDS = {"spike": "slow_code", "sleep": "waiting", "lock": "lock", "hog": "preempted"}
 # What a busy machine adds to any run.
@@ -48,6 +50,11 @@ def verdict_on(report, began_at):
     return found[:1] if all(kind in OUTSIDE for _, kind in found[1:]) else found
 
 
+def own_problems(report):
+    return [(problem["kind"], problem["blame"]["name"], problem["count"])
+            for problem in report["verdict"]["problems"] if problem["kind"] not in OUTSIDE]
+
+
 def blamed(graph):
     return {member["name"]: member["blamed"] for member in graph["members"] if member["blamed"]}
 
@@ -62,18 +69,19 @@ def test_each_fault_is_one_xrun_of_its_client(studio, watch, server):
     report = finish()
     wrong = [(name, kind, verdict_on(report, at)) for name, kind, at in faults
              if verdict_on(report, at) != [(name, kind)]]
-    assert len(wrong) <= 1, wrong  # the host may take a core in the very same cycle
     graph, = report["graphs"]
     assert graph["pid"] == pids_of(studio.server)[1]
     assert (graph["rate"], graph["quantum"]) == (48000, 1024)
-    assert blamed(graph).keys() == {client.name for client in clients}
-    assert abs(sum(blamed(graph).values()) - len(faults)) <= 1
     members = {member["name"]: member["pid"] for member in graph["members"]}
-    assert tuple(name for name in members if name in CHAIN) == CHAIN
     assert all(members[client.name] == pids_of(client.process)[1] for client in clients)
-    functions = {problem["blame"]["function"] for problem in report["verdict"]["problems"]
-                 if problem["kind"] == "slow_code"}
-    assert "rebuild_filter" in functions
+    assert graph["xruns"] >= len([at for _, _, at in faults if at])
+    with timing():
+        assert not wrong
+        assert blamed(graph) == {client.name: len(KINDS) for client in clients}
+        assert tuple(name for name in members if name in CHAIN) == CHAIN
+        assert "rebuild_filter" in {problem["blame"]["function"]
+                                    for problem in report["verdict"]["problems"]
+                                    if problem["kind"] == "slow_code"}
 
 
 @pytest.mark.parametrize("server", ["jack", "pipewire"])
@@ -84,21 +92,24 @@ def test_a_client_that_reaches_no_output_is_only_a_risk(studio, watch, server):
     finish = watch("-a")
     began_at = meter.ask("sleep")
     report = finish()
-    assert verdict_on(report, began_at) == [("meter", "unheard")]
-    assert blamed(report["graphs"][0]) == {"meter": 1}
-    assert ("waiting", "meter") in [(risk["kind"], risk["blame"]["name"])
-                                    for risk in report["verdict"]["risks"]]
-    assert {problem["kind"] for problem in report["verdict"]["problems"]} <= OUTSIDE
+    with timing():
+        assert verdict_on(report, began_at) == [("meter", "unheard")]
+        assert blamed(report["graphs"][0]) == {"meter": 1}
+        assert ("waiting", "meter") in [(risk["kind"], risk["blame"]["name"])
+                                        for risk in report["verdict"]["risks"]]
+        assert {problem["kind"] for problem in report["verdict"]["problems"]} <= OUTSIDE
 
 
 @pytest.mark.parametrize("server", ["jack", "pipewire"])
 def test_a_sum_that_does_not_fit_is_nobodys_fault(studio, watch, server):
-    studio.start_server(server, quantum=256)
-    studio.add_chain(*CHAIN, work_us=1900)
+    studio.start_server(server)
+    studio.add_chain(*CHAIN, work_us=7600)
     report = watch("-a")()
     problem = report["verdict"]["problems"][0]
-    assert problem["kind"] == "chain" and all(name in problem["summary"] for name in CHAIN)
-    assert {item["name"]: item["value"] for item in problem["evidence"]}["smallest_quantum"] >= 512
+    with timing():
+        assert problem["kind"] == "chain" and all(name in problem["summary"] for name in CHAIN)
+        evidence = {item["name"]: item["value"] for item in problem["evidence"]}
+        assert evidence["smallest_quantum"] >= 2048
 
 
 @pytest.mark.parametrize("server", ["jack", "pipewire"])
@@ -116,8 +127,9 @@ def test_it_waits_for_audio_and_follows_a_restart_and_a_new_quantum(studio, watc
         os.kill(pids_of(studio.server)[0], signal.SIGTERM)
         studio.server.wait(PATIENCE)
     graphs = finish()["graphs"]
-    assert [(blamed(graph), graph["quantum"]) for graph in graphs] == [
-        ({"synth1": 1}, 1024), ({"synth2": 1}, 1024)]
+    with timing():
+        assert [(blamed(graph), graph["quantum"]) for graph in graphs] == [
+            ({"synth1": 1}, 1024), ({"synth2": 1}, 1024)]
 
 
 def test_each_driver_has_its_own_graph(studio, watch):
@@ -127,8 +139,9 @@ def test_each_driver_has_its_own_graph(studio, watch):
     finish = watch("-a")
     cue.ask("sleep")
     graphs = {graph["name"]: graph for graph in finish()["graphs"]}
-    assert {name: blamed(graph) for name, graph in graphs.items()} == {
-        "sink": {}, "phones": {"cue": 1}}
+    with timing():
+        assert {name: blamed(graph) for name, graph in graphs.items()} == {
+            "sink": {}, "phones": {"cue": 1}}
     assert [member["name"] for member in graphs["phones"]["members"]] == [
         "phones", "cue", "monitor"]
 
@@ -141,11 +154,11 @@ def test_a_victim_is_told_who_is_to_blame(studio, watch, server):
     for _ in range(3):
         reverb.ask("spike")
     report = finish()
-    problems = [(problem["kind"], problem["blame"]["name"], problem["count"])
-                for problem in report["verdict"]["problems"] if problem["kind"] not in OUTSIDE]
-    assert problems == [("slow_code", "reverb", 3)]
-    assert f"3 by reverb (pid {pids_of(reverb.process)[1]}): it took" in finish.tracer.output
-    assert "None of them was traced to this process" in finish.tracer.output
+    assert report["graphs"][0]["xruns"] >= 3
+    with timing():
+        assert own_problems(report) == [("slow_code", "reverb", 3)]
+        assert f"3 by reverb (pid {pids_of(reverb.process)[1]}): it took" in finish.tracer.output
+        assert "None of them was traced to this process" in finish.tracer.output
     assert "probably not this process" not in finish.tracer.output
 
 
@@ -164,3 +177,119 @@ def test_no_argument_means_all_audio_but_only_with_privilege(studio):
     (studio.home / "cbtrace").chmod(0o755)
     result = subprocess.run(studio.as_user("/run/studio/cbtrace"), capture_output=True, text=True)
     assert result.returncode == 2 and "sudo" in result.stderr
+
+
+@pytest.mark.parametrize("server", ["jack", "jack-sync", "pipewire"])
+def test_an_export_has_no_deadline(studio, watch, server):
+    studio.start_server(server)
+    daw, reverb = studio.add_chain("daw", "reverb", work_us=2000)
+    finish = watch("-a")
+    daw.ask("freewheel 1")
+    time.sleep(0.3)
+    in_export = [daw.ask(fault) for fault in ("spike", "sleep")]
+    daw.ask("freewheel 0")
+    time.sleep(0.5)
+    afterwards = reverb.ask("spike")
+    report = finish()
+    assert [verdict_on(report, at) for at in in_export] == [[], []]
+    assert glitches_at(report, afterwards)
+    with timing():
+        assert [blamed(graph) for graph in report["graphs"] if graph["cycles"]] == [{"reverb": 1}]
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+def test_a_traced_server_names_its_client(studio, watch, server):
+    studio.start_server(server)
+    _, reverb, _ = studio.add_chain(*CHAIN)
+    finish = watch("-p", str(pids_of(studio.server)[1]))
+    began_at = reverb.ask("spike")
+    report = finish()
+    assert glitches_at(report, began_at) and report["verdict"]["problems"]
+    with timing():
+        assert own_problems(report) == [("slow_code", "reverb", 1)]
+
+
+def test_nodes_that_share_a_thread_are_told_apart(studio, watch):
+    """Both ends of a loopback run on its one data thread."""
+    studio.start_server("pipewire")
+    ports = "adapter.auto-port-config = { mode = dsp position = preserve }"
+    ends = [f"{{ node.name = {name} node.autoconnect = false audio.rate = 48000 {ports} }}"
+            for name in ("take", "give")]
+    studio.spawn("pw-loopback", "--capture-props", ends[0], "--playback-props", ends[1])
+    synth = studio.add_client("synth")
+    studio.run("pw-link", "synth:out", "take:input_FL")
+    studio.run("pw-link", "give:output_FL", studio.output)
+    finish = watch("-a")
+    began_at = synth.ask("sleep")
+    report = finish()
+    graph, = report["graphs"]
+    members = {member["name"]: member for member in graph["members"]}
+    assert members["take"]["pid"] == members["give"]["pid"] != graph["pid"]
+    with timing():
+        assert verdict_on(report, began_at) == [("synth", "waiting")]
+        assert blamed(graph) == {"synth": 1}
+        assert all(members[name]["busy_ns"]["count"] > 0.8 * graph["cycles"]
+                   for name in ("take", "give"))
+
+
+def test_an_async_node_holds_nobody_up(studio, watch):
+    studio.start_server("pipewire")
+    if "libpipewire 0." in studio.run("pipewire", "--version"):
+        pytest.skip("async nodes came with PipeWire 1.2")
+    # In series, the two would not fit in a period.
+    player = studio.add_client("player", 12000, "node.async = true")
+    studio.add_chain("limiter", work_us=12000)
+    player.ask("connect player:out limiter:in")
+    graph, = watch("-a")()["graphs"]
+    assert [member["name"] for member in graph["members"] if member["async"]] == ["player"]
+    with timing():
+        assert graph["xruns"] < graph["cycles"] / 4 and not blamed(graph)
+
+
+def start_unknown_server(studio, server):
+    if server == "pipewire":
+        shutil.copy(build_library("longer_activations.c"), studio.home / "longer.so")
+        return studio.start_server(server, prefix=["env", "LD_PRELOAD=/run/studio/longer.so"])
+    studio.start_server(server)
+    # Its settings are known by a period that fits the quantum and the rate.
+    settings = min((studio.home / "../../dev/shm").glob("jack-65534-*"),
+                   key=lambda path: path.stat().st_size)
+    with open(settings, "r+b") as file:
+        file.seek(file.read().index(struct.pack("Q", 21333)))
+        file.write(struct.pack("Q", 21340))
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+def test_an_unknown_layout_falls_back_to_the_scheduler(studio, watch, server):
+    start_unknown_server(studio, server)
+    _, reverb, _ = studio.add_chain(*CHAIN)
+    finish = watch("-a")
+    time.sleep(1.5)  # for the period to be inferred
+    began_at = reverb.ask("spike")
+    report = finish()
+    graph, = report["graphs"]
+    assert graph["from_scheduler"] and "its period was inferred" in str(report["verdict"])
+    assert all(glitch["period_ns"] == pytest.approx(1024e9 / 48000, rel=0.2)
+               for glitch in report["glitches"])
+    with timing():
+        assert [kind for _, kind in verdict_on(report, began_at)] == ["slow_code"]
+        assert {member["pid"]: member["blamed"] for member in graph["members"]
+                if member["blamed"]} == {pids_of(reverb.process)[1]: 1}
+        assert graph["xruns"] <= 3  # a stall of the machine may add one or two
+
+
+def test_a_healthy_daw_is_a_member_and_is_not_accused(studio, watch, cleanup):
+    subprocess.run([*studio.inside, "mkdir", "/run/lock"], check=True)
+    script = cleanup.enter_context(Process(
+        [*studio.inside, ROOT / "tests/apps/ardour.sh", 60], {"PERIOD": "1024"},
+        stdout=subprocess.PIPE))
+    if not (line := script.stdout.readline()):
+        pytest.skip("Ardour lost its JACK connection while it made its session, untraced")
+    pid = int(line.split()[1])
+    report = watch("-a")()
+    graph, = report["graphs"]
+    assert pid in [member["pid"] for member in graph["members"]]
+    os.kill(pids_of(script)[0], signal.SIGTERM)
+    script.wait(PATIENCE)
+    with timing():
+        assert not own_problems(report)

@@ -1,7 +1,8 @@
 /*
  * graph_client NAME WORK_US: a JACK client that passes sound on, and works so long in each cycle.
- * Each line of its input is "connect FROM TO", or a fault that makes one cycle overrun: spike,
- * sleep, lock or hog. It answers once that is over, with the time of day at which it began.
+ * Each line of its input is "connect FROM TO", "freewheel 1" or 0, or a fault that makes one cycle
+ * overrun: spike, sleep, lock or hog. It answers once that is over, with the time of day at which a
+ * fault began, or 0 if it held up no cycle.
  */
 #include "harness.h"
 
@@ -22,7 +23,7 @@ enum fault {
 static jack_port_t *input, *output;
 static pthread_mutex_t presets = PTHREAD_MUTEX_INITIALIZER;
 static int64_t work;
-static _Atomic int64_t period, began_at;
+static _Atomic int64_t period, began_at, calls;
 static _Atomic enum fault next_fault;
 static _Atomic pthread_t audio_thread;
 
@@ -50,14 +51,12 @@ static int process(jack_nframes_t frames, void *client)
 {
 	enum fault fault = atomic_exchange(&next_fault, NO_FAULT);
 
-	if (!audio_thread) {
-		set_priority(CLIENT_PRIORITY);
-		audio_thread = pthread_self();
-	}
+	audio_thread = pthread_self();
 	period = frames * SECOND / jack_get_sample_rate(client);
 	memmove(jack_port_get_buffer(output, frames), jack_port_get_buffer(input, frames),
 		frames * sizeof(float));
 	spin(work);
+	calls++;
 	if (fault)
 		began_at = read_clock(CLOCK_REALTIME);
 	if (fault == SPIKE)
@@ -71,16 +70,22 @@ static int process(jack_nframes_t frames, void *client)
 
 static void *hog(void *unused)
 {
+	const struct sched_param below_hog = { .sched_priority = CLIENT_PRIORITY };
 	cpu_set_t one, all;
+	int64_t calls_before;
 
 	CHECK(!sched_getaffinity(0, sizeof(all), &all));
 	pin_to_one_core();
 	CHECK(!sched_getaffinity(0, sizeof(one), &one));
 	CHECK(!pthread_setaffinity_np(audio_thread, sizeof(one), &one));
+	CHECK(!pthread_setschedparam(audio_thread, SCHED_FIFO, &below_hog));
 	sleep_for(2 * period);
 	set_priority(HOG_PRIORITY);
 	began_at = read_clock(CLOCK_REALTIME);
+	calls_before = calls;
 	spin(period * 5 / 2);
+	if (calls != calls_before)
+		began_at = 0;
 	CHECK(!pthread_setaffinity_np(audio_thread, sizeof(all), &all));
 	return unused;
 }
@@ -115,6 +120,8 @@ int main(int argc, char **argv)
 		if (sscanf(line, "connect %99s %99s", from, to) == 2)
 			for (int tries = 0; jack_connect(client, from, to); sleep_for(50 * MS))
 				CHECK(++tries < 100);
+		else if (sscanf(line, "freewheel %1[01]", to) == 1)
+			CHECK(!jack_set_freewheel(client, *to == '1'));
 		else if (!strcmp(line, "hog\n"))
 			join_thread(start_thread("hog", hog, NULL));
 		else

@@ -29,7 +29,9 @@ context.spa-libs = { audio.convert.* = audioconvert/libspa-audioconvert
   support.* = support/libspa-support }
 context.modules = [ { name = libpipewire-module-rt args = { rt.prio = 88 } flags = [ nofail ] }
   %(modules)s ]
-context.objects = [ %(sinks)s ]
+context.objects = [ %(sinks)s
+  { factory = spa-node-factory args = { factory.name = support.node.driver node.name = freewheel
+    priority.driver = 19000 node.group = pipewire.freewheel node.freewheel = true } } ]
 """
 PIPEWIRE_SINK = """{ factory = adapter args = { factory.name = support.null-audio-sink
   node.name = %s node.driver = true priority.driver = 1000 media.class = Audio/Sink
@@ -100,13 +102,13 @@ class Studio(contextlib.ExitStack):
             time.sleep(0.05)
         raise AssertionError(f"{command}: {result.stderr}")
 
-    def start_server(self, kind, quantum=1024, sinks=("sink",)):
+    def start_server(self, kind, quantum=1024, sinks=("sink",), prefix=()):
         self.kind = kind
         (self.home / "pipewire.conf").write_text(PIPEWIRE_CONF % {
             "quantum": quantum, "sinks": " ".join(PIPEWIRE_SINK % name for name in sinks),
             "modules": " ".join(f"{{ name = libpipewire-module-{name} }}"
                                 for name in PIPEWIRE_MODULES)})
-        self.server = self.spawn(*SERVERS[kind].format(quantum=quantum).split(),
+        self.server = self.spawn(*prefix, *SERVERS[kind].format(quantum=quantum).split(),
                                  stdout=subprocess.DEVNULL)
         self.output = "sink:playback_FL" if kind == "pipewire" else "system:playback_1"
         self.run(*(["pw-link", "-i"] if kind == "pipewire" else ["jack_lsp"]))
@@ -119,8 +121,9 @@ class Studio(contextlib.ExitStack):
         else:
             self.run("jack_bufsize", str(frames))
 
-    def add_client(self, name, work_us=300):
-        wrapper = ["pw-jack"] if self.kind == "pipewire" else []
+    def add_client(self, name, work_us=300, properties=""):
+        wrapper = ["env", f"PIPEWIRE_PROPS={{ {properties} }}", "pw-jack"]
+        wrapper = wrapper if self.kind == "pipewire" else []
         return Client(self.spawn(*wrapper, f"{HOME}/client", name, str(work_us),
                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE), name)
 
