@@ -128,9 +128,11 @@ REAL_FAULTY = [
     faulty("jalv-spike", "slow_code", "(?i)burn", app("jalv", WORK_US=300, SPIKE_US=9000),
            around="jalv", **SPIKING),
     faulty("jalv-overload", "overload", "(?i)burn|jalv", app("jalv", WORK_US=6500), **ON_JACK),
-    *(faulty(f"{name}-{fault}", kind, blame, app("chain", JACKD_FLAGS=flags),
-             typed("eq", f"{fault}\n" * 8), **ON_JACK)
-      for name, flags in [("chain", ""), ("sync-chain", "-S")]
+    *(faulty(f"{name}-{fault}", kind, blame, graph, typed("eq", f"{fault}\n" * 8),
+             counter=counters.injected)
+      for name, graph in [("chain", app("chain", PERIOD=1024)),
+                          ("sync-chain", app("chain", PERIOD=1024, JACKD_FLAGS="-S")),
+                          ("pw-chain", app("pipewire", PERIOD=1024, CLIENT="chain"))]
       for fault, kind, blame in [("spike", "slow_code", "eq"), ("sleep", "waiting", "eq"),
                                  ("lock", "lock", "eq"), ("hog", "preempted", "hog")]),
     faulty("scsynth-preempted", "preempted", "sensors", app("supercollider"), on_last_core(),
@@ -186,6 +188,8 @@ REAL_HEALTHY = [
     healthy("pw-paplay", frames(256, 360, 512), app("pipewire", CLIENT="paplay"),
             counter=counters.paplay),
     healthy("pw-jack", frames(256), app("pipewire", CLIENT="jalv"), counter=counters.pipewire),
+    healthy("pw-chain", frames(1024), app("pipewire", PERIOD=1024, CLIENT="chain"),
+            counter=counters.pipewire),
     healthy("liquidsoap", [40], app("liquidsoap"), counter=counters.liquidsoap),
     healthy("gstreamer", [10], app("gstreamer"), counter=counters.opus),
     healthy("ffmpeg", [1000 / 30], app("ffmpeg"), counter=counters.ffmpeg),

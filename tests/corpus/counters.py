@@ -37,6 +37,7 @@ def behind(file, count_frames, rate, slack_seconds=0.12):
 
 jack = logged("jackd", "Process error|Process XRun")
 pipewire = logged("pipewire", "too slow|not finished|missed|(?i:xrun)")
+injected = logged("eq", r"(?m)^[1-9]\d*$")  # graph_client.c answers an overrun with its time
 pulse = logged("pulseaudio", "end of underrun")
 paplay = logged("client", "Stream underrun")
 liquidsoap = logged("liquidsoap", "must catchup|stalled the stream")
