@@ -3,6 +3,7 @@ import contextlib
 from statistics import median
 
 from contenders import HERE, Bpftrace, Cbtrace, Contender, Floor
+from graphs import graphs
 from helpers import Target, build, functions, total
 from mixxx import mixxx
 from plugins import plugins
@@ -148,4 +149,4 @@ def stop(repeats):
 
 
 ROWS = {row.__name__: row for row in (stall, misses, mixxx, timing, audit, cycle, strangers, scale,
-                                      start, stop, estimates, plugins)}
+                                      start, stop, estimates, plugins, graphs)}
