@@ -14,7 +14,7 @@ struct kernel;
 struct load_options {
 	struct settings settings;
 	bool samples, batched_probes;
-	bool shares_cores; /* with real-time threads */
+	bool shares_cores;			      /* with real-time threads */
 	void (*log)(void *context, const char *text); /* libbpf's, if CBTRACE_DEBUG is set */
 	void *log_context;
 };
