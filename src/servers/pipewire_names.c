@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define MOST_OBJECTS 16384
 
@@ -98,6 +99,24 @@ static void spread_upstream(struct table *nodes, const struct link *links, size_
 	}
 }
 
+static void group_by_links(struct table *nodes, const struct link *links, size_t count)
+{
+	bool changed = true;
+
+	for (size_t round = 0; changed && round < MOST_MEMBERS; round++) {
+		changed = false;
+		for (const struct link *link = links; link < links + count; link++) {
+			struct node_name *from = table_find(nodes, &link->from, sizeof(link->from));
+			struct node_name *to = table_find(nodes, &link->to, sizeof(link->to));
+
+			if (!from || !to || from->group == to->group)
+				continue;
+			from->group = to->group = MIN(from->group, to->group);
+			changed = true;
+		}
+	}
+}
+
 bool node_may_have_input(const struct node_name *node, uint32_t id)
 {
 	for (size_t i = 0; i < node->input_count; i++)
@@ -139,6 +158,7 @@ bool pipewire_read_names(FILE *dump, struct table *nodes)
 
 		read_object(json, &entry, 0);
 		entry.node.pid = entry.peer_pid;
+		entry.node.group = entry.id;
 		/* That process runs the node. The application is a member of its graph. */
 		if (entry.is_pulse)
 			strncat(entry.node.name, " in pipewire-pulse",
@@ -159,8 +179,10 @@ bool pipewire_read_names(FILE *dump, struct table *nodes)
 	VEC_EACH(link, &links)
 		add_input(nodes, link);
 	ok = !json->failed && nodes->count + clients.count + links.count < MOST_OBJECTS;
-	if (ok && links.count)
+	if (ok && links.count) {
 		spread_upstream(nodes, links.items, links.count);
+		group_by_links(nodes, links.items, links.count);
+	}
 	table_free(&clients);
 	VEC_FREE(&links);
 	free(json);

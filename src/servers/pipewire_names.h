@@ -11,6 +11,7 @@ struct node_name {
 	int64_t client; /* -1 for the server's own */
 	pid_t pid;	/* as the server sees it; 0 for unknown */
 	bool is_heard;
+	uint32_t group;		      /* the least id among the nodes that links join it with */
 	uint32_t inputs[MOST_INPUTS]; /* the nodes that are linked to it */
 	size_t input_count;	      /* it may be more than are listed */
 };

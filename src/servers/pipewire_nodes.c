@@ -159,6 +159,20 @@ static bool finished_before(const struct pipewire_node *node, uint64_t at, uint6
 	return node->driver && at - node->seen.finish <= within;
 }
 
+/* Nodes that are linked have one driver. NULL if the links lead to none. */
+static struct pipewire_node *linked_driver(const struct pipewire_nodes *nodes,
+					   const struct node_name *name, uint64_t at)
+{
+	VEC_EACH(driver, &nodes->drivers) {
+		const struct node_name *its =
+			table_find(&nodes->names, &(*driver)->ids.node, sizeof(uint32_t));
+
+		if (name && its && its->group == name->group && drives_now(*driver, at))
+			return *driver;
+	}
+	return NULL;
+}
+
 /*
  * A node stamps its own end and its followers' signals with one reading of the clock. But the older
  * versions pass each signal through the daemon: there it is the input that finished last.
@@ -192,11 +206,16 @@ static struct pipewire_node *find_waker(const struct pipewire_nodes *nodes,
 	return found;
 }
 
-/* Only the newer versions say; in the others, a node follows the driver of whoever signals it. */
+/* Only the newer versions say; in the others, the links do, or else whoever signals the node. */
 static struct pipewire_node *find_driver(const struct pipewire_nodes *nodes,
 					 const struct pipewire_node *node,
 					 struct pipewire_node *waker, uint64_t at)
 {
+	const struct node_name *name = table_find(&nodes->names, &node->ids.node, sizeof(uint32_t));
+	struct pipewire_node *linked = node->ids.driver ? NULL : linked_driver(nodes, name, at);
+
+	if (linked)
+		return linked;
 	if (!node->ids.driver && waker)
 		return waker->driver ?: waker;
 	if (!node->ids.driver)
@@ -420,6 +439,10 @@ void pipewire_nodes_flush(struct pipewire_nodes *nodes)
 void pipewire_nodes_close(struct pipewire_nodes *nodes)
 {
 	pipewire_nodes_flush(nodes);
+	/* Members that stayed to the end have not left, and keep their own counts. */
+	VEC_EACH(node, &nodes->all)
+		if (!(*node)->has_left)
+			(*node)->seats.count = 0;
 	while (nodes->all.count)
 		free_node(nodes, nodes->all.items[nodes->all.count - 1]);
 	VEC_FREE(&nodes->all);
