@@ -110,6 +110,20 @@ static void assign_slots(struct pipewire *pipewire, struct table *records)
 		entry->activation_count--;
 }
 
+/* BPF cannot fault a page in, and the daemon may never touch its second mapping of a record. */
+static void touch_records(const struct server *server, const struct table *records)
+{
+	int memory = openat(server->proc_fd, "mem", O_RDONLY | O_CLOEXEC);
+	char byte;
+
+	if (memory < 0)
+		return;
+	TABLE_EACH(uint64_t, address, records)
+		if (*address && pread(memory, &byte, 1, (off_t)*address) != 1)
+			*address = 0;
+	close(memory);
+}
+
 /* A new node or link brings new shared memory. */
 static bool list_records(struct pipewire *pipewire, const struct server *server, uint64_t now)
 {
@@ -139,6 +153,7 @@ static bool list_records(struct pipewire *pipewire, const struct server *server,
 		if (address && !file->offset && file->size >= ACTIVATION_BYTES)
 			*address = file->start;
 	}
+	touch_records(server, &records);
 	assign_slots(pipewire, &records);
 	table_free(&records);
 	VEC_FREE(&files);

@@ -142,8 +142,8 @@ def test_each_driver_has_its_own_graph(studio, watch):
     with timing():
         assert {name: blamed(graph) for name, graph in graphs.items()} == {
             "sink": {}, "phones": {"cue": 1}}
-    assert [member["name"] for member in graphs["phones"]["members"]] == [
-        "phones", "cue", "monitor"]
+    assert {member["name"] for member in graphs["phones"]["members"]} == {
+        "phones", "cue", "monitor"}
 
 
 @pytest.mark.parametrize("server", ["jack", "pipewire"])

@@ -4,7 +4,7 @@
 
 #define ACTIVATION_BYTES 2312
 
-int ftruncate64(int fd, off64_t size)
+int ftruncate64(int fd, off64_t length)
 {
-	return (int)syscall(SYS_ftruncate, fd, size == ACTIVATION_BYTES ? size + 64 : size);
+	return (int)syscall(SYS_ftruncate, fd, length == ACTIVATION_BYTES ? length + 64 : length);
 }
