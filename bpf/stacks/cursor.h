@@ -39,6 +39,7 @@ struct cursor {
 
 	__u64 limit_ns, irq_before;
 	__u32 switches_before;
+	__u32 unlearnt; /* stacks in a row that the cache did not know */
 	__u8 hurried, has_sent;
 
 	/* The rest is for a new stack. */

@@ -4,9 +4,13 @@
  */
 #include "stacks/reading.h"
 
+#include "ring.h"
+
 #define MOST_STEPS 800
 #define STEPS_AT_ONCE 12
 #define STAND_INS 8
+/* Waking user space costs the thread less than so many more fingerprints would. */
+#define BURST 32
 
 /* Leaves room under 50 µs for cold caches and the rest of the event. */
 #define EVENT_LIMIT_NS 32000
@@ -268,6 +272,9 @@ GLOBAL __u32 take_stack(struct thread *thread, enum stack_use use)
 	first = (struct branch_key){ REGISTER_IP(regs), cursor->epoch, cursor->tgid };
 	if (take_branch(cursor, &first))
 		bpf_loop(MOST_STEPS, step_loop, &walk, 0);
+	cursor->unlearnt = cursor->result ? 0 : cursor->unlearnt + 1;
+	if (cursor->unlearnt % BURST == BURST - 1 && reader_is_wanted && use == STACK_OF_EVENT)
+		wake_reader();
 	if (!cursor->result && !has_done_enough(thread, cursor) && cursor->limit_ns)
 		cursor->result = take_new_stack(thread, cursor);
 	if (cursor->began)

@@ -41,10 +41,10 @@ static size_t list_intervals(const struct call *const *calls, size_t count, uint
 static uint64_t steady_interval(uint64_t *intervals, size_t count, uint64_t deadline_ns)
 {
 	double median, jitter, time = 0, turns = 0;
-	size_t steady = 0, single = 0;
+	size_t steady = 0, single = 0, middle = (count - 1) / 2;
 
 	qsort(intervals, count, sizeof(*intervals), compare_intervals);
-	median = (double)intervals[(count - 1) / 2];
+	median = (double)intervals[middle];
 	jitter = MIN(MAX((double)deadline_ns, LEAST_JITTER * median), MOST_JITTER * median);
 	for (size_t i = 0; i < count; i++) {
 		double multiple = round((double)intervals[i] / median);

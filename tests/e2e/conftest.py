@@ -8,6 +8,7 @@
 import contextlib
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -35,6 +36,8 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     if not helpers.IN_GUEST:
         items[:] = [item for item in items if not item.get_closest_marker("guest")]
+    if "libpipewire 0." in subprocess.getoutput("pipewire --version"):
+        items[:] = [item for item in items if not item.get_closest_marker("pipewire_1")]
     if config.getoption("quick", False):
         items[:] = [item for item in items if not item.get_closest_marker("apps")]
         first = {item.path: item for item in reversed(items)}

@@ -27,7 +27,7 @@ def test_periodic_threads_are_found_real_time_first(start, attach):
     report = watch(attach, start("discovery.c", "steady"))
     assert report["roots"][0]["name"] == "audio"
     assert_rate(report, report.node("audio"), 10 * MS)
-    assert re.search(r"cbtrace: tracing.*cycle of audio .*inferred", report.messages)
+    assert re.search(r"cbtrace: tracing.*cycle of audio .*about every", report.messages)
 
 
 @pytest.mark.timing

@@ -232,10 +232,9 @@ def test_nodes_that_share_a_thread_are_told_apart(studio, watch):
                    for name in ("take", "give"))
 
 
+@pytest.mark.pipewire_1
 def test_an_async_node_holds_nobody_up(studio, watch):
     studio.start_server("pipewire")
-    if "libpipewire 0." in studio.run("pipewire", "--version"):
-        pytest.skip("async nodes came with PipeWire 1.2")
     # In series, the two would not fit in a period.
     player = studio.add_client("player", 12000, "node.async = true")
     studio.add_chain("limiter", work_us=12000)

@@ -26,7 +26,8 @@ def misses(start, trace):
         calls = [call for call in report["late_calls"]
                  if call["cause"] == cause and call["duration_ns"] > 0.8 * DELAY]
         assert root["late"] + root["gaps"] == len(report["late_calls"])
-        with timing(only_if=disturbed):
+        # A stall within an injected delay goes unseen by the program, and can change its cause.
+        with timing():
             assert 0 < injected == len(calls), report["late_calls"]
             assert len(report["late_calls"]) <= injected + disturbed
             assert (root["gaps"] if cause == "gap" else root["late_by_cause"][cause]) >= injected

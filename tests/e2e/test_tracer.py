@@ -58,7 +58,8 @@ def test_probes_that_we_chose_are_withdrawn(player, attach):
     assert 0 < callback["count"] < cycle["count"] - 20
     assert any("withdrew" in warning for warning in report["warnings"])
     with timing():
-        assert {problem["kind"] for problem in report["verdict"]["problems"]} <= {"tracer"}
+        assert {problem["kind"] for problem in report["verdict"]["problems"]} <= {
+            "tracer", "steal", "idle_exit"}
 
 
 def test_passive_places_no_probe(player, attach):

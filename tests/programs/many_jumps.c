@@ -36,6 +36,7 @@ static volatile int calls;
 
 EACH(DEFINE)
 
+/* NOLINTNEXTLINE(readability-function-size): each call needs a site of its own. */
 int main(void)
 {
 	EACH(CALL)

@@ -4,7 +4,6 @@
 """
 import contextlib
 import datetime
-import os
 import shutil
 import subprocess
 import time
@@ -57,15 +56,10 @@ class Client:
 
 
 class Studio(contextlib.ExitStack):
-    """STUDIO_ROOT may name a system, as scripts/clean-root keeps one, to take the servers from."""
-
     def __enter__(self):
         super().__enter__()
-        self.root = os.environ.get("STUDIO_ROOT", "")
-        setup = (f"for f in run dev/shm; do mount -t tmpfs none {self.root}/$f; done; "
-                 f"mkdir -m 777 {self.root}{HOME}; echo; exec cat")
-        if self.root:
-            setup = f"for f in proc dev; do mount --rbind /$f {self.root}/$f; done; {setup}"
+        setup = ("for f in /run /dev/shm; do mount -t tmpfs none $f; done; "
+                 f"mkdir -m 777 {HOME}; echo; exec cat")
         # All that runs in the namespace ends with this, its first process.
         keeper = self.enter_context(subprocess.Popen(
             ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-ec", setup],
@@ -74,7 +68,7 @@ class Studio(contextlib.ExitStack):
         assert keeper.stdout.readline() == b"\n"
         first = int(Path(f"/proc/{keeper.pid}/task/{keeper.pid}/children").read_text())
         self.inside = ["nsenter", "--target", str(first), "--pid", "--mount", "--wd=."]
-        self.home = Path(f"/proc/{first}/root{self.root}{HOME}")
+        self.home = Path(f"/proc/{first}/root{HOME}")
         shutil.copy(build("graph_client.c", libs=["-ljack"]), self.home / "client")
         return self
 
@@ -83,9 +77,8 @@ class Studio(contextlib.ExitStack):
         return super().__exit__(*problem)
 
     def as_user(self, *command):
-        return [*self.inside, *(["chroot", self.root] if self.root else []), "setpriv",
-                "--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=+sys_nice",
-                "--ambient-caps=+sys_nice", *command]
+        return [*self.inside, "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+                "--inh-caps=+sys_nice", "--ambient-caps=+sys_nice", *command]
 
     def spawn(self, *command, **streams):
         return self.enter_context(subprocess.Popen(
