@@ -1,5 +1,6 @@
 #include "diagnose/families.h"
 
+#include "diagnose/busy_syscalls.h"
 #include "diagnose/chain/ends.h"
 #include "diagnose/chain/links.h"
 #include "diagnose/computing.h"
@@ -26,9 +27,10 @@ bool explain_incident(struct problem *problem, const struct stall *stall)
 
 /* The first to return true has filled in the problem. The last always does. */
 static bool (*const families[])(struct problem *problem, const struct stall *stall) = {
-	explain_incident,   explain_tracer,	explain_suspension, explain_chain_end,
-	explain_interrupts, explain_scheduling, explain_memory,	    explain_spinning,
-	explain_overload,   explain_computing,	explain_waits,	    explain_unexplained,
+	explain_incident,    explain_tracer,	    explain_suspension, explain_chain_end,
+	explain_interrupts,  explain_scheduling,    explain_memory,	explain_spinning,
+	explain_overload,    explain_busy_syscalls, explain_computing,	explain_waits,
+	explain_unexplained,
 };
 
 void inquiry_open(struct inquiry *inquiry, const struct cbt_snapshot *snapshot, struct texts *texts)

@@ -91,6 +91,24 @@ static void a_sleep_or_the_disk_blames_the_call_and_not_its_waker(void **state)
 	assert_first("waiting: read(file)");
 }
 
+static void time_inside_syscalls_is_not_slow_code(void **state)
+{
+	struct call *call = miss(CAUSE_CPU, NULL, NULL);
+	struct span *sync = VEC_ADD(&call->spans);
+
+	(void)state;
+	*sync = (struct span){ SPAN_SYSCALL, call->start_ns + 5 * MS, 25 * MS, "fsync(file)",
+			       NO_NODE };
+	assert_first("waiting: fsync(file)");
+	sync->start_ns = call->start_ns + 25 * MS;
+	sync->duration_ns = 5 * MS;
+	assert_first("slow_code: audio");
+	call->spans_cut = true;
+	assert_first("slow_code: audio");
+	*VEC_ADD(&call->hot_spots) = (struct hot_spot){ in_libc("fsync", "save"), 5, 0, 0 };
+	assert_first("waiting: fsync(file)");
+}
+
 static void a_sleep_outside_a_syscall_is_told_by_what_its_waker_did(void **state)
 {
 	struct call *call = miss(CAUSE_BLOCKED, NULL, &loader);
@@ -440,6 +458,7 @@ int main(void)
 		TEST(risks_are_headroom_policy_and_unsafe_work),
 		TEST(a_futex_is_a_lock_only_if_its_stack_says_so),
 		TEST(a_sleep_or_the_disk_blames_the_call_and_not_its_waker),
+		TEST(time_inside_syscalls_is_not_slow_code),
 		TEST(a_sleep_outside_a_syscall_is_told_by_what_its_waker_did),
 		TEST(the_tracer_is_known_by_its_time_and_not_by_a_name),
 		TEST(slow_code_is_the_child_that_changed_and_not_the_largest),
