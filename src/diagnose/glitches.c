@@ -257,6 +257,7 @@ static int compare_problems(const void *first, const void *second)
 
 	order = order ?: COMPARE(is_explained(b), is_explained(a));
 	order = order ?: COMPARE(b->dominates, a->dominates);
+	order = order ?: COMPARE(a->is_background, b->is_background);
 	order = order ?: COMPARE(b->count, a->count);
 	return order ?: COMPARE(a->worst, b->worst) ?: COMPARE(a->stuck, b->stuck);
 }
@@ -271,6 +272,19 @@ static void find_dominant(problem_list *problems)
 	VEC_EACH(problem, problems)
 		problem->dominates = (double)problem->lost_ns > DOMINANT_SHARE * all &&
 				     !problem_is_the_machines(problem);
+}
+
+/* A busy host adds many brief glitches to any run. They must not hide a cause that cost more. */
+static void find_background(problem_list *problems)
+{
+	uint64_t most = 0;
+
+	VEC_EACH(problem, problems)
+		if (is_explained(problem) && !problem_is_the_machines(problem))
+			most = MAX(most, problem->lost_ns);
+	VEC_EACH(problem, problems)
+		problem->is_background =
+			problem_is_the_machines(problem) && problem->lost_ns < most;
 }
 
 /* Nothing says that the milder misses had the causes of the worst, so no problem claims them. */
@@ -297,6 +311,7 @@ void find_problems(const struct inquiry *inquiry, problem_list *problems,
 	add_misses(inquiry, problems, calls);
 	find_stuck_calls(inquiry, true, problems);
 	find_dominant(problems);
+	find_background(problems);
 	VEC_SORT(problems, compare_problems);
 	add_unkept(inquiry, problems);
 }

@@ -38,6 +38,7 @@ struct problem {
 	uint64_t late_calls, gaps; /* all that it explains */
 	uint64_t lost_ns;	   /* how long its glitches lasted */
 	bool dominates;		   /* by that time, over all other problems */
+	bool is_background;	   /* the host's, and another problem lost more time */
 	const char *summary, *advice;
 	struct blame blame;
 	struct problem_evidence evidence[MAX_EVIDENCE];

@@ -53,6 +53,17 @@ static void stolen_time_excuses_only_a_call_that_fits_without_it(void **state)
 	assert_first("slow_code: audio");
 }
 
+static void brief_thefts_come_after_a_cause_that_cost_more(void **state)
+{
+	(void)state;
+	miss(CAUSE_CPU, NULL, NULL)->duration_ns = 90 * MS;
+	for (int i = 0; i < 2; i++)
+		befall(miss(CAUSE_CPU, NULL, NULL), INCIDENT_STEAL, 28 * MS);
+	assert_first("slow_code: audio");
+	snapshot->late_calls.items->duration_ns = 30 * MS;
+	assert_first("steal: -");
+}
+
 static void the_program_is_cleared_only_if_no_miss_is_its_own(void **state)
 {
 	(void)state;
@@ -373,6 +384,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(stolen_time_excuses_only_a_call_that_fits_without_it),
+		TEST(brief_thefts_come_after_a_cause_that_cost_more),
 		TEST(the_program_is_cleared_only_if_no_miss_is_its_own),
 		TEST(time_stolen_from_a_holder_is_not_the_locks_fault),
 		TEST(a_late_timer_is_steal_where_the_host_admits_it),
