@@ -64,6 +64,7 @@ def test_no_options_find_the_audio_thread(app, attach, name, env, framework, per
 def test_a_changed_buffer_size_is_followed(app, attach):
     pid = app("jack").pid_of("PID")
     tracer = attach(pid)
+    time.sleep(1)  # for the first period to be in force
     subprocess.run(["jack_bufsize", "1024"], env=jack_environment(pid), check=True)
     tracer.wait_for("changed from 5.3")
     (root,) = tracer.finish()["roots"]
