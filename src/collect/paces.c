@@ -212,7 +212,7 @@ static void follow_gaps(struct paces *paces, struct followed_stream *followed,
 	const struct clock clock = stream_pace_now(decision);
 	struct held_gaps *held = gaps_of(paces, followed->node, followed->tid);
 	uint64_t longest_silence = clock.longest_silence;
-	bool is_settled = !stats->ends_in_gap && decision->source != PACE_UNDECIDED;
+	bool is_settled = !stats->ends_in_gap && stream_pace_is_decided(decision);
 
 	if (!held)
 		return;

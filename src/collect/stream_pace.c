@@ -116,6 +116,17 @@ bool stream_pace_follow(struct stream_pace *pace, const struct stretch *calls,
 	return stored;
 }
 
+/* The period that it started from may be out of date, if its timer is slower by now. */
+bool stream_pace_is_decided(const struct stream_pace *pace)
+{
+	const struct period_tracker *tracker = &pace->tracker;
+
+	if (pace->source != PACE_OF_INTERVALS)
+		return pace->source != PACE_UNDECIDED;
+	return tracker->steady_count || !tracker->recent.ticks ||
+	       pace->timer_period <= tracker->period * 3 / 2;
+}
+
 struct clock stream_pace_now(const struct stream_pace *pace)
 {
 	uint64_t period = pace->source == PACE_OF_TIMER ? pace->timer_period : pace->tracker.period;

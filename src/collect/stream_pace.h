@@ -53,6 +53,9 @@ bool stream_pace_follow(struct stream_pace *pace, const struct stretch *calls,
 /* While no calls come: finds out whether that is on purpose. */
 void stream_pace_check_pause(struct stream_pace *pace, uint64_t now);
 
+/* Whether gaps can be judged by what is in force. */
+bool stream_pace_is_decided(const struct stream_pace *pace);
+
 /* What is in force, in the form of a clock. Its period is 0 if there is none. */
 struct clock stream_pace_now(const struct stream_pace *pace);
 
