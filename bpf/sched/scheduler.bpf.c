@@ -95,15 +95,18 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	__u32 irq;
 	__u64 now;
 
-	if (!cpu || !control.enabled)
+	if (!cpu)
 		return 0;
 	now = bpf_ktime_get_ns();
+	irq = cpu->hard_irq ?: cpu->soft_irq_tid == current_tid() ? cpu->soft_irq : 0;
+	/* Workers are told by their wakers, in a watch that comes before measuring begins. */
+	note_waking(task, irq, now);
+	if (!control.enabled)
+		return 0;
 	if (thread)
 		incidents_waking(thread, task, cpu->hard_irq, now);
 	else
 		feeder_waking(task, now);
-	irq = cpu->hard_irq ?: cpu->soft_irq_tid == current_tid() ? cpu->soft_irq : 0;
-	note_waking(task, irq, now);
 	log_wake(cpu, task->pid, irq, thread ? wake_traced(thread, task, irq, now) : 0, now);
 	note_graph_waking(cpu, task, now);
 	return 0;
