@@ -54,15 +54,18 @@ static bool name_member(const struct server *server, pid_t pid, uint64_t home,
 	int folder = open_proc_folder(pid);
 	struct shared_files files = shared_files_of(folder, jack->prefix);
 	/* A client that has closed already was one, for all that we know. */
-	bool has_closed = !files.count;
+	bool is_client = !files.count;
 
 	if (folder >= 0)
 		close(folder);
-	VEC_EACH(file, &files)
-		if (file->start == home)
-			snprintf(name, MEMBER_NAME_SIZE, "%s", file->path + strlen(jack->prefix));
+	VEC_EACH(file, &files) {
+		if (file->start != home)
+			continue;
+		is_client = true; /* though its name may be empty */
+		snprintf(name, MEMBER_NAME_SIZE, "%s", file->path + strlen(jack->prefix));
+	}
 	VEC_FREE(&files);
-	return *name || has_closed;
+	return is_client;
 }
 
 /* "jack_sem.UID_SERVER_freewheel", without the UID if every user may connect. */

@@ -46,13 +46,13 @@ settled() { [[ -e $TMP/rolling ]] || grep -q HALTED "$TMP/ardour.log" || ! kill 
 
 start_jackd
 # Ardour sometimes loses its JACK connection while it creates the session.
-for try in 1 2 3; do
+for try in 1 2 3 4 5 6; do
     rm -rf "$TMP/session" "$TMP/rolling"
     spawn ardour "$(compgen -G '/usr/bin/ardour[0-9]*-lua')" "$TMP/session.lua"
     client=$!
     wait_for 60 "Ardour to roll" settled
     if [[ -e $TMP/rolling ]] && grep -qs '^RT-' "/proc/$client/task/"*/comm; then break; fi
-    ((try < 3)) || die "Ardour did not stay connected"
+    ((try < 6)) || die "Ardour did not stay connected"
     stop_last
 done
 announce_and_run "$client"

@@ -282,9 +282,7 @@ def test_a_healthy_daw_is_a_member_and_is_not_accused(studio, watch, cleanup):
     script = cleanup.enter_context(Process(
         [*studio.inside, ROOT / "tests/apps/ardour.sh", 60], {"PERIOD": "1024"},
         stdout=subprocess.PIPE))
-    if not (line := script.stdout.readline()):
-        pytest.skip("Ardour lost its JACK connection while it made its session, untraced")
-    pid = int(line.split()[1])
+    pid = int(script.stdout.readline().split()[1])
     report = watch("-a")()
     graph, = report["graphs"]
     assert pid in [member["pid"] for member in graph["members"]]

@@ -57,7 +57,9 @@ def test_the_units_counters_outlast_their_culprit(studio, cleanup, tmp_path, ser
     assert metrics(path)['cbtrace_up{process="(all)"}'] == 1
 
     def total(pattern):
-        latest = {name: value for name, value in metrics(path).items() if "_total{" in name}
+        # A graph goes by a number until the server has told its name.
+        latest = {name: value for name, value in metrics(path).items()
+                  if "_total{" in name and not re.search(r'graph="node \d+"', name)}
         assert all(latest[name] >= value for name, value in counters.items())
         counters.update(latest)
         return sum(value for name, value in latest.items() if re.search(pattern, name))
