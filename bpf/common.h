@@ -45,6 +45,8 @@ extern struct counters counters;
 		__uint(map_flags, flags);                                                          \
 	} name __weak SEC(".maps")
 
+#define MIXER 0x9e3779b97f4a7c15 /* a product with it hashes into the upper bits */
+
 #define ONCE(variable) (*(volatile __typeof__(variable) *)&(variable))
 #define ADD(variable, amount) __sync_fetch_and_add(&(variable), amount)
 /* arm64 orders an addition with the accesses around it only if its result is used. */

@@ -4,6 +4,7 @@
 
 #include "calls/timers.h"
 #include "common.h"
+#include "pipelines/state.h"
 #include "stacks/cursor.h"
 
 #define NEAR_PATHS 64
@@ -45,6 +46,7 @@ enum frame_flag {
 	FRAME_HAS_RETURN_SITE = 8, /* its caller's return site is probed */
 	FRAME_MAY_LEAVE_UNSEEN = 16,
 	FRAME_HAS_ROWS = 32,
+	FRAME_OF_PIPELINE = 64, /* a stage, or its wait for the clock */
 	FRAME_HELD = 128, /* a root whose thread stops before it, for its return site's probe */
 };
 
@@ -171,6 +173,7 @@ struct thread {
 	__u32 sleeps_before_rest;
 	struct thread_timer timer;
 	struct terms terms;
+	struct pipeline_state pipeline;
 	struct usage at_close; /* here for want of BPF stack */
 	struct choice choice;
 	struct open_syscall syscall;

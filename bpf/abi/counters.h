@@ -87,6 +87,7 @@ enum tally_type {
 	TALLY_KEY,	  /* what: NONE for the row of all that did not fit */
 	TALLY_CLIENT,	  /* what: likewise, or a serial that tells apart clients of one address */
 	TALLY_LAST_CYCLE, /* one that its thread's exit ended; value: when it began */
+	TALLY_STAGE,	  /* see enum stage_fact */
 };
 
 #define COMPAT_SYSCALL 0x8000
@@ -172,7 +173,7 @@ struct ranking {
 };
 
 struct rankings {
-	struct ranking late, gaps, slow;
+	struct ranking late, gaps, slow, stretches;
 };
 
 #endif

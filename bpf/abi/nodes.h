@@ -17,6 +17,7 @@ struct node_entry {
 	__u64 cost_ns;	  /* what tracing has cost its calls so far, estimated */
 	__u32 parent, callback, pid, heir;
 	__u32 ready;
+	__u32 tid; /* of a stage's latest call */
 	__u8 infers_period, spans_processes;
 	__u8 has_other_instances; /* it stands for all that came after MAX_INSTANCE_NODES */
 };

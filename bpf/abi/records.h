@@ -21,6 +21,7 @@
 	ROW(trap_stall)                                                                            \
 	ROW(open_call)                                                                             \
 	ROW(instance)                                                                              \
+	ROW(stage)                                                                                 \
 	ROW(scope_period)                                                                          \
 	ROW(thread)                                                                                \
 	ROW(thread_name)                                                                           \
@@ -120,7 +121,8 @@ struct event {
 enum call_kind {
 	CALL_SLOW,
 	CALL_LATE,
-	CALL_GAP
+	CALL_GAP,
+	CALL_STRETCH /* a slow stretch of a stage's own time */
 };
 
 struct timing {
@@ -190,6 +192,14 @@ struct instance_record {
 	__u64 instance;
 	__u32 callback;
 	char text[128]; /* a scope's name, in case the process is gone before user space can look */
+};
+
+/* A stage has been called for the first time, whether or not calls are being measured. */
+struct stage_record {
+	struct record_header header;
+	__u64 instance;
+	__u32 callback, traits;
+	char name[STAGE_NAME_SIZE];
 };
 
 /* The program has declared the period of a scope. */

@@ -2,7 +2,7 @@
 #ifndef BPF_ABI_SETTINGS_H
 #define BPF_ABI_SETTINGS_H
 
-#include "abi/limits.h"
+#include "abi/stages.h"
 
 /* Fixed before loading, so that the verifier drops the code that they rule out. */
 struct settings {
@@ -14,7 +14,7 @@ struct settings {
 	__u8 uretprobe, follow_children, holds, sees_syscalls;
 	__u8 graphs;
 	__u8 has_cycles, has_watch, names_threads, reads_arguments;
-	__u8 has_plugins;
+	__u8 has_plugins, has_stages;
 	__u8 whole_stacks; /* however long they take */
 };
 
@@ -57,6 +57,7 @@ struct value_type {
 struct callback_setup {
 	struct pace pace;
 	__u32 flags;
+	struct stage_setup stage;
 	struct value_type types[VALUES];
 	__u8 scheme; /* index + 1 */
 };

@@ -220,6 +220,28 @@ static __always_inline void count_times(struct node_stats *stats, __u32 bank, __
 	add_to_hist(&stats->hists[HIST_OFFCPU], bank, switches);
 }
 
+GLOBAL int count_own_time(const struct frame *frame, const struct own_time *time)
+{
+	struct node_stats *stats;
+	__u64 oncpu;
+	__u32 bank;
+
+	if (!frame || !time)
+		return 0;
+	oncpu = time->ns;
+	take(&oncpu, time->offcpu);
+	bank = begin_writing();
+	stats = stats_of(bank, frame->node);
+	if (stats) {
+		count_times(stats, bank, time->ns, oncpu, time->switches);
+		ADD(stats->blocked_ns, time->blocked);
+		if (frame->interval)
+			add_to_hist(&stats->hists[HIST_INTERVAL], bank, frame->interval);
+	}
+	end_writing();
+	return 0;
+}
+
 static __always_inline void own_up(struct thread *thread, struct frame *frame, __u64 ns, int judged)
 {
 	if (thread->at_close.tracer !=

@@ -54,6 +54,11 @@ int drop_frame(struct thread *thread, int index, enum outcome outcome);
 int drop_all_frames(struct thread *thread);
 int sink_past_holes(struct thread *thread);
 int count_unfinished(__u32 node, enum outcome outcome);
+/* For a stage's call, whose time is not one stretch. */
+int count_own_time(const struct frame *frame, const struct own_time *time);
+/* Fills in the parts of TIMING from the thread's totals before and after it. */
+int break_down(struct timing *timing, const struct usage *before, const struct usage *after);
+__u32 largest_part(const struct timing *timing);
 int send_open_calls(struct thread *thread);
 
 static __always_inline void release_frame(struct thread *thread, struct frame *frame, int index)

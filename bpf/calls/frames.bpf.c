@@ -3,6 +3,7 @@
  * lies above its parent.
  */
 #include "calls/calls.h"
+#include "pipelines/pipelines.h"
 
 MAP(paths, LRU_HASH, struct node_key, struct node_path, 16384, 0);
 
@@ -206,8 +207,12 @@ GLOBAL int drop_frame(struct thread *thread, int index, enum outcome outcome)
 	frame = &AT(thread->frames, index);
 	if (frame->kind == FRAME_FREE)
 		return 0;
-	if (!(frame->flags & FRAME_SKIPPED))
+	/* An element that drives its thread has no call to finish when that ends. */
+	if (!(frame->flags & FRAME_SKIPPED) &&
+	    !(frame->flags & FRAME_OF_PIPELINE && frame->kind == FRAME_SPAN))
 		count_unfinished(frame->node, fate_of(thread, frame, outcome));
+	if (settings.has_stages && frame->flags & FRAME_OF_PIPELINE)
+		drop_stage(thread, frame);
 	/* It ended some time ago, so a wake-up since then belongs to the next call. */
 	woke = thread->woke;
 	release_frame(thread, frame, index);

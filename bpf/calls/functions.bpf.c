@@ -1,5 +1,6 @@
 /* Frames that a function's entry and exit, or a span's two ends, open and close. */
 #include "calls/calls.h"
+#include "pipelines/pipelines.h"
 #include "ring.h"
 #include "sched/holds.h"
 
@@ -157,6 +158,18 @@ GLOBAL int count_unframed(struct thread *thread, int parent, __u32 callback, __u
 	return count_unfinished(node, UNTIMED);
 }
 
+static __always_inline int count_unframed_stage(struct thread *thread, const struct site *site,
+						const struct hit *hit)
+{
+	struct stage_entry *entry = &thread->pipeline.entry;
+
+	read_entry(site, hit, entry);
+	return entry->instance
+		       ? count_unframed(thread, -1, stage_setup_of(site->callback)->node_callback,
+					entry->instance)
+		       : 0;
+}
+
 GLOBAL int enter_function(struct thread *thread, const struct site *site, const struct hit *hit)
 {
 	__u64 position, address, instance;
@@ -186,8 +199,12 @@ GLOBAL int enter_function(struct thread *thread, const struct site *site, const 
 	if (settings.has_plugins && flags & CALLS_ARE_PLUGINS)
 		instance = find_instance(thread->pid, instance);
 	if (!probed && flags & CALLS_NEED_RETURN_SITE)
-		return count_unframed(thread, parent, site->callback, instance);
-	index = open_frame(thread, parent, site->callback, instance, FRAME_FUNCTION);
+		return runs_stage(site->callback)
+			       ? count_unframed_stage(thread, site, hit)
+			       : count_unframed(thread, parent, site->callback, instance);
+	index = runs_stage(site->callback)
+			? open_stage(thread, parent, site, hit)
+			: open_frame(thread, parent, site->callback, instance, FRAME_FUNCTION);
 	if (index < 0)
 		return 0;
 	frame = &AT(thread->frames, index);
@@ -208,6 +225,14 @@ static __always_inline bool returns_here(const struct frame *frame, const struct
 {
 	return frame->flags & FRAME_HAS_RETURN_SITE &&
 	       frame->return_address + site->distance == hit->ip;
+}
+
+static __always_inline void end_call(struct thread *thread, int index)
+{
+	if (settings.has_stages && AT(thread->frames, index).flags & FRAME_OF_PIPELINE)
+		close_stage(thread, index);
+	else
+		close_frame(thread, index);
 }
 
 /* Closes the innermost frame if this exit is its own. */
@@ -235,7 +260,7 @@ GLOBAL int leave_frame(struct thread *thread, const struct site *site, const str
 		frame->values[VALUE_BYTES] =
 			narrow(REGISTER_RESULT(regs), setup->types[VALUE_BYTES].size,
 			       setup->types[VALUE_BYTES].is_signed);
-	close_frame(thread, index);
+	end_call(thread, index);
 	return true;
 }
 
@@ -256,7 +281,7 @@ GLOBAL int leave_function(struct thread *thread, const struct site *site, const 
 	if (!thread || !site || !hit || !thread->depth)
 		return false;
 	if (is_fast_exit(&AT(thread->frames, thread->depth - 1), site, hit))
-		close_frame(thread, (int)thread->depth - 1);
+		end_call(thread, (int)thread->depth - 1);
 	else if (!leave_frame(thread, site, hit))
 		return false;
 	for (int i = 1; i < MAX_FRAMES && thread->depth && leave_frame(thread, site, hit); i++)

@@ -1,5 +1,6 @@
 /* The one program behind every uprobe; its cookie says what the place means. */
 #include "audit/audit.h"
+#include "pipelines/pipelines.h"
 #include "sched/holds.h"
 #include "sched/sched.h"
 #include "self/cost.h"
@@ -132,6 +133,14 @@ static __always_inline struct process_entry *process_of(__u32 generation)
 	return process && process->generation == generation ? process : NULL;
 }
 
+static __always_inline void prepare_for_call(const struct site *site, const struct hit *hit,
+					     __u32 generation)
+{
+	learn_caller(site, hit, generation);
+	if (runs_stage(site->callback))
+		only_meet_stage(site, hit);
+}
+
 static __always_inline void act(struct site *site, const struct hit *hit, __u32 generation)
 {
 	struct process_entry *process;
@@ -144,7 +153,7 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 		if (thread)
 			enter_function(thread, site, hit);
 		else if (USES(ROLE_ENTER) && !control.session && process_of(generation))
-			learn_caller(site, hit, generation);
+			prepare_for_call(site, hit, generation);
 		if (thread && site->flags & SITE_ALSO_RETURNS)
 			leave_function(thread, site, hit);
 		break;

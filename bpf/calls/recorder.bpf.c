@@ -30,6 +30,8 @@ static __always_inline int rank_call(enum call_kind kind, __u64 ns)
 {
 	if (kind == CALL_GAP)
 		return admit(&rankings.gaps, ns);
+	if (settings.has_stages && kind == CALL_STRETCH)
+		return admit(&rankings.stretches, ns);
 	return kind == CALL_SLOW ? admit(&rankings.slow, ns) : admit(&rankings.late, ns);
 }
 
@@ -74,7 +76,9 @@ GLOBAL int offer_call(struct thread *thread, __u32 node, enum call_kind kind,
 			      episode_of(thread, kind, timing));
 	bpf_probe_read_kernel(record->events, sizeof(record->events), thread->events);
 	submit(&record->header,
-	       kind != CALL_SLOW && log_turns_fast(record->header.at) ? AT_ONCE : WHEN_CONVENIENT);
+	       (kind == CALL_LATE || kind == CALL_GAP) && log_turns_fast(record->header.at)
+		       ? AT_ONCE
+		       : WHEN_CONVENIENT);
 	charge_tracer(thread, bpf_ktime_get_ns() - began);
 	return 0;
 }

@@ -315,7 +315,8 @@ GLOBAL int graph_wake(struct cpu *cpu, __u32 tid, __u64 home, __u64 ids, __u64 n
 	}
 	if (by_thread && home)
 		waker = find_waker(home, now);
-	/* Neither its wake-up nor its switch was seen. Its cycle began earlier, so read_at stays. */
+	/* Neither its wake-up nor its switch was seen. Its cycle began earlier, so read_at stays.
+	 */
 	if (waker && waker->is_server && !waker->is_in_run) {
 		begin_graph_run(waker, now);
 		waker->start = now;

@@ -53,7 +53,8 @@ int on_sample(void *context)
 	bank = begin_writing();
 	if (settings.full_samples && add_to_tally(&key, &measure, bank))
 		count_loss(LOST_SAMPLES);
-	if (!slow) {
+	/* A stage has no deadline to set its slow calls apart. */
+	if (!slow || frame->flags & FRAME_OF_PIPELINE) {
 		key = (struct tally_key){ .type = TALLY_LEAF,
 					  .node = frame->node,
 					  .what = thread->pid };

@@ -5,7 +5,6 @@
 #include "stacks/stacks.h"
 
 #define USER_ADDRESS_BITS 48
-#define MIXER 0x9e3779b97f4a7c15
 /* A frame's saved registers lie no further than this below its return address. */
 #define SAVED_REGISTER_BYTES 128
 /* So many blocks in a row with no address in them are the inside of a buffer. */

@@ -18,6 +18,16 @@ groups:
         annotations:
           summary: 'The {{ $labels.server }} graph {{ $labels.graph }} had an xrun'
 
+      - alert: StreamBehind
+        expr: rate(cbtrace_stream_frames_total[5m]) * cbtrace_stream_frame_period_seconds < 0.95
+        annotations:
+          summary: 'The stream of {{ $labels.process }} runs under 95% of its rate'
+
+      - alert: StreamMissesFrames
+        expr: increase(cbtrace_stream_missed_frames_total[5m]) > 0
+        annotations:
+          summary: 'Frames of {{ $labels.process }} were {{ $labels.fate }}'
+
       - alert: TargetDown
         expr: cbtrace_up == 0
         for: 2m

@@ -45,6 +45,7 @@ static int add_spec(const struct setting *setting)
 		return refuse(setting, "give [LIB:]FUNC, a glob, or LIB:0xADDRESS");
 	}
 	spec.forbidden = forbidden;
+	spec.period_ns = is_mark ? 0 : options->period_ns;
 	added = is_mark ? VEC_ADD(&options->marks) : VEC_ADD(&options->specs);
 	if (!added) {
 		spec_free(&spec);
@@ -56,7 +57,10 @@ static int add_spec(const struct setting *setting)
 
 static int set_period(const struct setting *setting)
 {
-	return cbt_parse_time(setting->value, &setting->spec->period_ns, setting->error);
+	return parse_period(setting->value,
+			    setting->spec ? &setting->spec->period_ns
+					  : &setting->options->period_ns,
+			    setting->error);
 }
 
 static int set_deadline(const struct setting *setting)
@@ -248,7 +252,7 @@ static const struct {
 	bool follows_callback;
 } setters[] = {
 	{ "callback", add_spec, false },       { "mark-on", add_spec, false },
-	{ "period", set_period, true },	       { "deadline", set_deadline, true },
+	{ "period", set_period, false },       { "deadline", set_deadline, true },
 	{ "key", set_argument, true },	       { "client", set_argument, true },
 	{ "bytes", set_argument, true },       { "instance", set_argument, true },
 	{ "preset", set_preset, false },       { "audit", set_audit, false },

@@ -47,6 +47,7 @@ struct args {
 	const char *baseline_path, *junit_path;
 	bool forbids;
 	struct cbt_gate *gate; /* NULL without --fail-on */
+	bool gate_is_strict;   /* it has a rule about calls, and not only about the verdict */
 	struct cbt_snapshot *baseline;
 
 	struct launch launch;

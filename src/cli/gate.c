@@ -58,7 +58,10 @@ static int build_gate(struct args *args, struct cbt_error *error)
 		if (!args->baseline || cbt_gate_set_baseline(args->gate, args->baseline, error))
 			return -1;
 	}
-	return ask_for_evidence(args, error);
+	args->gate_is_strict = args->forbids;
+	VEC_EACH(rules, &args->rules)
+		args->gate_is_strict |= strcasecmp(*rules, "glitch") != 0;
+	return args->gate_is_strict ? ask_for_evidence(args, error) : 0;
 }
 
 int gate_prepare(struct args *args)

@@ -63,6 +63,8 @@ void accumulator_free(struct accumulator *accumulator)
 	activity_free(&accumulator->activity);
 	VEC_FREE(&accumulator->late);
 	VEC_FREE(&accumulator->slow);
+	VEC_FREE(&accumulator->stretches);
+	VEC_FREE(&accumulator->frame_counts);
 	VEC_FREE(&accumulator->incidents);
 	VEC_FREE(&accumulator->cut_short);
 	free(accumulator);
@@ -237,7 +239,9 @@ static struct kept_call *call_to_drop(call_list *calls)
 void accumulator_add_call(struct accumulator *accumulator, const struct kept_call *kept)
 {
 	const struct call_record *call = &kept->record;
-	call_list *calls = call->kind == CALL_SLOW ? &accumulator->slow : &accumulator->late;
+	call_list *calls = call->kind == CALL_SLOW	? &accumulator->slow
+			   : call->kind == CALL_STRETCH ? &accumulator->stretches
+							: &accumulator->late;
 	struct kept_call *added, *dropped;
 
 	if (end_of(call) < accumulator->began.monotonic)
@@ -246,7 +250,7 @@ void accumulator_add_call(struct accumulator *accumulator, const struct kept_cal
 	if (!added)
 		return;
 	*added = *kept;
-	if (calls->count <= (call->kind == CALL_SLOW ? SLOWEST_CALLS : accumulator->keep_late))
+	if (calls->count <= (calls == &accumulator->late ? accumulator->keep_late : SLOWEST_CALLS))
 		return;
 	dropped = call_to_drop(calls);
 	calls->count--;
@@ -259,6 +263,22 @@ void accumulator_add_cut_short(struct accumulator *accumulator, const struct ope
 	accumulator_add_counts(accumulator, call->node, &(struct node){ .in_flight = 1 });
 	if (accumulator->cut_short.count < MOST_CUT_SHORT)
 		accumulator->out_of_memory |= !VEC_APPEND(&accumulator->cut_short, call, 1);
+}
+
+void accumulator_add_frames(struct accumulator *accumulator, const struct frame_count *count)
+{
+	VEC_EACH(sum, &accumulator->frame_counts) {
+		if (sum->pid != count->pid || sum->counter != count->counter ||
+		    strcmp(sum->name, count->name) != 0)
+			continue;
+		sum->ns += count->ns;
+		sum->frames += count->frames;
+		sum->lost += count->lost;
+		sum->frame_ns = count->frame_ns;
+		sum->first_lost_at = sum->first_lost_at ?: count->first_lost_at;
+		return;
+	}
+	accumulator->out_of_memory |= !VEC_APPEND(&accumulator->frame_counts, count, 1);
 }
 
 void accumulator_add_mark(struct accumulator *accumulator, uint64_t at, int tid, const char *text)
@@ -325,6 +345,8 @@ struct accumulator *accumulator_copy(const struct accumulator *from)
 	copy->elapsed_ns = from->elapsed_ns;
 	copy->out_of_memory = from->out_of_memory || !VEC_APPEND_ALL(&copy->late, &from->late) ||
 			      !VEC_APPEND_ALL(&copy->slow, &from->slow) ||
+			      !VEC_APPEND_ALL(&copy->stretches, &from->stretches) ||
+			      !VEC_APPEND_ALL(&copy->frame_counts, &from->frame_counts) ||
 			      !activity_copy(&copy->activity, &from->activity) ||
 			      !VEC_APPEND_ALL(&copy->incidents, &from->incidents) ||
 			      !VEC_APPEND_ALL(&copy->cut_short, &from->cut_short);

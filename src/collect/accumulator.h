@@ -10,6 +10,7 @@
 #include "collect/activity.h"
 #include "collect/chain/chains.h"
 #include "collect/counts.h"
+#include "plan/pipelines.h"
 
 #define SERIES_BIN_NS 100000000 /* about as often as counts come */
 #define SLOWEST_CALLS 10
@@ -52,7 +53,8 @@ struct accumulator {
 	struct node_totals *nodes[MAX_NODES];
 	struct table totals; /* struct total by struct tally_key: findings, samples and leaves */
 	struct activity_log activity;
-	call_list late, slow;
+	call_list late, slow, stretches;
+	VEC(struct frame_count) frame_counts;
 	VEC(struct incident_record) incidents;
 	uint64_t incidents_seen;
 	VEC(struct open_call_record)
@@ -87,6 +89,7 @@ void accumulator_add_total(struct accumulator *accumulator, const struct tally_k
 void accumulator_add_call(struct accumulator *accumulator, const struct kept_call *kept);
 void accumulator_add_cut_short(struct accumulator *accumulator,
 			       const struct open_call_record *call);
+void accumulator_add_frames(struct accumulator *accumulator, const struct frame_count *count);
 void accumulator_add_mark(struct accumulator *accumulator, uint64_t at, int tid, const char *text);
 
 /* A thread's root, or any thread's for 0, has got its first deadline: slow calls may prove late. */

@@ -7,6 +7,7 @@
 #include "collect/build_tree.h"
 #include "collect/incidents.h"
 #include "collect/nesting.h"
+#include "collect/pipelines/build.h"
 #include "model/meaning.h"
 #include "process/host.h"
 
@@ -326,6 +327,7 @@ struct cbt_snapshot *build_snapshot(const struct recording *recording, struct cb
 	add_marks(&builder);
 	add_threads(&builder);
 	build_activity(&builder);
+	build_pipelines(&builder);
 	build_graphs(&builder);
 	build_plugins(&builder);
 	add_losses(&builder);

@@ -1,21 +1,11 @@
 #include "collect/build_activity.h"
 
+#include "collect/code_samples.h"
 #include "model/figures.h"
 
-/* Naming reads a module's symbols, so it is kept for code that has this share of a busy thread. */
-#define NAMED_SHARE 0.02
 #define BUSY_SHARE 0.25
 #define NOTICEABLE_SHARE 0.01
 #define NOTICEABLE_ROUNDS 5
-
-static int by_count(const void *left, const void *right)
-{
-	const struct code_samples *a = left, *b = right;
-
-	return COMPARE(b->count, a->count)	     ?:
-	       text_compare(a->module, b->module) ?:
-						    text_compare(a->function, b->function);
-}
 
 static int by_start(const void *left, const void *right)
 {
@@ -29,18 +19,6 @@ static double busy_share(const struct thread_log *log)
 	return ratio(log->cpu_ns + log->ready_ns, log->ns);
 }
 
-static void add_code(struct builder *builder, struct thread_activity *thread,
-		     struct code_samples code)
-{
-	VEC_EACH(known, &thread->samples) {
-		if (known->module == code.module && known->function == code.function) {
-			known->count += code.count;
-			return;
-		}
-	}
-	builder->snapshot->out_of_memory |= !VEC_APPEND(&thread->samples, &code, 1);
-}
-
 static void add_samples(struct builder *builder, const struct thread_log *log,
 			struct thread_activity *thread)
 {
@@ -49,22 +27,10 @@ static void add_samples(struct builder *builder, const struct thread_log *log,
 
 	VEC_EACH(leaf, &log->leaves)
 		all += leaf->count;
-	VEC_EACH(leaf, &log->leaves) {
-		const struct raw_stack *raw =
-			&stack_of(&builder->recording->stacks, leaf->leaf)->raw;
-		struct code_samples code = { .count = leaf->count };
-		const struct stack *named = has_trouble && ratio(leaf->count, all) >= NAMED_SHARE
-						    ? builder_stack(builder, leaf->leaf)
-						    : NULL;
-
-		if (raw->count)
-			code.module = name_module(&builder->names, raw->frames[0].module);
-		if (named)
-			code.function = named->frames[named->count - 1].function;
-		if (code.count)
-			add_code(builder, thread, code);
-	}
-	VEC_SORT(&thread->samples, by_count);
+	VEC_EACH(leaf, &log->leaves)
+		add_code_samples(builder, &thread->samples, leaf->leaf, leaf->count,
+				 has_trouble ? all : 0);
+	sort_code_samples(&thread->samples);
 }
 
 static void add_stalls(struct builder *builder, const struct thread_log *log,

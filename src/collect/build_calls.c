@@ -275,7 +275,7 @@ static void add_calls(struct builder *builder, const struct leaves *leaves,
 
 		if (builder->node_ids[record->node] == NO_NODE)
 			continue;
-		call = record->kind == CALL_SLOW
+		call = record->kind == CALL_SLOW || record->kind == CALL_STRETCH
 			       ? NAMER_ADD(&builder->names, &snapshot->slowest_calls)
 			       : NAMER_ADD(&builder->names, &snapshot->late_calls);
 		if (!call)
@@ -303,6 +303,7 @@ void build_calls(struct builder *builder)
 			count_early_samples(builder, &leaves, &kept->record);
 	add_calls(builder, &leaves, &measured->late);
 	add_calls(builder, &leaves, &measured->slow);
+	add_calls(builder, &leaves, &measured->stretches);
 	VEC_FREE(&leaves.totals);
 	table_free(&leaves.of_late_calls);
 }

@@ -14,7 +14,7 @@ static enum node_kind kind_of(const struct callback *callback)
 	case CALLBACK_SCOPE:
 		return NODE_SCOPE;
 	}
-	return NODE_FUNCTION;
+	return callback->stage.call ? NODE_STAGE : NODE_FUNCTION;
 }
 
 static void set_period(struct node *node, struct pace pace, enum period_source source)
@@ -27,7 +27,7 @@ static void set_period(struct node *node, struct pace pace, enum period_source s
 static struct node *add_node(struct builder *builder, int parent, const struct callback *callback,
 			     const char *name)
 {
-	struct module *module = callback->kind == CALLBACK_SCOPE ? NULL : callback->module;
+	struct module *module = names_its_nodes(callback) ? NULL : callback->module;
 	struct node *node = snapshot_add_node(builder->snapshot, parent, kind_of(callback), name,
 					      name_module(&builder->names, module));
 
@@ -169,7 +169,7 @@ static void place_node(struct builder *builder, uint32_t id)
 	node = node ?: add_node(builder, parent, callback, node_label(facts, callback));
 	if (!node)
 		return;
-	if (callback->instance.wanted && !is_scope)
+	if (callback->instance.wanted && !names_its_nodes(callback))
 		node->instance =
 			snapshot_text(builder->snapshot, node_instance_text(facts, callback).text);
 	fill_node(builder, id, callback, node);

@@ -4,6 +4,8 @@
 #include "binary/spin_loops.h"
 #include "collect/incidents.h"
 
+#include <string.h>
+
 #define SILENT_PERIODS 4
 #define SILENCE_MARGIN_NS (2ULL * SERIES_BIN_NS)
 #define STOPPED_STREAM_NS (10 * SECOND)
@@ -102,6 +104,21 @@ const struct site_facts *collector_site(const struct collector *collector, uint3
 	return &collector->sites.items[index];
 }
 
+/* 0 unless a scope shares the period of another root, and that has been declared. */
+static uint64_t period_of_pacer(const struct collector *collector, const struct node_facts *node,
+				const struct callback *callback)
+{
+	const char *pacer =
+		callback->pacer_of_name ? callback->pacer_of_name(node->instance) : NULL;
+
+	VEC_EACH(other, &collector->nodes.list)
+		if (pacer && other->instance && other->entry.pid == node->entry.pid &&
+		    other->period_source == PERIOD_DECLARED &&
+		    !strncmp(other->instance, pacer, strlen(pacer)))
+			return other->entry.pace.period;
+	return 0;
+}
+
 void collector_update_node(struct collector *collector, uint32_t id, const struct node_entry *entry)
 {
 	const struct callback *callback = &collector->plan->callbacks.items[entry->callback];
@@ -114,7 +131,8 @@ void collector_update_node(struct collector *collector, uint32_t id, const struc
 	collector->out_of_memory |= !node;
 	if (!node || !entry->infers_period || !node->instance || !callback->period_of_name)
 		return;
-	period = callback->period_of_name(node->instance);
+	period = callback->period_of_name(node->instance)
+			 ?: period_of_pacer(collector, node, callback);
 	if (period)
 		paces_declare(&collector->paces, id, period);
 }
@@ -125,9 +143,16 @@ void collector_set_early_unmatched_end(struct collector *collector, uint64_t at)
 }
 
 void collector_name_instance(struct collector *collector, uint32_t pid, uint64_t instance,
-			     const char *name)
+			     const char *name, unsigned traits)
 {
-	nodes_name_instance(&collector->nodes, pid, instance, name);
+	nodes_name_instance(&collector->nodes, pid, instance, name, traits);
+}
+
+void collector_add_frames(struct collector *collector, const struct frame_count *count)
+{
+	RESULTS_EACH(results, &collector->results)
+		if (results->running_since)
+			accumulator_add_frames(results, count);
 }
 
 void collector_add_loss(struct collector *collector, enum loss_kind kind, uint64_t count)
@@ -447,6 +472,7 @@ static bool copy_facts(const struct collector *collector, struct recording *reco
 	return VEC_APPEND_ALL(&recording->nodes, &collector->nodes.list) &&
 	       VEC_APPEND_ALL(&recording->callbacks, &collector->plan->callbacks) &&
 	       VEC_APPEND_ALL(&recording->backlogs, &collector->plan->backlogs) &&
+	       VEC_APPEND_ALL(&recording->live_signs, &collector->plan->live_signs) &&
 	       VEC_APPEND_ALL(&recording->sites, &collector->sites) &&
 	       VEC_APPEND_ALL(&recording->open_calls, &collector->open_calls) &&
 	       VEC_APPEND_ALL(&recording->stacks, &collector->stacks.index) &&

@@ -41,7 +41,7 @@ void collector_update_node(struct collector *collector, uint32_t id,
 			   const struct node_entry *entry);
 void collector_set_early_unmatched_end(struct collector *collector, uint64_t at);
 void collector_name_instance(struct collector *collector, uint32_t pid, uint64_t instance,
-			     const char *name);
+			     const char *name, unsigned traits);
 
 /* ---- counters: each holds what is new since the last time, up to NOW ---- */
 
@@ -55,6 +55,8 @@ uint64_t collector_add_node(struct collector *collector, uint32_t id,
 void collector_add_delay(struct collector *collector, const struct delay_record *delay);
 void collector_add_tally(struct collector *collector, const struct tally_key *key,
 			 const struct tally *tally);
+/* It counts only while the collector is running. */
+void collector_add_frames(struct collector *collector, const struct frame_count *count);
 void collector_add_loss(struct collector *collector, enum loss_kind kind, uint64_t count);
 
 /* These are totals since BPF was loaded. */

@@ -32,7 +32,8 @@ static bool is_stop(const struct incident_facts *incident)
 static bool matters(const struct accumulator *accumulator, const struct incident_facts *incident)
 {
 	return incident->type >= SAW_DEMOTION || meets_any(incident, &accumulator->late) ||
-	       meets_any(incident, &accumulator->slow);
+	       meets_any(incident, &accumulator->slow) ||
+	       meets_any(incident, &accumulator->stretches);
 }
 
 void accumulator_add_incident(struct accumulator *accumulator, const struct incident_record *record)

@@ -8,10 +8,15 @@ struct instance_key {
 	uint64_t pid, instance;
 };
 
+struct instance_facts {
+	char *name;
+	unsigned traits;
+};
+
 void nodes_free(struct nodes *nodes)
 {
-	TABLE_EACH(char *, name, &nodes->names)
-		free(*name);
+	TABLE_EACH(struct instance_facts, known, &nodes->names)
+		free(known->name);
 	table_free(&nodes->names);
 	VEC_FREE(&nodes->list);
 }
@@ -40,20 +45,22 @@ struct node_facts *nodes_update(struct nodes *nodes, uint32_t id, const struct n
 	node->entry = *entry;
 	if (!node->instance && callback->instance.wanted) {
 		const struct instance_key key = { entry->pid, node_instance(node) };
-		char **name = table_find(&nodes->names, &key, sizeof(key));
+		const struct instance_facts *known = table_find(&nodes->names, &key, sizeof(key));
 
-		node->instance = name ? *name : NULL;
+		node->instance = known ? known->name : NULL;
+		node->traits = known ? known->traits : 0;
 	}
 	return node;
 }
 
-void nodes_name_instance(struct nodes *nodes, uint32_t pid, uint64_t instance, const char *name)
+void nodes_name_instance(struct nodes *nodes, uint32_t pid, uint64_t instance, const char *name,
+			 unsigned traits)
 {
 	const struct instance_key key = { pid, instance };
-	char **kept = table_get(&nodes->names, &key, sizeof(key), sizeof(*kept));
+	struct instance_facts *kept = table_get(&nodes->names, &key, sizeof(key), sizeof(*kept));
 
-	if (kept && !*kept)
-		*kept = strdup(name);
+	if (kept && !kept->name)
+		*kept = (struct instance_facts){ strdup(name), traits };
 }
 
 struct node_facts *node_at(const struct node_list *list, uint32_t id)
@@ -66,16 +73,23 @@ uint64_t node_instance(const struct node_facts *node)
 	return node->entry.alias ? node->entry.alias : node->entry.instance;
 }
 
+bool names_its_nodes(const struct callback *callback)
+{
+	return callback->kind == CALLBACK_SCOPE || callback->stage.call;
+}
+
 const char *node_label(const struct node_facts *node, const struct callback *callback)
 {
-	if (callback->kind != CALLBACK_SCOPE)
+	if (!names_its_nodes(callback))
 		return callback->name;
+	if (node->entry.has_other_instances)
+		return "(other stages)";
 	return node->instance ? node->instance : "(unnamed)";
 }
 
 struct long_text node_instance_text(const struct node_facts *node, const struct callback *callback)
 {
-	if (!callback->instance.wanted || callback->kind == CALLBACK_SCOPE)
+	if (!callback->instance.wanted || names_its_nodes(callback))
 		return long_text("%s", "");
 	if (node->entry.has_other_instances || node->instance)
 		return long_text("%s", node->entry.has_other_instances ? "other" : node->instance);

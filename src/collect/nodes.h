@@ -10,6 +10,7 @@
 struct node_facts {
 	struct node_entry entry;
 	const char *instance; /* its name, which lasts as long as the table; or NULL */
+	unsigned traits;      /* of a stage: enum stage_trait */
 	enum period_source period_source;
 	struct pace latest_pace; /* of any of its streams */
 	bool shares_exact;	 /* BPF has known its period from the first call */
@@ -35,7 +36,8 @@ struct node_facts *nodes_update(struct nodes *nodes, uint32_t id, const struct n
 				const struct callback *callback);
 
 /* The first name holds, and reaches the nodes at their next update. */
-void nodes_name_instance(struct nodes *nodes, uint32_t pid, uint64_t instance, const char *name);
+void nodes_name_instance(struct nodes *nodes, uint32_t pid, uint64_t instance, const char *name,
+			 unsigned traits);
 
 /* NULL for one that is not known, or not ready. */
 struct node_facts *node_at(const struct node_list *list, uint32_t id);
@@ -43,7 +45,10 @@ struct node_facts *node_at(const struct node_list *list, uint32_t id);
 /* The value that tells its instance from others. */
 uint64_t node_instance(const struct node_facts *node);
 
-/* A scope's own name; otherwise CALLBACK's. */
+/* Whether its instances are known by their own names, as scopes and stages are. */
+bool names_its_nodes(const struct callback *callback);
+
+/* Such a name; otherwise CALLBACK's. */
 const char *node_label(const struct node_facts *node, const struct callback *callback);
 
 /* The instance of a function or span as reports show it; empty if it has none. */

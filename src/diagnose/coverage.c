@@ -1,5 +1,6 @@
 #include "diagnose/coverage.h"
 
+#include "diagnose/pipelines/standing.h"
 #include "model/totals.h"
 
 /* Fewer calls on time than this clear nobody. */
@@ -54,8 +55,9 @@ static void add_up(struct survey *survey)
 		for (int cause = 0; cause < CAUSE_GAP; cause++)
 			coverage->by_cause[cause] += node->late_by_cause[cause];
 		if (!node->deadline_ns && !node->late) {
-			coverage->roots_without_deadline +=
-				node->parent == NO_NODE && node_count(node);
+			coverage->roots_without_deadline += node->parent == NO_NODE &&
+							    node_count(node) &&
+							    node->kind != NODE_STAGE;
 			continue;
 		}
 		coverage->judged += node->duration.count;
@@ -76,12 +78,12 @@ static void add_up(struct survey *survey)
 static bool never_ran(const struct cbt_snapshot *snapshot, const struct node *root)
 {
 	(void)snapshot;
-	return !node_count(root) && !root->spare;
+	return !node_count(root) && !root->spare && root->kind != NODE_STAGE;
 }
 
 static bool lacks_deadline(const struct cbt_snapshot *snapshot, const struct node *root)
 {
-	bool lacks = node_count(root) && !root->deadline_ns;
+	bool lacks = node_count(root) && !root->deadline_ns && root->kind != NODE_STAGE;
 
 	(void)snapshot;
 	VEC_EACH(group, &root->periods)
@@ -136,7 +138,7 @@ static void check_calls(struct survey *survey)
 {
 	const struct coverage *coverage = survey->coverage;
 
-	if (!coverage->tightest) {
+	if (!coverage->tightest && !coverage->live_pipelines) {
 		add_doubt(survey, true, "no call was judged");
 		UNCHECKED(survey, "No call was timed against a deadline.");
 	} else if (!coverage->late && deadline_used(coverage->closest) > 1) {
@@ -237,10 +239,57 @@ static void check_causes(struct survey *survey)
 				  "a slow clock, or time that the firmware took.");
 	if (has_unfollowed_wait(survey->snapshot))
 		UNCHECKED(survey, "A waker that is not traced may itself have waited for another.");
-	if (!survey->snapshot->graphs.count)
+	if (coverage->live_pipelines)
+		UNCHECKED(survey,
+			  "The stream was judged inside this process, and not as it reached "
+			  "its receiver.");
+	else if (!survey->snapshot->graphs.count)
 		UNCHECKED(survey,
 			  "Only the traced callbacks were judged: not the device, the server, or "
 			  "clients in series, which share one period.");
+}
+
+static void check_pipeline(struct survey *survey, const struct pipeline *pipeline)
+{
+	const struct node *tightest = survey->coverage->tightest;
+	enum standing standing = pipeline_standing(pipeline);
+	/* Beside a callback with a clock of its own, a pipeline may only be loading a file. */
+	bool is_alone = !tightest || tightest->period_source == PERIOD_INFERRED;
+
+	if (standing == STANDING_OFFLINE) {
+		if (is_alone && !survey->coverage->live_pipelines)
+			add_doubt(survey, true, "nothing says that the stream is live");
+		UNCHECKED(survey,
+			  "Nothing says that the stream from %.200s is live, so it has no rate to "
+			  "keep. If it is, give --period.",
+			  pipeline->name);
+	} else if (standing == STANDING_SLOW) {
+		add_doubt(survey, true, "the stream was slow, though no stage held it up");
+		UNCHECKED(
+			survey,
+			"The stream from %.200s was slow, but no stage held it up: it was paused, "
+			"or the time went elsewhere.",
+			pipeline->name);
+	} else if (standing == STANDING_UNCLEAR ||
+		   (standing == STANDING_KEEPS_UP && pipeline->frames < ENOUGH_CALLS)) {
+		add_doubt(survey, true, "the stream's rate could not be judged");
+		UNCHECKED(
+			survey,
+			"The stream from %.200s had too few frames with time stamps to be judged.",
+			pipeline->name);
+	} else if (pipeline->observed_ns + pipeline->run_ns / 4 + 4 * pipeline->frame_ns <
+		   pipeline->run_ns) {
+		UNCHECKED(survey, "The stream from %.200s ran for only %s of the trace.",
+			  pipeline->name, text_time(pipeline->observed_ns).text);
+	}
+}
+
+static void check_pipelines(struct survey *survey)
+{
+	VEC_EACH(pipeline, &survey->snapshot->pipelines)
+		survey->coverage->live_pipelines += pipeline_standing(pipeline) > STANDING_UNCLEAR;
+	VEC_EACH(pipeline, &survey->snapshot->pipelines)
+		check_pipeline(survey, pipeline);
 }
 
 static void check_graphs(struct survey *survey)
@@ -289,6 +338,7 @@ void coverage_build(struct coverage *coverage, const struct cbt_snapshot *snapsh
 		name_losses(&survey);
 		return;
 	}
+	check_pipelines(&survey);
 	check_calls(&survey);
 	check_roots(&survey);
 	check_probes(&survey);

@@ -8,6 +8,7 @@ struct coverage {
 	/* Sums over the nodes. */
 	uint64_t calls, judged, late, gaps, by_cause[CAUSE_COUNT];
 	size_t roots_without_deadline;
+	size_t live_pipelines; /* whose rate was judged */
 	bool has_period;
 
 	const struct node *tightest; /* the one with the least headroom; NULL if none was judged */

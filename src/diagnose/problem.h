@@ -47,6 +47,7 @@ struct problem {
 	const struct glitch *glitch;	      /* its worst, if it is a graph's; or NULL */
 	const struct open_call *stuck;	      /* or NULL */
 	const struct thread_activity *thread; /* if no call shows it, but this does */
+	const struct pipeline *pipeline;      /* likewise */
 	const struct incident *ending;	      /* of a process that was killed; or NULL */
 };
 

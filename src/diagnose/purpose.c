@@ -2,23 +2,8 @@
 
 #include "diagnose/verdict.h"
 
-#include <math.h>
-
 /* With more time than this, the ordinary scheduler does well enough. */
 #define LONGEST_URGENT_NS 25000000
-/* Closer than any usual audio block comes: 2048 frames at 48 kHz are 2.4% from 24 a second. */
-#define FRAME_RATE_TOLERANCE 0.005
-
-/* 25 and 50 a second are left out, since voice has them too. */
-static bool is_frame_period(uint64_t period_ns)
-{
-	static const double rates[] = { 24, 30, 60, 120, 144 };
-
-	for (size_t i = 0; i < ARRAY_LENGTH(rates); i++)
-		if (fabs((double)period_ns * rates[i] / 1e9 - 1) < FRAME_RATE_TOLERANCE)
-			return true;
-	return false;
-}
 
 enum purpose purpose_of(const struct cbt_snapshot *snapshot, const struct node *node,
 			const struct thread_info *thread)
@@ -73,8 +58,7 @@ void soften_policy_advice(struct problem *problem, const struct stall *stall)
 	if (text_compare(problem->kind, "no_realtime"))
 		return;
 	if (purpose_of(stall->snapshot, stall->node, thread) >= PURPOSE_VIDEO)
-		problem->advice =
-			"Run fewer busy programs beside it, or lower their priority (nice).";
+		problem->advice = ADVICE_ON_RIVALS;
 	else if (thread && problem->blame.tid == thread->tid && stall->node->kind == NODE_CYCLE &&
 		 stall->node->period_source == PERIOD_INFERRED &&
 		 is_outranked(stall->snapshot, thread, stall->node))
@@ -145,7 +129,8 @@ void set_helpers_aside(const struct cbt_snapshot *snapshot, struct verdict *verd
 const char *advice_on_work(enum purpose purpose)
 {
 	if (purpose == PURPOSE_VIDEO)
-		return "Do less work for one frame, or lower the resolution or the frame rate";
+		return "Use a faster preset or more threads, or lower the resolution or the frame "
+		       "rate";
 	return purpose == PURPOSE_HELPER ? "Do less work in one call"
 					 : "Do less work in one call, or use a larger buffer";
 }

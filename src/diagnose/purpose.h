@@ -4,6 +4,9 @@
 
 #include "diagnose/problem.h"
 
+/* For work that needs no real-time policy. */
+#define ADVICE_ON_RIVALS "Run fewer busy programs beside it, or lower their priority (nice)."
+
 struct verdict;
 
 /* That of the root above NODE, which THREAD runs. THREAD may be NULL. */

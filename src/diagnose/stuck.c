@@ -53,7 +53,9 @@ static void choose_calls(const struct inquiry *inquiry, struct table *by_thread)
 	VEC_EACH(call, &snapshot->open_calls) {
 		const struct open_call **chosen;
 
-		if (!open_call_is_stuck(snapshot, call) || was_cut_short(snapshot, call))
+		/* A stage may wait for its next frame for as long as it likes. */
+		if (snapshot_node(snapshot, call->node)->kind == NODE_STAGE ||
+		    !open_call_is_stuck(snapshot, call) || was_cut_short(snapshot, call))
 			continue;
 		chosen = table_get(by_thread, &call->tid, sizeof(int), sizeof(void *));
 		inquiry->texts->out_of_memory |= !chosen;

@@ -3,6 +3,7 @@
 #include "diagnose/glitches.h"
 #include "diagnose/graphs/xruns.h"
 #include "diagnose/incidents/signals.h"
+#include "diagnose/pipelines/pipelines.h"
 #include "diagnose/purpose.h"
 #include "diagnose/risks.h"
 #include "diagnose/threads/troubles.h"
@@ -33,6 +34,7 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 	if (snapshot->origin == ORIGIN_TRACE) {
 		inquiry_open(&inquiry, snapshot, &verdict->texts);
 		find_problems(&inquiry, &verdict->problems, verdict->calls);
+		find_pipeline_problems(&inquiry, verdict);
 		add_kills(snapshot, &verdict->texts, &verdict->problems);
 		find_risks(&inquiry, &verdict->coverage, &verdict->problems, &verdict->risks);
 		find_thread_troubles(&inquiry, verdict);

@@ -53,7 +53,7 @@ static int check_threads(const struct cycle_search *search, const struct thread_
 	struct process_thread thread;
 	uint64_t tid;
 
-	if (!name && !plan->callbacks.count && !frameworks_have_callbacks(frameworks) &&
+	if (!name && !plan_has_callbacks(plan) && !frameworks_have_callbacks(frameworks) &&
 	    (automatic || plan->matches.count == 1) && !plan->options->presets.count)
 		return check_idle(search, error);
 	if (name && parse_unsigned(name, 10, &tid) &&
@@ -90,7 +90,7 @@ static int check_preset(const struct framework_use *use, const struct thread_set
 	if (!use->present)
 		plan_note(use->plan, true, "%s has not loaded %s: tracing its periodic threads",
 			  process->comm, framework->title);
-	else if (!framework->has_cycles && !use->served)
+	else if (!framework->has_cycles && !use->served && !framework->add_stages)
 		plan_note(use->plan, true,
 			  "no %s callback is known so far: waiting for one to be used",
 			  framework->title);

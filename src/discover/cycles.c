@@ -1,5 +1,7 @@
 #include "discover/cycles.h"
 
+#include "base/clock.h"
+#include "discover/network.h"
 #include "discover/wait_pattern.h"
 #include "discover/workers.h"
 #include "frameworks/table.h"
@@ -21,6 +23,7 @@
 #define BUSY 0.5
 /* With less, it is rather a helper that the callback prods in case there is a slow job to do. */
 #define LOAD_OF_A_WORKER 0.02
+#define LONGEST_FRAME_NS (SECOND / 4)
 
 /* One watch of one process. */
 struct look {
@@ -71,6 +74,8 @@ static void follow_cycle(struct look *look, struct thread_match *match, struct f
 		callback.polls = thread->polling.period_ns;
 		callback.period_inferred = true;
 	}
+	callback.serves_network = callback.period_ns && !main->framework &&
+				  serves_network(look->threads->process, thread);
 	if (!threads_choose(look->threads, followed, match, callback,
 			    spec_claim(match->spec, &thread->thread)))
 		return;
@@ -100,6 +105,24 @@ static void review_wait(struct thread_set *threads, struct followed *followed,
 	followed->rival = main->wait;
 	if (moved || ++followed->rival_votes >= PATIENCE_WATCHES)
 		take_wait(threads, followed, main);
+}
+
+/* A pipeline has queues: its threads need not keep a period, so long as it keeps its rate. */
+static bool is_left_to_pipeline(const struct look *look, const struct thread_match *match,
+				const struct thread_waits *thread)
+{
+	const struct framework_set *frameworks = look->search->frameworks;
+	const struct wait_pattern *main = thread->main;
+	enum pipeline_reach reach = frameworks_pipeline_reach(frameworks);
+
+	if (!reach || !match->overall->implied)
+		return false;
+	if (table_find(&frameworks->element_threads, &thread->thread.tid, sizeof(pid_t)))
+		return true;
+	if (main->framework || thread_is_real_time(&thread->thread))
+		return false;
+	return reach == PIPELINE_OF_PROCESS || !main->steady || main->waker ||
+	       main->period_ns > LONGEST_FRAME_NS;
 }
 
 /* Unless it is named, a thread beside the one that makes the sound is a GUI timer or the like. */
@@ -275,6 +298,11 @@ static void consider(struct look *look, const struct thread_waits *thread)
 
 	if (!match || !followed)
 		return;
+	if (is_left_to_pipeline(look, match, thread)) {
+		if (followed->claim != CLAIM_NONE && followed->match == match)
+			threads_drop(threads, followed);
+		return;
+	}
 	if (threads_run_cycle(threads, followed)) {
 		if (!match->spec->name && is_bystander(look, match, followed->framework, thread))
 			threads_drop(threads, followed);
@@ -287,7 +315,8 @@ static void consider(struct look *look, const struct thread_waits *thread)
 		return;
 	if (thread->polling.may_be && look->search->watches < PATIENCE_WATCHES)
 		look->search->undecided = true;
-	else if (thread->main->steady)
+	else if (thread->main->steady ||
+		 (match->spec->period_ns && serves_network(threads->process, thread)))
 		follow_cycle(look, match, followed, thread);
 	else
 		consider_unsteady(look, match, followed, thread);
@@ -375,7 +404,7 @@ static bool is_served_elsewhere(const struct cycle_search *search, const struct 
 	const struct plan *plan = search->threads->plan;
 
 	return match->overall->found ||
-	       (options_are_automatic(plan->options) && plan->callbacks.count &&
+	       (options_are_automatic(plan->options) && plan_has_callbacks(plan) &&
 		!frameworks_have_callbacks(search->frameworks));
 }
 
@@ -385,7 +414,9 @@ static bool lacks_cycle(const struct cycle_search *search, const struct thread_m
 
 	if (match->spec->kind != SPEC_CYCLE || match->found ||
 	    (name && strcmp(name, "rt") != 0 && strcmp(name, "*") != 0) ||
-	    frameworks_have_callbacks_only(search->frameworks))
+	    frameworks_have_callbacks_only(search->frameworks) ||
+	    (match->overall->implied && search->watches &&
+	     frameworks_pipeline_reach(search->frameworks) == PIPELINE_OF_PROCESS))
 		return false;
 	return search->watches < PATIENCE_WATCHES ||
 	       !(is_served_elsewhere(search, match) || threads_find_busy(search->threads));

@@ -34,13 +34,20 @@ static void describe(const struct framework_set *frameworks, FILE *out)
 	const struct spec *spec;
 	size_t count = 0;
 
-	VEC_EACH(use, &frameworks->uses)
-		if (use->framework->scopes && (use->is_preset || use->present)) {
-			fprintf(out, "%s%s's own scopes", separator, use->framework->title);
-			separator = ", ";
-		}
+	VEC_EACH(use, &frameworks->uses) {
+		const struct framework *framework = use->framework;
+
+		if (framework->scopes
+			    ? !use->is_preset && !use->present
+			    : !framework->add_stages || !(use->is_preset || use->runs_stages))
+			continue;
+		fprintf(out, "%s%s's %s", separator, framework->title,
+			framework->scopes ? "own scopes" : "pipeline");
+		separator = ", ";
+	}
 	VEC_EACH(callback, &plan->callbacks) {
 		if (callback->kind == CALLBACK_SCOPE || callback->is_plugin || callback->is_spare ||
+		    callback->stage.call ||
 		    (callback->pid && callback->pid != frameworks->process->pid) ||
 		    ++count > MAX_DESCRIBED)
 			continue;

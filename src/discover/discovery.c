@@ -134,6 +134,21 @@ void discovery_saw_instance(struct discovery *discovery, int callback, uint64_t 
 	plan_commit(discovery->plan, NULL);
 }
 
+void discovery_saw_stage(struct discovery *discovery, pid_t tid, int callback, uint64_t instance,
+			 const char *name)
+{
+	const struct callback *seen = &discovery->plan->callbacks.items[callback];
+
+	frameworks_saw_stage(&discovery->frameworks, tid, seen->framework,
+			     &(struct stage_sighting){ seen->stage.call, instance, name });
+	plan_commit(discovery->plan, NULL);
+}
+
+void discovery_count_frames(struct discovery *discovery)
+{
+	frameworks_count_frames(&discovery->frameworks);
+}
+
 void discovery_tick(struct discovery *discovery)
 {
 	plugins_look(&discovery->plugins, LATER_LOOK_NS);

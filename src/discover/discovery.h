@@ -56,6 +56,13 @@ void discovery_saw_stack(struct discovery *discovery, size_t probe, pid_t tid,
 /* A callback has had its first call with this instance. */
 void discovery_saw_instance(struct discovery *discovery, int callback, uint64_t value);
 
+/* A stage of a pipeline has had its first call, by way of CALLBACK. */
+void discovery_saw_stage(struct discovery *discovery, pid_t tid, int callback, uint64_t instance,
+			 const char *name);
+
+/* Queues in the plan what the program's own counters of frames have gained. */
+void discovery_count_frames(struct discovery *discovery);
+
 /* For work that is spread over time. Call it often. */
 void discovery_tick(struct discovery *discovery);
 

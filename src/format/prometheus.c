@@ -7,10 +7,11 @@
 
 struct family {
 	const char *name, *type, *help;
-	/* One of the three. */
+	/* One of the four. */
 	void (*of_run)(struct metrics *writer);
 	void (*of_node)(struct metrics *writer, const struct node *node);
 	void (*of_graph)(struct metrics *writer, const struct graph *graph);
+	void (*of_pipeline)(struct metrics *writer, const struct pipeline *pipeline);
 };
 
 static void up(struct metrics *writer)
@@ -205,6 +206,44 @@ static void cycle_duration(struct metrics *writer, const struct graph *graph)
 	metric_observe(writer, NULL, &graph->duration);
 }
 
+static void stream_frames(struct metrics *writer, const struct pipeline *pipeline)
+{
+	metric_add(writer, NULL, NULL, pipeline->frames);
+}
+
+static void stream_progress(struct metrics *writer, const struct pipeline *pipeline)
+{
+	metric_add(writer, NULL, NULL, pipeline->media_ns);
+}
+
+/* Only a live stream has a rate to keep. */
+static void frame_period(struct metrics *writer, const struct pipeline *pipeline)
+{
+	metric_set(writer, NULL, pipeline->live ? pipeline->frame_ns : 0);
+}
+
+static void stream_losses(struct metrics *writer, const struct pipeline *pipeline)
+{
+	static const struct {
+		const char *name;
+		uint64_t (*count)(const struct pipeline *pipeline);
+	} fates[] = { { "late", pipeline_late },
+		      { "dropped", pipeline_dropped },
+		      { "lagged", pipeline_lagged },
+		      { "skipped", pipeline_skipped } };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(fates); i++)
+		metric_add(writer, NULL, (struct label[]){ { "fate", fates[i].name }, { 0 } },
+			   fates[i].count(pipeline));
+}
+
+static void stage_time(struct metrics *writer, const struct pipeline *pipeline)
+{
+	VEC_EACH(stage, &pipeline->stages)
+		metric_add(writer, NULL, (struct label[]){ { "stage", stage->name }, { 0 } },
+			   stage->own_ns);
+}
+
 /* Values are nanoseconds until they are printed, where the name says seconds. */
 static const struct family families[] = {
 	{ "up", "gauge", "Whether the target is running and traced.", .of_run = up },
@@ -242,6 +281,16 @@ static const struct family families[] = {
 	  .of_graph = cycle_period },
 	{ "graph_cycle_seconds", "histogram", "Time from a cycle's start to its last member's end.",
 	  .of_graph = cycle_duration },
+	{ "stream_frames_total", "counter", "Frames or buffers that went through a pipeline.",
+	  .of_pipeline = stream_frames },
+	{ "stream_media_seconds_total", "counter", "How far its time stamps have advanced.",
+	  .of_pipeline = stream_progress },
+	{ "stream_frame_period_seconds", "gauge",
+	  "The expected time between a live stream's frames.", .of_pipeline = frame_period },
+	{ "stream_missed_frames_total", "counter",
+	  "Frames that were late, dropped, lagged or skipped.", .of_pipeline = stream_losses },
+	{ "stream_stage_seconds_total", "counter", "A stage's own time.",
+	  .of_pipeline = stage_time },
 };
 
 static void collect(struct metrics *writer, const struct family *family)
@@ -251,6 +300,12 @@ static void collect(struct metrics *writer, const struct family *family)
 	} else if (family->of_node) {
 		VEC_EACH(node, &writer->snapshot->nodes)
 			family->of_node(writer, node);
+	} else if (family->of_pipeline) {
+		VEC_EACH(pipeline, &writer->snapshot->pipelines) {
+			writer->pipeline = pipeline;
+			family->of_pipeline(writer, pipeline);
+		}
+		writer->pipeline = NULL;
 	} else {
 		VEC_EACH(graph, &writer->snapshot->graphs) {
 			writer->graph = graph;

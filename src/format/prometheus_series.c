@@ -116,6 +116,8 @@ static struct series_value *series_of(struct metrics *writer, const struct node 
 				    out);
 			write_label((struct label){ "graph", writer->graph->name }, out);
 		}
+		if (writer->pipeline)
+			write_label((struct label){ "pipeline", writer->pipeline->name }, out);
 		for (; labels && labels->name; labels++)
 			write_label(*labels, out);
 		if (!fclose(out) && text)

@@ -13,8 +13,9 @@ struct label {
 struct metrics {
 	const struct cbt_snapshot *snapshot;
 	struct verdict verdict;
-	const struct graph *graph; /* whose series are being collected, or NULL */
-	struct table series;	   /* of the family being collected, by labels */
+	const struct graph *graph;	 /* whose series are being collected, or NULL */
+	const struct pipeline *pipeline; /* likewise */
+	struct table series;		 /* of the family being collected, by labels */
 	size_t *places; /* of each node that is an instance, among those of its callback */
 	bool out_of_memory;
 };

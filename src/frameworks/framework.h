@@ -51,6 +51,14 @@ struct framework {
 	 * in the framework's own module; without, in every module as it is mapped.
 	 */
 	void (*read_memory)(struct framework_use *use, const struct mapping *mapping);
+
+	/* Of a pipeline. It is shown each module, and names the functions that run stages. */
+	void (*add_stages)(struct framework_use *use, struct module *module);
+	/* A stage has had its first call. */
+	void (*saw_stage)(struct framework_use *use, const struct stage_sighting *stage);
+	/* Ten times a second, for a framework that counts its frames itself. */
+	void (*count_frames)(struct framework_use *use);
+	size_t state_size; /* of what it keeps in each use */
 };
 
 #endif

@@ -1,5 +1,6 @@
 /* OBS brackets its work with named scopes of its own profiler. */
 #include "frameworks/framework.h"
+#include "frameworks/obs_frames.h"
 #include "plan/values.h"
 
 #include <string.h>
@@ -23,11 +24,28 @@ static uint64_t period_of_name(const char *name)
 	return parse_time(time, &ns, NULL) ? 0 : ns;
 }
 
+/* A video thread that is behind never leaves its root, so to a late attach its child is one. */
+static const char *pacer_of_name(const char *name)
+{
+	return !strncmp(name, "video_thread(", strlen("video_thread(")) ||
+			       !strcmp(name, "receive_video")
+		       ? "obs_graphics_thread("
+		       : NULL;
+}
+
+static const struct hook hooks[] = {
+	{ "obs_output_start", .on_call = obs_frames_add_output },
+	/* The status bar asks this of a stream that began before we came. */
+	{ "obs_output_get_frames_dropped", .is_busy = true, .on_call = obs_frames_add_output },
+	{ 0 },
+};
+
 static const struct scope_functions profiler = {
 	.start = "profile_start",
 	.end = "profile_end",
 	.set_period = "profile_register_root",
 	.period_of_name = period_of_name,
+	.pacer_of_name = pacer_of_name,
 };
 
 const struct framework framework_obs = {
@@ -35,5 +53,8 @@ const struct framework framework_obs = {
 	.title = "OBS",
 	.libraries = NAMES("libobs.so"),
 	.exclusive = true,
+	.hooks = hooks,
 	.scopes = &profiler,
+	.count_frames = obs_frames_count,
+	.state_size = sizeof(struct obs_frames),
 };

@@ -2,7 +2,7 @@
 #include "frameworks/framework.h"
 
 #define STREAM_MAGIC 0x18273645
-#define MAX_STREAMS 64
+#define MOST_STREAMS 64
 
 struct stream_head {
 	uint64_t magic, next, interface, callback;
@@ -12,7 +12,7 @@ static void add_streams(struct framework_use *use, uint64_t stream)
 {
 	struct stream_head head;
 
-	for (int i = 0; i < MAX_STREAMS; i++, stream = head.next) {
+	for (int i = 0; i < MOST_STREAMS; i++, stream = head.next) {
 		if (stream % 8 ||
 		    process_read(use->process, stream, &head, sizeof(head)) != sizeof(head) ||
 		    head.magic != STREAM_MAGIC)

@@ -5,7 +5,8 @@
 
 static bool is_allowed(const struct cbt_options *options, const struct framework *framework)
 {
-	return options_are_automatic(options) || options_have_preset(options, framework->preset);
+	return (options_are_automatic(options) && !(framework->add_stages && options->is_gated)) ||
+	       options_have_preset(options, framework->preset);
 }
 
 void frameworks_init(struct framework_set *set, struct plan *plan, const struct process *process)
@@ -23,12 +24,17 @@ void frameworks_init(struct framework_set *set, struct plan *plan, const struct 
 				.process = process,
 				.is_preset = options_have_preset(plan->options, framework->preset),
 			};
+		if (use && framework->state_size)
+			use->state = plan_allocated(plan, calloc(1, framework->state_size));
 	}
 }
 
 void frameworks_free(struct framework_set *set)
 {
+	VEC_EACH(use, &set->uses)
+		free(use->state);
 	VEC_FREE(&set->uses);
+	table_free(&set->element_threads);
 	table_free(&set->modules);
 	hooks_free(&set->hooks);
 }
@@ -43,6 +49,8 @@ void frameworks_add_needs(const struct cbt_options *options, struct plan_needs *
 			scopes_add_needs(needs);
 		if (framework->read_memory)
 			use_add_needs(needs);
+		if (framework->add_stages)
+			pipelines_add_needs(needs);
 	}
 }
 
@@ -93,6 +101,8 @@ static void add_modules(struct framework_set *set, struct framework_use *use,
 	const struct framework *framework = use->framework;
 
 	VEC_EACH(module, &fresh->list) {
+		if (framework->add_stages && !set->plan->options->passive)
+			framework->add_stages(use, *module);
 		if (!use_is_provided_by(use, *module))
 			continue;
 		use->present = true;
@@ -145,4 +155,37 @@ void frameworks_find_callbacks(struct framework_set *set)
 		use->memory_read = true;
 		hooks_place(&set->hooks, use, true);
 	}
+}
+
+void frameworks_saw_stage(struct framework_set *set, pid_t tid, const char *title,
+			  const struct stage_sighting *stage)
+{
+	VEC_EACH(use, &set->uses) {
+		if (use->framework->title != title)
+			continue;
+		use->runs_stages = set->plan->stages_ran = true;
+		use->framework->saw_stage(use, stage);
+	}
+	if (stage->call <= CALL_PULL)
+		plan_allocated(set->plan, table_get(&set->element_threads, &tid, sizeof(tid), 1));
+}
+
+enum pipeline_reach frameworks_pipeline_reach(const struct framework_set *set)
+{
+	enum pipeline_reach reach = PIPELINE_NONE;
+
+	VEC_EACH(use, &set->uses) {
+		if (use->runs_stages && (use->keeps_time || set->plan->options->period_ns))
+			return PIPELINE_OF_PROCESS;
+		if (use->runs_stages)
+			reach = PIPELINE_OF_ITS_WORKERS;
+	}
+	return reach;
+}
+
+void frameworks_count_frames(struct framework_set *set)
+{
+	VEC_EACH(use, &set->uses)
+		if (use->framework->count_frames && use->served)
+			use->framework->count_frames(use);
 }

@@ -9,6 +9,7 @@ struct framework_set {
 	const struct process *process;
 	VEC(struct framework_use) uses; /* those that the options allow, by rank */
 	struct table modules;		/* seen in this process */
+	struct table element_threads;	/* by tid: those that run GStreamer's elements */
 	struct hooks hooks;
 };
 
@@ -29,6 +30,21 @@ bool frameworks_are_exclusive(const struct framework_set *set);
 
 /* With no options: callbacks of a framework without cycles were found, and no other is there. */
 bool frameworks_have_callbacks_only(const struct framework_set *set);
+
+/* The thread TID has made the first call of a stage of the framework with this TITLE. */
+void frameworks_saw_stage(struct framework_set *set, pid_t tid, const char *title,
+			  const struct stage_sighting *stage);
+
+/* For which ordinary threads a pipeline's rate stands in place of a cycle. */
+enum pipeline_reach {
+	PIPELINE_NONE,
+	PIPELINE_OF_ITS_WORKERS, /* those with no clock of their own */
+	PIPELINE_OF_PROCESS,
+};
+enum pipeline_reach frameworks_pipeline_reach(const struct framework_set *set);
+
+/* Adds to the plan's frame_counts. */
+void frameworks_count_frames(struct framework_set *set);
 
 bool frameworks_have_callbacks(const struct framework_set *set);
 bool frameworks_have_mapped_preset(const struct framework_set *set);

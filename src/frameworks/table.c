@@ -12,7 +12,9 @@
 	ROW(pulseaudio)                                                                            \
 	ROW(jack)                                                                                  \
 	ROW(pipewire)                                                                              \
-	ROW(plugins)
+	ROW(plugins)                                                                               \
+	ROW(gstreamer)                                                                             \
+	ROW(ffmpeg)
 
 #define DECLARE(name) extern const struct framework framework_##name;
 #define POINT_AT(name) &framework_##name,
@@ -52,7 +54,7 @@ const struct framework *framework_of_module(const struct module *module)
 {
 	FRAMEWORKS_EACH(framework)
 		for (const char *const *library = framework->libraries; *library; library++)
-			if (module_name_starts(module, *library))
+			if (!framework->add_stages && module_name_starts(module, *library))
 				return framework;
 	return NULL;
 }

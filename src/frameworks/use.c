@@ -75,6 +75,37 @@ void use_add_mark(struct framework_use *use, uint64_t address, const char *name)
 	plan_add_probe(use->plan, &probe, NULL);
 }
 
+int use_add_stages(struct framework_use *use, struct code_address function, const char *verb,
+		   struct stage_setup setup, int sibling)
+{
+	const struct callback wanted = {
+		.name = (char *)verb,
+		.framework = use->framework->title,
+		.module = function.module,
+		.address = function.address,
+		.named = use->is_preset,
+		.stage = setup,
+	};
+
+	return function.module ? pipelines_add_function(use->plan, wanted, sibling) : NO_CALLBACK;
+}
+
+struct code_address use_find_function(struct framework_use *use, struct module *module,
+				      const char *name)
+{
+	uint64_t address = modules_find_function(use->plan, module, name);
+
+	return (struct code_address){ address ? module : NULL, address, 0 };
+}
+
+uint64_t use_read_word(const struct framework_use *use, uint64_t address)
+{
+	uint64_t word = 0;
+
+	process_read(use->process, address, &word, sizeof(word));
+	return word;
+}
+
 void use_add_needs(struct plan_needs *needs)
 {
 	needs_add_role(needs, PROBE_ENTER);

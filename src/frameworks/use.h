@@ -14,6 +14,15 @@ struct framework_use {
 	bool mapped, present; /* as a library; that, or in the executable */
 	bool served;	      /* the application's callback is known */
 	bool memory_read;     /* read_memory has run for a stream */
+	bool runs_stages;
+	bool keeps_time; /* its pipeline's rate is the measure of its process */
+	void *state;	 /* zeroed at first */
+};
+
+struct stage_sighting {
+	enum stage_call call;
+	uint64_t instance;
+	const char *name;
 };
 
 /* MODULE has the framework's public functions. It may be the executable. */
@@ -29,6 +38,20 @@ void use_add_callback_at(struct framework_use *use, uint64_t address);
 
 /* Puts NAME on the timeline for each call of the function that starts at ADDRESS in memory. */
 void use_add_mark(struct framework_use *use, uint64_t address, const char *name);
+
+/*
+ * Times the stages that MODULE's FUNCTION runs, and calls them VERB and their name. The rest is as
+ * for pipelines_add_function.
+ */
+int use_add_stages(struct framework_use *use, struct code_address function, const char *verb,
+		   struct stage_setup setup, int sibling);
+
+/* No module if MODULE has no function of this NAME. */
+struct code_address use_find_function(struct framework_use *use, struct module *module,
+				      const char *name);
+
+/* 0 if it cannot be read. */
+uint64_t use_read_word(const struct framework_use *use, uint64_t address);
 
 /* What the functions above ask of the kernel. */
 void use_add_needs(struct plan_needs *needs);

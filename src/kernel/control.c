@@ -97,4 +97,5 @@ void kernel_rank_late_calls(struct kernel *kernel, uint32_t count)
 void kernel_rank_slow_calls(struct kernel *kernel, uint32_t count)
 {
 	rank_afresh(&kernel->shared->rankings.slow, count);
+	rank_afresh(&kernel->shared->rankings.stretches, count);
 }

@@ -85,6 +85,11 @@ static void choose_programs(struct cbtrace_bpf *skeleton, const struct load_opti
 	bpf_program__set_autoload(skeleton->progs.after_stream_syscall, settings->graphs);
 	if (!settings->graphs)
 		bpf_map__set_max_entries(skeleton->maps.graph_threads, 1);
+	if (!settings->has_stages) {
+		bpf_map__set_max_entries(skeleton->maps.stages, 1);
+		bpf_map__set_max_entries(skeleton->maps.stage_links, 1);
+		bpf_map__set_max_entries(skeleton->maps.suspended_calls, 1);
+	}
 	bpf_program__set_autoload(skeleton->progs.on_fault, settings->audit_faults);
 	bpf_program__set_autoload(skeleton->progs.on_sample, options->samples);
 	bpf_program__set_autoload(skeleton->progs.list_ids, settings->pid_namespace);

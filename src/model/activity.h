@@ -14,6 +14,8 @@ struct code_samples {
 	uint64_t count;
 };
 
+typedef VEC(struct code_samples) code_sample_list; /* most first */
+
 /* The thread took unusually long to come back to its main wait. The rest of the time, it slept. */
 struct thread_stall {
 	int64_t start_ns; /* of its wake-up */
@@ -42,7 +44,7 @@ struct thread_activity {
 	int producer; /* of that input, or 0. Alone: it may take all its input in each round */
 	const struct stack *wait_stack;
 
-	VEC(struct code_samples) samples; /* most first */
+	code_sample_list samples;
 	uint64_t stall_count;
 	VEC(struct thread_stall) stalls; /* the longest, by time */
 };

@@ -88,10 +88,14 @@ int snapshot_filter(struct cbt_snapshot *snapshot, const char *const *globs, siz
 			node_free(&node);
 	}
 	snapshot_renumber(snapshot, look_up, new_ids);
-	/* It belongs to no root, and would bring back the troubles of those that were left out. */
+	/* These belong to no root, and would bring back the troubles of those that were left out.
+	 */
 	VEC_EACH(thread, &snapshot->activity)
 		thread_activity_free(thread);
 	snapshot->activity.count = 0;
+	VEC_EACH(pipeline, &snapshot->pipelines)
+		pipeline_free(pipeline);
+	snapshot->pipelines.count = 0;
 	VEC_KEEP(sample, &snapshot->samples,
 		 sample->node != NO_NODE || matches(outermost(sample), &wanted));
 	free(new_ids);

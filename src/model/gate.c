@@ -43,8 +43,10 @@ unsigned rule_audit(const struct rule *rule)
 bool rule_covers(const struct rule *rule, const struct cbt_snapshot *snapshot,
 		 const struct node *node)
 {
+	/* A stage that nobody asked for is no callback, and may read, write and allocate. */
 	if (!rule->callback)
-		return rule->kind != RULE_GLITCH;
+		return rule->kind != RULE_GLITCH && (!node || node->kind != NODE_STAGE ||
+						     node->named || node->parent != NO_NODE);
 	for (; node; node = rule_audit(rule) ? snapshot_node(snapshot, node->parent) : NULL)
 		if (glob_matches_node(rule->callback, node))
 			return true;

@@ -3,6 +3,7 @@
 #include "model/names.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <string.h>
 
 /* One or two may be courtesy. */
@@ -284,6 +285,20 @@ enum interrupt_kind interrupt_kind(const char *name)
 	};
 
 	return meaning_of(name, kinds, INTERRUPT_DEVICE);
+}
+
+/* Closer than any usual audio block comes: 2048 frames at 48 kHz are 2.4% from 24 a second. */
+#define FRAME_RATE_TOLERANCE 0.005
+
+/* 25 and 50 a second are left out, since voice has them too. */
+bool is_frame_period(uint64_t period_ns)
+{
+	static const double rates[] = { 24, 30, 60, 120, 144 };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(rates); i++)
+		if (fabs((double)period_ns * rates[i] / 1e9 - 1) < FRAME_RATE_TOLERANCE)
+			return true;
+	return false;
 }
 
 enum purpose name_purpose(const char *name)

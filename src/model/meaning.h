@@ -87,6 +87,8 @@ enum purpose {
 };
 /* What the name of a thread or callback says that it is for. */
 enum purpose name_purpose(const char *name);
+/* Whether it is that of a usual video rate. */
+bool is_frame_period(uint64_t period_ns);
 
 enum policy_class {
 	POLICY_UNKNOWN,

@@ -255,6 +255,39 @@ static void merge_graphs_and_glitches(struct merge *merge)
 	free(new_graphs);
 }
 
+static void take_samples(struct merge *merge, code_sample_list *samples)
+{
+	const code_sample_list original = *samples;
+
+	*samples = (code_sample_list){ 0 };
+	merge->into->out_of_memory |= !VEC_APPEND_ALL(samples, &original);
+	VEC_EACH(code, samples) {
+		take_text(merge, &code->module);
+		take_text(merge, &code->function);
+	}
+}
+
+/* Each run's pipelines stay apart, so that a good run does not hide one that fell behind. */
+static void merge_pipelines(struct merge *merge)
+{
+	VEC_EACH(original, &merge->from->pipelines) {
+		struct pipeline *pipeline = APPEND(merge, &merge->into->pipelines, original);
+
+		if (!pipeline)
+			return;
+		take_text(merge, &pipeline->name);
+		take_text(merge, &pipeline->live);
+		memset(&pipeline->stages, 0, sizeof(pipeline->stages));
+		merge->into->out_of_memory |= !VEC_APPEND_ALL(&pipeline->stages, &original->stages);
+		VEC_EACH(stage, &pipeline->stages) {
+			take_text(merge, &stage->name);
+			take_node(merge, &stage->node);
+			take_samples(merge, &stage->samples);
+			stage->first_drop_ns += stage->dropped ? merge->offset_ns : 0;
+		}
+	}
+}
+
 /* Each run's threads stay apart, since each is judged against the length of its run. */
 static void merge_activity(struct merge *merge)
 {
@@ -267,15 +300,9 @@ static void merge_activity(struct merge *merge)
 		take_text(merge, &thread->policy);
 		take_text(merge, &thread->main_wait);
 		take_stack(merge, &thread->wait_stack);
-		memset(&thread->samples, 0, sizeof(thread->samples));
+		take_samples(merge, &thread->samples);
 		memset(&thread->stalls, 0, sizeof(thread->stalls));
-		merge->into->out_of_memory |=
-			!VEC_APPEND_ALL(&thread->samples, &original->samples) ||
-			!VEC_APPEND_ALL(&thread->stalls, &original->stalls);
-		VEC_EACH(code, &thread->samples) {
-			take_text(merge, &code->module);
-			take_text(merge, &code->function);
-		}
+		merge->into->out_of_memory |= !VEC_APPEND_ALL(&thread->stalls, &original->stalls);
 		VEC_EACH(stall, &thread->stalls) {
 			stall->start_ns += merge->offset_ns;
 			stall->resumed_ns += merge->offset_ns;
@@ -391,6 +418,7 @@ int snapshot_merge(struct cbt_snapshot *into, const struct cbt_snapshot *from,
 		merge_timeline(&merge);
 		merge_threads_and_stages(&merge);
 		merge_activity(&merge);
+		merge_pipelines(&merge);
 		merge_graphs_and_glitches(&merge);
 		snapshot_normalise(into);
 		while (into->slowest_calls.count > slowest)

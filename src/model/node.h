@@ -26,6 +26,7 @@ enum node_kind {
 	NODE_CYCLE,
 	NODE_THREAD,
 	NODE_SCOPE,
+	NODE_STAGE, /* of a pipeline: its calls hold only its own time */
 	NODE_KINDS
 };
 
@@ -88,7 +89,7 @@ struct node {
 	const char *instance; /* which of several with that name: an address or a name; or NULL */
 	int pid;	      /* 0 if it spans several */
 	struct plugin plugin; /* the instance whose audio these calls process */
-	bool named;	      /* a -c gave its very name or address, and no glob */
+	bool named;	      /* a -c gave its very name or address, or a preset asked for it */
 	bool spare; /* it never ran, but each spec that names it has another match that did */
 	uint64_t abandoned, untimed, in_flight;
 	uint64_t untimed_audited; /* of the untimed: only the moment of their end is missing */

@@ -70,6 +70,9 @@ size_t snapshot_renumber(struct cbt_snapshot *snapshot, node_map_fn *map, void *
 	VEC_EACH(graph, &snapshot->graphs)
 		VEC_EACH(member, &graph->members)
 			renumber(&renumbering, &member->node);
+	VEC_EACH(pipeline, &snapshot->pipelines)
+		VEC_EACH(stage, &pipeline->stages)
+			renumber(&renumbering, &stage->node);
 	return renumbering.removed;
 }
 

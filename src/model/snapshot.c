@@ -12,7 +12,8 @@ const char *const finding_kind_names[FINDING_KINDS] = { "syscall", "fault",   "a
 const char *const audit_names[FINDING_KINDS] = { "syscalls", "faults",	"alloc",
 						 "locks",    "library", "forbidden" };
 const char *const scope_names[SCOPE_COUNT] = { "callback", "between", "framework" };
-const char *const node_kind_names[NODE_KINDS] = { "function", "span", "cycle", "thread", "scope" };
+const char *const node_kind_names[NODE_KINDS] = { "function", "span",  "cycle",
+						  "thread",   "scope", "stage" };
 const char *const incident_kind_names[INCIDENT_KINDS] = {
 	"steal",     "timer_burst",  "late_tick",   "late_timer",	"idle_exit",
 	"cpu_quota", "rt_limit",     "fair_server", "deadline_runtime", "stop",
@@ -61,6 +62,8 @@ void snapshot_free(struct cbt_snapshot *snapshot)
 		graph_free(graph);
 	VEC_EACH(glitch, &snapshot->glitches)
 		glitch_free(glitch);
+	VEC_EACH(pipeline, &snapshot->pipelines)
+		pipeline_free(pipeline);
 	VEC_EACH(stage, &snapshot->stages)
 		VEC_FREE(&stage->values);
 	free(snapshot->processes.items);
@@ -78,6 +81,7 @@ void snapshot_free(struct cbt_snapshot *snapshot)
 	free(snapshot->activity.items);
 	free(snapshot->graphs.items);
 	free(snapshot->glitches.items);
+	free(snapshot->pipelines.items);
 	free(snapshot->machine.items);
 	free(snapshot->losses.items);
 	free(snapshot->warnings.items);

@@ -14,6 +14,7 @@
 #include "model/incident.h"
 #include "model/node.h"
 #include "model/normalise.h"
+#include "model/pipeline.h"
 
 #include <cbtrace/snapshot.h>
 
@@ -295,7 +296,8 @@ struct cbt_snapshot {
 	VEC(struct thread_info) threads;
 	VEC(struct thread_activity) activity;
 	VEC(struct graph) graphs;
-	VEC(struct glitch) glitches;	 /* the worst of the graphs', worst first */
+	VEC(struct glitch) glitches; /* the worst of the graphs', worst first */
+	VEC(struct pipeline) pipelines;
 	VEC(struct named_value) machine; /* kernel, cpus, governor, rt_runtime_us, cbtrace... */
 	VEC(struct loss) losses;
 	VEC(const char *) warnings;

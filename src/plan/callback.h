@@ -2,6 +2,7 @@
 #ifndef PLAN_CALLBACK_H
 #define PLAN_CALLBACK_H
 
+#include "abi/stages.h"
 #include "plan/options.h"
 
 #define NO_CALLBACK (-1)
@@ -49,6 +50,7 @@ struct callback {
 	bool period_inferred;
 	bool polls;	     /* most of its calls only look at the clock, so they show no period */
 	bool never_periodic; /* infer no period: it is driven by events */
+	bool serves_network; /* its calls come with packets, so there is no gap between them */
 	bool optional;	     /* chosen by us: leave it out of reports if it never runs */
 	bool named;	     /* by its very name or address, and no glob */
 	bool is_plugin;	     /* a process function: the catalogue names its instances */
@@ -57,6 +59,8 @@ struct callback {
 	struct arg_choice key, client, bytes;
 	struct arg_choice instance; /* each of its values has a node of its own */
 	const struct key_scheme *scheme;
+	/* Of a function that runs stages. Its name, if not empty, goes before each stage's own. */
+	struct stage_setup stage;
 	bool tail_jumps, leaves_unseen; /* see struct exit_sites */
 
 	/* Optional. False if VALUE has no name yet. TEXT is the target's, and may be any bytes. */
@@ -64,6 +68,8 @@ struct callback {
 			      size_t size);
 	/* Optional. The period that a root instance's name declares; 0 for none. */
 	uint64_t (*period_of_name)(const char *name);
+	/* Optional. How the name of the root begins whose period this root shares; or NULL. */
+	const char *(*pacer_of_name)(const char *name);
 };
 
 /* A callback with SPEC's period, deadline and arguments. */

@@ -16,7 +16,7 @@ static int complete(struct plan *plan, const struct timed_function *function,
 	struct callback *callback = &plan->callbacks.items[index];
 	struct probe *entry = &plan->probes.items[function->entry_probe];
 
-	if ((size_t)index < plan->committed)
+	if ((size_t)index < plan->committed || more->stage.call)
 		return index;
 	if (!callback->period_ns)
 		callback->period_ns = more->period_ns;

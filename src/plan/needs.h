@@ -8,6 +8,7 @@ struct plan_needs {
 	unsigned roles; /* a bit for each enum probe_role */
 	bool arguments; /* some probe may read them */
 	bool plugins;	/* their instances may be timed */
+	bool stages;	/* likewise */
 	bool waits, threads;
 };
 

@@ -48,6 +48,8 @@ struct cbt_options {
 	enum exit_method exit_method;
 	unsigned sample_hz, keep_late;
 	uint64_t skip;
+	uint64_t period_ns; /* of the whole process, or 0 */
+	bool is_gated;	    /* its rules judge callbacks, so none but those may be chosen */
 	VEC(char *) debug_dirs;
 	cbt_notice_fn *notice;
 	void *notice_context;

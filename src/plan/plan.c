@@ -125,7 +125,6 @@ static void add_match(struct plan *plan, struct spec_match match)
 
 struct plan *plan_new(const struct cbt_options *options, struct cbt_error *error)
 {
-	static const struct spec any_cycle = { .kind = SPEC_CYCLE, .text = "cycle" };
 	struct plan *plan = calloc(1, sizeof(*plan));
 	bool has_cycle = false;
 
@@ -134,6 +133,7 @@ struct plan *plan_new(const struct cbt_options *options, struct cbt_error *error
 		return NULL;
 	}
 	plan->options = options;
+	plan->any_cycle = (struct spec){ SPEC_CYCLE, "cycle", .period_ns = options->period_ns };
 	VEC_EACH(spec, &options->specs) {
 		add_match(plan, (struct spec_match){ .spec = spec });
 		has_cycle |= spec->kind == SPEC_CYCLE;
@@ -141,7 +141,7 @@ struct plan *plan_new(const struct cbt_options *options, struct cbt_error *error
 	VEC_EACH(mark, &options->marks)
 		add_match(plan, (struct spec_match){ .spec = mark, .is_mark = true });
 	if (options_are_automatic(options) || (options->preset_has_cycles && !has_cycle))
-		add_match(plan, (struct spec_match){ .spec = &any_cycle, .implied = true });
+		add_match(plan, (struct spec_match){ .spec = &plan->any_cycle, .implied = true });
 	if (!plan_commit(plan, error))
 		return plan;
 	plan_free(plan);
@@ -161,6 +161,8 @@ void plan_free(struct plan *plan)
 	VEC_FREE(&plan->threads);
 	VEC_FREE(&plan->notes);
 	VEC_FREE(&plan->backlogs);
+	VEC_FREE(&plan->live_signs);
+	VEC_FREE(&plan->frame_counts);
 	table_free(&plan->modules);
 	table_free(&plan->symbols);
 	table_free(&plan->functions);

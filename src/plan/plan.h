@@ -15,6 +15,7 @@
 
 #include "base/meter.h"
 #include "base/table.h"
+#include "plan/pipelines.h"
 #include "plan/probe.h"
 #include "plugins/catalogue.h"
 
@@ -60,10 +61,13 @@ struct plan {
 	VEC(struct probe) probes;
 	VEC(struct plan_note) notes;
 	VEC(struct backlog) backlogs;
+	VEC(struct live_sign) live_signs;
 
-	/* A queue: the tracer applies these in order, and sets the count to 0. */
+	/* Queues: the tracer applies these in order, and sets the count to 0. */
 	VEC(struct thread_choice) threads;
+	VEC(struct frame_count) frame_counts;
 
+	struct spec any_cycle;		/* what no option, or a preset, implies */
 	VEC(struct spec_match) matches; /* match.c's */
 	VEC(struct lease) leases;	/* leases.c's */
 	struct table modules, symbols;	/* modules.c's */
@@ -77,6 +81,7 @@ struct plan {
 	struct table probe_indexes, texts, said;
 	size_t committed; /* so many callbacks are in the tracer's hands, and keep their settings */
 	bool announces;	  /* the user was told what is traced, so say what joins */
+	bool stages_ran;
 	bool out_of_memory;
 };
 

@@ -51,6 +51,7 @@ bool scopes_add(struct plan *plan, const struct scope_functions *functions, cons
 		.instance = { .wanted = true, .index = 0, .size = 8 },
 		.name_instance = read_name,
 		.period_of_name = functions->period_of_name,
+		.pacer_of_name = functions->pacer_of_name,
 	};
 	struct probe probes[ARRAY_LENGTH(roles)];
 	struct cbt_error error;

@@ -8,6 +8,7 @@ struct scope_functions {
 	const char *start, *end; /* their first argument is the name */
 	const char *set_period;	 /* optional; its second argument is in nanoseconds */
 	uint64_t (*period_of_name)(const char *name); /* see struct callback */
+	const char *(*pacer_of_name)(const char *name);
 };
 
 /* Gives LIBRARY one CALLBACK_SCOPE, with all its probes or none. Failing is only a warning. */

@@ -91,6 +91,22 @@ int parse_time(const char *text, uint64_t *ns, struct cbt_error *error)
 	return 0;
 }
 
+int parse_period(const char *text, uint64_t *ns, struct cbt_error *error)
+{
+	const char *unit = text;
+	double rate, divisor = 1;
+
+	if (!read_decimal(&unit, &rate) ||
+	    (*unit == '/' && (unit++, !read_decimal(&unit, &divisor))) ||
+	    (strcasecmp(unit, "fps") != 0 && strcasecmp(unit, "hz") != 0))
+		return parse_time(text, ns, error);
+	if (rate <= 0 || divisor / rate < 1e-9 || divisor / rate * 1e9 > MAX_TIME_NS)
+		return fail_usage(error, "the rate '%s' is out of range: give one such as 30fps",
+				  text);
+	*ns = (uint64_t)(divisor / rate * 1e9 + 0.5);
+	return 0;
+}
+
 static bool parse_arg_type(const char *text, struct arg_choice *choice)
 {
 	int sign = tolower((unsigned char)text[0]);

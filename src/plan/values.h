@@ -11,6 +11,8 @@ bool parse_unsigned(const char *text, int base, uint64_t *value);
 
 /* See cbt_parse_time. */
 int parse_time(const char *text, uint64_t *ns, struct cbt_error *error);
+/* A time, or a rate: 30fps, 30000/1001fps, 50Hz. */
+int parse_period(const char *text, uint64_t *ns, struct cbt_error *error);
 
 /* "50%" as 0.5. */
 bool parse_percentage(const char *text, double *share);

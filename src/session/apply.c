@@ -75,14 +75,14 @@ static uint8_t scheme_number(struct kernel *kernel, const struct key_scheme *key
 static bool infers_period(const struct callback *callback)
 {
 	return (!callback->period_ns || callback->period_inferred) && !callback->never_periodic &&
-	       !callback->polls &&
+	       !callback->polls && !callback->serves_network &&
 	       (callback->kind != CALLBACK_THREAD || callback->optional || callback->paced_by);
 }
 
 /* What a short watch showed may be no period at all: calls are held against it only later. */
 static struct pace first_pace(const struct callback *callback)
 {
-	return callback->period_inferred && !callback->polls
+	return callback->period_inferred && !callback->polls && !callback->serves_network
 		       ? (struct pace){ callback->period_ns, callback->deadline_ns }
 		       : pace_for(callback, callback->period_ns);
 }
@@ -103,8 +103,9 @@ static void apply_callback(struct applier *applier, int index)
 			(callback->is_plugin ? CALLS_ARE_PLUGINS : 0) |
 			(callback->bytes.is_result ? CALLS_RETURN_BYTES : 0) |
 			(callback->kind == CALLBACK_SCOPE ? CALLS_ARE_SCOPES : 0) |
-			(callback->paced_by ? CALLS_HAVE_NO_GAPS : 0) |
+			(callback->paced_by || callback->serves_network ? CALLS_HAVE_NO_GAPS : 0) |
 			(infers_period(callback) ? CALLS_INFER_PERIOD : 0),
+		.stage = callback->stage,
 		.scheme = callback->scheme ? scheme_number(services->kernel, callback->scheme) : 0,
 	};
 
@@ -217,6 +218,8 @@ static int apply_probe(struct applier *applier, int index, struct cbt_error *err
 	} else if (probe_is_audit(probe)) {
 		describe_audited(probe, &site);
 	}
+	if (probe->role == PROBE_ENTER)
+		site.distance = place.address - plan->callbacks.items[probe->callback].address;
 	return uprobes_add(applier->uprobes, &place, &site, error) < 0 ? -1 : 0;
 }
 

@@ -87,9 +87,27 @@ static void on_instance(const struct recipients *to, const struct instance_recor
 		snprintf(name, sizeof(name), "%.*s", (int)length, record->text);
 	if (*name)
 		collector_name_instance(to->services->collector, record->header.pid,
-					record->instance, name);
+					record->instance, name, 0);
 	if (target && !target->exited)
 		discovery_saw_instance(target->discovery, (int)record->callback, record->instance);
+}
+
+static void on_stage(const struct recipients *to, const struct stage_record *record)
+{
+	const char *verb = to->services->plan->callbacks.items[record->callback].name;
+	struct target *target = live_target_of(to, &record->header);
+	char name[STAGE_NAME_SIZE + 1], label[LONGEST_NAME];
+
+	snprintf(name, sizeof(name), "%.*s", STAGE_NAME_SIZE, record->name);
+	snprintf(label, sizeof(label), "%s%s%s", verb, *verb && *name ? " " : "", name);
+	collector_name_instance(to->services->collector, record->header.pid, record->instance,
+				label, record->traits);
+	if (!target)
+		return;
+	discovery_saw_stage(target->discovery, (pid_t)record->header.tid, (int)record->callback,
+			    record->instance, name);
+	watcher_note_thread_change(to->follower->watcher, target);
+	target->probes_changed = true;
 }
 
 static void on_scope_period(const struct recipients *to, const struct scope_period_record *record)

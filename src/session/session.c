@@ -135,6 +135,7 @@ static int prepare(struct session *session, const struct cbt_options *options, p
 					   options->debug_dirs.count, options->debuginfod);
 	if (!services->options || !services->modules)
 		return fail_memory(error);
+	session->options->is_gated = services->flags & CBT_START_STRICT;
 	services->plan = plan_new(services->options, error);
 	if (!services->plan || passive_check(options, error) || host_check(error))
 		return -1;
@@ -255,6 +256,17 @@ static void read_records_for(struct session *session, uint64_t ns)
 	}
 }
 
+static void count_frames(struct session *session)
+{
+	struct plan *plan = session->services.plan;
+
+	EACH_LIVE_TARGET(target, &session->targets)
+		discovery_count_frames(target->discovery);
+	VEC_EACH(count, &plan->frame_counts)
+		collector_add_frames(session->services.collector, count);
+	plan->frame_counts.count = 0;
+}
+
 /* Moves all that BPF has counted into the collector. Once stopped, there is no more. */
 static void drain(struct session *session)
 {
@@ -262,6 +274,7 @@ static void drain(struct session *session)
 
 	if (session->stopped)
 		return;
+	count_frames(session);
 	bank = kernel_switch_banks(session->services.kernel);
 	read_records(session, RING_BYTES);
 	drain_bank(&session->drain, bank);
@@ -269,8 +282,15 @@ static void drain(struct session *session)
 
 static int take_first_look(struct session *session, struct target *target, struct cbt_error *error)
 {
+	bool has_stages = false;
+
 	if (!discovery_wants_watch(target->discovery))
 		return 0;
+	/* Threads that run a pipeline's stages must show it before any is chosen for a cycle. */
+	VEC_EACH(callback, &session->services.plan->callbacks)
+		has_stages |= callback->stage.call;
+	if (has_stages && apply_plan(&session->applier, error))
+		return -1;
 	if (!watcher_begin(&session->watcher, target))
 		return fail_memory(error);
 	while (watcher_is_watching(&session->watcher, target)) {
@@ -432,6 +452,7 @@ void session_pause(struct session *session)
 
 	if (!kernel_is_measuring(session->services.kernel))
 		return;
+	count_frames(session);
 	kernel_measure(session->services.kernel, false);
 	collector_set_running(session->services.collector, false, this_moment());
 	drain(session);
@@ -446,6 +467,7 @@ void session_resume(struct session *session)
 {
 	if (session->stopped || kernel_is_measuring(session->services.kernel))
 		return;
+	count_frames(session); /* what they gained meanwhile does not count */
 	collector_set_running(session->services.collector, true, this_moment());
 	kernel_measure(session->services.kernel, true);
 }

@@ -55,8 +55,8 @@ int recording_start(struct recording *recording, pid_t pid, unsigned flags, stru
 
 	if (!args->follow)
 		signals_begin_start_up(launching(recording) ? 0 : STATUS_ERROR);
-	recording->trace = cbt_trace_start(args->trace, pid,
-					   flags | (args->gate ? CBT_START_STRICT : 0), error);
+	recording->trace = cbt_trace_start(
+		args->trace, pid, flags | (args->gate_is_strict ? CBT_START_STRICT : 0), error);
 	if (!args->follow)
 		signals_end_start_up();
 	if (!recording->trace)

@@ -3,6 +3,7 @@
 #define DIAGNOSE_THREADS_ACTIVITY_H
 
 #include "diagnose/families.h"
+#include "diagnose/samples.h"
 
 /* The root that the thread ran last, or NULL. */
 const struct node *root_of_thread(const struct inquiry *inquiry, int tid);
@@ -19,7 +20,5 @@ int usual_waker(const struct thread_activity *thread);
 struct thread_info thread_of_activity(const struct thread_activity *thread);
 /* The thread, and the module and function that it was sampled in most. */
 void blame_activity(struct problem *problem, const struct thread_activity *thread);
-/* "81% in libx264.so (40% in me_search), 9% in libc.so.6"; NULL without samples. */
-const char *samples_text(const struct inquiry *inquiry, const struct thread_activity *thread);
 
 #endif

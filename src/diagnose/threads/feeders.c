@@ -60,7 +60,7 @@ static const char *tell_cause(struct problem *problem, const struct inquiry *inq
 			      const struct thread_stall *stall)
 {
 	struct thread_info who = thread_of_activity(thread);
-	const char *samples = samples_text(inquiry, thread);
+	const char *samples = samples_text(inquiry->texts, &thread->samples);
 
 	blame_thread(problem, &who, NULL);
 	if (lacked_core(stall)) {

@@ -123,7 +123,7 @@ static void tell_backlog(struct problem *problem, const struct inquiry *inquiry,
 static void tell_saturation(struct problem *problem, const struct inquiry *inquiry,
 			    const struct thread_activity *thread)
 {
-	const char *samples = samples_text(inquiry, thread);
+	const char *samples = samples_text(inquiry->texts, &thread->samples);
 	struct long_text text =
 		long_text("%.100s (thread %d) is saturated: it ran %s of the time", thread->comm,
 			  thread->tid, share(thread->cpu_ns, thread->observed_ns).text);
@@ -172,7 +172,8 @@ static bool paces_stream(const struct inquiry *inquiry, const struct thread_acti
 static bool has_named_code(const struct cbt_snapshot *snapshot)
 {
 	CHILD_EACH(root, snapshot, NO_NODE)
-		if (root->kind != NODE_CYCLE && root->kind != NODE_THREAD)
+		if (root->kind != NODE_CYCLE && root->kind != NODE_THREAD &&
+		    root->kind != NODE_STAGE)
 			return true;
 	return false;
 }

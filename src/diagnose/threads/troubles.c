@@ -1,5 +1,6 @@
 #include "diagnose/threads/troubles.h"
 
+#include "diagnose/pipelines/standing.h"
 #include "diagnose/threads/activity.h"
 #include "diagnose/threads/feeders.h"
 #include "diagnose/threads/overload.h"
@@ -112,7 +113,7 @@ static void name_left_out(const struct inquiry *inquiry, struct coverage *covera
 
 	VEC_EACH(thread, &inquiry->snapshot->activity)
 		if (keeps_rhythm(thread) && !root_of_thread(inquiry, thread->tid) &&
-		    count++ < MOST_NAMED)
+		    !pipeline_speaks_for(inquiry->snapshot, thread) && count++ < MOST_NAMED)
 			long_text_add(&names, "%s%.100s (thread %d, every %s)",
 				      count > 1 ? ", " : "", thread->comm, thread->tid,
 				      text_time(thread->period_ns).text);
@@ -133,6 +134,7 @@ void find_thread_troubles(const struct inquiry *inquiry, struct verdict *verdict
 	const struct cbt_snapshot *snapshot = inquiry->snapshot;
 
 	for (size_t i = 0; i < snapshot->activity.count && i < MOST_THREADS; i++)
-		consider(inquiry, &snapshot->activity.items[i], verdict);
+		if (!pipeline_speaks_for(snapshot, &snapshot->activity.items[i]))
+			consider(inquiry, &snapshot->activity.items[i], verdict);
 	name_left_out(inquiry, &verdict->coverage);
 }

@@ -378,6 +378,7 @@ static void read_value(struct reader *reader, const struct field *field, void *a
 	case FIELD_OPTIONAL:
 		return read_shape(reader, field->shape, at);
 	case FIELD_LIST:
+	case FIELD_GLITCHES:
 		reader->has_processes |= field->shape == &process_shape;
 		return read_list(reader, field->shape, at);
 	case FIELD_VERSION:
@@ -389,6 +390,8 @@ static void read_value(struct reader *reader, const struct field *field, void *a
 		return read_nodes(reader);
 	case FIELD_VERDICT:
 	case FIELD_PROBLEM:
+	case FIELD_RATE:
+	case FIELD_FRAMES:
 	case FIELD_LOST:
 	case FIELD_NODE_COUNT:
 		return scan_skip(json);

@@ -481,6 +481,59 @@ static const struct field glitch_fields[] = {
 static const struct shape glitch_shape = SHAPE(glitch_fields, OBJECT);
 
 #undef OWNER
+#define OWNER struct pipeline_stage
+static const struct field pipeline_stage_fields[] = {
+	{ MEMBER(name, NAME) },
+	{ MEMBER(role, ENUM), SPELT(stage_role_names) },
+	{ MEMBER(node, NODE) },
+	{ MEMBER(tid, INT) },
+	{ MEMBER(calls, FIGURE) },
+	{ MEMBER(own_ns, DURATION) },
+	{ MEMBER(cpu_ns, DURATION) },
+	{ MEMBER(blocked_ns, DURATION) },
+	{ MEMBER(longest_ns, DURATION) },
+	{ MEMBER(input_wait_ns, DURATION) },
+	{ MEMBER(longest_input_wait_ns, DURATION) },
+	{ MEMBER(full_ns, DURATION) },
+	{ MEMBER(clock_ns, DURATION) },
+	{ MEMBER(held_ns, DURATION) },
+	{ MEMBER(most_held_ns, DURATION) },
+	{ MEMBER(late, FIGURE) },
+	{ MEMBER(least_late_ns, DURATION) },
+	{ MEMBER(most_late_ns, DURATION) },
+	{ MEMBER(dropped, FIGURE) },
+	{ MEMBER(first_drop_ns, TIME) },
+	{ MEMBER(samples, LIST), .shape = &code_samples_shape },
+};
+static const struct shape pipeline_stage_shape = SHAPE(pipeline_stage_fields, OBJECT);
+
+#undef OWNER
+#define OWNER struct pipeline
+static const struct field pipeline_fields[] = {
+	{ AS("framework", kind, ENUM), SPELT(pipeline_kind_names) },
+	{ MEMBER(name, NAME) },
+	{ MEMBER(pid, INT) },
+	{ MEMBER(live, TEXT) },
+	{ MEMBER(media, ENUM), SPELT(media_names) },
+	{ WHOLE("rate", RATE), .rate = pipeline_rate },
+	{ WHOLE("expected_rate", RATE), .rate = pipeline_expected_rate },
+	{ WHOLE("speed", RATE), .rate = pipeline_speed },
+	{ WHOLE("late", FRAMES), .frames = pipeline_late },
+	{ WHOLE("dropped", FRAMES), .frames = pipeline_dropped },
+	{ WHOLE("lagged", FRAMES), .frames = pipeline_lagged },
+	{ WHOLE("skipped", FRAMES), .frames = pipeline_skipped },
+	{ MEMBER(frame_ns, DURATION) },
+	{ MEMBER(frames, FIGURE) },
+	{ MEMBER(missing, FIGURE) },
+	{ MEMBER(media_ns, DURATION) },
+	{ MEMBER(observed_ns, DURATION) },
+	{ MEMBER(longest_gap_ns, DURATION) },
+	{ MEMBER(run_ns, DURATION) },
+	{ MEMBER(stages, LIST), .shape = &pipeline_stage_shape },
+};
+static const struct shape pipeline_shape = SHAPE(pipeline_fields, OBJECT);
+
+#undef OWNER
 #define OWNER struct mark
 static const struct field mark_fields[] = {
 	{ MEMBER(at_ns, TIME) },
@@ -544,7 +597,8 @@ static const struct field snapshot_fields[] = {
 	{ MEMBER(open_calls, LIST), .shape = &open_call_shape },
 	{ MEMBER(incidents, LIST), .shape = &incident_shape },
 	{ MEMBER(graphs, LIST), .shape = &graph_shape },
-	{ MEMBER(glitches, LIST), .shape = &glitch_shape },
+	{ MEMBER(pipelines, LIST), .shape = &pipeline_shape },
+	{ MEMBER(glitches, GLITCHES), .shape = &glitch_shape },
 	{ MEMBER(mark_count, FIGURE) },
 	{ MEMBER(longest_stack_ns, DURATION) },
 	{ MEMBER(marks, LIST), .shape = &mark_shape },

@@ -34,8 +34,11 @@ enum field_type {
 	/* The rest are about the whole struct. */
 	FIELD_VERSION,
 	FIELD_STARTED_AT,
-	FIELD_VERDICT, /* written, but never read: it is worked out afresh */
-	FIELD_PROBLEM, /* likewise */
+	FIELD_VERDICT,	/* written, but never read: it is worked out afresh */
+	FIELD_PROBLEM,	/* likewise */
+	FIELD_RATE,	/* likewise, by `rate` */
+	FIELD_FRAMES,	/* likewise, by `frames` */
+	FIELD_GLITCHES, /* a list, and after it the first frame that each stage dropped */
 	FIELD_LOST,
 	FIELD_LOSSES,
 	FIELD_ROOTS,
@@ -54,6 +57,8 @@ struct field {
 	int name_count;
 	const char *const *names;
 	const struct shape *shape;
+	double (*rate)(const struct pipeline *pipeline);
+	uint64_t (*frames)(const struct pipeline *pipeline);
 };
 
 enum layout {

@@ -84,8 +84,13 @@ static bool glitch_holds_together(const struct cbt_snapshot *snapshot, const str
 	       glitch->culprit < (int)glitch->path.count;
 }
 
-int validate_glitches(const struct cbt_snapshot *snapshot, struct cbt_error *error)
+int validate_glitches(struct cbt_snapshot *snapshot, struct cbt_error *error)
 {
+	/* These are written afresh from the pipelines. */
+	VEC_EACH(glitch, &snapshot->glitches)
+		if (glitch->kind == GLITCH_DROPPED_FRAME)
+			glitch_free(glitch);
+	VEC_KEEP(glitch, &snapshot->glitches, glitch->kind != GLITCH_DROPPED_FRAME);
 	VEC_EACH(glitch, &snapshot->glitches)
 		if (!glitch_holds_together(snapshot, glitch))
 			return fail(error, DAMAGED,

@@ -22,6 +22,6 @@ bool hist_is_consistent(const struct cbt_hist *hist);
 /* Sets started_at and the offset from UTC; false if TEXT is not an RFC 3339 time in range. */
 bool parse_started_at(struct cbt_snapshot *snapshot, const char *text);
 
-int validate_glitches(const struct cbt_snapshot *snapshot, struct cbt_error *error);
+int validate_glitches(struct cbt_snapshot *snapshot, struct cbt_error *error);
 
 #endif

@@ -14,7 +14,8 @@ struct writer {
 	struct emitter json;
 	const struct cbt_snapshot *snapshot;
 	struct verdict verdict;
-	bool keys_signed; /* of the node being written */
+	bool keys_signed;		/* of the node being written */
+	const struct pipeline *dropper; /* of the glitch being written, or NULL */
 };
 
 static void write_value(struct writer *writer, const struct field *field, const void *at);
@@ -47,6 +48,53 @@ static void write_list(struct writer *writer, const struct shape *shape, const v
 		write_shape(writer, shape, list.items + i * shape->size);
 	}
 	emit_close(&writer->json, ']');
+}
+
+static void write_first_drop(struct writer *writer, const struct shape *shape,
+			     const struct pipeline *pipeline, const struct pipeline_stage *stage)
+{
+	struct glitch_step step = { stage->name, pipeline->pid, stage->tid, stage->first_drop_ns,
+				    .woken_by = NO_STEP };
+	const struct glitch glitch = { GLITCH_DROPPED_FRAME,   -1,
+				       stage->first_drop_ns,   .period_ns = pipeline->frame_ns,
+				       .heard = true,	       .culprit = NO_STEP,
+				       .path = { &step, 1, 1 } };
+
+	writer->dropper = pipeline;
+	emit_item(&writer->json, NULL);
+	write_shape(writer, shape, &glitch);
+	writer->dropper = NULL;
+}
+
+static void write_glitches(struct writer *writer, const struct shape *shape)
+{
+	emit_open(&writer->json, '[', false);
+	VEC_EACH(glitch, &writer->snapshot->glitches) {
+		emit_item(&writer->json, NULL);
+		write_shape(writer, shape, glitch);
+	}
+	VEC_EACH(pipeline, &writer->snapshot->pipelines)
+		VEC_EACH(stage, &pipeline->stages)
+			if (stage->dropped)
+				write_first_drop(writer, shape, pipeline, stage);
+	emit_close(&writer->json, ']');
+}
+
+static int problem_of(const struct writer *writer, const struct glitch *glitch)
+{
+	const problem_list *problems = &writer->verdict.problems;
+	int found = -1;
+
+	if (!writer->dropper)
+		return verdict_problem_of(&writer->verdict, writer->snapshot, glitch);
+	/* Of OBS's several, the one that counts this stage's frames. */
+	VEC_EACH(problem, problems)
+		VEC_EACH(stage, &writer->dropper->stages)
+			if (problem->pipeline == writer->dropper &&
+			    stage->name == glitch->path.items[0].name &&
+			    (found < 0 || problem->count == stage->dropped))
+				found = (int)(problem - problems->items);
+	return found;
 }
 
 static void write_hist(struct writer *writer, const struct cbt_hist *hist)
@@ -251,8 +299,14 @@ static void write_value(struct writer *writer, const struct field *field, const 
 	case FIELD_VERDICT:
 		return verdict_emit(json, &writer->verdict);
 	case FIELD_PROBLEM:
-		return write_node_id(json,
-				     verdict_problem_of(&writer->verdict, writer->snapshot, at));
+		return write_node_id(json, problem_of(writer, at));
+	case FIELD_RATE:
+		fprintf(json->out, "%.6g", field->rate(at));
+		return;
+	case FIELD_FRAMES:
+		return emit_unsigned(json, field->frames(at));
+	case FIELD_GLITCHES:
+		return write_glitches(writer, field->shape);
 	case FIELD_LOST:
 		return emit_unsigned(json, snapshot_lost(at));
 	case FIELD_LOSSES:

@@ -3,6 +3,7 @@
 #include "diagnose/chain/links.h"
 #include "diagnose/explain.h"
 #include "diagnose/incidents/machine.h"
+#include "format/text/pipelines.h"
 #include "format/text/xruns.h"
 
 #include <sys/param.h>
@@ -217,6 +218,20 @@ static void say_risks(struct answer *answer)
 		    counted(shown - MAX_RISKS, "more risk").text);
 }
 
+/* Late calls that lost no frame, or whose frames have been counted, need no more words. */
+static bool pipelines_tell_all(const struct answer *answer)
+{
+	const struct coverage *coverage = &answer->verdict.coverage;
+	bool are_counted = false;
+
+	VEC_EACH(problem, &answer->verdict.problems)
+		if (problem->worst)
+			return false;
+	VEC_EACH(pipeline, &answer->snapshot->pipelines)
+		are_counted |= pipeline->kind == PIPELINE_OBS;
+	return are_counted || (answer->snapshot->pipelines.count && !coverage->tightest);
+}
+
 static void say_all(struct answer *answer)
 {
 	const struct verdict *verdict = &answer->verdict;
@@ -225,9 +240,10 @@ static void say_all(struct answer *answer)
 	size_t stuck;
 
 	say_xruns(answer->snapshot, verdict, answer->write, answer->context);
+	say_pipelines(answer->snapshot, &answer->verdict, answer->write, answer->context);
 	threads_in_trouble = say_threads(answer);
 	stuck = say_stuck(answer, &verdict->risks, say_stuck(answer, &verdict->problems, 0));
-	if (answer->snapshot->whole_machine && !coverage->calls) {
+	if ((answer->snapshot->whole_machine && !coverage->calls) || pipelines_tell_all(answer)) {
 		say_risks(answer);
 		return;
 	}

@@ -50,6 +50,13 @@ int text_width(const char *text)
 	return width;
 }
 
+void page_cell(struct page *page, const char *text, int width)
+{
+	int blanks = width - text_width(text);
+
+	fprintf(page->out, " %*s%s", blanks > 0 ? blanks : 0, "", text);
+}
+
 void page_pad(struct page *page, const char *text, int width)
 {
 	int blanks = width - text_width(text);

@@ -29,6 +29,8 @@ void page_line(struct page *page, enum tone tone, const char *format, ...) PRINT
 
 /* TEXT, and blanks up to WIDTH characters. */
 void page_pad(struct page *page, const char *text, int width);
+/* A blank, and TEXT at the right of WIDTH characters. */
+void page_cell(struct page *page, const char *text, int width);
 int text_width(const char *text);
 
 /* One frame a line, innermost first. */

@@ -39,22 +39,17 @@ static struct long_text sins_of(const struct page *page, const struct plugin_tot
 	return total->sins.count ? text : long_text("%s", is_sure ? "none" : "none seen");
 }
 
-static void write_cell(struct page *page, const char *text, int width)
-{
-	fprintf(page->out, " %*s%s", MAX(width - text_width(text), 0), "", text);
-}
-
 static void write_time(struct page *page, uint64_t ns)
 {
-	write_cell(page, ns ? text_time(ns).text : "-", 9);
+	page_cell(page, ns ? text_time(ns).text : "-", 9);
 }
 
 static void write_row(struct page *page, const struct plugin_total *total, int width)
 {
 	page_pad(page, name_of(page, total).text, width);
-	write_cell(page, total->load > 0 ? share(total->load, 1).text : "-", 7);
+	page_cell(page, total->load > 0 ? share(total->load, 1).text : "-", 7);
 	if (total->node) {
-		write_cell(page, long_text("%" PRIu64, total->calls).text, 8);
+		page_cell(page, long_text("%" PRIu64, total->calls).text, 8);
 		write_time(page, total->timed ? total->time_ns / total->timed : 0);
 	}
 	write_time(page, total->worst_ns);
@@ -71,12 +66,12 @@ static void write_table(struct page *page, const struct plugin_totals *totals)
 		width = MAX(width, MIN(text_width(name_of(page, total).text), MAX_NAME_WIDTH));
 	page_break(page);
 	page_pad(page, "Plug-in", width);
-	write_cell(page, "Period", 7);
+	page_cell(page, "Period", 7);
 	if (has_nodes) {
-		write_cell(page, "Calls", 8);
-		write_cell(page, "Mean", 9);
+		page_cell(page, "Calls", 8);
+		page_cell(page, "Mean", 9);
 	}
-	write_cell(page, "Worst", 9);
+	page_cell(page, "Worst", 9);
 	fputs("  Unsafe (times)\n", page->out);
 	VEC_EACH(total, totals)
 		write_row(page, total, width);

@@ -1,6 +1,7 @@
 #include "format/text/summary.h"
 
 #include "format/text/notes.h"
+#include "format/text/pipelines.h"
 #include "format/text/plugins.h"
 #include "format/text/samples.h"
 #include "model/totals.h"
@@ -9,6 +10,7 @@
 #define MAX_ROOTS 8
 #define MAX_CHILDREN 4
 #define MAX_SINS 8
+#define MAX_STAGES 16
 #define MAX_IDLE_NAMES 8
 #define SAMPLE_ROWS 6
 #define FOLDED_ROWS 25
@@ -164,7 +166,7 @@ static void write_root(struct page *page, const struct node *root, const struct 
 			root->deadline_ns ? "Unsafe" : "Does") &&
 	    snapshot->audit && !(snapshot_spoiled(snapshot) & EVIDENCE_FINDINGS))
 		fprintf(page->out, "  %-8s no %s of its own\n",
-			snapshot->audit == AUDIT_ALL ? "Clean" : "Audited",
+			(snapshot->audit & AUDIT_ALL) == AUDIT_ALL ? "Clean" : "Audited",
 			audits_text(snapshot->audit, " or ").text);
 	write_sins(page, root, totals, SCOPE_BETWEEN, "Between");
 	write_overhead(page, root);
@@ -185,8 +187,8 @@ static void write_idle(struct page *page)
 	size_t count = 0;
 
 	CHILD_EACH(root, page->snapshot, NO_NODE)
-		if (!node_count(root) && !ran_elsewhere(page->snapshot, root) &&
-		    count++ < MAX_IDLE_NAMES)
+		if (!node_count(root) && root->kind != NODE_STAGE &&
+		    !ran_elsewhere(page->snapshot, root) && count++ < MAX_IDLE_NAMES)
 			long_text_add(&names, "%s%.200s", count > 1 ? ", " : "",
 				      node_text(page->snapshot, root).text);
 	if (!count)
@@ -205,8 +207,8 @@ static void write_roots(struct page *page)
 
 	page->out_of_memory |= !totals_build(&totals, page->snapshot, true);
 	CHILD_EACH(root, page->snapshot, NO_NODE) {
-		/* A plug-in has its row in their table. */
-		if (node_count(root) && !root->plugin.format) {
+		/* Plug-ins and stages have tables of their own. */
+		if (node_count(root) && !root->plugin.format && root->kind != NODE_STAGE) {
 			count = rank(best, count, MAX_ROOTS, root);
 			active++;
 		}
@@ -219,6 +221,7 @@ static void write_roots(struct page *page)
 			  counted(active - count, "callback").text);
 	}
 	write_plugins(page);
+	write_pipelines(page, MAX_STAGES);
 	write_idle(page);
 	VEC_FREE(&totals);
 }

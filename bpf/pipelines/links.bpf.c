@@ -1,0 +1,80 @@
+/* How far the stream has come at each input of a stage, by its time stamps. */
+#include "pipelines/pipelines.h"
+
+/* A larger jump is a seek or a new file. */
+#define MOST_REORDERING_NS 1000000000LL
+#define LONGEST_HOLE_NS 10000000000LL
+
+struct link {
+	__u64 stamp, at, epoch;
+};
+
+MAP(stage_links, LRU_HASH, struct pointer_key, struct link, MAX_STAGES, 0);
+
+static __always_inline int add_fact(const struct tally_key *key, const struct measure *measure)
+{
+	if (add_to_tally(key, measure, begin_writing()))
+		count_loss(LOST_NODES);
+	end_writing();
+	return 0;
+}
+
+GLOBAL int count_fact(__u32 node, enum stage_fact fact, __u64 ns)
+{
+	struct tally_key key = { .type = TALLY_STAGE, .node = node, .detail = fact };
+	struct measure measure = { .ns = ns, .counted = true, .timed = true };
+
+	return node == NONE ? 0 : add_fact(&key, &measure);
+}
+
+/* False if the buffer is no new frame, or there is no earlier one to measure it from. */
+static __always_inline bool follow_link(const struct stage_entry *entry, __u64 now,
+					struct measure *measure)
+{
+	struct pointer_key key = { .pointer = entry->link, .pid = current_tgid() };
+	struct link *link = bpf_map_lookup_elem(&stage_links, &key);
+	struct link fresh = { entry->stamp, now, entry->epoch };
+	__s64 step;
+
+	if (!link) {
+		bpf_map_update_elem(&stage_links, &key, &fresh, BPF_ANY);
+		return false;
+	}
+	step = (__s64)(entry->stamp - link->stamp);
+	measure->ns = now - link->at;
+	if (link->epoch != entry->epoch || link->at < control.enabled_at ||
+	    step < -MOST_REORDERING_NS || step > (__s64)measure->ns + LONGEST_HOLE_NS) {
+		*link = fresh;
+		return false;
+	}
+	if (!step)
+		return false;
+	link->at = now;
+	if (step > 0) {
+		link->stamp = entry->stamp;
+		measure->bytes = step;
+	}
+	measure->timed = true;
+	measure->blocked = entry->length != 0;
+	measure->blocked_ns = entry->length;
+	return true;
+}
+
+GLOBAL int count_arrival(struct thread *thread, __u32 node)
+{
+	struct tally_key key = { .type = TALLY_STAGE, .node = node };
+	struct measure measure = { .counted = true };
+	const struct stage_entry *entry;
+
+	if (!thread || !thread->pipeline.entry.fact || node == NONE)
+		return 0;
+	entry = &thread->pipeline.entry;
+	key.value = thread->pipeline.run.is_element ? thread->pipeline.sender : 0;
+	key.what = (__u32)entry->link / 8;
+	key.detail = entry->fact;
+	if (entry->stamp == NO_STAMP && entry->fact != FACT_PULL)
+		key.detail = FACT_UNSTAMPED;
+	if (entry->stamp != NO_STAMP && !follow_link(entry, bpf_ktime_get_ns(), &measure))
+		return 0;
+	return add_fact(&key, &measure);
+}

@@ -1,0 +1,96 @@
+/* The stages of a pipeline. All of this needs settings.has_stages. */
+#ifndef BPF_PIPELINES_PIPELINES_H
+#define BPF_PIPELINES_PIPELINES_H
+
+#include "calls/calls.h"
+
+/* What outlasts a stage's calls, on whichever thread they run. */
+struct stage {
+	struct own_time uncounted;
+	__u64 stamp;  /* of the latest buffer that it was given */
+	__u32 driver; /* the thread that is its own, or 0 */
+	__u8 traits;
+};
+
+MAP(stages, LRU_HASH, struct pointer_key, struct stage, MAX_STAGES, 0);
+
+static __always_inline struct stage *find_stage(__u64 instance)
+{
+	struct pointer_key key = { .pointer = instance, .pid = current_tgid() };
+
+	return bpf_map_lookup_elem(&stages, &key);
+}
+
+static __always_inline const struct stage_setup *stage_setup_of(__u32 callback)
+{
+	return &AT(control.callbacks, callback).stage;
+}
+
+static __always_inline bool runs_stage(__u32 callback)
+{
+	return settings.has_stages && stage_setup_of(callback)->call;
+}
+
+static __always_inline bool is_gstreamers(enum stage_call call)
+{
+	return call <= CALL_DROP;
+}
+
+/* 0 if it cannot be read. */
+static __always_inline __u64 user_word(__u64 address)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+/* ---- gstreamer.bpf.c, ffmpeg.bpf.c ---- */
+
+/* The first two leave ENTRY's object 0 if the call only passes a buffer on. */
+int read_pad(const struct site *site, const struct hit *hit, struct stage_entry *entry);
+int read_ffmpeg_call(const struct site *site, const struct hit *hit, struct stage_entry *entry);
+/* The element that makes this push or pull; 0 for a ghost pad. */
+__u64 read_sender(const struct site *site, const struct hit *hit);
+__u64 read_element_name(__u64 element);
+int read_element_traits(__u64 element);
+
+/* ---- identities.bpf.c, links.bpf.c ---- */
+
+/* Its instance. A stage that is new is told to user space. */
+__u64 meet_stage(__u64 object, __u64 name, __u32 callback);
+/* Fills in ENTRY, whose instance is 0 if the call runs no stage. */
+int read_entry(const struct site *site, const struct hit *hit, struct stage_entry *entry);
+/* In place of a call, while nothing is measured. */
+int only_meet_stage(const struct site *site, const struct hit *hit);
+
+int count_fact(__u32 node, enum stage_fact fact, __u64 ns);
+int count_arrival(struct thread *thread, __u32 node);
+
+/* ---- stages.bpf.c ---- */
+
+/* Like open_frame, but the stage that was running is suspended, and no parent. */
+int open_stage(struct thread *thread, int parent, const struct site *site, const struct hit *hit);
+int close_stage(struct thread *thread, int index);
+
+static __always_inline void begin_stretch(struct thread *thread)
+{
+	struct frame *frame = &AT(thread->frames, thread->pipeline.frame);
+
+	frame->start = read_usage(thread, &frame->usage);
+	if (frame->flags & FRAME_ROOT) {
+		thread->call_start = frame->start;
+		forget_episodes(thread);
+	}
+}
+
+/* FRAME has ended unseen. */
+static __always_inline void drop_stage(struct thread *thread, const struct frame *frame)
+{
+	if (stage_setup_of(frame->callback)->call == CALL_CLOCK_WAIT)
+		begin_stretch(thread);
+	else
+		thread->pipeline.suspended = 0;
+}
+
+#endif

@@ -1,0 +1,229 @@
+#include "collect/pipelines/build.h"
+
+#include "collect/code_samples.h"
+#include "collect/pipelines/counted.h"
+#include "collect/pipelines/layout.h"
+#include "model/figures.h"
+#include "model/meaning.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/* Time stamps and lengths are rounded, to milliseconds in some formats. */
+#define ROUNDING 0.03
+
+static bool is_stamped(const struct link *link)
+{
+	return link->fact >= FACT_FRAME;
+}
+
+static bool has_lengths(const struct link *link)
+{
+	return is_stamped(link) && ratio(link->total->blocked, link->total->count) > 0.9;
+}
+
+static double frame_length(const struct link *link)
+{
+	return ratio(link->total->blocked_ns, link->total->blocked);
+}
+
+/* How much of the stream its frames did not cover, as a share; below 0 if they overlap. */
+static double holes_in(const struct link *link)
+{
+	return 1 - ratio(frame_length(link) * (double)link->total->count, link->total->bytes);
+}
+
+/* NULL unless it has exactly one, with lengths. */
+static const struct link *only_link(const struct layout *layout, const struct known_stage *stage,
+				    bool is_input)
+{
+	const struct link *only = NULL;
+	size_t count = 0;
+
+	VEC_EACH(link, &layout->links) {
+		if ((is_input ? link->to : link->from) == stage) {
+			only = link;
+			count++;
+		}
+	}
+	return count == 1 && has_lengths(only) ? only : NULL;
+}
+
+static bool has_input(const struct layout *layout, const struct known_stage *stage)
+{
+	VEC_EACH(link, &layout->links)
+		if (link->to == stage && link->fact != FACT_PULL)
+			return true;
+	return false;
+}
+
+/* A leaky queue tells nobody of its drops, but leaves holes that its input did not have. */
+static void complete_queue(const struct layout *layout, struct known_stage *stage)
+{
+	const struct link *in = only_link(layout, stage, true),
+			  *out = only_link(layout, stage, false);
+	double leaked = 0;
+
+	stage->figures.role = STAGE_QUEUES;
+	if (in && out && fabs(holes_in(in)) < ROUNDING)
+		leaked = (holes_in(out) - holes_in(in)) *
+			 ratio(out->total->bytes, frame_length(out));
+	if (leaked > 0.75 && !stage->figures.dropped)
+		stage->figures.dropped = (uint64_t)llround(fmin(leaked, FIGURE_MAX));
+}
+
+static void complete_stage(const struct builder *builder, const struct layout *layout,
+			   struct known_stage *stage)
+{
+	struct pipeline_stage *figures = &stage->figures;
+
+	VEC_EACH(link, &layout->links)
+		if (link->from == stage && link->fact != FACT_PULL && has_input(layout, stage) &&
+		    figures->role == STAGE_WORKS && (figures->full_ns || figures->input_wait_ns))
+			complete_queue(layout, stage);
+	if (figures->role != STAGE_QUEUES)
+		figures->held_ns = figures->most_held_ns = 0;
+	figures->late -= MIN(figures->late, figures->dropped);
+	VEC_EACH(sign, &builder->recording->live_signs) {
+		if (sign->instance != stage->facts->entry.instance)
+			continue;
+		figures->clock_ns += figures->blocked_ns;
+		figures->own_ns -= MIN(figures->own_ns, figures->blocked_ns);
+		figures->blocked_ns = figures->longest_ns = 0;
+	}
+	sort_code_samples(&figures->samples);
+}
+
+static int media_rank(const struct link *link)
+{
+	return link->fact == FACT_VIDEO_FRAME ? 2 : link->fact == FACT_FRAME;
+}
+
+/* Queues let the rate differ along a pipeline for a while. Its slowest stage sets the true one. */
+static bool is_better_place(const struct link *link, const struct link *best)
+{
+	int order = COMPARE(is_stamped(link), is_stamped(best));
+
+	order = order ?: COMPARE(media_rank(link), media_rank(best));
+	order = order ?: COMPARE(has_lengths(link), has_lengths(best));
+	order = order ?: COMPARE(link->to->figures.own_ns, best->to->figures.own_ns);
+	return order > 0;
+}
+
+static void measure_at(struct pipeline *pipeline, const struct link *link)
+{
+	const struct total *total = link->total;
+
+	pipeline->frames = total->count;
+	if (!is_stamped(link))
+		return;
+	pipeline->observed_ns = total->duration.sum;
+	pipeline->longest_gap_ns = total->duration.max;
+	pipeline->media_ns = total->bytes;
+	pipeline->frame_ns = total->bytes / MAX(total->count, 1);
+	if (has_lengths(link) && holes_in(link) > ROUNDING) {
+		pipeline->frame_ns = (uint64_t)frame_length(link);
+		pipeline->missing = total->bytes / MAX(pipeline->frame_ns, 1) - total->count;
+	}
+	if (link->fact != FACT_FRAME)
+		pipeline->media = link->fact == FACT_VIDEO_FRAME ? MEDIA_VIDEO : MEDIA_AUDIO;
+}
+
+/* GStreamer says what a buffer holds only in private data, so names and the rate must tell. */
+static enum media guess_media(const struct pipeline *pipeline)
+{
+	unsigned purposes = 0;
+
+	VEC_EACH(stage, &pipeline->stages)
+		purposes |= 1U << name_purpose(stage->name);
+	if (!(purposes & 1U << PURPOSE_AUDIO) &&
+	    (purposes & 1U << PURPOSE_VIDEO || pipeline->frame_ns > 15 * MILLISECOND))
+		return MEDIA_VIDEO;
+	if (is_frame_period(pipeline->frame_ns))
+		return MEDIA_VIDEO;
+	return purposes & 1U << PURPOSE_AUDIO && !(purposes & 1U << PURPOSE_VIDEO) ? MEDIA_AUDIO
+										   : MEDIA_UNKNOWN;
+}
+
+static void note_live_sign(struct builder *builder, struct pipeline *pipeline,
+			   const struct known_stage *stage)
+{
+	bool is_live_source =
+		stage->figures.role == STAGE_READS && stage->facts->traits & STAGE_KEEPS_TIME;
+
+	if (!pipeline->live && (is_live_source || stage->waited_for_clock))
+		pipeline->live = snapshot_text(
+			builder->snapshot,
+			long_text(is_live_source ? "%s is a live source" : "%s keeps time",
+				  stage->figures.name)
+				.text);
+	VEC_EACH(sign, &builder->recording->live_signs)
+		if (!pipeline->live && pipeline->kind == PIPELINE_FFMPEG &&
+		    sign->pid == pipeline->pid)
+			pipeline->live = snapshot_text(builder->snapshot, sign->evidence);
+}
+
+static void take_stages(struct builder *builder, struct pipeline *pipeline, struct layout *layout,
+			const struct known_stage *leader)
+{
+	size_t deepest = 0;
+
+	VEC_EACH(stage, &layout->stages)
+		deepest = MAX(deepest, stage->depth);
+	for (size_t depth = 0; depth <= deepest; depth++) {
+		VEC_EACH(stage, &layout->stages) {
+			if (stage->depth != depth || layout_leader(stage) != leader)
+				continue;
+			complete_stage(builder, layout, stage);
+			note_live_sign(builder, pipeline, stage);
+			if (VEC_APPEND(&pipeline->stages, &stage->figures, 1))
+				stage->figures.samples = (code_sample_list){ 0 };
+			else
+				builder->snapshot->out_of_memory = true;
+		}
+	}
+}
+
+static void add_pipeline(struct builder *builder, struct layout *layout,
+			 const struct known_stage *leader)
+{
+	struct cbt_snapshot *snapshot = builder->snapshot;
+	uint64_t given = builder->recording->options->period_ns;
+	struct pipeline pipeline = {
+		leader->call < CALL_DEMUXER ? PIPELINE_GSTREAMER : PIPELINE_FFMPEG,
+		.pid = (int)leader->facts->entry.pid,
+		.observed_ns = snapshot->elapsed_ns,
+		.run_ns = snapshot->elapsed_ns,
+	};
+	const struct link *best = NULL;
+
+	take_stages(builder, &pipeline, layout, leader);
+	VEC_EACH(link, &layout->links)
+		if (layout_leader(link->to) == leader && (!best || is_better_place(link, best)))
+			best = link;
+	if (best)
+		measure_at(&pipeline, best);
+	else if (pipeline.stages.count && pipeline.kind == PIPELINE_FFMPEG)
+		pipeline.frames = costliest_stage(&pipeline)->calls;
+	if (given) {
+		pipeline.frame_ns = given;
+		pipeline.live = snapshot_text(snapshot, "--period says so");
+	}
+	pipeline.media = pipeline.media ?: guess_media(&pipeline);
+	pipeline.name = pipeline.stages.count ? pipeline.stages.items[0].name : NULL;
+	if (pipeline.frames && VEC_APPEND(&snapshot->pipelines, &pipeline, 1))
+		return;
+	snapshot->out_of_memory |= pipeline.frames > 0;
+	pipeline_free(&pipeline);
+}
+
+void build_pipelines(struct builder *builder)
+{
+	struct layout layout = layout_find(builder);
+
+	VEC_EACH(stage, &layout.stages)
+		if (!stage->joined)
+			add_pipeline(builder, &layout, stage);
+	layout_free(&layout);
+	build_counted_pipelines(builder);
+}

@@ -1,0 +1,180 @@
+#include "diagnose/pipelines/stages.h"
+
+#include "diagnose/incidents/throttling.h"
+#include "diagnose/purpose.h"
+#include "diagnose/threads/activity.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define NOTABLE_SHARE 0.2 /* of a frame's time, for the other stages on its thread */
+
+struct problem stage_problem(const struct inquiry *inquiry, const struct pipeline *pipeline,
+			     const struct pipeline_stage *stage)
+{
+	struct problem problem = { .pipeline = pipeline, .blame.pid = pipeline->pid };
+
+	if (stage) {
+		const struct thread_info **thread =
+			table_find(&inquiry->threads, &stage->tid, sizeof(stage->tid));
+
+		problem.blame.name = stage->name;
+		problem.blame.tid = stage->tid;
+		problem.blame.comm = thread ? (*thread)->comm : NULL;
+	}
+	evidence_text(&problem, "live", pipeline->live);
+	evidence_text(&problem, "rate",
+		      texts_format(inquiry->texts, "%s", figure(pipeline_rate(pipeline)).text));
+	evidence_number(&problem, "frame_ns", pipeline->frame_ns);
+	if (pipeline->kind == PIPELINE_OBS) {
+		evidence_number(&problem, "lagged", pipeline_lagged(pipeline));
+		evidence_number(&problem, "skipped", pipeline_skipped(pipeline));
+	} else {
+		evidence_number(&problem, "late", pipeline_late(pipeline));
+	}
+	evidence_number(&problem, "dropped", pipeline_dropped(pipeline));
+	return problem;
+}
+
+const char *advice_on_stage(const struct pipeline *pipeline)
+{
+	if (pipeline->media == MEDIA_VIDEO)
+		return "Give it a faster preset or simpler settings, or more threads; or lower the "
+		       "resolution or the frame rate.";
+	return "Give it less to do, or a thread of its own behind a queue.";
+}
+
+const struct finding *longest_wait_of(const struct cbt_snapshot *snapshot,
+				      const struct pipeline_stage *stage)
+{
+	const struct finding *longest = NULL;
+
+	VEC_EACH(finding, &snapshot->findings)
+		if (finding->node == stage->node && finding->kind == FINDING_SYSCALL &&
+		    finding->blocked_ns > (longest ? longest->blocked_ns : 0))
+			longest = finding;
+	return longest;
+}
+
+static const struct thread_activity *activity_of(const struct cbt_snapshot *snapshot,
+						 const struct pipeline *pipeline, int tid)
+{
+	VEC_EACH(thread, &snapshot->activity)
+		if (thread->tid == tid && thread->run_ns == pipeline->run_ns)
+			return thread;
+	return NULL;
+}
+
+/* The busiest thread of its process that runs no stage itself; NULL if none does much. */
+static const struct thread_activity *busiest_worker(const struct inquiry *inquiry,
+						    const struct pipeline *pipeline)
+{
+	const struct thread_activity *busiest = NULL;
+
+	VEC_EACH(thread, &inquiry->snapshot->activity)
+		if (thread->pid == pipeline->pid && thread->run_ns == pipeline->run_ns &&
+		    !root_of_thread(inquiry, thread->tid) &&
+		    thread->cpu_ns > (busiest ? busiest->cpu_ns : pipeline->observed_ns / 20))
+			busiest = thread;
+	return busiest;
+}
+
+static void tell_computing(struct problem *problem, struct long_text *text,
+			   const struct pipeline_stage *stage, double of_its_time)
+{
+	blame_sampled_code(problem, &stage->samples);
+	if (problem->blame.module)
+		long_text_add(text, ", %s of it in %.200s",
+			      share(top_module_share(&stage->samples) * of_its_time, 1).text,
+			      problem->blame.module);
+	else
+		long_text_add(text, ", computing");
+}
+
+static void tell_wait(struct problem *problem, struct long_text *text,
+		      const struct inquiry *inquiry, const struct pipeline_stage *stage)
+{
+	const struct finding *wait = longest_wait_of(inquiry->snapshot, stage);
+	const char *name =
+		wait ? texts_format(inquiry->texts, "%s", finding_text(wait).text) : NULL;
+	const struct stack *stack = wait ? wait->stack : NULL;
+	const struct thread_activity *worker = busiest_worker(inquiry, problem->pipeline);
+	enum wait_kind kind = call_wait(&(struct call){ .detail = name, .stack = stack });
+	struct short_text part = share(stage->blocked_ns, stage->own_ns);
+	const struct stack_frame *caller = stack_caller(stack);
+
+	evidence_text(problem, "waits_in", name);
+	if ((kind == WAIT_FOR_THREAD || !wait) && worker && stage->role != STAGE_WRITES) {
+		blame_sampled_code(problem, &worker->samples);
+		long_text_add(text, ", %s of it waiting for threads that compute%s%.200s",
+			      part.text, problem->blame.module ? " in " : "",
+			      problem->blame.module ?: "");
+		return;
+	}
+	problem->blame.module = caller ? caller->module : NULL;
+	problem->blame.function = caller ? caller->function : NULL;
+	if (stage->role == STAGE_WRITES && kind != WAIT_SLEEP && kind != WAIT_LOCK) {
+		problem->kind = "waiting";
+		problem->advice =
+			"What it writes to takes the stream too slowly: check the network, "
+			"the receiver or the disk, or lower the bitrate.";
+		long_text_add(text, ", %s of it blocked in writing", part.text);
+	} else {
+		problem->advice = "Move the wait to another thread, or overlap it with the work.";
+		long_text_add(text, ", %s of it asleep", part.text);
+	}
+	if (name)
+		long_text_add(text, " (%.100s%s)", name, caller_text(", under ", stack).text);
+	long_text_add(text, " and not computing");
+}
+
+static void tell_lack_of_core(struct problem *problem, struct long_text *text,
+			      const struct inquiry *inquiry, const struct pipeline_stage *stage,
+			      uint64_t ready_ns)
+{
+	const struct thread_activity *thread =
+		activity_of(inquiry->snapshot, problem->pipeline, stage->tid);
+	struct stall stall = { inquiry->snapshot, .name = stage->name, .texts = inquiry->texts };
+	struct problem held = *problem;
+
+	long_text_add(text, ", %s of it waiting for a core", share(ready_ns, stage->own_ns).text);
+	problem->kind = "no_realtime";
+	problem->advice = ADVICE_ON_RIVALS;
+	if (thread && explain_held_process(&held, &stall, thread)) {
+		*problem = held;
+		long_text_add(text, ". %.*s", (int)strlen(held.summary) - 1, held.summary);
+	}
+}
+
+struct problem explain_stage_cost(const struct inquiry *inquiry, const struct pipeline *pipeline,
+				  const struct pipeline_stage *stage)
+{
+	struct problem problem = stage_problem(inquiry, pipeline, stage);
+	uint64_t cost = stage_frame_cost(pipeline, stage);
+	uint64_t ready = stage->own_ns - MIN(stage->own_ns, stage->cpu_ns + stage->blocked_ns);
+	double others =
+		ratio(stage_thread_share(pipeline, stage), stage_share(pipeline, stage)) - 1;
+	struct long_text text = long_text("%.200s needs %s for a %s", stage->name,
+					  text_time(cost).text, pipeline_noun(pipeline));
+
+	if (pipeline->frame_ns)
+		long_text_add(&text, " of %s", text_time(pipeline->frame_ns).text);
+	problem.kind = "overload";
+	problem.advice = advice_on_stage(pipeline);
+	evidence_number(&problem, "needs_ns", cost);
+	if (stage->blocked_ns > MAX(stage->cpu_ns, ready))
+		tell_wait(&problem, &text, inquiry, stage);
+	/* A free core would not help a stage whose work does not fit either. */
+	else if (ready > stage->cpu_ns / 4 &&
+		 ratio(stage->cpu_ns, stage->own_ns) * (double)cost * (1 + others) <
+			 (double)pipeline->frame_ns &&
+		 ready > stage->blocked_ns)
+		tell_lack_of_core(&problem, &text, inquiry, stage, ready);
+	else
+		tell_computing(&problem, &text, stage, ratio(stage->cpu_ns, stage->own_ns));
+	if (others * (double)cost > NOTABLE_SHARE * (double)(pipeline->frame_ns ?: cost))
+		long_text_add(&text, ". The other stages on its thread add %s",
+			      text_time((uint64_t)MIN(others * (double)cost, TIME_MAX)).text);
+	problem.summary = texts_format(inquiry->texts, "%s.", text.text);
+	return problem;
+}

@@ -1,0 +1,18 @@
+/* A pipeline that keeps its rate on the whole can still stall, and be late or drop frames then. */
+#ifndef DIAGNOSE_PIPELINES_STALLS_H
+#define DIAGNOSE_PIPELINES_STALLS_H
+
+#include "diagnose/families.h"
+
+/* False if it did not. A problem with a count of 0 is only a risk. */
+bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inquiry,
+			    const struct pipeline *pipeline);
+
+/* False unless the stream has stopped in a stage that has not returned. */
+bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquiry,
+			   const struct pipeline *pipeline);
+
+struct problem explain_late_input(const struct inquiry *inquiry, const struct pipeline *pipeline,
+				  const struct pipeline_stage *source, bool at_once);
+
+#endif

@@ -1,0 +1,105 @@
+#include "diagnose/pipelines/standing.h"
+
+#include "diagnose/threads/activity.h"
+
+#include <math.h>
+
+#define FEWEST_FRAMES 2
+/* Frames come in bursts, so a short run is always a little ahead or behind. */
+#define LEAST_LAG_NS 150e6
+#define LEAST_LAG_SHARE 0.03
+#define SATURATED 0.8
+#define STARVED_OF_INPUT 0.5
+
+static bool is_notable(const struct pipeline *pipeline, double lag_ns)
+{
+	return lag_ns > fmax(fmax(LEAST_LAG_NS, 2 * (double)pipeline->frame_ns),
+			     LEAST_LAG_SHARE * (double)pipeline->observed_ns);
+}
+
+uint64_t pipeline_shortfall(const struct pipeline *pipeline)
+{
+	double rate = pipeline_expected_rate(pipeline) - pipeline_rate(pipeline);
+
+	return (uint64_t)fmin(fmax(rate * (double)pipeline->observed_ns / 1e9 + 0.5, 0),
+			      FIGURE_MAX);
+}
+
+const struct pipeline_stage *slowest_source(const struct pipeline *pipeline, bool at_once)
+{
+	const struct pipeline_stage *slowest = NULL;
+
+	VEC_EACH(stage, &pipeline->stages)
+		if (stage->role == STAGE_READS &&
+		    (!slowest ||
+		     (at_once ? stage->longest_input_wait_ns > slowest->longest_input_wait_ns
+			      : stage->input_wait_ns > slowest->input_wait_ns)))
+			slowest = stage;
+	return slowest;
+}
+
+enum standing pipeline_standing(const struct pipeline *pipeline)
+{
+	const struct pipeline_stage *source = slowest_source(pipeline, false);
+	double due = (double)pipeline->observed_ns, frame = (double)pipeline->frame_ns;
+	/* Without the frames that were left out on the way, if the time stamps tell of them. */
+	bool lags =
+		is_notable(pipeline, due - (double)(pipeline->frames + pipeline->missing) * frame);
+
+	if (!pipeline->live)
+		return STANDING_OFFLINE;
+	if (pipeline->frames < FEWEST_FRAMES || !pipeline->frame_ns || !pipeline->stages.count)
+		return STANDING_UNCLEAR;
+	if (!is_notable(pipeline, (double)pipeline_shortfall(pipeline) * frame))
+		return STANDING_KEEPS_UP;
+	if (stage_thread_share(pipeline, costliest_stage(pipeline)) >= SATURATED)
+		return STANDING_OVERLOADED;
+	if (!lags)
+		return STANDING_KEEPS_UP;
+	return source && ratio(source->input_wait_ns, due) > STARVED_OF_INPUT ? STANDING_LACKS_INPUT
+									      : STANDING_SLOW;
+}
+
+static bool has_other_stream(const struct cbt_snapshot *snapshot, int pid)
+{
+	CHILD_EACH(root, snapshot, NO_NODE)
+		if (root->deadline_ns && root->duration.count && (!root->pid || root->pid == pid))
+			return true;
+	return false;
+}
+
+bool pipeline_speaks_for(const struct cbt_snapshot *snapshot, const struct thread_activity *thread)
+{
+	struct thread_info who = thread_of_activity(thread);
+
+	VEC_EACH(pipeline, &snapshot->pipelines) {
+		enum standing standing = pipeline_standing(pipeline);
+
+		if (pipeline->pid != thread->pid || standing == STANDING_UNCLEAR ||
+		    standing == STANDING_SLOW)
+			continue;
+		if (!pipeline->live && has_other_stream(snapshot, thread->pid))
+			continue;
+		/* Codecs and filters have ordinary threads that work for them. */
+		if (!has_real_time_policy(&who))
+			return true;
+		VEC_EACH(stage, &pipeline->stages)
+			if (stage->tid == thread->tid)
+				return true;
+	}
+	return false;
+}
+
+struct long_text pipeline_rate_sentence(const struct pipeline *pipeline)
+{
+	const char *noun = pipeline_noun(pipeline);
+	struct short_text rate = figure(pipeline_rate(pipeline));
+
+	if (pipeline->live && pipeline->frame_ns)
+		return long_text("The stream runs at %s of %s %ss a second.", rate.text,
+				 figure(pipeline_expected_rate(pipeline)).text, noun);
+	if (pipeline->media_ns)
+		return long_text("The stream runs at %s times real time, or %s %ss a second.",
+				 figure(pipeline_speed(pipeline)).text, rate.text, noun);
+	return long_text("The stream runs at %s %ss a second.", rate.text, noun);
+}

@@ -1,0 +1,29 @@
+/* Whether a pipeline keeps its rate, and the sentence that says so. */
+#ifndef DIAGNOSE_PIPELINES_STANDING_H
+#define DIAGNOSE_PIPELINES_STANDING_H
+
+#include "diagnose/problem.h"
+
+enum standing {
+	STANDING_OFFLINE, /* it has no rate to keep */
+	STANDING_UNCLEAR, /* too few frames, or no time stamps */
+	STANDING_KEEPS_UP,
+	STANDING_SLOW,	     /* but no stage is the cause: it may have been paused */
+	STANDING_OVERLOADED, /* the costliest stage has no time to spare */
+	STANDING_LACKS_INPUT,
+};
+enum standing pipeline_standing(const struct pipeline *pipeline);
+
+/* The source that waited longest for its input, in all or AT_ONCE; NULL if it has none. */
+const struct pipeline_stage *slowest_source(const struct pipeline *pipeline, bool at_once);
+
+/* How many frames were due and did not come through. */
+uint64_t pipeline_shortfall(const struct pipeline *pipeline);
+
+/* Whether its process's pipeline tells all that this thread's own figures could. */
+bool pipeline_speaks_for(const struct cbt_snapshot *snapshot, const struct thread_activity *thread);
+
+/* "The stream runs at 10.2 of 30 frames a second." */
+struct long_text pipeline_rate_sentence(const struct pipeline *pipeline);
+
+#endif

@@ -1,0 +1,161 @@
+#include "format/text/pipelines.h"
+
+#include "diagnose/pipelines/stages.h"
+#include "diagnose/pipelines/standing.h"
+
+#include <sys/param.h>
+
+#define MAX_NAME_WIDTH 32
+#define MOST_PIPELINES 8
+
+#define NOTE(notes, ...)                                                                           \
+	(long_text_add(notes, "%s", *(notes)->text ? "; " : ""), long_text_add(notes, __VA_ARGS__))
+
+static struct short_text share_of_time(const struct pipeline *pipeline, uint64_t ns)
+{
+	return share(MIN(ns, pipeline->observed_ns), pipeline->observed_ns);
+}
+
+struct long_text stage_notes(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+{
+	struct long_text notes = long_text("%s", "");
+
+	if (stage->role == STAGE_QUEUES && stage->most_held_ns)
+		NOTE(&notes, "holds %s, at most %s", text_time(stage->held_ns).text,
+		     text_time(stage->most_held_ns).text);
+	else if (stage->role == STAGE_QUEUES && stage->full_ns < pipeline->observed_ns / 100)
+		NOTE(&notes, "empty");
+	if (stage->full_ns >= pipeline->observed_ns / 100 && stage->full_ns)
+		NOTE(&notes, "full %s of the time", share_of_time(pipeline, stage->full_ns).text);
+	if (stage->role == STAGE_READS && stage->input_wait_ns > pipeline->observed_ns / 100)
+		NOTE(&notes, "waits for input %s of the time",
+		     share_of_time(pipeline, stage->input_wait_ns).text);
+	if (stage->late)
+		NOTE(&notes, "%" PRIu64 " late, by up to %s", stage->late,
+		     text_time(stage->most_late_ns).text);
+	if (stage->dropped)
+		NOTE(&notes, "%" PRIu64 " %s", stage->dropped,
+		     stage->role == STAGE_RENDERS   ? "lagged"
+		     : stage->role == STAGE_ENCODES ? "skipped"
+						    : "dropped");
+	return notes;
+}
+
+/* Those that lose frames come first, and then those with most time. */
+static bool is_among_first(const struct pipeline *pipeline, const struct pipeline_stage *stage,
+			   size_t count)
+{
+	size_t before = 0;
+
+	VEC_EACH(other, &pipeline->stages)
+		before += (COMPARE(other->late + other->dropped, stage->late + stage->dropped)
+				   ?: COMPARE(other->own_ns + other->full_ns,
+					      stage->own_ns + stage->full_ns)
+					      ?: COMPARE(stage, other)) > 0;
+	return before < count;
+}
+
+static void write_stage(struct page *page, const struct pipeline *pipeline,
+			const struct pipeline_stage *stage, int width)
+{
+	struct long_text notes = stage_notes(pipeline, stage);
+
+	fputs("  ", page->out);
+	page_pad(page, stage->name, width);
+	page_cell(page, stage->calls ? text_time(stage_frame_cost(pipeline, stage)).text : "-", 10);
+	page_cell(page, stage->calls ? share(stage_share(pipeline, stage), 1).text : "-", 7);
+	page_cell(page, stage->longest_ns ? text_time(stage->longest_ns).text : "-", 9);
+	page_line(page, stage->late || stage->dropped ? TONE_WARNING : TONE_PLAIN, "%s%s",
+		  *notes.text ? "  " : "", notes.text);
+}
+
+static void write_pipeline(struct page *page, const struct pipeline *pipeline, size_t rows)
+{
+	int width = text_width("Stage");
+
+	VEC_EACH(stage, &pipeline->stages)
+		width = MAX(width, MIN(text_width(stage->name), MAX_NAME_WIDTH));
+	page_break(page);
+	fprintf(page->out, "%s pipeline", pipeline_titles[pipeline->kind]);
+	if (pipeline->pid != page->snapshot->pid)
+		fprintf(page->out, " (pid %d)", pipeline->pid);
+	if (pipeline->live && pipeline->kind != PIPELINE_OBS)
+		fprintf(page->out, ", live since %s", pipeline->live);
+	fputs("\n  ", page->out);
+	page_pad(page, "Stage", width);
+	page_cell(page, long_text("Per %s", pipeline_noun(pipeline)).text, 10);
+	page_cell(page, "Busy", 7);
+	page_cell(page, "Worst", 9);
+	fputc('\n', page->out);
+	VEC_EACH(stage, &pipeline->stages)
+		if (is_among_first(pipeline, stage, rows))
+			write_stage(page, pipeline, stage, width);
+	if (pipeline->stages.count > rows)
+		fprintf(page->out, "  And %s with less time, which -f stats shows.\n",
+			counted(pipeline->stages.count - rows, "stage").text);
+}
+
+void write_pipelines(struct page *page, size_t rows)
+{
+	size_t count = page->snapshot->pipelines.count;
+
+	for (size_t i = 0; i < MIN(count, MOST_PIPELINES); i++)
+		write_pipeline(page, &page->snapshot->pipelines.items[i], rows);
+	if (count > MOST_PIPELINES)
+		fprintf(page->out, "And %s, which -f json shows.\n",
+			counted(count - MOST_PIPELINES, "more pipeline").text);
+}
+
+static void say_standing(struct inquiry *inquiry, const struct pipeline *pipeline,
+			 answer_line_fn *write, void *context)
+{
+	enum standing standing = pipeline_standing(pipeline);
+	const struct pipeline_stage *costliest = costliest_stage(pipeline);
+	struct long_text text = pipeline_rate_sentence(pipeline);
+
+	if (standing == STANDING_KEEPS_UP && pipeline->kind != PIPELINE_FFMPEG &&
+	    !pipeline_late(pipeline) && !pipeline_lost(pipeline))
+		long_text_add(&text, " None %s.",
+			      pipeline->kind == PIPELINE_OBS ? "lagged, or was skipped or dropped"
+							     : "was late or dropped");
+	write(context, standing == STANDING_KEEPS_UP ? TONE_GOOD : TONE_WARNING, 0, text.text);
+	if (costliest && costliest->calls)
+		write(context, TONE_PLAIN, 1,
+		      long_text("The costliest stage: %s",
+				explain_stage_cost(inquiry, pipeline, costliest).summary)
+			      .text);
+	if (standing == STANDING_OFFLINE)
+		write(context, TONE_PLAIN, 1,
+		      "Nothing says that it is live, so it has no rate to keep. If it is, give "
+		      "--period.");
+	else if (standing == STANDING_SLOW)
+		write(context, TONE_PLAIN, 1,
+		      "No stage held it up: it was paused, or the time went elsewhere.");
+}
+
+void say_pipelines(const struct cbt_snapshot *snapshot, struct verdict *verdict,
+		   answer_line_fn *write, void *context)
+{
+	struct inquiry inquiry;
+	size_t healthy = 0;
+
+	inquiry_open(&inquiry, snapshot, &verdict->texts);
+	VEC_EACH(pipeline, &snapshot->pipelines) {
+		bool has_problem = false;
+
+		VEC_EACH(problem, &verdict->problems) {
+			if (problem->pipeline != pipeline)
+				continue;
+			if (!has_problem && pipeline->kind == PIPELINE_OBS)
+				write(context, TONE_BAD, 0, pipeline_rate_sentence(pipeline).text);
+			has_problem = true;
+			write(context, TONE_BAD, 0,
+			      long_text("%s: %s", problem->kind, problem->summary).text);
+			write(context, TONE_PLAIN, 1,
+			      long_text("Advice: %s", problem->advice).text);
+		}
+		if (!has_problem && healthy++ < MOST_PIPELINES)
+			say_standing(&inquiry, pipeline, write, context);
+	}
+	inquiry_close(&inquiry);
+}

@@ -1,0 +1,37 @@
+/* OBS's own counts of lagged, skipped and dropped frames, read as its getters would read them. */
+#ifndef FRAMEWORKS_OBS_FRAMES_H
+#define FRAMEWORKS_OBS_FRAMES_H
+
+#include "frameworks/use.h"
+
+#define MOST_OBS_OUTPUTS 8
+
+/* Two counters as they last stood. */
+struct obs_counter {
+	uint32_t frames, lost;
+	bool is_known;
+};
+
+struct obs_output {
+	uint64_t address;
+	char name[STAGE_NAME_SIZE];
+	struct obs_counter counter;
+};
+
+/* A use's state. */
+struct obs_frames {
+	struct obs_counter rendering, encoder;
+	struct obs_output outputs[MOST_OBS_OUTPUTS];
+	size_t next_output;
+	/* Rendering counts only while frames are encoded, which the next encoded frame shows. */
+	struct frame_count rendered;
+	uint64_t read_at, encoded_at;
+	uint64_t getters[8]; /* their addresses in memory */
+	bool has_failed;
+};
+
+/* ARGS begin with an output. */
+void obs_frames_add_output(struct framework_use *use, const uint64_t *args);
+void obs_frames_count(struct framework_use *use);
+
+#endif

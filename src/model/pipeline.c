@@ -1,0 +1,124 @@
+#include "model/pipeline.h"
+
+#include "model/figures.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+const char *const pipeline_kind_names[PIPELINE_KINDS] = { "gstreamer", "ffmpeg", "obs" };
+const char *const pipeline_titles[PIPELINE_KINDS] = { "GStreamer", "FFmpeg", "OBS" };
+const char *const media_names[MEDIA_KINDS] = { NULL, "video", "audio" };
+const char *const stage_role_names[STAGE_ROLES] = { "work", "source",	 "queue",
+						    "sink", "rendering", "encoder" };
+
+void pipeline_free(struct pipeline *pipeline)
+{
+	VEC_EACH(stage, &pipeline->stages)
+		VEC_FREE(&stage->samples);
+	VEC_FREE(&pipeline->stages);
+}
+
+/* What was dropped before the place of measuring is missing there already. */
+double pipeline_rate(const struct pipeline *pipeline)
+{
+	uint64_t lost = pipeline_lost(pipeline);
+
+	lost -= MIN(lost, pipeline->missing);
+	return 1e9 * ratio(pipeline->frames - MIN(lost, pipeline->frames), pipeline->observed_ns);
+}
+
+double pipeline_expected_rate(const struct pipeline *pipeline)
+{
+	return ratio(1e9, pipeline->frame_ns);
+}
+
+double pipeline_speed(const struct pipeline *pipeline)
+{
+	return ratio(pipeline->media_ns, pipeline->observed_ns);
+}
+
+/* ROLES has a bit for each. */
+static uint64_t lost_by(const struct pipeline *pipeline, unsigned roles)
+{
+	uint64_t lost = 0;
+
+	VEC_EACH(stage, &pipeline->stages)
+		lost += roles >> stage->role & 1 ? stage->dropped : 0;
+	return lost;
+}
+
+uint64_t pipeline_lost(const struct pipeline *pipeline)
+{
+	return lost_by(pipeline, ~0U);
+}
+
+uint64_t pipeline_lagged(const struct pipeline *pipeline)
+{
+	return lost_by(pipeline, 1U << STAGE_RENDERS);
+}
+
+uint64_t pipeline_skipped(const struct pipeline *pipeline)
+{
+	return lost_by(pipeline, 1U << STAGE_ENCODES);
+}
+
+uint64_t pipeline_dropped(const struct pipeline *pipeline)
+{
+	return lost_by(pipeline, ~(1U << STAGE_RENDERS | 1U << STAGE_ENCODES));
+}
+
+uint64_t pipeline_late(const struct pipeline *pipeline)
+{
+	uint64_t late = 0;
+
+	VEC_EACH(stage, &pipeline->stages)
+		late += stage->late;
+	return late;
+}
+
+const char *pipeline_noun(const struct pipeline *pipeline)
+{
+	return pipeline->media == MEDIA_VIDEO ? "frame" : "buffer";
+}
+
+const struct pipeline_stage *costliest_stage(const struct pipeline *pipeline)
+{
+	const struct pipeline_stage *costliest = NULL;
+
+	VEC_EACH(stage, &pipeline->stages)
+		if (!costliest || stage->own_ns > costliest->own_ns)
+			costliest = stage;
+	return costliest;
+}
+
+static double time_on_thread(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+{
+	double ns = 0;
+
+	VEC_EACH(other, &pipeline->stages)
+		if (other == stage || (stage->tid && other->tid == stage->tid))
+			ns += (double)other->own_ns;
+	return ns;
+}
+
+/* A thread's work also holds the frames at both ends of the time that was observed. */
+double stage_thread_share(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+{
+	return fmin(ratio(time_on_thread(pipeline, stage), pipeline->observed_ns), 1);
+}
+
+double stage_share(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+{
+	return ratio(stage->own_ns, fmax(time_on_thread(pipeline, stage), pipeline->observed_ns));
+}
+
+uint64_t stage_frame_cost(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+{
+	/* A stage with a call for each frame gives the exact number. */
+	bool has_own_count = stage->calls && stage->calls <= pipeline->frames + 2 &&
+			     stage->calls + 2 >= pipeline->frames;
+
+	return stage->own_ns / (has_own_count || pipeline->kind == PIPELINE_OBS
+					? MAX(stage->calls, 1)
+					: pipeline->frames + 1);
+}
