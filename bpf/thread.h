@@ -70,6 +70,13 @@ struct open_syscall {
 	__u8 active, audited, ends_call_if_it_sleeps, ended_call, was_interrupted;
 };
 
+/* One that a syscall: spec names. */
+struct timed_syscall {
+	struct usage usage;
+	__u64 start;
+	__u32 callback; /* index + 1, or 0 if the thread is in none */
+};
+
 struct known_file {
 	__u64 file, operations;
 	__u32 kind;
@@ -177,6 +184,7 @@ struct thread {
 	struct usage at_close; /* here for want of BPF stack */
 	struct choice choice;
 	struct open_syscall syscall;
+	struct timed_syscall timed_syscall;
 	__u64 last_file;
 	struct known_file files[KNOWN_FILES]; /* by descriptor */
 	struct interruption fault, irqs[2];

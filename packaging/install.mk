@@ -4,6 +4,7 @@ BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
+DOCDIR ?= $(DATADIR)/doc/cbtrace
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
@@ -11,6 +12,8 @@ ZSHDIR ?= $(DATADIR)/zsh/site-functions
 SONAME := libcbtrace.so.0
 SHARED_LIBRARY := libcbtrace.so.$(VERSION)
 PUBLIC_HEADERS := $(wildcard include/cbtrace/*.h)
+# Installed under these same paths, which its links and the reports' advice use.
+MANUAL := README.md docs/schema.json $(wildcard docs/*.md docs/problems/*.md docs/images/*)
 
 # Only the functions that the public headers declare are exported.
 $(BUILD)/libcbtrace.map: $(PUBLIC_HEADERS)
@@ -40,6 +43,7 @@ define each_file
 	$(call $(1),644,packaging/prometheus/cbtrace@.service,$(UNITDIR)/cbtrace@.service)
 	$(call $(1),644,packaging/prometheus/alerts.yml,$(DATADIR)/cbtrace/alerts.yml)
 	$(call $(1),644,docs/schema.json,$(DATADIR)/cbtrace/schema.json)
+	$(foreach f,$(MANUAL),$(call $(1),644,$(f),$(DOCDIR)/$(f)))
 endef
 
 define install_file
@@ -66,6 +70,8 @@ install: all library
 uninstall:
 	$(call each_file,remove_file)
 	$(Q)$(RM) '$(DESTDIR)$(LIBDIR)/$(SONAME)' '$(DESTDIR)$(LIBDIR)/libcbtrace.so'
-	$(Q)for d in '$(DESTDIR)$(INCLUDEDIR)/cbtrace' '$(DESTDIR)$(DATADIR)/cbtrace'; do \
+	$(Q)for d in '$(DESTDIR)$(INCLUDEDIR)/cbtrace' '$(DESTDIR)$(DATADIR)/cbtrace' \
+		$(foreach d,docs/problems docs/images docs,'$(DESTDIR)$(DOCDIR)/$(d)') \
+		'$(DESTDIR)$(DOCDIR)'; do \
 		[ ! -d "$$d" ] || rmdir --ignore-fail-on-non-empty "$$d"; done
 	$(refresh_loader)

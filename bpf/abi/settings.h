@@ -15,6 +15,7 @@ struct settings {
 	__u8 graphs;
 	__u8 has_cycles, has_watch, names_threads, reads_arguments;
 	__u8 has_plugins, has_stages;
+	__u8 times_syscalls;
 	__u8 whole_stacks; /* however long they take */
 };
 
@@ -108,6 +109,7 @@ struct control {
 	__u64 enabled_at;
 	__u32 trap_ns[TRAPS];
 	__u8 syscall_classes[SYSCALL_NUMBERS];
+	__u16 syscall_callbacks[2 * SYSCALL_NUMBERS]; /* index + 1; the 32-bit ABI's come second */
 	struct scheme schemes[MAX_SCHEMES];
 	struct callback_setup callbacks[MAX_CALLBACKS];
 };

@@ -15,6 +15,26 @@ static __always_inline __u32 number_of(int number)
 	return IN_COMPAT_SYSCALL(bpf_get_current_task_btf()) ? number | COMPAT_SYSCALL : number;
 }
 
+/* The index + 1 of the callback that times this syscall, or 0. */
+static __always_inline __u32 callback_of(__u32 number)
+{
+	__u32 bare = number & ~COMPAT_SYSCALL;
+
+	if (bare >= SYSCALL_NUMBERS)
+		return 0;
+	return AT(control.syscall_callbacks, number == bare ? bare : SYSCALL_NUMBERS + bare);
+}
+
+static __always_inline void begin_timing(struct thread *thread, __u32 number)
+{
+	struct timed_syscall *timed = &thread->timed_syscall;
+
+	/* Until a launched process execs, its syscalls are the launcher's. */
+	timed->callback = settings.follow_children && !thread->generation ? 0 : callback_of(number);
+	if (timed->callback)
+		timed->start = read_usage(thread, &timed->usage);
+}
+
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 {
@@ -24,6 +44,9 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 
 	if (raw_number == NR_SCHED_SETSCHEDULER || raw_number == NR_SCHED_SETATTR)
 		note_policy_call(SYSCALL_ARG0(regs));
+	if (settings.times_syscalls && !thread && AT(filters.processes, current_tgid()) &&
+	    callback_of(number_of((int)raw_number)))
+		thread = adopt_thread();
 	if (!thread || IS_PROBE_SYSCALL(raw_number))
 		return 0;
 	begin_run(thread, TRAP_NONE);
@@ -46,6 +69,8 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 	syscall->blocked_before = thread->usage.blocked;
 	syscall->sleeps_before = thread->usage.sleeps;
 	syscall->active = true;
+	if (settings.times_syscalls)
+		begin_timing(thread, number);
 	end_run(thread);
 	return 0;
 }
@@ -80,8 +105,9 @@ GLOBAL int finish_syscall(struct thread *thread, __s64 result)
 	measure.blocked = thread->usage.sleeps != syscall->sleeps_before;
 	measure.blocked_ns = thread->usage.blocked - syscall->blocked_before;
 	measure.failed = result < 0 && result >= -MAX_ERRNO && !was_interrupted(result);
-	log_event(thread, EVENT_SYSCALL, syscall->start, measure.ns, syscall->key.what,
-		  syscall->key.detail);
+	if (!syscall->ended_call)
+		log_event(thread, EVENT_SYSCALL, syscall->start, measure.ns, syscall->key.what,
+			  syscall->key.detail);
 	if (syscall->audited)
 		count_finding(&syscall->key, &measure);
 	if (USES(ROLE_LOCK) && measure.blocked && syscall->key.what == NR_FUTEX)
@@ -92,7 +118,10 @@ GLOBAL int finish_syscall(struct thread *thread, __s64 result)
 static __always_inline void leave_syscall(struct thread *thread, __u32 number, __s64 result)
 {
 	begin_run(thread, TRAP_NONE);
-	if (thread->syscall.active && thread->syscall.start && !thread->syscall.ended_call)
+	if (settings.times_syscalls && thread->timed_syscall.callback)
+		count_syscall(thread);
+	if (thread->syscall.active && thread->syscall.start &&
+	    (!thread->syscall.ended_call || thread->syscall.audited))
 		finish_syscall(thread, result);
 	/* Only now is it known that this wait was long, and can its stack be read. */
 	if (thread->stall_wants_stack) {

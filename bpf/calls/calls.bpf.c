@@ -242,6 +242,38 @@ GLOBAL int count_own_time(const struct frame *frame, const struct own_time *time
 	return 0;
 }
 
+/* It has no frame, so that the calls around it keep their wake-ups, gaps and findings. */
+GLOBAL int count_syscall(struct thread *thread)
+{
+	const struct usage *before, *after;
+	struct node_stats *stats;
+	__u64 ns, oncpu;
+	__u32 node, bank;
+
+	if (!thread || !thread->timed_syscall.callback)
+		return 0;
+	before = &thread->timed_syscall.usage;
+	after = &thread->at_close;
+	oncpu = ns = read_usage(thread, &thread->at_close) - thread->timed_syscall.start;
+	take(&oncpu, after->offcpu - before->offcpu);
+	node = find_node(NONE, thread->timed_syscall.callback - 1, 0, thread->pid);
+	thread->timed_syscall.callback = 0;
+	if (node == NONE) {
+		count_loss(LOST_NODES);
+		return 0;
+	}
+	if (skips_call(&AT(nodes.entries, node)))
+		return 0;
+	bank = begin_writing();
+	stats = stats_of(bank, node);
+	if (stats) {
+		count_times(stats, bank, ns, oncpu, after->switches - before->switches);
+		ADD(stats->blocked_ns, after->blocked - before->blocked);
+	}
+	end_writing();
+	return 0;
+}
+
 static __always_inline void own_up(struct thread *thread, struct frame *frame, __u64 ns, int judged)
 {
 	if (thread->at_close.tracer !=

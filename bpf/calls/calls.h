@@ -56,6 +56,8 @@ int sink_past_holes(struct thread *thread);
 int count_unfinished(__u32 node, enum outcome outcome);
 /* For a stage's call, whose time is not one stretch. */
 int count_own_time(const struct frame *frame, const struct own_time *time);
+/* For the timed syscall that THREAD is leaving, if any. */
+int count_syscall(struct thread *thread);
 /* Fills in the parts of TIMING from the thread's totals before and after it. */
 int break_down(struct timing *timing, const struct usage *before, const struct usage *after);
 __u32 largest_part(const struct timing *timing);
@@ -85,6 +87,12 @@ __u32 open_stream(struct thread *thread, __u32 node);
 int end_streams(__u32 thread_serial);
 /* Sets the frame's silence, given that its thread has called before. */
 int measure_silence(struct frame *frame, struct node_path *path, __u64 period);
+
+/* True for the first calls of a root, which --skip leaves out. */
+static __always_inline bool skips_call(struct node_entry *node)
+{
+	return node->calls_skipped < settings.skip && ADD(node->calls_skipped, 1) < settings.skip;
+}
 
 static __always_inline const struct pace *pace_of(const struct frame *frame)
 {

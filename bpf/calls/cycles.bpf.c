@@ -165,7 +165,10 @@ GLOBAL int cycle_sleep(struct thread *thread)
 	if (thread->choice.calling == CALLING_BURSTS && thread->cycle_open &&
 	    current_frame(thread, REGISTER_SP(user_registers())) != (int)thread->cycle_frame)
 		return 0;
-	thread->syscall.audited = false;
+	if (settings.whole_thread && thread->choice.calling == CALLING_BURSTS)
+		thread->syscall.key.between = true;
+	else
+		thread->syscall.audited = false;
 	thread->syscall.ended_call = true;
 	return end_cycle(thread);
 }

@@ -67,7 +67,7 @@ static __always_inline void begin_root(struct thread *thread, struct frame *fram
 	struct node_entry *node = &AT(nodes.entries, frame->node);
 
 	frame->flags |= FRAME_ROOT;
-	if (node->calls_skipped < settings.skip && ADD(node->calls_skipped, 1) < settings.skip)
+	if (skips_call(node))
 		frame->flags |= FRAME_SKIPPED;
 	/* What happened since the wake-up counts against this call. */
 	if (!thread->woke || thread->depth)

@@ -2,6 +2,7 @@
  * The traced processes, through fork, exec and exit. An exit is dealt with here and now, and needs
  * no word to user space: the id may be a stranger's before user space next runs.
  */
+#include "calls/calls.h"
 #include "graphs/graphs.h"
 #include "sched/activity.h"
 #include "sched/holds.h"
@@ -91,6 +92,9 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 
 	if (!process)
 		return 0;
+	/* The thread is forgotten before its execve returns. */
+	if (settings.times_syscalls)
+		count_syscall(traced_thread(old_tid));
 	remove_thread(old_tid, false);
 	remove_thread(task->pid, false);
 	follow_if_named(task, task->comm);

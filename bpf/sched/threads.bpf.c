@@ -14,6 +14,7 @@ static __always_inline void begin_session(struct thread *thread)
 	thread->woke = thread->cycle_open = false;
 	thread->off_since = 0;
 	thread->syscall.active = false;
+	thread->timed_syscall.callback = 0;
 	thread->fault.start = 0;
 	thread->irqs[0].start = thread->irqs[1].start = 0;
 	thread->scopes_too_deep = thread->ends_to_ignore = 0;

@@ -55,8 +55,16 @@ static int add_spec(const struct setting *setting)
 	return 0;
 }
 
+static int refuse_for_syscall(const struct setting *setting)
+{
+	return refuse(setting, "a syscall is only timed, and cannot be late: put it after the -c "
+			       "of a callback");
+}
+
 static int set_period(const struct setting *setting)
 {
+	if (setting->spec && setting->spec->kind == SPEC_SYSCALL)
+		return refuse_for_syscall(setting);
 	return parse_period(setting->value,
 			    setting->spec ? &setting->spec->period_ns
 					  : &setting->options->period_ns,
@@ -68,6 +76,8 @@ static int set_deadline(const struct setting *setting)
 	double share = 0;
 	uint64_t ns = 0;
 
+	if (setting->spec->kind == SPEC_SYSCALL)
+		return refuse_for_syscall(setting);
 	if (!strchr(setting->value, '%')) {
 		if (cbt_parse_time(setting->value, &ns, setting->error))
 			return -1;
@@ -89,6 +99,9 @@ static int set_argument(const struct setting *setting)
 	struct arg_choice choice = { .is_signed = !is_pointer, .size = is_pointer ? 8 : 4 };
 	struct spec *spec = setting->spec;
 
+	if (spec->kind == SPEC_SYSCALL)
+		return refuse(setting, "a syscall's arguments are not read: put it after the -c "
+				       "of a function, a span or a USDT pair");
 	if (spec_names_threads(spec))
 		return refuse(setting, "a cycle or thread has no arguments: put it after the -c "
 				       "of a function, a span or a USDT pair");

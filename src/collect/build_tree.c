@@ -11,6 +11,8 @@ static enum node_kind kind_of(const struct callback *callback)
 		return NODE_CYCLE;
 	case CALLBACK_THREAD:
 		return NODE_THREAD;
+	case CALLBACK_SYSCALL:
+		return NODE_SYSCALL;
 	case CALLBACK_SCOPE:
 		return NODE_SCOPE;
 	}

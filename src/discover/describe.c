@@ -11,6 +11,8 @@ static void describe_callback(const struct callback *callback, FILE *out)
 {
 	if (callback->kind == CALLBACK_THREAD) {
 		fprintf(out, "thread %s", callback->name);
+	} else if (callback->kind == CALLBACK_SYSCALL) {
+		fprintf(out, "syscall %s", callback->name);
 	} else if (callback->kind == CALLBACK_CYCLE) {
 		fprintf(out, "cycle of %s (%s%stid %d", callback->name, callback->framework ?: "",
 			callback->framework ? ", " : "", callback->tid);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "kernel/kernel.h"
+#include "process/syscalls.h"
 
 #include <string.h>
 
@@ -24,6 +25,16 @@ bool kernel_is_measuring(const struct kernel *kernel)
 void kernel_set_callback(struct kernel *kernel, int callback, const struct callback_setup *setup)
 {
 	kernel->shared->control.callbacks[callback] = *setup;
+}
+
+void kernel_time_syscall(struct kernel *kernel, const char *name, int callback)
+{
+	for (unsigned at = 0; at < 2 * SYSCALL_NUMBERS; at++) {
+		const char *known = syscall_name(at % SYSCALL_NUMBERS, at >= SYSCALL_NUMBERS);
+
+		if (known && strcmp(known, name) == 0)
+			STORE(kernel->shared->control.syscall_callbacks[at], callback + 1);
+	}
 }
 
 void kernel_set_callback_flag(struct kernel *kernel, int callback, enum callback_flag flag, bool on)

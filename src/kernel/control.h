@@ -12,6 +12,8 @@ void kernel_measure(struct kernel *kernel, bool on);
 bool kernel_is_measuring(const struct kernel *kernel);
 
 void kernel_set_callback(struct kernel *kernel, int callback, const struct callback_setup *setup);
+/* From now on each call of the syscall NAME, in either ABI, counts for CALLBACK. */
+void kernel_time_syscall(struct kernel *kernel, const char *name, int callback);
 void kernel_set_callback_flag(struct kernel *kernel, int callback, enum callback_flag flag,
 			      bool on);
 

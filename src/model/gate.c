@@ -43,6 +43,9 @@ unsigned rule_audit(const struct rule *rule)
 bool rule_covers(const struct rule *rule, const struct cbt_snapshot *snapshot,
 		 const struct node *node)
 {
+	/* A syscall has times, but neither findings nor a deadline. */
+	if (node && node->kind == NODE_SYSCALL && rule->kind != RULE_THRESHOLD)
+		return false;
 	/* A stage that nobody asked for is no callback, and may read, write and allocate. */
 	if (!rule->callback)
 		return rule->kind != RULE_GLITCH && (!node || node->kind != NODE_STAGE ||

@@ -27,6 +27,7 @@ enum node_kind {
 	NODE_THREAD,
 	NODE_SCOPE,
 	NODE_STAGE, /* of a pipeline: its calls hold only its own time */
+	NODE_SYSCALL,
 	NODE_KINDS
 };
 

@@ -12,8 +12,8 @@ const char *const finding_kind_names[FINDING_KINDS] = { "syscall", "fault",   "a
 const char *const audit_names[FINDING_KINDS] = { "syscalls", "faults",	"alloc",
 						 "locks",    "library", "forbidden" };
 const char *const scope_names[SCOPE_COUNT] = { "callback", "between", "framework" };
-const char *const node_kind_names[NODE_KINDS] = { "function", "span",  "cycle",
-						  "thread",   "scope", "stage" };
+const char *const node_kind_names[NODE_KINDS] = { "function", "span",  "cycle",	 "thread",
+						  "scope",    "stage", "syscall" };
 const char *const incident_kind_names[INCIDENT_KINDS] = {
 	"steal",     "timer_burst",  "late_tick",   "late_timer",	"idle_exit",
 	"cpu_quota", "rt_limit",     "fair_server", "deadline_runtime", "stop",
@@ -213,7 +213,7 @@ const struct node *snapshot_first_child(const struct cbt_snapshot *snapshot, int
 bool node_is_per_process(const struct cbt_snapshot *snapshot, const struct node *node)
 {
 	return snapshot->origin == ORIGIN_TRACE && node->parent == NO_NODE &&
-	       node->kind != NODE_FUNCTION && node->kind != NODE_SPAN;
+	       node->kind != NODE_FUNCTION && node->kind != NODE_SPAN && node->kind != NODE_SYSCALL;
 }
 
 void snapshot_add_process(struct cbt_snapshot *snapshot, int pid, const char *comm,

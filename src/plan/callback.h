@@ -16,6 +16,7 @@ enum callback_kind {
 	CALLBACK_SPAN,
 	CALLBACK_CYCLE,
 	CALLBACK_THREAD,
+	CALLBACK_SYSCALL, /* always a root, and never judged */
 	CALLBACK_SCOPE /* a program's own named brackets: each instance is a name, and they nest */
 };
 
@@ -36,7 +37,7 @@ struct callback {
 	enum callback_kind kind;
 	char *name;
 	const char *framework; /* the title of the one that runs it, or NULL */
-	struct module *module; /* NULL for cycles and threads */
+	struct module *module; /* NULL for cycles, threads and syscalls */
 	uint64_t address;      /* of a function */
 	pid_t pid;	       /* the one process of a cycle or thread; otherwise 0: see plan.h */
 	pid_t tid;	       /* a cycle's latest thread */

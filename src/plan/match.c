@@ -311,7 +311,7 @@ int match_add_modules(struct plan *plan, struct spec_match *match, const struct 
 	struct modules named = { 0 };
 	int result = 0;
 
-	if (spec_names_threads(match->spec))
+	if (!spec_names_code(match->spec))
 		return 0;
 	VEC_EACH(module, &fresh->list) {
 		struct module **added;

@@ -4,6 +4,7 @@
 #include "binary/demangle.h"
 #include "binary/usdt.h"
 #include "plan/names.h"
+#include "process/syscalls.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -126,11 +127,20 @@ static bool is_installed_library(const struct module *module)
 	       !strncmp(module_path(module), "/lib", 4);
 }
 
+static void write_best(const struct ranking *ranking, char *text, size_t size)
+{
+	size_t used = 0;
+
+	text[0] = '\0';
+	for (size_t i = 0; i < ranking->count && used < size; i++)
+		used += (size_t)snprintf(text + used, size - used, "%s%s",
+					 i ? ", " : "; the nearest are ", ranking->best[i].name);
+}
+
 void nearest_names(const struct plan *plan, const struct process *process, const struct spec *spec,
 		   const char *name, char *text, size_t size)
 {
 	struct ranking ranking = { .typed = name };
-	size_t used = 0;
 
 	find_last_word(&ranking);
 	TABLE_EACH(struct module *, module, &plan->modules) {
@@ -144,8 +154,19 @@ void nearest_names(const struct plan *plan, const struct process *process, const
 		else
 			offer_functions(&ranking, *module, is_own);
 	}
-	text[0] = '\0';
-	for (size_t i = 0; i < ranking.count && used < size; i++)
-		used += (size_t)snprintf(text + used, size - used, "%s%s",
-					 i ? ", " : "; the nearest are ", ranking.best[i].name);
+	write_best(&ranking, text, size);
+}
+
+void nearest_syscalls(const char *name, char *text, size_t size)
+{
+	struct ranking ranking = { .typed = name };
+
+	find_last_word(&ranking);
+	for (unsigned number = 0; number < SYSCALL_NAMES; number++) {
+		const char *known = syscall_name(number, false);
+
+		if (known && word_is_near(&ranking, known, strlen(known)))
+			offer(&ranking, known, true);
+	}
+	write_best(&ranking, text, size);
 }

@@ -8,4 +8,7 @@
 void nearest_names(const struct plan *plan, const struct process *process, const struct spec *spec,
 		   const char *name, char *text, size_t size);
 
+/* The same among the syscalls. */
+void nearest_syscalls(const char *name, char *text, size_t size);
+
 #endif

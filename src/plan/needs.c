@@ -28,6 +28,9 @@ static void add_spec(struct plan_needs *needs, const struct spec_match *match)
 	case SPEC_THREAD:
 		needs->threads = true;
 		break;
+	case SPEC_SYSCALL:
+		needs->syscalls = true;
+		break;
 	}
 }
 

@@ -9,7 +9,7 @@ struct plan_needs {
 	bool arguments; /* some probe may read them */
 	bool plugins;	/* their instances may be timed */
 	bool stages;	/* likewise */
-	bool waits, threads;
+	bool waits, threads, syscalls;
 };
 
 /* For the specs and audits. Frameworks add theirs: see discovery_needs. */

@@ -12,7 +12,8 @@ enum spec_kind {
 	SPEC_SPAN,
 	SPEC_USDT,
 	SPEC_CYCLE,
-	SPEC_THREAD
+	SPEC_THREAD,
+	SPEC_SYSCALL
 };
 enum exit_method {
 	EXIT_AUTO,
@@ -30,7 +31,7 @@ struct spec {
 	enum spec_kind kind;
 	char *text; /* as typed */
 	char *library, *provider;
-	char *name; /* the function, the beginning or the thread */
+	char *name; /* the function, the beginning, the thread or the syscall */
 	char *end;
 	uint64_t address;
 	bool forbidden; /* among the marks: its calls are findings instead */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "plan/match.h"
+#include "plan/syscalls.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -142,7 +143,7 @@ struct plan *plan_new(const struct cbt_options *options, struct cbt_error *error
 		add_match(plan, (struct spec_match){ .spec = mark, .is_mark = true });
 	if (options_are_automatic(options) || (options->preset_has_cycles && !has_cycle))
 		add_match(plan, (struct spec_match){ .spec = &plan->any_cycle, .implied = true });
-	if (!plan_commit(plan, error))
+	if (!syscalls_add(plan, error) && !plan_commit(plan, error))
 		return plan;
 	plan_free(plan);
 	return NULL;

@@ -1,6 +1,7 @@
 #include "plan/spec.h"
 
 #include "base/error.h"
+#include "plan/syscalls.h"
 #include "plan/values.h"
 
 #include <string.h>
@@ -116,6 +117,10 @@ static const char *split(struct parts *parts, char *text, bool is_mark)
 		*parts = (struct parts){ .kind = SPEC_THREAD, .name = rest };
 		return !rest || !*rest ? "write thread:THREAD with a tid, a name or rt" : NULL;
 	}
+	if (strcmp(text, "syscall") == 0 && rest) {
+		*parts = (struct parts){ .kind = SPEC_SYSCALL, .name = rest };
+		return *rest ? NULL : "write syscall:NAME with a name, such as read, or a glob";
+	}
 	if (strcmp(text, "usdt") == 0 && rest)
 		return split_usdt(parts, rest, is_mark);
 	return split_function(parts, text, rest);
@@ -167,10 +172,12 @@ int spec_parse(struct spec *spec, const char *text, bool is_mark, struct cbt_err
 		.end = parts.end,
 		.address = parts.address,
 	};
-	if (!problem && is_mark && (parts.end || spec_names_threads(&borrowed)))
+	if (!problem && is_mark && (parts.end || !spec_names_code(&borrowed)))
 		problem = "a mark is one point: give a function, LIB:0xADDR or usdt:PROVIDER:NAME";
 	if (problem)
 		return fail_usage(error, "bad spec '%.300s': %s", text, problem);
+	if (borrowed.kind == SPEC_SYSCALL && syscalls_check(&borrowed, error))
+		return -1;
 	return spec_copy(spec, &borrowed) ? 0 : fail_memory(error);
 }
 

@@ -16,6 +16,12 @@ static inline bool spec_names_threads(const struct spec *spec)
 	return spec->kind == SPEC_CYCLE || spec->kind == SPEC_THREAD;
 }
 
+/* The others are found in a file, and need probes. */
+static inline bool spec_names_code(const struct spec *spec)
+{
+	return !spec_names_threads(spec) && spec->kind != SPEC_SYSCALL;
+}
+
 static inline bool spec_reads_arguments(const struct spec *spec)
 {
 	return spec->key.wanted || spec->client.wanted || spec->bytes.wanted ||

@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/* No number from here on has a name. */
+#define SYSCALL_NAMES 512
+
 /* NULL if unknown. COMPAT selects the numbers of the 32-bit ABI. */
 const char *syscall_name(unsigned number, bool compat);
 

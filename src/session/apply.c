@@ -115,6 +115,8 @@ static void apply_callback(struct applier *applier, int index)
 		setup.types[i] = (struct value_type){ values[i]->size, values[i]->is_signed };
 	}
 	kernel_set_callback(services->kernel, index, &setup);
+	if (callback->kind == CALLBACK_SYSCALL)
+		kernel_time_syscall(services->kernel, callback->name, index);
 }
 
 static struct site site_for(const struct probe *probe)
@@ -259,6 +261,12 @@ void apply_notes(struct applier *applier)
 	}
 }
 
+void apply_callbacks(struct applier *applier)
+{
+	while (applier->callbacks < applier->services->plan->callbacks.count)
+		apply_callback(applier, (int)applier->callbacks++);
+}
+
 int apply_plan(struct applier *applier, struct cbt_error *error)
 {
 	struct plan *plan = applier->services->plan;
@@ -267,8 +275,7 @@ int apply_plan(struct applier *applier, struct cbt_error *error)
 	apply_notes(applier);
 	collector_add_loss(applier->services->collector, LOST_PROBES, plan->missed_plugins);
 	plan->missed_plugins = 0;
-	while (applier->callbacks < plan->callbacks.count)
-		apply_callback(applier, (int)applier->callbacks++);
+	apply_callbacks(applier);
 	if (applier->services->needs.roles)
 		return_sites_add_known(applier->return_sites);
 	while (applier->services->needs.roles && applier->probes < plan->probes.count)

@@ -18,6 +18,7 @@ struct applier {
 uint32_t roles_for(const struct plan_needs *needs);
 
 void apply_notes(struct applier *applier);
+void apply_callbacks(struct applier *applier);
 /* Puts into effect whatever the plan has gained. */
 int apply_plan(struct applier *applier, struct cbt_error *error);
 

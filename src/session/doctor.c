@@ -45,6 +45,7 @@ static bool check_programs(FILE *out)
 			      .full_samples = true,
 			      .follow_children = true,
 			      .sees_syscalls = true,
+			      .times_syscalls = true,
 			      .has_cycles = true,
 			      .has_watch = true,
 			      .reads_arguments = true },

@@ -17,8 +17,9 @@ int passive_check(const struct cbt_options *options, struct cbt_error *error)
 	if (!options->passive)
 		return 0;
 	VEC_EACH(spec, &options->specs)
-		if (!spec_names_threads(spec))
-			return refuse("-c", spec->text, "give -c cycle or -c thread:NAME", error);
+		if (spec_names_code(spec))
+			return refuse("-c", spec->text,
+				      "give -c cycle, thread:NAME or syscall:NAME", error);
 	if (options->marks.count)
 		return refuse(options->marks.items[0].forbidden ? "--forbid" : "--mark-on",
 			      options->marks.items[0].text, remedy, error);

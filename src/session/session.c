@@ -345,6 +345,9 @@ static int start_attached(struct session *session, struct cbt_error *error)
 /* Until it execs, its code is our caller's, so there is nothing to look at. */
 static int start_launched(struct session *session, struct cbt_error *error)
 {
+	/* Nothing holds it back for these, and its first syscall counts. */
+	if (session->services.needs.syscalls)
+		apply_callbacks(&session->applier);
 	return session->services.needs.roles
 		       ? holding_begin(&session->holding, &session->uprobes, error)
 		       : 0;

@@ -35,6 +35,13 @@ def test_uninstall_removes_all_that_install_made_and_no_more(make, prefix):
     (prefix / "include/cbtrace/mine.h").touch()
     make("uninstall")
     assert files_in(prefix) == {"include/cbtrace/mine.h"}
+    assert not (prefix / "share/doc/cbtrace").exists()
+
+
+def test_the_manual_is_installed_where_the_man_page_says_with_all_its_pages(prefix):
+    assert "share/doc/cbtrace" in (prefix / "share/man/man1/cbtrace.1").read_text()
+    wanted = {f"docs/{name}" for name in files_in(ROOT / "docs")} - {"docs/cbtrace.1"}
+    assert files_in(prefix / "share/doc/cbtrace") == wanted | {"README.md"}
 
 
 def test_pkg_config_names_the_prefix_and_the_version(prefix):

@@ -18,7 +18,8 @@ static const char specs[] =
 	"                          the same between two USDT probes\n"
 	"  cycle[:THREAD]          a thread's work between periodic waits; THREAD is a\n"
 	"                          tid, a name glob or rt\n"
-	"  thread:THREAD           each burst of a thread, from wake-up to sleep\n";
+	"  thread:THREAD           each burst of a thread, from wake-up to sleep\n"
+	"  syscall:NAME            each call of a syscall, on any thread; may be a glob\n";
 
 static const char closing[] =
 	"\nExit status: 0; 1 for an error; 2 for usage; 3 if the gate fails. A launch gives\n"

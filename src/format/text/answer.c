@@ -3,6 +3,7 @@
 #include "diagnose/chain/links.h"
 #include "diagnose/explain.h"
 #include "diagnose/incidents/machine.h"
+#include "format/text/advice.h"
 #include "format/text/pipelines.h"
 #include "format/text/xruns.h"
 
@@ -84,7 +85,7 @@ static void say_problem(struct answer *answer, const struct problem *problem)
 	if (mark)
 		SAY(answer, TONE_PLAIN, 2, "The mark \"%.200s\" followed at %s.", mark->text ?: "",
 		    moment(mark->at_ns).text);
-	SAY(answer, TONE_PLAIN, 2, "Advice: %s", problem->advice);
+	SAY(answer, TONE_PLAIN, 2, "%s", advice_line(problem->kind, problem->advice).text);
 }
 
 static void say_problems(struct answer *answer)
@@ -184,7 +185,8 @@ static size_t say_stuck(struct answer *answer, const problem_list *list, size_t 
 			continue;
 		SAY(answer, TONE_BAD, 0, "%s", problem->summary);
 		if (problem->count)
-			SAY(answer, TONE_PLAIN, 1, "Advice: %s", problem->advice);
+			SAY(answer, TONE_PLAIN, 1, "%s",
+			    advice_line(problem->kind, problem->advice).text);
 	}
 	return stuck;
 }
@@ -198,7 +200,7 @@ static bool say_threads(struct answer *answer)
 		if ((!problem->thread && !problem->ending) || shown++ >= MAX_PROBLEMS)
 			continue;
 		SAY(answer, TONE_BAD, 0, "%s: %s", problem->kind, problem->summary);
-		SAY(answer, TONE_PLAIN, 1, "Advice: %s", problem->advice);
+		SAY(answer, TONE_PLAIN, 1, "%s", advice_line(problem->kind, problem->advice).text);
 	}
 	return shown;
 }
@@ -211,7 +213,7 @@ static void say_risks(struct answer *answer)
 		if (risk->stuck || shown++ >= MAX_RISKS)
 			continue;
 		SAY(answer, TONE_WARNING, 0, "Risk: %s", risk->summary);
-		SAY(answer, TONE_PLAIN, 1, "Advice: %s", risk->advice);
+		SAY(answer, TONE_PLAIN, 1, "%s", advice_line(risk->kind, risk->advice).text);
 	}
 	if (shown > MAX_RISKS)
 		SAY(answer, TONE_PLAIN, 0, "And %s, which -f json shows.",

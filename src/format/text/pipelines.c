@@ -2,6 +2,7 @@
 
 #include "diagnose/pipelines/stages.h"
 #include "diagnose/pipelines/standing.h"
+#include "format/text/advice.h"
 
 #include <sys/param.h>
 
@@ -152,7 +153,7 @@ void say_pipelines(const struct cbt_snapshot *snapshot, struct verdict *verdict,
 			write(context, TONE_BAD, 0,
 			      long_text("%s: %s", problem->kind, problem->summary).text);
 			write(context, TONE_PLAIN, 1,
-			      long_text("Advice: %s", problem->advice).text);
+			      advice_line(problem->kind, problem->advice).text);
 		}
 		if (!has_problem && healthy++ < MOST_PIPELINES)
 			say_standing(&inquiry, pipeline, write, context);

@@ -164,7 +164,8 @@ static void write_root(struct page *page, const struct node *root, const struct 
 	}
 	if (!write_sins(page, root, totals, SCOPE_CALLBACK,
 			root->deadline_ns ? "Unsafe" : "Does") &&
-	    snapshot->audit && !(snapshot_spoiled(snapshot) & EVIDENCE_FINDINGS))
+	    root->kind != NODE_SYSCALL && snapshot->audit &&
+	    !(snapshot_spoiled(snapshot) & EVIDENCE_FINDINGS))
 		fprintf(page->out, "  %-8s no %s of its own\n",
 			(snapshot->audit & AUDIT_ALL) == AUDIT_ALL ? "Clean" : "Audited",
 			audits_text(snapshot->audit, " or ").text);

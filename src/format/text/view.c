@@ -1,5 +1,6 @@
 #include "format/text/view.h"
 
+#include "format/text/advice.h"
 #include "format/text/findings.h"
 #include "format/text/quantize.h"
 
@@ -77,12 +78,12 @@ static void write_misses(struct page *page, const struct node *root)
 	VEC_SORT(&calls, compare_latest_first);
 	page->out_of_memory |= !verdict_build(&verdict, snapshot);
 	for (size_t i = 0; !page->out_of_memory && i < calls.count && i < MAX_MISSES; i++) {
-		const char *advice =
-			verdict.calls[calls.items[i] - snapshot->late_calls.items].advice;
+		const struct call_verdict *said =
+			&verdict.calls[calls.items[i] - snapshot->late_calls.items];
 
 		write_explained(page, calls.items[i]);
-		if (advice)
-			fprintf(page->out, "Advice: %s\n", advice);
+		if (said->advice)
+			fprintf(page->out, "%s\n", advice_line(said->kind, said->advice).text);
 	}
 	if (!calls.count)
 		write_slowest(page, root);

@@ -2,6 +2,7 @@
 
 #include "diagnose/graphs/causes.h"
 #include "diagnose/incidents/machine.h"
+#include "format/text/advice.h"
 
 #include <string.h>
 
@@ -85,7 +86,7 @@ static void say_problem(const struct speaker *speaker, const struct problem *pro
 			      bystander->name);
 	SAY(speaker, TONE_BAD, 1, "%s", text.text);
 	if (!problem->worst)
-		SAY(speaker, TONE_PLAIN, 2, "Advice: %s", problem->advice);
+		SAY(speaker, TONE_PLAIN, 2, "%s", advice_line(problem->kind, problem->advice).text);
 }
 
 static void say_whether_target(const struct speaker *speaker, const struct graph *graph,
