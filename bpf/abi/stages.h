@@ -45,7 +45,8 @@ struct stage_setup {
 enum stage_trait {
 	STAGE_IS_SOURCE = 1,
 	STAGE_IS_SINK = 2,
-	STAGE_KEEPS_TIME = 4, /* a live source, or a sink that waits for each buffer's time */
+	STAGE_KEEPS_TIME = 4,	 /* a live source, or a sink that waits for each buffer's time */
+	STAGE_QUEUES_FRAMES = 8, /* it has an input, and a thread of its own for its output */
 };
 
 /* The detail of a TALLY_STAGE. Its duration is what the comment says. */

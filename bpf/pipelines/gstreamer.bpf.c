@@ -4,10 +4,12 @@
 #define OBJECT_NAME 32
 #define OBJECT_PARENT 40
 #define OBJECT_FLAGS 48
+#define PAD_TASK 128
 #define PAD_PEER 264
 #define PAD_LINKS_FUNCTION 448
 #define ELEMENT_BASE_TIME 160
 #define ELEMENT_SOURCE_PADS 192
+#define ELEMENT_SOURCE_LIST 200
 #define ELEMENT_SINK_PADS 208
 #define ELEMENT_IS_SINK 32
 #define ELEMENT_IS_SOURCE 64
@@ -46,8 +48,11 @@ GLOBAL int read_element_traits(__u64 element)
 		sources + sinks == 1 &&
 		user_word(user_word(element + BASE_CLASS_PAD) + OBJECT_PARENT) == element;
 	__u32 keeps_time = user_word(element + (sinks ? SINK_SYNCS : SOURCE_IS_LIVE));
+	bool queues =
+		sinks && user_word(user_word(user_word(element + ELEMENT_SOURCE_LIST)) + PAD_TASK);
 
-	return (flags & ELEMENT_IS_SOURCE ? STAGE_IS_SOURCE : 0) |
+	return (queues ? STAGE_QUEUES_FRAMES : 0) |
+	       (flags & ELEMENT_IS_SOURCE ? STAGE_IS_SOURCE : 0) |
 	       (flags & ELEMENT_IS_SINK ? STAGE_IS_SINK : 0) |
 	       (has_base_class && keeps_time == 1 ? STAGE_KEEPS_TIME : 0);
 }

@@ -7,8 +7,7 @@
 /* What outlasts a stage's calls, on whichever thread they run. */
 struct stage {
 	struct own_time uncounted;
-	__u64 stamp;  /* of the latest buffer that it was given */
-	__u32 driver; /* the thread that is its own, or 0 */
+	__u64 stamp; /* of the latest buffer that it was given */
 	__u8 traits;
 };
 

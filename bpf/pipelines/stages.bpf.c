@@ -95,10 +95,9 @@ GLOBAL int count_stage_call(struct thread *thread)
 	}
 	if (stage && stage->uncounted.ns)
 		move_time(&run->time, &stage->uncounted);
-	if (stage && run->drives) {
+	if (stage && run->drives && stage->traits & STAGE_QUEUES_FRAMES) {
 		__u64 held = stage->stamp - thread->pipeline.entry.stamp;
 
-		stage->driver = thread->tid;
 		if (stage->stamp != NO_STAMP && held < MOST_HELD_NS)
 			count_fact(frame->node, FACT_HELD, held);
 	}
@@ -237,7 +236,7 @@ static __always_inline void begin_stage_call(struct thread *thread, const struct
 	if (!stage || !run->is_element)
 		return;
 	stage->stamp = entry->stamp;
-	if (stage->driver && stage->driver != thread->tid) {
+	if (stage->traits & STAGE_QUEUES_FRAMES && setup->call != CALL_PULL) {
 		run->sleep_fact = FACT_FULL_WAIT;
 		run->only_adds_time = true;
 	} else if (stage->traits & STAGE_KEEPS_TIME && entry->stamp != NO_STAMP) {

@@ -23,7 +23,7 @@ _cbtrace_value() {
     case $1 in
     -p | --pid) _cbtrace_process "$2" ;;
     -c | --callback) _cbtrace_list "$2" 'cycle' ;;
-    --preset) _cbtrace_list "$2" 'obs lws portaudio jack pipewire plugins' ;;
+    --preset) _cbtrace_list "$2" 'obs lws portaudio jack pipewire plugins gstreamer ffmpeg' ;;
     --audit) _cbtrace_list "$2" 'syscalls faults alloc locks library realtime all none' ;;
     --forbid) : ;;
     --sample) : ;;

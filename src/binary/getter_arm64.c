@@ -75,5 +75,12 @@ enum getter_state getter_step_arm64(struct getter *getter, struct code_bytes cod
 		return assign(getter, word, getter->registers[word >> 16 & 31], word >> 31);
 	if ((word & 0x7fe00000) == 0x52800000) /* mov of a number */
 		return assign(getter, word, word >> 5 & 0xffff, true);
+	if ((word & 0x9ffffc00) == 0x12001c00 &&
+	    (word >> 29 == 0 || word >> 29 == 3)) { /* and 255 */
+		getter->is_zero = word >> 29 ? !(uint8_t)first : getter->is_zero;
+		return assign(getter, word, (uint8_t)first, true);
+	}
+	if ((word & 0xffffffe0) == 0x1a9f07e0) /* cset ne */
+		return assign(getter, word, !getter->is_zero, true);
 	return GETTER_DOES_MORE;
 }

@@ -51,12 +51,13 @@ static enum getter_state value_of(struct getter *getter, const ZydisDecodedOpera
 static enum getter_state assign(struct getter *getter, const ZydisDecodedOperand *to,
 				uint64_t value)
 {
-	uint64_t *whole = to->type == ZYDIS_OPERAND_TYPE_REGISTER && to->size >= 32
-				  ? register_of(getter, to->reg.value)
-				  : NULL;
+	uint64_t *whole =
+		to->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_of(getter, to->reg.value) : NULL;
 
+	/* A write to 8 or 16 bits keeps the rest. */
 	if (whole)
-		*whole = low_bits(value, to->size);
+		*whole = low_bits(value, to->size) |
+			 (to->size < 32 ? *whole >> to->size << to->size : 0);
 	return whole ? GETTER_RUNS : GETTER_DOES_MORE;
 }
 
@@ -109,6 +110,8 @@ enum getter_state getter_step_x86_64(struct getter *getter, struct code_bytes co
 		if (getter->is_zero != (insn.mnemonic == ZYDIS_MNEMONIC_JZ))
 			return GETTER_RUNS;
 		return value_of(getter, operands, &getter->pc);
+	case ZYDIS_MNEMONIC_SETNZ:
+		return assign(getter, operands, !getter->is_zero);
 	case ZYDIS_MNEMONIC_JMP:
 		return value_of(getter, operands, &getter->pc);
 	case ZYDIS_MNEMONIC_MOV:

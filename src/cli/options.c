@@ -157,10 +157,14 @@ static const struct option_row rows[] = {
 		    "can crash a target that throws." },
 
 	{ .help = "For the -c before them" },
-	{ "period", "TIME", 0, TRACING, for_trace, "expected interval: 10ms or 256/48000",
-	  .repeats = true, .manual = "The expected interval, such as `10ms` or `256/48000`." },
+	{ "period", "TIME", 0, TRACING, for_trace, "expected interval: 10ms, 256/48000 or 30fps",
+	  .repeats = true,
+	  .manual = "The expected interval, such as `10ms`, `256/48000` or `30fps`. With no `-c` "
+		    "before it, that of the whole process." },
 	{ "deadline", "TIME|N%", 0, TRACING, for_trace, "budget of a call (default: the period)",
-	  .repeats = true, .manual = "The budget of a call. The default is the period." },
+	  .repeats = true,
+	  .manual = "The budget of a call. The default is the period, or what a deeper buffer "
+		    "allows." },
 	{ "key", "argN", 0, TRACING, for_trace,
 	  "break down by an argument, from arg0;\n"
 	  "add :i32, :u32, :i64 or :u64 for its type",

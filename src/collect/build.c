@@ -12,6 +12,7 @@
 #include "process/host.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 
 /* In a window, an open call younger than this is taken for one that is about to end. */
 #define STUCK_NS (100 * MILLISECOND)
@@ -173,6 +174,10 @@ static void add_open_calls(struct builder *builder)
 				      (open->fate != STILL_OPEN || open->call.age_ns < STUCK_NS)))
 			continue;
 		node = &builder->snapshot->nodes.items[id];
+		/* Some stage is always under way, or waits for its next frame on a futex. */
+		if (node->kind == NODE_STAGE &&
+		    (open->call.age_ns < SECOND || open->call.syscall == SYS_futex + 1))
+			continue;
 		node->abandoned += open->fate == WAS_ABANDONED;
 		node->untimed += open->fate == WAS_UNTIMED;
 		node->untimed_audited += open->fate == WAS_UNTIMED;

@@ -14,7 +14,9 @@ static bool matters(const struct cbt_snapshot *snapshot, const struct node *node
 {
 	const struct node *root = snapshot_root_of(snapshot, node->id);
 
-	return cost >= MATTERS_TO_DEADLINE * (double)root->deadline_ns * (double)node_count(root);
+	/* A stage has a frame's time, of which the probes take a trifle. */
+	return node->kind != NODE_STAGE &&
+	       cost >= MATTERS_TO_DEADLINE * (double)root->deadline_ns * (double)node_count(root);
 }
 
 size_t distortion_sentences(const struct cbt_snapshot *snapshot,

@@ -7,6 +7,7 @@
 
 /* An encoder that takes longer over a frame is taken to have been stopped. */
 #define LONGEST_FRAME_NS (5 * SECOND)
+#define DRAINING_NS (2 * SECOND)
 
 enum getter_name {
 	FRAME_INTERVAL,
@@ -15,6 +16,7 @@ enum getter_name {
 	VIDEO,
 	ENCODED,
 	SKIPPED,
+	IS_ACTIVE,
 	OUTPUT_NAME,
 	DROPPED,
 	GETTERS
@@ -24,7 +26,8 @@ static const char *const getter_names[GETTERS] = {
 	"obs_get_frame_interval_ns",	 "obs_get_total_frames",
 	"obs_get_lagged_frames",	 "obs_get_video",
 	"video_output_get_total_frames", "video_output_get_skipped_frames",
-	"obs_output_get_name",		 "obs_output_get_frames_dropped",
+	"video_output_active",		 "obs_output_get_name",
+	"obs_output_get_frames_dropped",
 };
 
 _Static_assert(ARRAY_LENGTH(((struct obs_frames *)0)->getters) == GETTERS, "each has a place");
@@ -51,8 +54,8 @@ static bool get(struct framework_use *use, enum getter_name name, uint64_t argum
 	const struct obs_frames *obs = use->state;
 	enum getter_state state = getter_evaluate(&getter, obs->getters[name], argument, result);
 
-	/* An output may have been freed, and its address may lead anywhere. */
-	if (state == GETTER_DOES_MORE && name < OUTPUT_NAME)
+	/* The rest can be done without; and an output that was freed may lead anywhere. */
+	if (state == GETTER_DOES_MORE && name < IS_ACTIVE)
 		give_up(use, name);
 	return state == GETTER_RETURNED;
 }
@@ -138,6 +141,17 @@ static void count_dropped(struct framework_use *use, struct obs_output *output)
 	report(use, count, COUNTER_OF_OUTPUT);
 }
 
+/* When the last encoder stops, its backlog is thrown away, and counted after OBS has logged. */
+static bool is_draining(struct framework_use *use, uint64_t video, uint64_t now)
+{
+	struct obs_frames *obs = use->state;
+	uint64_t is_active;
+
+	if (get(use, IS_ACTIVE, video, &is_active) && (uint8_t)is_active)
+		obs->active_at = now;
+	return obs->active_at != now && now - obs->active_at < DRAINING_NS;
+}
+
 void obs_frames_count(struct framework_use *use)
 {
 	struct obs_frames *obs = use->state;
@@ -155,7 +169,7 @@ void obs_frames_count(struct framework_use *use)
 	obs->read_at = now;
 	add_gain(&obs->rendered, &obs->rendering, rendered, lagged);
 	add_gain(&encoder, &obs->encoder, encoded, skipped);
-	if (encoder.frames || encoder.lost) {
+	if (!is_draining(use, video, now) && (encoder.frames || encoder.lost)) {
 		report(use, obs->rendered, COUNTER_OF_RENDERING);
 		report(use, encoder, COUNTER_OF_ENCODER);
 		obs->rendered = (struct frame_count){ 0 };

@@ -25,8 +25,8 @@ struct obs_frames {
 	size_t next_output;
 	/* Rendering counts only while frames are encoded, which the next encoded frame shows. */
 	struct frame_count rendered;
-	uint64_t read_at, encoded_at;
-	uint64_t getters[8]; /* their addresses in memory */
+	uint64_t read_at, encoded_at, active_at;
+	uint64_t getters[9]; /* their addresses in memory */
 	bool has_failed;
 };
 

@@ -56,6 +56,17 @@ static struct budgeted budgeted_calls(const struct node *node)
 	return calls;
 }
 
+uint64_t node_time_ns(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	double ns = (double)node->duration.sum, of_children = 0;
+
+	VEC_EACH(call, &snapshot->open_calls)
+		ns += call->node == node->id ? (double)call->age_ns : 0;
+	CHILD_EACH(child, snapshot, node->id)
+		of_children += (double)child->duration.sum;
+	return (uint64_t)fmin(fmax(ns, node->in_flight ? of_children : 0), FIGURE_MAX);
+}
+
 struct load node_load(const struct cbt_snapshot *snapshot, const struct node *node)
 {
 	struct budgeted own = budgeted_calls(node);
@@ -64,6 +75,9 @@ struct load node_load(const struct cbt_snapshot *snapshot, const struct node *no
 
 	while (available <= 0 && (node = snapshot_node(snapshot, node->parent)))
 		available = budgeted_calls(node).available_ns;
+	/* A scope that is behind holds several periods' work in one call. */
+	if (node && node->kind == NODE_SCOPE)
+		available = fmax(available, node_time_ns(snapshot, node));
 	own.load.mean = ratio(used, available > 0 ? available : (double)snapshot->elapsed_ns);
 	return own.load;
 }

@@ -10,6 +10,9 @@ double ratio(double part, double whole);
 /* Calls a second. */
 double call_rate(const struct cbt_snapshot *snapshot, uint64_t calls);
 
+/* The time of its calls, with those that have not ended, whose children may have. */
+uint64_t node_time_ns(const struct cbt_snapshot *snapshot, const struct node *node);
+
 /* A call's budget is its own thread's period or, without one, the deadline. */
 struct load {
 	double mean;	    /* without a budget, of its parent's; for a root, of the run's time */

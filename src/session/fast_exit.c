@@ -104,7 +104,9 @@ static void learn_callers(struct fast_exits *exits, int callback, bool on)
 static void advance(struct fast_exits *exits, int callback, bool crowded)
 {
 	struct exit_state *exit = &exits->callbacks[callback];
-	bool hot = exit->calls >= (crowded ? HOT_CALLS_IN_A_CROWD : HOT_CALLS_PER_TICK);
+	/* A single step takes longer than many a stage, and is counted as that stage's time. */
+	bool is_stage = exits->services->plan->callbacks.items[callback].stage.call;
+	bool hot = exit->calls >= (crowded || is_stage ? HOT_CALLS_IN_A_CROWD : HOT_CALLS_PER_TICK);
 
 	if (exit->stage != EXIT_SLOW && is_passed_too_often(exits, callback)) {
 		undo(exits, callback, true);

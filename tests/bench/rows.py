@@ -6,6 +6,7 @@ from contenders import HERE, Bpftrace, Cbtrace, Contender, Floor
 from graphs import graphs
 from helpers import Target, build, functions, total
 from mixxx import mixxx
+from pipelines import pipelines
 from plugins import plugins
 from results import Result, estimate, versus
 from tail import misses, stall
@@ -149,4 +150,4 @@ def stop(repeats):
 
 
 ROWS = {row.__name__: row for row in (stall, misses, mixxx, timing, audit, cycle, strangers, scale,
-                                      start, stop, estimates, plugins, graphs)}
+                                      start, stop, estimates, plugins, graphs, pipelines)}

@@ -35,6 +35,16 @@ def behind(file, count_frames, rate, slack_seconds=0.12):
     return counter
 
 
+def obs(stage):
+    """It tells its skipped frames only as it closes."""
+    def count_at_end():
+        stage.app.stop()
+        log = (stage.folder / "obs.log").read_text()
+        return sum(map(int, re.findall(r"encoding lag: (\d+)", log)))
+    stage.count_at_end = count_at_end
+    return lambda: 0
+
+
 jack = logged("jackd", "Process error|Process XRun")
 pipewire = logged("pipewire", "too slow|not finished|missed|(?i:xrun)")
 injected = logged("eq", r"(?m)^[1-9]\d*$")  # graph_client.c answers an overrun with its time

@@ -53,6 +53,7 @@ def grade_faulty(case, verdict):
 
 def periods_ms(report):
     found = {entry["period_ns"] for root in report["roots"] for entry in [root, *root["periods"]]}
+    found |= {pipeline["frame_ns"] for pipeline in report["pipelines"]}
     return sorted(period / 1e6 for period in found if period)
 
 

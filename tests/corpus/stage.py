@@ -48,6 +48,8 @@ class Stage(contextlib.ExitStack):
         self.tally = self.enter_context(mmap.mmap(self.tally_file.fileno(), 0))
         self.pid = None       # what is traced
         self.process = None   # the same, if it is one of the corpus's programs
+        self.app = None       # the script that started it, if not
+        self.count_at_end = lambda: 0
         self.env = None
         self.on_cue = []
         self.on_poll = []
@@ -76,9 +78,9 @@ class Stage(contextlib.ExitStack):
             raise Unavailable(f"{scenario} ended with status {self.process.returncode}")
 
     def start_app(self, script, **env):
-        app = self.enter_context(App(script, WORK=self.folder, **env))
+        self.app = self.enter_context(App(script, WORK=self.folder, **env))
         try:
-            self.pid = app.pid_of("PID")
+            self.pid = self.app.pid_of("PID")
         except ValueError:
             raise Unavailable(f"{script} did not start") from None
         # JACK 1.9.21 at times never wakes a client again, soon after it has connected.
@@ -140,6 +142,8 @@ def run(case, capture, stretch):
             said = read_until_tracing(tracer)
             rises = stage.watch(count_misses, seconds)
             said += tracer.communicate(timeout=helpers.PATIENCE)[1]
+        if count := stage.count_at_end():
+            rises.append([seconds, count])
     truth = {"misses": sum(count for _, count in rises), "when": rises, "stretch": stretch}
     if not capture.stat().st_size:
         capture.unlink()

@@ -177,7 +177,7 @@ static void a_declared_period_ends_inference(void **state)
 	(void)state;
 	replay_begin((struct callback){ .kind = CALLBACK_SCOPE, .instance.wanted = true });
 	replay.node.instance = 0x1000;
-	collector_name_instance(replay.collector, PID, 0x1000, "hotkeys");
+	collector_name_instance(replay.collector, PID, 0x1000, "hotkeys", 0);
 	replay_ticks(2, 10 * MS, MS);
 	collector_declare_period(replay.collector, &declared);
 	replay_ticks(2, 10 * MS, MS);

@@ -49,22 +49,13 @@ static const struct link *only_link(const struct layout *layout, const struct kn
 	return count == 1 && has_lengths(only) ? only : NULL;
 }
 
-static bool has_input(const struct layout *layout, const struct known_stage *stage)
-{
-	VEC_EACH(link, &layout->links)
-		if (link->to == stage && link->fact != FACT_PULL)
-			return true;
-	return false;
-}
-
 /* A leaky queue tells nobody of its drops, but leaves holes that its input did not have. */
-static void complete_queue(const struct layout *layout, struct known_stage *stage)
+static void count_leaks(const struct layout *layout, struct known_stage *stage)
 {
 	const struct link *in = only_link(layout, stage, true),
 			  *out = only_link(layout, stage, false);
 	double leaked = 0;
 
-	stage->figures.role = STAGE_QUEUES;
 	if (in && out && fabs(holes_in(in)) < ROUNDING)
 		leaked = (holes_in(out) - holes_in(in)) *
 			 ratio(out->total->bytes, frame_length(out));
@@ -77,12 +68,8 @@ static void complete_stage(const struct builder *builder, const struct layout *l
 {
 	struct pipeline_stage *figures = &stage->figures;
 
-	VEC_EACH(link, &layout->links)
-		if (link->from == stage && link->fact != FACT_PULL && has_input(layout, stage) &&
-		    figures->role == STAGE_WORKS && (figures->full_ns || figures->input_wait_ns))
-			complete_queue(layout, stage);
-	if (figures->role != STAGE_QUEUES)
-		figures->held_ns = figures->most_held_ns = 0;
+	if (figures->role == STAGE_QUEUES)
+		count_leaks(layout, stage);
 	figures->late -= MIN(figures->late, figures->dropped);
 	VEC_EACH(sign, &builder->recording->live_signs) {
 		if (sign->instance != stage->facts->entry.instance)

@@ -36,6 +36,8 @@ static struct known_stage *find_stage(const struct layout *layout, uint32_t pid,
 
 static enum stage_role role_of(const struct node_facts *facts, enum stage_call call)
 {
+	if (facts->traits & STAGE_QUEUES_FRAMES)
+		return STAGE_QUEUES;
 	if (facts->traits & STAGE_IS_SOURCE || call == CALL_DEMUXER)
 		return STAGE_READS;
 	return facts->traits & STAGE_IS_SINK || call == CALL_MUXER ? STAGE_WRITES : STAGE_WORKS;
@@ -51,6 +53,11 @@ static void add_node(struct search *search, uint32_t id, enum stage_call call)
 	struct known_stage *stage = find_stage(layout, facts->entry.pid, facts->entry.instance);
 	struct pipeline_stage *figures;
 
+	/* What a graph takes beside its filters is too little to list for each. */
+	VEC_EACH(other, &layout->stages)
+		if (call == CALL_GRAPH_END && other->call == call &&
+		    other->facts->entry.pid == facts->entry.pid)
+			stage = other;
 	if (!stage) {
 		stage = &layout->stages.items[layout->stages.count++];
 		*stage = (struct known_stage){ facts, call,

@@ -1,6 +1,7 @@
 #include "diagnose/pipelines/obs.h"
 
 #include "diagnose/pipelines/stages.h"
+#include "diagnose/pipelines/standing.h"
 
 #include <string.h>
 
@@ -77,6 +78,8 @@ static struct long_text loss_text(const struct pipeline_stage *stage)
 	struct long_text frames = counted(stage->dropped, "frame");
 	const char *was = stage->dropped == 1 ? "was" : "were";
 
+	if (!stage->dropped)
+		return long_text("The encoder is falling behind, and will skip frames.");
 	if (stage->role == STAGE_RENDERS)
 		return long_text("%s lagged in rendering.", frames.text);
 	if (stage->role == STAGE_ENCODES)
@@ -104,18 +107,24 @@ void explain_obs_losses(const struct inquiry *inquiry, const struct pipeline *pi
 	const struct cbt_snapshot *snapshot = inquiry->snapshot;
 
 	VEC_EACH(stage, &pipeline->stages) {
-		if (stage->dropped) {
+		/* The encoder counts a frame as skipped only when it gets to it, which may take
+		 * long. */
+		bool has_lost =
+			stage->dropped || (stage->role == STAGE_ENCODES &&
+					   pipeline_standing(pipeline) > STANDING_KEEPS_UP &&
+					   stage_frame_cost(pipeline, stage) > pipeline->frame_ns);
+
+		if (has_lost) {
 			struct problem problem = explain_loss(inquiry, pipeline, stage, problems);
 
-			problem.count = stage->dropped;
+			problem.count = stage->dropped ?: pipeline_shortfall(pipeline);
 			problem.summary = texts_format(inquiry->texts, "%s %s",
 						       loss_text(stage).text, problem.summary);
 			problem_append(found, &problem, inquiry->texts);
 		}
 		/* A stage that has stopped counts nothing any more. */
 		VEC_KEEP(problem, problems,
-			 !is_about(snapshot, stage, problem) ||
-				 (problem->stuck && !stage->dropped));
+			 !is_about(snapshot, stage, problem) || (problem->stuck && !has_lost));
 	}
 	if (has_all_misses(snapshot, pipeline))
 		VEC_KEEP(problem, problems,

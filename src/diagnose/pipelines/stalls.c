@@ -167,7 +167,6 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 	return true;
 }
 
-/* A paused or finished pipeline waits on futexes. */
 bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquiry,
 			   const struct pipeline *pipeline)
 {
@@ -176,8 +175,7 @@ bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquir
 	VEC_EACH(call, &inquiry->snapshot->open_calls) {
 		VEC_EACH(stage, &pipeline->stages) {
 			if (stage->node != call->node ||
-			    call->age_ns < MAX(HALT_NS, 10 * pipeline->frame_ns) ||
-			    (call->waiting_in && !strncmp(call->waiting_in, "futex", 5)))
+			    call->age_ns < MAX(HALT_NS, 10 * pipeline->frame_ns))
 				continue;
 			*problem = stage_problem(inquiry, pipeline, stage);
 			problem->kind = call->waiting_in ? "waiting" : UNEXPLAINED;

@@ -80,7 +80,7 @@ static void write_pipeline(struct page *page, const struct pipeline *pipeline, s
 	if (pipeline->pid != page->snapshot->pid)
 		fprintf(page->out, " (pid %d)", pipeline->pid);
 	if (pipeline->live && pipeline->kind != PIPELINE_OBS)
-		fprintf(page->out, ", live since %s", pipeline->live);
+		fprintf(page->out, ", live because %s", pipeline->live);
 	fputs("\n  ", page->out);
 	page_pad(page, "Stage", width);
 	page_cell(page, long_text("Per %s", pipeline_noun(pipeline)).text, 10);

@@ -33,7 +33,12 @@ static void write_load(struct page *page, const struct node *root)
 	const struct cbt_hist *time = &root->duration;
 	struct load load = node_load(page->snapshot, root);
 
-	if (load.budget_ns) {
+	if (root->kind == NODE_SCOPE && load.worst > 1) {
+		fprintf(page->out,
+			"  Load     %s on average; at worst, one call took %s times %s\n",
+			share(load.mean, 1).text, figure(load.worst).text,
+			budget_text(root, load.budget_ns).text);
+	} else if (load.budget_ns) {
 		fprintf(page->out, "  Load     %s on average and %s at worst, of %s%s",
 			share(load.mean, 1).text, share(load.worst, 1).text,
 			root->periods.count ? "each thread's own period"
@@ -62,7 +67,7 @@ static void write_children(struct page *page, const struct node *root)
 			count = rank(best, count, MAX_CHILDREN, child);
 	for (size_t i = 0; i < count; i++)
 		fprintf(page->out, "%s%s in %s%s", i ? ", " : "  Time     ",
-			share(best[i]->duration.sum, root->duration.sum).text,
+			share(best[i]->duration.sum, node_time_ns(page->snapshot, root)).text,
 			node_text(page->snapshot, best[i]).text, i + 1 == count ? "\n" : "");
 }
 

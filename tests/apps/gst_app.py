@@ -1,0 +1,51 @@
+"""An application on GStreamer's library. It plays the pipeline of its argument, and obeys its input:
+
+    set ELEMENT PROPERTY VALUE
+    get ELEMENT PROPERTY        prints a property that is a structure
+    add ELEMENT DESCRIPTION     links a new bin to that element
+    pause | play
+"""
+import ctypes
+import sys
+
+PAUSED, PLAYING = 3, 4
+FOREVER = ctypes.c_uint64(-1)
+
+gst = ctypes.CDLL("libgstreamer-1.0.so.0")
+
+
+def call(name, *args):
+    function = getattr(gst, name)
+    function.restype = ctypes.c_void_p
+    return ctypes.c_void_p(function(*[arg.encode() if isinstance(arg, str) else arg for arg in args]))
+
+
+def go_to(state):
+    call("gst_element_set_state", pipeline, state)
+    call("gst_element_get_state", pipeline, None, None, FOREVER)
+
+
+def obey(command, name=None, rest=""):
+    element = call("gst_bin_get_by_name", pipeline, name) if name else None
+    if command == "set":
+        call("gst_util_set_object_arg", element, *rest.split())
+    elif command == "get":
+        value = ctypes.c_void_p()
+        call("g_object_get", element, rest, ctypes.byref(value), None)
+        return ctypes.string_at(call("gst_structure_to_string", value)).decode()
+    elif command == "add":
+        branch = call("gst_parse_bin_from_description", rest, 1, None)
+        call("gst_bin_add", pipeline, branch)
+        call("gst_element_sync_state_with_parent", branch)
+        call("gst_element_link", element, branch)
+    else:
+        go_to(PLAYING if command == "play" else PAUSED)
+    return "ok"
+
+
+call("gst_init", None, None)
+pipeline = call("gst_parse_launch", sys.argv[1], None)
+go_to(PLAYING)
+print("ready", flush=True)
+for line in sys.stdin:
+    print(obey(*line.strip().split(maxsplit=2)), flush=True)

@@ -1,0 +1,44 @@
+"""The rows of a healthy GStreamer pipeline of 1,000 buffers a second."""
+import subprocess
+import time
+from pathlib import Path
+from statistics import median
+
+from contenders import Cbtrace
+from helpers import Process
+from mixxx import usage
+from results import Result, versus
+
+BUFFERS_A_SECOND = 1000
+FEW, MANY = 5, 50
+SECONDS = 0.5
+
+
+def busy_share(pid):
+    return usage(SECONDS, *Path(f"/proc/{pid}/task").iterdir())[0] / SECONDS / 1e9
+
+
+def added_share(elements, repeats):
+    """The share of a core that tracing adds to the pipeline's threads, and takes itself."""
+    command = ["gst-launch-1.0", "-q", "audiotestsrc", "is-live=true", "samplesperbuffer=48", "!",
+               "audio/x-raw,rate=48000", *["!", "identity"] * (elements - 3), "!", "fakesink",
+               "sync=true"]
+    cbtrace = Cbtrace()
+    with Process(command, stdout=subprocess.DEVNULL) as pipeline:
+        time.sleep(1)
+        untraced = median(busy_share(pipeline.pid) for _ in range(repeats))
+        with cbtrace.tracing(pipeline):
+            time.sleep(1)
+            traced = median(busy_share(pipeline.pid) for _ in range(repeats))
+            own = busy_share(cbtrace.process.pid)
+    stream, = cbtrace.report["pipelines"]
+    assert len(stream["stages"]) == elements and stream["rate"] > 0.95 * BUFFERS_A_SECOND
+    return traced - untraced, own
+
+
+def pipelines(repeats):
+    (few, own), (many, _) = added_share(FEW, repeats), added_share(MANY, repeats)
+    yield Result(f"GStreamer, {FEW} elements at {BUFFERS_A_SECOND} buffers a second",
+                 f"in its threads; and {own:.2%} in cbtrace", 100 * few, "% of a core", 2)
+    yield versus(f"{MANY} elements: one element's buffer", many * 1e9 / BUFFERS_A_SECOND / MANY,
+                 f"with {FEW}", few * 1e9 / BUFFERS_A_SECOND / FEW, 1.1)

@@ -1,0 +1,311 @@
+"""A pipeline is judged by its rate, and the stage that cannot keep up is named."""
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+from pytest import approx
+
+from helpers import PATIENCE, ROOT, Process, Tracer, timing, wait_until
+from helpers.apps import App
+
+pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
+
+MS = 1_000_000
+VIDEO = "videotestsrc name=camera is-live=true ! video/x-raw,width=160,height=120,framerate=30/1"
+AUDIO = "audiotestsrc name=microphone is-live=true samplesperbuffer=480 ! audio/x-raw,rate=48000"
+PICTURES = ["-f", "lavfi", "-i", "testsrc2=size=320x180:rate=30"]
+X264 = ["-c:v", "libx264", "-threads", "1", "-preset", "ultrafast", "-tune", "zerolatency"]
+SLOW_FILTER = ["-filter_threads", "1", "-vf", "scale=1280:720,nlmeans=s=1:p=3:r=5"]
+
+
+@pytest.fixture
+def play(cleanup):
+    """play(DESCRIPTION) gives a running GStreamer application, with ask(COMMAND)."""
+    def play(description, env=None):
+        app = cleanup.enter_context(Process(
+            [sys.executable, ROOT / "tests/apps/gst_app.py", description], env,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+
+        def ask(command):
+            print(command, file=app.stdin, flush=True)
+            return app.stdout.readline()
+        assert app.stdout.readline() == "ready\n"
+        app.ask = ask
+        return app
+    return play
+
+
+@pytest.fixture
+def ffmpeg(cleanup, tmp_path):
+    """ffmpeg(ARG...) gives one that has made a frame, with seconds() of output so far."""
+    def ffmpeg(*args, **options):
+        progress = tmp_path / "progress"
+        progress.touch()
+        process = cleanup.enter_context(Process(
+            ["ffmpeg", "-nostdin", "-v", "error", "-progress", progress, "-stats_period", "0.05",
+             *args], **options))
+        process.seconds = lambda: int(re.findall(r"out_time_us=(\d+)\n",
+                                                 progress.read_text())[-1]) / 1e6
+        wait_until(lambda: re.search(r"out_time_us=[1-9]", progress.read_text()), "a frame")
+        return process
+    return ffmpeg
+
+
+def stages_of(report):
+    pipeline, = report["pipelines"]
+    return {stage["name"]: stage for stage in pipeline["stages"]}
+
+
+def causes(report):
+    return [(problem["kind"], problem["blame"]["name"])
+            for problem in report["verdict"]["problems"]
+            if problem["kind"] not in ("steal", "idle_exit")]
+
+
+def median(report, name):
+    return report.node(name)["duration_ns"]["p50"]
+
+
+def test_a_healthy_gstreamer_pipeline_is_clean(play, attach):
+    app = play(f"{AUDIO} ! opusenc name=opus frame-size=10 ! queue name=line ! "
+               "fakesink name=out sync=true")
+    report = attach(app, "-d", "1500ms").report()
+    pipeline, = report["pipelines"]
+    assert [(stage["name"], stage["role"]) for stage in pipeline["stages"]] == [
+        ("microphone", "source"), ("capsfilter0", "work"), ("opus", "work"), ("line", "queue"),
+        ("out", "sink")]
+    assert {root["kind"] for root in report["roots"]} == {"stage"}
+    assert pipeline["expected_rate"] == approx(100, rel=0.01)
+    with timing():
+        assert report["verdict"]["status"] == "clean"
+        assert pipeline["rate"] == approx(100, rel=0.03)
+        # Both wait for the clock nearly all the time.
+        assert median(report, "microphone") + median(report, "out") < MS
+
+
+def test_gstreamers_own_tracer_agrees_on_each_elements_time(play, attach, tmp_path):
+    log = tmp_path / "log"
+    app = play(f"{VIDEO} ! identity name=first sleep-time=30000 ! identity name=second "
+               "sleep-time=6000 ! videoscale name=scale method=lanczos ! "
+               "video/x-raw,width=1920,height=1080 ! fakesink",
+               {"GST_TRACERS": "latency(flags=element)", "GST_DEBUG": "GST_TRACER:7",
+                "GST_DEBUG_FILE": str(log), "GST_DEBUG_NO_COLOR": "1"})
+    tracer = attach(app, "-d", "2s")
+    before = log.stat().st_size
+    report = tracer.report()
+    lines = log.read_bytes()[before:].decode()
+    with timing():
+        for name in "first", "second", "scale":
+            theirs = sorted(map(int, re.findall(
+                rf"element=\(string\){name},.* time=\(guint64\)(\d+)", lines)))
+            assert median(report, name) == approx(theirs[len(theirs) // 2], rel=0.1)
+        assert causes(report) == [("overload", "first")]
+        assert "asleep" in report["verdict"]["problems"][0]["summary"]
+
+
+def test_a_full_gstreamer_queue_is_not_blamed_for_the_element_behind_it(play, attach):
+    app = play(f"{VIDEO} ! queue name=line max-size-buffers=3 ! identity name=slow "
+               "sleep-time=100000 ! fakesink")
+    report = attach(app, "-d", "2s", "--fail-on", "glitch", "-f", "summary").report(status=3)
+    line = stages_of(report)["line"]
+    assert causes(report) == [("overload", "slow")]
+    with timing():
+        assert report["pipelines"][0]["rate"] == approx(10, rel=0.1)
+        assert line["full_ns"] > 1500 * MS > 100 * line["own_ns"]
+        assert 60 * MS < line["held_ns"] < 200 * MS
+    assert "of 30 frames a second" in report.output
+
+
+def test_a_leaky_gstreamer_queue_drops_what_does_not_fit(play, attach):
+    app = play(f"{VIDEO} ! queue name=line leaky=downstream max-size-buffers=2 ! identity "
+               "name=slow sleep-time=100000 ! fakesink")
+    report = attach(app, "-d", "2s").report()
+    pipeline, = report["pipelines"]
+    assert causes(report) == [("overload", "slow")]
+    assert [(glitch["kind"], glitch["problem"]) for glitch in report["glitches"]] == [
+        ("dropped_frame", 0)]
+    with timing():
+        assert stages_of(report)["line"]["dropped"] == pipeline["dropped"] == approx(38, abs=5)
+        assert pipeline["rate"] == approx(10, rel=0.1)
+
+
+def test_a_gstreamer_sinks_drops_are_counted_once(play, attach):
+    app = play(f"{VIDEO} ! identity name=effect ! fakesink name=out sync=true qos=true "
+               "max-lateness=5000000")
+
+    def dropped():
+        return int(re.search(r"dropped=\(guint64\)(\d+)", app.ask("get out stats"))[1])
+    tracer = attach(app)
+    before = dropped()
+    time.sleep(0.7)
+    app.ask("set effect sleep-time 400000")
+    time.sleep(0.1)
+    app.ask("set effect sleep-time 0")
+    time.sleep(1.2)
+    after = dropped()
+    report = tracer.finish()
+    with timing():
+        assert report["pipelines"][0]["dropped"] == after - before > 5
+        assert report["pipelines"][0]["late"] <= 2
+        assert causes(report) == [("waiting", "effect")]
+
+
+def test_gstreamer_bins_tees_and_elements_added_while_playing(play, attach):
+    app = play(f"{VIDEO} ! tee name=split allow-not-linked=true ! queue name=kept ! fakesink")
+    tracer = attach(app)
+    app.ask("add split queue name=added max-size-buffers=1 ! identity name=slow sleep-time=80000 ! "
+            "fakesink name=end async=false")
+    time.sleep(2)
+    report = tracer.finish()
+    assert list(stages_of(report))[:3] == ["camera", "capsfilter0", "split"]
+    assert set(list(stages_of(report))[3:]) == {"kept", "fakesink0", "added", "slow", "end"}
+    assert causes(report) == [("overload", "slow")]
+
+
+def test_a_gstreamer_file_is_pulled_and_has_no_rate_to_keep(play, attach, tmp_path):
+    subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=d=60", tmp_path / "a.wav"],
+                   check=True)
+    app = play(f"filesrc name=file location={tmp_path}/a.wav ! decodebin ! identity name=slow "
+               "sleep-time=20000 ! fakesink")
+    report = attach(app, "-d", "1s", "-f", "summary").report()
+    assert list(stages_of(report)) == ["file", "typefind", "wavparse0", "slow", "fakesink0"]
+    assert (report["verdict"]["status"], report["pipelines"][0]["live"]) == ("unknown", None)
+    assert "times real time" in report.output and "The costliest stage: slow" in report.output
+
+
+def test_a_pause_of_gstreamer_is_no_glitch(play, attach):
+    app = play("videotestsrc ! video/x-raw,width=160,height=120 ! queue ! fakesink sync=true")
+    tracer = attach(app)
+    for command in "pause", "play":
+        time.sleep(0.7)
+        app.ask(command)
+    time.sleep(0.7)
+    report = tracer.finish()
+    with timing():
+        assert report["verdict"]["status"] == "clean"
+        assert report["pipelines"][0]["rate"] == approx(30, rel=0.15)
+
+
+def test_a_long_gstreamer_chain_has_each_buffer_once_in_each_element(tmp_path):
+    chain = " ".join(f"! identity name=step{number}" for number in range(100)).split()
+    with Tracer(["--preset", "gstreamer", "--exit", "ret", "--", "gst-launch-1.0", "-q",
+                 "audiotestsrc", "num-buffers=50", *chain, "!", "fakesink"], tmp_path) as tracer:
+        report = tracer.report()
+    assert [report.node(f"step{number}")["duration_ns"]["count"] for number in range(100)] == [
+        50] * 100
+    assert not report["lost_by_reason"].keys() & {"depth", "nodes"}
+
+
+def test_a_healthy_ffmpeg_has_a_node_for_each_codec_and_filter(ffmpeg, attach):
+    live = ffmpeg("-re", *PICTURES, "-vf", "hflip", *X264, "-f", "null", "-")
+    report = attach(live, "-d", "1500ms").report()
+    assert {"read lavfi", "filter testsrc2", "filter hflip", "encode libx264",
+            "write null"} < stages_of(report).keys()
+    with timing():
+        assert report["verdict"]["status"] == "clean"
+        assert report["pipelines"][0]["rate"] == approx(30, rel=0.05)
+
+
+@pytest.mark.parametrize("live", [[], ["-re"], ["--period", "30fps"]], ids=str)
+def test_a_slow_ffmpeg_is_overloaded_only_if_it_is_live(ffmpeg, attach, live):
+    slow = ffmpeg(*(live if "-re" in live else []), *PICTURES, *SLOW_FILTER, *X264, "-f", "null", "-")
+    tracer = attach(slow, "-f", "summary", *(live if "--period" in live else []))
+    began, before = time.monotonic(), slow.seconds()
+    time.sleep(4)
+    speed = (slow.seconds() - before) / (time.monotonic() - began)
+    report = tracer.finish()
+    assert causes(report) == ([("overload", "filter nlmeans")] if live else [])
+    assert report["verdict"]["status"] == ("glitched" if live else "unknown")
+    assert "filter nlmeans needs" in report.output
+    with timing():
+        assert report["pipelines"][0]["speed"] == approx(speed, rel=0.1)
+
+
+def test_ffmpegs_blocked_network_write_is_no_computing(ffmpeg, attach):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8192)
+        live = ffmpeg("-re", *PICTURES, "-c:v", "rawvideo", "-f", "nut",
+                      f"tcp://127.0.0.1:{server.getsockname()[1]}?send_buffer_size=200000")
+        with server.accept()[0] as receiver:
+            receiver.recv(1 << 20)
+            tracer = attach(live, "-d", "2s")
+            while tracer.poll() is None:
+                receiver.recv(16384)
+                time.sleep(0.02)
+    report = tracer.report()
+    assert causes(report) == [("waiting", "write nut")]
+    assert "blocked in writing" in report["verdict"]["problems"][0]["summary"]
+
+
+def test_ffmpegs_late_input_is_no_stages_fault(ffmpeg, attach, cleanup):
+    sender = cleanup.enter_context(Process(
+        ["ffmpeg", "-nostdin", "-v", "error", "-readrate", "0.5", *PICTURES, "-f", "yuv4mpegpipe",
+         "-"], stdout=subprocess.PIPE))
+    live = ffmpeg("-re", "-i", "-", *X264, "-f", "null", "-", stdin=sender.stdout)
+    report = attach(live, "-d", "2s", "-f", "summary").report()
+    assert causes(report) == [("waiting", "read yuv4mpegpipe")]
+    assert "Its input comes late" in report.output
+
+
+def test_a_player_on_ffmpeg_is_live(cleanup, attach, tmp_path):
+    subprocess.run(["ffmpeg", "-v", "error", *PICTURES, "-t", "20", *X264, tmp_path / "a.mp4"],
+                   check=True)
+    player = cleanup.enter_context(Process(
+        ["mpv", "--no-config", "--vo=null", "--ao=null", "--framedrop=no", "--quiet",
+         "--vf=lavfi=[scale=1280:720,nlmeans=s=1:p=3:r=5]", tmp_path / "a.mp4"],
+        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True))
+    while "VO:" not in player.stdout.readline():
+        assert player.poll() is None
+    report = attach(player, "-d", "2s").report()
+    assert report["pipelines"][0]["live"] == "it is a player"
+    assert "decode h264" in stages_of(report)
+    assert causes(report)[0] == ("overload", "filter nlmeans")
+
+
+def record_with_obs(cleanup, attach, folder, during, **env):
+    """Its report from before its start to its end, and a count from its log."""
+    obs = cleanup.enter_context(App("obs", folder, OBS_HOLD=1, **env))
+    pid = obs.pid_of("HELD")
+    tracer = attach(pid, "-f", "summary")
+    os.kill(pid, signal.SIGCONT)
+    obs.pid_of("PID")
+    during()
+    assert obs.stop() == 0
+    log = (folder / "obs.log").read_text()
+    return tracer.report(), lambda words: int((re.findall(rf"{words}: (\d+)", log) or [0])[0])
+
+
+def test_obs_skips_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
+    report, logged = record_with_obs(cleanup, attach, tmp_path, lambda: time.sleep(5),
+                                     OBS_PRESET="placebo")
+    pipeline, = report["pipelines"]
+    periods = {root["name"].partition("(")[0]: root["period_ns"] for root in report["roots"]}
+    assert periods["video_thread"] == periods["obs_graphics_thread"]
+    assert max(map(float, re.findall(r"([\d.]+)% (?:in|on average)", report.output))) <= 100
+    with timing():
+        assert causes(report)[0] == ("overload", "encode(simple_video_stream)")
+        assert pipeline["skipped"] == approx(logged("encoding lag"), rel=0.02, abs=1) != 0
+        assert pipeline["lagged"] == approx(logged("rendering lag/stalls"), rel=0.02, abs=2)
+
+
+def test_obs_drops_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"rtmp://127.0.0.1:{free.getsockname()[1]}/live"
+    server = cleanup.enter_context(Process(
+        ["ffmpeg", "-nostdin", "-v", "fatal", "-listen", "1", "-i", f"{address}/test", "-c", "copy",
+         "-f", "null", "-"]))
+
+    def stall_server():
+        for number, seconds in (signal.SIGSTOP, 4), (signal.SIGCONT, 2):
+            server.send_signal(number)
+            time.sleep(seconds)
+    report, logged = record_with_obs(cleanup, attach, tmp_path, stall_server, OBS_SERVER=address)
+    server.wait(PATIENCE)
+    with timing():
+        assert causes(report)[0] == ("waiting", "simple_stream")
+        assert report["pipelines"][0]["dropped"] == approx(logged("connection stalls"), rel=0.02) != 0
