@@ -12,7 +12,7 @@ COPY = "dd if=/dev/zero of=/dev/null bs=1 count=1000 status=none"
 
 
 def counts(report):
-    return {node["name"]: node["count"] for node in report["nodes"] if node["kind"] == "syscall"}
+    return {node["name"]: node["count"] for node in report.nodes() if node["kind"] == "syscall"}
 
 
 @pytest.fixture
