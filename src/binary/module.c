@@ -204,7 +204,7 @@ int module_fd(const struct module *module)
 
 bool module_is_foreign(const struct module *module)
 {
-	return module->elf && !module->arch;
+	return module->segments.count && !module->arch;
 }
 
 int module_root(const struct module *module)

@@ -16,6 +16,22 @@ static const char *quiet_reason(const struct cycle_search *search)
 	return runs ? "it is driven by events" : "it is idle";
 }
 
+#define NO_CYCLES_IN_32_BITS                                                                       \
+	"%s is a 32-bit process, whose waits cannot be told apart; see `cbtrace list -p %d`, and " \
+	"time a thread's bursts with -c thread:NAME"
+
+static bool is_32_bit(const struct process *process)
+{
+	return process->executable && module_is_foreign(process->executable);
+}
+
+void check_word_size(struct plan *plan, const struct process *process)
+{
+	VEC_EACH(match, &plan->matches)
+		if (match->spec->kind == SPEC_CYCLE && is_32_bit(process))
+			plan_note(plan, true, NO_CYCLES_IN_32_BITS, process->comm, process->pid);
+}
+
 /* Only a process that has a busy thread is worth tracing without any callback. */
 static int check_idle(const struct cycle_search *search, struct cbt_error *error)
 {
@@ -23,12 +39,8 @@ static int check_idle(const struct cycle_search *search, struct cbt_error *error
 	const struct process *process = search->threads->process;
 	struct process_thread thread;
 
-	if (process->executable && module_is_foreign(process->executable))
-		return fail(
-			error,
-			"%s is a 32-bit process, whose waits cannot be told apart; see `cbtrace "
-			"list -p %d`, and time a thread's bursts with -c thread:NAME",
-			process->comm, process->pid);
+	if (is_32_bit(process))
+		return fail(error, NO_CYCLES_IN_32_BITS, process->comm, process->pid);
 	if (!busy || !process_read_thread(process, busy->choice.tid, &thread))
 		return fail(
 			error,

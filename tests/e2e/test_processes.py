@@ -239,6 +239,16 @@ def test_a_32_bit_process_is_refused(cleanup):
     assert target.poll() is None
 
 
+@pytest.mark.bpf
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="an x86 program")
+def test_a_32_bit_process_is_said_to_have_no_cycles(cleanup):
+    program = build("idle_32bit.c", flags=["-m32", "-nostdlib", "-static"])
+    target = cleanup.enter_context(Process([program]))
+    attached = cbtrace("-p", target.pid, "-c", "cycle", "-d", "1s", status=1)
+    launched = cbtrace("-d", "1s", "--", program, status=None)
+    assert [run.stderr.count("is a 32-bit process") for run in (attached, launched)] == [1, 1]
+
+
 def with_only(*capabilities):
     """A prefix that runs a command as root, but with no other capability."""
     return ["setpriv", "--bounding-set", ",".join(["-all", *(f"+{c}" for c in capabilities)])]
