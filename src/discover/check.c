@@ -126,5 +126,6 @@ int check_choices(const struct cycle_search *search, struct cbt_error *error)
 	VEC_EACH(match, &threads->matches)
 		if (!match->overall->found && check_threads(search, match, error))
 			return -1;
+	check_word_size(plan, frameworks->process);
 	return 0;
 }

@@ -68,7 +68,8 @@ int discovery_add_modules(struct discovery *discovery, struct cbt_error *error)
 	/* The specs come first, so that their settings win over a framework's. */
 	int result = modules_match(discovery->plan, discovery->process, &fresh, error);
 
-	check_word_size(discovery->plan, discovery->process);
+	if (discovery->plan->targets_wait)
+		check_word_size(discovery->plan, discovery->process);
 	frameworks_add_modules(&discovery->frameworks);
 	plugins_add_modules(&discovery->plugins);
 	modules_finish(discovery->plan, &fresh);
