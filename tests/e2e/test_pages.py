@@ -1,4 +1,4 @@
-"""The HTML report and the flame graph, in headless Chromium. See tests/readers/scenarios.js."""
+"""The HTML report and the flame graph, in headless Chromium. See tests/readers/tour.js."""
 import json
 import re
 from xml.etree import ElementTree
@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from helpers import cbtrace
-from helpers.documents import MS, US, document, export, synth
+from helpers.documents import MS, US, document, export, hist, node, span, stack, studio, synth
 from helpers.readers import run_script
 
 HOSTILE = "</script></style>]]><!--<img src=x>{{data}}&amp;\"'"
@@ -30,12 +30,132 @@ def test_the_flame_graph_needs_no_script(tmp_path):
     assert "main" not in boxes
 
 
+def woken_late():
+    """Short calls, of which two were late for their wake-ups. One of those and a gap were kept."""
+    bins = [[10, 10 * MS, MS, int(index in (3, 8))] for index in range(10)]
+    process = node(0, "process", (MS, 100), period_ns=10 * MS, deadline_ns=10 * MS, late=2, gaps=1,
+                   late_by_cause={"wakeup": 2}, series={"bin_ns": 100 * MS, "bins": bins})
+    common = {"node": 0, "tid": 101, "deadline_ns": 10 * MS}
+    return document([process], keep_late=2, late_calls=[
+        {**common, "start_ns": 600 * MS, "duration_ns": 30 * MS, "cause": "gap",
+         "breakdown_ns": {"gap": 30 * MS}},
+        {**common, "start_ns": 390 * MS, "duration_ns": 15 * MS, "cause": "wakeup",
+         "breakdown_ns": {"wakeup": 14 * MS, "cpu": MS},
+         "spans": [span("wakeup", 390, 14), span("call", 404, 1, "process")]}])
+
+
+def with_extras():
+    source = {**synth(), "lost": 7, "lost_by_reason": {"made_up": 7},
+              "warnings": ["The disk was full."],
+              "open_calls": [{"node": 0, "tid": 101, "age_ns": 250 * MS, "waiting_in": "read",
+                              "stack": stack("load_sample", "process")}]}
+    source["roots"][0]["by_key"] = [
+        {"key": key, "count": count, "duration_ns": hist((ns, count))}
+        for key, ns, count in [(64, 500 * US, 58), (128, MS, 40)]]
+    return source
+
+
+def on_ties():
+    """Figures that lie halfway between two that can be printed."""
+    return document([node(0, "process", (1125 * US, 125), period_ns=9 * MS, deadline_ns=9 * MS)],
+                    elapsed_ns=2000 * MS)
+
+
+def stream(framework, *stages):
+    """10 of 30 frames a second, by STAGES of (name, role, milliseconds a frame, more fields)."""
+    series = {"bin_ns": 1000 * MS, "bins": [[10, MS, MS, 0]]}
+    roots = [node(id, name, (round(ms * MS), 10), kind="stage", series=series)
+             for id, (name, _, ms, _) in enumerate(stages)]
+    return document(roots, pipelines=[{
+        "framework": framework, "name": "video", "pid": 100, "live": "camera is a live source",
+        "media": "video", "frame_ns": 33333333, "frames": 10, "media_ns": 333 * MS,
+        "observed_ns": 1000 * MS, "run_ns": 1000 * MS,
+        "stages": [{"name": name, "role": role, "node": id, "tid": 101, "calls": 10,
+                    "own_ns": round(10 * ms * MS), "cpu_ns": round(10 * ms * MS),
+                    "longest_ns": round(1.5 * ms * MS), **fields}
+                   for id, (name, role, ms, fields) in enumerate(stages)]}])
+
+
+def gstreamer():
+    return stream("gstreamer", ("camera", "source", 1.125, {}), ("x264enc0", "work", 96, {}),
+                  ("queue0", "queue", 0.02, {"held_ns": 33 * MS, "most_held_ns": 66 * MS}),
+                  ("sink0", "sink", 0.2, {"late": 6, "most_late_ns": 700 * MS, "dropped": 2}))
+
+
+def obs():
+    return stream("obs", ("rendering", "rendering", 13, {"dropped": 1}),
+                  ("encode(simple_video_stream)", "encoder", 65, {"dropped": 4}))
+
+
+USES = [
+    ("flame", synth, ".svg"), ("flame", synth, ".html"), ("flameSearch", synth, ".svg"),
+    ("flameSearch", synth, ".html"), ("darkFlame", synth, ".svg"), ("darkFlame", synth, ".html"),
+    ("lateCalls", synth, ".html"), ("treeAndFindings", synth, ".html"), ("themes", synth, ".html"),
+    ("copy", synth, ".html"), ("lateBars", woken_late, ".html"), ("gaps", woken_late, ".html"),
+    ("extras", with_extras, ".html"), ("phone", with_extras, ".html"),
+    ("phone", gstreamer, ".html")]
+FIRST_SCREENS = [("firstScreen", source, ".html")
+                 for source in (synth, woken_late, on_ties, studio, gstreamer, obs)]
+
+
+@pytest.fixture(scope="module")
+def tour(tmp_path_factory):
+    """Makes all visits in one browser. Gives a function for one's result and its text summary."""
+    visits = USES + FIRST_SCREENS
+    paths = [export(tmp_path_factory.mktemp("page"), source(), extension)
+             for _, source, extension in visits]
+    outcomes = run_script("tour.js", *(word for visit, path in zip(visits, paths)
+                                       for word in (visit[0], path)))
+
+    def outcome_of(*visit):
+        index = visits.index(visit)
+        assert "fault" not in outcomes[index], outcomes[index]["fault"]
+        summary = cbtrace("report", paths[index].with_name("source.json"), "-f", "summary")
+        return outcomes[index].get("result"), summary.stdout
+    return outcome_of
+
+
 @pytest.mark.apps
-@pytest.mark.parametrize("scenario, extension", [
-    ("flame", ".svg"), ("flame", ".html"), ("lateCalls", ".html"), ("treeAndFindings", ".html"),
-    ("themes", ".html")])
-def test_using(tmp_path, scenario, extension):
-    run_script("scenarios.js", scenario, export(tmp_path, synth(), extension))
+@pytest.mark.parametrize("scenario, source, extension", USES)
+def test_using(tour, scenario, source, extension):
+    tour(scenario, source, extension)
+
+
+@pytest.mark.apps
+@pytest.mark.parametrize("source, words", [
+    (synth, "Not audited: page faults and locks (--audit all)."),
+    (studio, "No probe was placed, so no callback inside a cycle was seen. Not audited: syscalls, "
+             "page faults, allocations and locks.")])
+def test_the_first_screen_says_what_was_not_audited(tour, source, words):
+    screen, _ = tour("firstScreen", source, ".html")
+    assert words in screen["lines"]
+
+
+@pytest.mark.apps
+@pytest.mark.parametrize("source", [synth, woken_late, on_ties])
+def test_the_first_screen_has_the_figures_of_the_text(tour, source):
+    screen, text = tour("firstScreen", source, ".html")
+    calls, load, median, p99, worst, late, _ = screen["tiles"]
+    assert f"process: {calls[1]} calls, {calls[2]}\n" in text
+    assert f"{load[1]} on average and {load[2]}\n" in text
+    assert f"median {median[1]}, 99th percentile {p99[1]}, worst {worst[1]}\n" in text
+    judged = late[2].split(" · ")[0]
+    assert ("No call was" if late[1] == "0" else f"{late[1]} {judged} were late") in text
+    assert worst[2] == ("15 ms from the wake-up" if source is woken_late else "")
+
+
+@pytest.mark.apps
+@pytest.mark.parametrize("source, misses", [
+    (gstreamer, {"Late": "6", "Dropped": "2"}),
+    (obs, {"Dropped": "0", "Lagged": "1", "Skipped": "4"})])
+def test_the_first_screen_has_the_pipeline(tour, source, misses):
+    screen, text = tour("firstScreen", source, ".html")
+    rate, *tiles = screen["tiles"]
+    assert rate[1].endswith(" of 30") and f"runs at {rate[1]} {rate[2]}." in text
+    assert {title: figure for title, figure, _ in tiles} == misses
+    rows = re.search(r"Worst\n(.*?)\n\n", text, re.S)[1].splitlines()
+    assert screen["stages"] == [re.split(r"  +", row.strip()) for row in rows]
+    assert screen["charts"] == []
 
 
 @pytest.mark.apps

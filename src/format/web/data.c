@@ -7,7 +7,9 @@
 #include "format/web/data_findings.h"
 #include "format/web/data_graphs.h"
 #include "format/web/data_nodes.h"
+#include "format/web/data_pipelines.h"
 #include "model/totals.h"
+#include "model/words.h"
 
 #define MAX_FRAMES 128
 
@@ -148,7 +150,9 @@ static void write_events(struct emitter *json, const struct cbt_snapshot *snapsh
 		    verdict->calls);
 	write_calls(json, "slowest", snapshot, snapshot->slowest_calls.items,
 		    snapshot->slowest_calls.count, NULL);
-	emit_unsigned_item(json, "missed", snapshot_misses(snapshot));
+	emit_unsigned_item(json, "judgedCount", verdict->coverage.judged);
+	emit_unsigned_item(json, "lateCount", verdict->coverage.late);
+	emit_unsigned_item(json, "gapCount", verdict->coverage.gaps);
 	emit_array_item(json, "open");
 	VEC_EACH(call, &snapshot->open_calls) {
 		emit_object_item(json, NULL);
@@ -255,11 +259,10 @@ static void write_run(struct emitter *json, const struct cbt_snapshot *snapshot)
 	emit_signed_item(json, "startedMs", snapshot->started_at / 1000000);
 	emit_signed_item(json, "utcOffset", snapshot->utc_offset_seconds);
 	emit_unsigned_item(json, "elapsed", snapshot->elapsed_ns);
-	emit_array_item(json, "audit");
-	for (int kind = 0; kind < FINDING_KINDS; kind++)
-		if (snapshot->audit & 1U << kind)
-			emit_text_item(json, NULL, audit_names[kind]);
-	emit_close(json, ']');
+	emit_bool_item(json, "passive", snapshot->passive);
+	emit_text_item(json, "audited", audits_text(snapshot->audit, " and ").text);
+	emit_text_item(json, "unaudited", audits_text(AUDIT_ALL & ~snapshot->audit, " and ").text);
+	emit_bool_item(json, "findingsLost", snapshot_spoiled(snapshot) & EVIDENCE_FINDINGS);
 	write_losses(json, snapshot);
 	write_warnings(json, snapshot);
 	emit_unsigned_item(json, "samples", samples);
@@ -280,6 +283,7 @@ bool page_data_write(const struct cbt_snapshot *snapshot, FILE *out)
 	ok &= data_findings(&json, "findings", snapshot);
 	write_events(&json, snapshot, &verdict);
 	data_graphs(&json, snapshot, &verdict);
+	data_pipelines(&json, "pipelines", snapshot);
 	write_settings(&json, snapshot);
 	emit_close(&json, '}');
 	funlockfile(out);

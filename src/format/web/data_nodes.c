@@ -1,6 +1,6 @@
 #include "format/web/data_nodes.h"
 
-#include "model/figures.h"
+#include "model/words.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -127,43 +127,20 @@ static void write_limit(struct emitter *json, const struct node *node)
 	emit_close(json, ']');
 }
 
-/* A duration, and its share of the limit. */
-static void write_tile(struct emitter *json, const char *key, const struct node *node, uint64_t ns)
-{
-	emit_array_item(json, key);
-	emit_unsigned_item(json, NULL, ns);
-	emit_real_item(json, NULL, ratio(ns, limit_of(node)));
-	emit_close(json, ']');
-}
-
-/* A deadline counts from the wake-up, which only the recorded calls include. */
-static uint64_t longest_recorded(const struct call *calls, size_t count, const struct node *node)
-{
-	for (size_t i = 0; i < count && i < DATA_MAX_CALLS; i++)
-		if (calls[i].node == node->id && calls[i].cause != CAUSE_GAP)
-			return calls[i].duration_ns;
-	return 0;
-}
-
 static void write_figures(struct emitter *json, const struct cbt_snapshot *snapshot,
 			  const struct node *node)
 {
 	const struct cbt_hist *time = &node->duration;
 	struct load load = node_load(snapshot, node);
-	uint64_t late =
-		longest_recorded(snapshot->late_calls.items, snapshot->late_calls.count, node);
-	uint64_t slow = longest_recorded(snapshot->slowest_calls.items,
-					 snapshot->slowest_calls.count, node);
 
 	write_limit(json, node);
-	write_tile(json, "median", node, hist_percentile(time, 50));
-	write_tile(json, "p99", node, hist_percentile(time, 99));
-	write_tile(json, "longest", node, time->max);
-	write_tile(json, "fromWakeup", node, late ?: slow);
+	emit_text_item(json, "budget",
+		       !load.budget_ns	     ? NULL
+		       : node->periods.count ? "each thread's own period"
+					     : budget_text(node, load.budget_ns).text);
 	emit_real_item(json, "meanLoad", load.mean);
 	emit_real_item(json, "worstLoad", load.worst);
 	emit_real_item(json, "rate", call_rate(snapshot, node_count(node)));
-	emit_real_item(json, "lateShare", ratio(node->late, time->count));
 	emit_real_item(json, "oncpuShare", ratio(node->oncpu.sum, time->sum));
 	emit_real_item(json, "rootShare",
 		       ratio(time->sum, snapshot_root_of(snapshot, node->id)->duration.sum));

@@ -160,7 +160,8 @@ static void write_bar(const struct flame *flame, bool alone, FILE *out)
 				labels[i]);
 	fputs("</select><input type=\"search\" placeholder=\"Search\" aria-label=\"Search "
 	      "frames\"/>"
-	      "<button type=\"button\">Reset zoom</button><output></output><span>",
+	      "<button type=\"button\" class=\"next\" disabled=\"\">Next match</button>"
+	      "<button type=\"button\" class=\"reset\">Reset zoom</button><output></output><span>",
 	      out);
 	if (flame->least_share > 0)
 		fprintf(out, "Frames under %s%% are left out.",

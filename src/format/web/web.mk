@@ -1,7 +1,7 @@
 # The pages' markup, styles and scripts become lists of bytes, which web.c includes.
 WEB_ASSETS := src/format/web/assets
 WEB_SCRIPTS := dom units time_chart histograms timeline calls cycle graphs tree findings machine \
-	overview page
+	pipelines overview page
 WEB_INCLUDES := $(addprefix $(BUILD)/generated/,$(addsuffix .inc, \
 	page.html page.css page.js flame.css flame.js))
 

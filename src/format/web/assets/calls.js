@@ -1,17 +1,32 @@
-// The recorded calls: late, slowest and in flight.
+// The recorded calls: late, slowest and in flight, and the gaps between calls.
 import { fold, foldList, html, legend, meter, note, showMore, showSection } from './dom.js';
 import { stackView } from './dom.js';
-import { count, greatest, moment, percent, sum, time } from './units.js';
+import { count, counted, greatest, moment, percent, sum, time } from './units.js';
 import { culpritName, timeline } from './timeline.js';
 
 const foldOfCall = new Map();
 
-export function revealCall(call) {
-  const details = foldOfCall.get(call);
+function openFold(details) {
   if (details.hidden) details.closest('section').querySelector('.more').click();
   details.open = true;
-  details.scrollIntoView();
-  details.firstChild.focus();
+  details.firstChild.focus({ preventScroll: true });
+  // Once its body is there, the page is long enough to bring it to the top.
+  requestAnimationFrame(() => details.scrollIntoView());
+}
+
+// A step in the browser's history, so that Back returns to the element ORIGIN.
+export function revealCall(call, origin) {
+  const details = foldOfCall.get(call);
+  history.replaceState({ focus: origin.id }, '');
+  history.pushState(null, '', `#${details.id}`);
+  openFold(details);
+}
+
+function followAddress() {
+  const details = document.getElementById(location.hash.slice(1));
+  const origin = history.state && document.getElementById(history.state.focus);
+  if (origin) origin.focus({ preventScroll: true });
+  else if (details?.matches('details')) openFold(details);
 }
 
 const titledStack = (title, frames) =>
@@ -53,17 +68,30 @@ function callBody(call, data, isLate) {
 const causeText = (call) => (call.kind ? [call.kind, call.blame].filter(Boolean).join(': ')
   : [call.cause, call.detail].filter(Boolean).join(' in '));
 
-function callList(calls, data, isLate) {
+function callList(section, calls, data) {
+  const isLate = section !== 'slowest';
   const longest = greatest(calls, (call) => call.duration) || 1;
   const folds = calls.map((call) => fold([
     moment(call.start), data.nodes[call.node].label, time(call.duration),
     meter(call.breakdown.map(([cause, ns]) => [cause, ns / longest])),
     [html('i', { class: `swatch ${call.cause}` }), causeText(call)],
   ], () => callBody(call, data, isLate)));
-  calls.forEach((call, index) => foldOfCall.set(call, folds[index]));
+  calls.forEach((call, index) => {
+    folds[index].id = `${section}-${index + 1}`;
+    foldOfCall.set(call, folds[index]);
+  });
   folds[0].open = isLate || !data.events.late.length;
-  return [foldList('calls', ['At', 'Callback', 'Took', 'Breakdown', 'Cause'], folds),
-    showMore(folds, isLate ? 8 : 3, 'calls')];
+  const [length, noun] = section === 'gaps' ? ['Lasted', 'gaps'] : ['Took', 'calls'];
+  return [foldList('calls', ['At', 'Callback', length, 'Breakdown', 'Cause'], folds),
+    showMore(folds, isLate ? 8 : 3, noun)];
+}
+
+function showMisses(section, calls, total, noun, data) {
+  if (!calls.length) return;
+  showSection(section,
+    section === 'gaps' && note('In a gap, a call was due and did not begin.'),
+    total > calls.length && note(`The worst ${count(calls.length)} of ${counted(total, noun)}.`),
+    callList(section, calls, data));
 }
 
 const openCall = (call, data) => html('div', { class: 'card' },
@@ -72,15 +100,17 @@ const openCall = (call, data) => html('div', { class: 'card' },
   call.stack && stackView(call.stack));
 
 export function showCalls(data) {
-  const { late, slowest, open, missed } = data.events;
+  const { late, slowest, open, lateCount, gapCount } = data.events;
   if (open.length) {
     const cards = open.map((call) => openCall(call, data));
     showSection('open', html('div', { class: 'rows' }, cards), showMore(cards, 3, 'calls'));
   }
-  if (late.length) {
-    showSection('late', missed > late.length &&
-      note(`The worst ${count(late.length)} of ${count(missed)} late calls and gaps.`),
-    callList(late, data, true));
+  showMisses('late', late.filter((call) => call.cause !== 'gap'), lateCount, 'late call', data);
+  showMisses('gaps', late.filter((call) => call.cause === 'gap'), gapCount, 'gap', data);
+  if (slowest.length) {
+    showSection('slowest', lateCount && note('Late calls are not among these.'),
+      callList('slowest', slowest, data));
   }
-  if (slowest.length) showSection('slowest', callList(slowest, data, false));
+  window.addEventListener('popstate', followAddress);
+  followAddress();
 }

@@ -1,5 +1,5 @@
 // One glitch's cycle on a time axis: a track for each member, the wake-ups, and the deadline.
-import { chart, label, legend, rule, svg, tooltip } from './dom.js';
+import { axisLabel, chart, label, legend, rule, svg, tooltip } from './dom.js';
 import { greatest, ticks, time } from './units.js';
 
 const TRACK = { names: 290, top: 20, bar: 14, usual: 5, axis: 22, narrow: 700 };
@@ -46,8 +46,9 @@ function drawCycle(glitch, width) {
   return svg('svg', { class: 'cycle', width, height: bottom + TRACK.axis, role: 'img',
     'aria-label': 'Timeline of the cycle' },
   svg('rect', { class: 'window', x: x(period), y: 0, width: width - x(period), height: bottom }),
-  ticks(low, high, (width - left) / 90).map((ns) => [rule(x(ns), TRACK.top, x(ns), bottom + 4),
-    label(x(ns), bottom + 16, ns ? time(ns) : '0', x(ns) > width - 24 ? 'end' : 'middle')]),
+  ticks(low, high, Math.min((width - left) / 58, 12)).map((ns) => [
+    rule(x(ns), TRACK.top, x(ns), bottom + 4),
+    axisLabel(x(ns), bottom + 16, ns ? time(ns) : '0', width)]),
   steps.filter((step) => tops.has(step.wokenBy)).map(wakeUp),
   rule(x(period), 0, x(period), bottom, 'limit'),
   x(period) > left + 60 ? label(x(period) - 5, 12, 'deadline', 'end', 'limit')

@@ -1,11 +1,14 @@
 // Everything is built with these, which take text as text: no name is ever parsed as markup.
+import { unbroken } from './units.js';
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === 'function') element.addEventListener(name, value);
     else element.setAttribute(name, value);
   }
-  for (const child of children.flat(Infinity)) if (child) element.append(child);
+  for (const child of children.flat(Infinity)) {
+    if (child) element.append(typeof child === 'string' ? unbroken(child) : child);
+  }
   return element;
 }
 
@@ -21,6 +24,9 @@ export const tag = (text, tone = '') => html('span', { class: `tag ${tone}` }, t
 export const legend = (entries) => html('div', { class: 'legend' },
   entries.filter(Boolean).map(([kind, text]) => html('span', { class: kind }, html('i'), text)));
 
+export const tile = (title, figure, detail, tone = '') => html('div', { class: `card ${tone}` },
+  html('dt', { title }, title), html('dd', {}, html('b', {}, figure), html('small', {}, detail)));
+
 export function showSection(id, ...children) {
   fill(document.getElementById(id), {}, children).hidden = false;
 }
@@ -33,8 +39,12 @@ export function table(headings, rows, kind = '') {
 
 const cells = (contents) => contents.map((content) => html('span', {}, content));
 
-export const foldList = (kind, headings, folds) => html('div', { class: `card flush list ${kind}` },
-  html('div', { class: 'head' }, cells(headings)), folds);
+// A narrow screen has no room for the head, so each cell also holds its heading.
+export function foldList(kind, headings, folds) {
+  const style = headings.map((text, index) => `--heading${index + 1}: "${text}"`).join('; ');
+  return html('div', { class: `card flush list ${kind}`, style },
+    html('div', { class: 'head' }, cells(headings)), folds);
+}
 
 // A row of a foldList. Its body is built when it is first opened.
 export function fold(summary, build) {
@@ -56,8 +66,22 @@ export function showMore(elements, limit, what) {
   return button;
 }
 
-export const stackView = (frames) => html('ol', { class: 'stack', tabindex: 0 },
-  (frames ?? ['[unknown stack]']).map((frame) => html('li', {}, frame)));
+export function stackView(stack) {
+  const frames = stack ?? ['[unknown stack]'];
+  const list = html('ol', { class: 'stack', tabindex: 0 },
+    frames.map((frame) => html('li', {}, frame)));
+  const button = html('button', { type: 'button', 'aria-live': 'polite', async click() {
+    try {
+      await navigator.clipboard.writeText(`${frames.join('\n')}\n`);
+      button.textContent = 'Copied';
+    } catch { // A page served over plain HTTP has no clipboard.
+      getSelection().selectAllChildren(list);
+      button.textContent = document.execCommand('copy') ? 'Copied' : 'Selected';
+    }
+    setTimeout(() => { button.textContent = 'Copy'; }, 2000);
+  } }, 'Copy');
+  return html('div', { class: 'copyable' }, list, button);
+}
 
 // PARTS are [class, fraction of the whole width].
 export const meter = (parts) => html('span', { class: 'meter' }, parts.map(([kind, fraction]) =>
@@ -79,6 +103,11 @@ export function chart(draw) {
 export const tooltip = (text) => svg('title', {}, text);
 export const label = (x, y, text, anchor = 'start', kind = '') =>
   svg('text', { x, y, 'text-anchor': anchor, class: kind }, text);
+// Centred on X, unless that would cut it off at an end of the chart.
+export function axisLabel(x, y, text, width) {
+  const half = 3.5 * text.length;
+  return label(Math.min(Math.max(x, half), width - half), y, text, 'middle', 'axis');
+}
 export const rule = (x1, y1, x2, y2, kind = 'grid') => svg('line', { x1, y1, x2, y2, class: kind });
 export const markSign = (x, y, text) =>
   svg('path', { class: 'mark', d: `M${x - 5} ${y}h10l-5 9z` }, tooltip(text));

@@ -37,12 +37,12 @@ function groupFold(group, data) {
 }
 
 export function showFindings(data) {
-  const { audit, traced } = data.run;
-  const audited = audit.length ? `Audited: ${audit.join(', ')}.` : 'Nothing was audited.';
+  const { audited: kinds, traced } = data.run;
+  const audited = kinds ? `Audited: ${kinds}.` : 'Nothing was audited.';
   const folds = data.findings.map((group) => groupFold(group, data));
   if (!traced) return;
   if (!folds.length) {
-    showSection('findings', html('div', { class: 'card' }, audit.length && 'None. ', audited));
+    showSection('findings', html('div', { class: 'card' }, kinds && 'None. ', audited));
     return;
   }
   folds[0].open = data.findings[0].scope === 'callback';

@@ -3,10 +3,12 @@
   'use strict';
   const HINT = 'Click a frame to zoom. Keys: arrows, Enter, Escape, and / to search.';
   const NARROW_PIXELS = 24;
+  const READABLE_PIXELS = 80;
   const HAIRLINE_PIXELS = 3;
   const graph = document.querySelector('svg.flame');
-  const [area, picker, field, reset, matched, status] =
-    ['.boxes', 'select', 'input', 'button', 'output', 'p'].map((part) => graph.querySelector(part));
+  const [bar, area, picker, field, next, reset, matched, leftOut, status] =
+    ['.flame-bar', '.boxes', 'select', 'input', '.next', '.reset', 'output', 'span', 'p']
+      .map((part) => graph.querySelector(part));
 
   function readBoxes() {
     const path = [];
@@ -29,9 +31,11 @@
   const rowHeight = all.element.height.baseVal.value + 1;
   let zoomed = all;
   let current = all;
+  let matches = [];
 
   const weight = (box) => box.weights[picker.value];
-  const share = (amount) => `${Number((100 * amount / (weight(all) || 1)).toFixed(2))}%`;
+  const share = (amount, whole = all) =>
+    `${Number((100 * amount / (weight(whole) || 1)).toFixed(2))}%`;
 
   function amountText(amount) {
     const { name } = picker.selectedOptions[0].dataset;
@@ -39,7 +43,7 @@
     if (name === 'samples') return `${amount.toLocaleString('en')} samples`;
     const [unit, size] = [['s', 1e9], ['ms', 1e6], ['µs', 1e3]].find(([, ns]) => amount >= ns) ??
       ['ns', 1];
-    return `${Number((amount / size).toPrecision(3))} ${unit}`;
+    return `${Number((amount / size).toPrecision(3))}\u00a0${unit}`;
   }
 
   const describe = (box) => `${box.name}: ${amountText(weight(box))}, ${share(weight(box))}`;
@@ -70,22 +74,68 @@
         x += width;
       }
     }
-    graph.setAttribute('height', area.y.baseVal.value + rows * rowHeight);
+    const top = bar.offsetHeight + 4;
+    bar.parentNode.setAttribute('height', top);
+    area.setAttribute('y', top);
+    graph.setAttribute('height', top + rows * rowHeight);
     reset.disabled = zoomed === all;
   }
 
+  const isWithin = (box, outer) => Boolean(box) && (box === outer || isWithin(box.parent, outer));
+
   // A match inside a match is not counted again.
+  const matchedIn = (box) => (box.matches ? weight(box)
+    : box.children.reduce((total, child) => total + matchedIn(child), 0));
+
+  // The first measure in which one of the boxes in LIST has a width.
+  const measureOf = (list) =>
+    [...picker.options].find(({ value }) => list.some((box) => box.weights[value]));
+
+  function matchText() {
+    if (!matches.length) return `No match${leftOut.textContent ? ' among those drawn' : ''}`;
+    const found = `${matches.length.toLocaleString('en')} match${matches.length > 1 ? 'es' : ''}`;
+    const [total, part] = [matchedIn(all), matchedIn(zoomed)];
+    if (!total) {
+      const other = measureOf(matches);
+      const lack = picker.selectedOptions[0].dataset.name === 'calls' ? 'count' : 'time';
+      return `${found}, with no ${lack} here${other ? `: see ${other.textContent}` : ''}`;
+    }
+    return `${found}: ${amountText(total)}, ${share(total)} of the whole graph` +
+      (zoomed === all ? '' : `; ${amountText(part)}, ${share(part, zoomed)} of the zoomed part`);
+  }
+
   function search() {
     const wanted = field.value.trim().toLowerCase();
-    const covered = new Set();
-    let total = 0;
     for (const box of boxes) {
-      const matches = wanted !== '' && box !== all && box.name.toLowerCase().includes(wanted);
-      box.element.classList.toggle('match', matches);
-      if (matches && !covered.has(box.parent)) total += weight(box);
-      if (matches || covered.has(box.parent)) covered.add(box);
+      box.matches = wanted !== '' && box !== all && box.name.toLowerCase().includes(wanted);
+      box.element.classList.toggle('match', box.matches);
     }
-    matched.textContent = wanted && `Matched ${amountText(total)}, ${share(total)}`;
+    matches = boxes.filter((box) => box.matches).sort((a, b) => weight(b) - weight(a));
+    matched.textContent = wanted && matchText();
+    next.disabled = !matches.length;
+    graph.classList.remove('seeking');
+  }
+
+  // Widest first. It zooms no further than it takes to read the match.
+  function goToMatch(step) {
+    if (!matches.some(weight)) {
+      if (!measureOf(matches)) return;
+      picker.value = measureOf(matches).value;
+      zoom(all);
+    }
+    const wide = matches.filter(weight);
+    const at = graph.classList.contains('seeking') ? wide.indexOf(current) : -1;
+    const box = wide.at(at < 0 ? Math.min(step, 0) : (at + step) % wide.length);
+    const pixels = graph.getBoundingClientRect().width;
+    let outer = box;
+    while (outer.parent && pixels * weight(box) / weight(outer.parent) >= READABLE_PIXELS) {
+      outer = outer.parent;
+    }
+    zoom(isWithin(box, zoomed) && zoomed.depth > outer.depth ? zoomed : outer);
+    moveTo(box);
+    graph.classList.add('seeking');
+    status.textContent = `Match ${wide.indexOf(box) + 1} of ${matches.length}. ${describe(box)}`;
+    box.element.scrollIntoView({ block: 'nearest' });
   }
 
   function moveTo(box) {
@@ -97,6 +147,7 @@
 
   function zoom(box) {
     zoomed = box;
+    search();
     layOut();
     moveTo(box);
   }
@@ -136,13 +187,14 @@
     event.preventDefault();
     keys[event.key]();
   });
-  picker.addEventListener('change', () => {
-    zoom(weight(zoomed) ? zoomed : all);
-    search();
-  });
+  picker.addEventListener('change', () => zoom(weight(zoomed) ? zoomed : all));
   field.addEventListener('input', search);
+  field.addEventListener('keydown', (event) => {
+    if (event.key === 'Enter') goToMatch(event.shiftKey ? -1 : 1);
+  });
+  next.addEventListener('click', () => goToMatch(1));
   reset.addEventListener('click', () => zoom(all));
-  window.addEventListener('resize', layOut);
+  new ResizeObserver(() => requestAnimationFrame(layOut)).observe(bar);
   layOut();
   status.textContent = weight(all) ? HINT : 'Nothing was timed.';
 })();

@@ -1,7 +1,8 @@
 // The first screen: what was traced, what the verdict leaves unsaid, and the main figures.
-import { html, showSection } from './dom.js';
-import { count, counted, localTime, longTime, percent, ratio } from './units.js';
-import { sentence, sum, time } from './units.js';
+import { html, showSection, tile } from './dom.js';
+import { count, counted, greatest, localTime, longTime, percent, ratio } from './units.js';
+import { sentence, sum, time, unbroken } from './units.js';
+import { pipelineCards } from './pipelines.js';
 
 const statement = (tone, text, depth = 0) => html('p', { class: `${tone} depth${depth}` }, text);
 
@@ -10,6 +11,13 @@ function facts({ run }) {
     run.pid && `pid ${run.pid}`, run.startedMs && localTime(run),
     run.elapsed && `traced for ${longTime(run.elapsed)}`, run.exited && 'the process exited',
   ]);
+}
+
+function blindSpots({ run: { traced, passive, unaudited } }) {
+  return traced ? [
+    passive && 'No probe was placed, so no callback inside a cycle was seen.',
+    unaudited && `Not audited: ${unaudited}${passive ? '' : ' (--audit all)'}.`,
+  ].filter(Boolean).join(' ') : '';
 }
 
 // Other tools' files record no causes, so they come without a verdict.
@@ -51,47 +59,54 @@ function foldDetails(answer) {
   });
 }
 
-const tile = (title, figure, detail, tone = '') => html('div', { class: `card ${tone}` },
-  html('dt', { title }, title), html('dd', {}, html('b', {}, figure), html('small', {}, detail)));
-
-function durationTile(title, [ns, share], { limit: [limit, name] }) {
-  return tile(title, time(ns), limit && `${percent(share)} of the ${name}`, share > 1 ? 'bad' : '');
+function loadTile({ meanLoad, worstLoad, budget }) {
+  return budget
+    ? tile('Mean load', percent(meanLoad), `${percent(worstLoad)} at worst, of ${budget}`)
+    : meanLoad && tile('Mean load', percent(meanLoad), 'of the time');
 }
 
-function longestTile(node) {
-  const [[ns], [fromWakeup]] = [node.longest, node.fromWakeup];
-  return fromWakeup > ns && time(fromWakeup) !== time(ns)
-    ? durationTile('Longest, from wake-up', node.fromWakeup, node)
-    : durationTile('Longest', node.longest, node);
+// A deadline counts from the wake-up, which only the recorded calls include.
+function worstTile({ duration: { max }, limit: [limit], recorded }) {
+  const whole = Math.max(max, greatest(recorded, (call) => call.duration));
+  return tile('Worst', time(max), time(whole) !== time(max) && `${time(whole)} from the wake-up`,
+    limit && whole > limit ? 'bad' : '');
 }
 
-function lateTile({ late, lateShare, gaps }) {
-  return tile('Late', count(late), sentence([percent(lateShare), counted(gaps, 'gap')]),
-    late || gaps ? 'bad' : 'good');
+const ofAll = (title, { roots }) => (roots.length > 1 ? `${title}, all callbacks` : title);
+
+function lateTile(data) {
+  const { lateCount, judgedCount, gapCount } = data.events;
+  return tile(ofAll('Late', data), count(lateCount),
+    sentence([`of ${counted(judgedCount, 'call')}`, counted(gapCount, 'gap')]),
+    lateCount || gapCount ? 'bad' : 'good');
 }
 
-function findingsTile({ findings, roots, run }) {
-  const own = findings.filter((group) => group.scope === 'callback');
+function findingsTile(data) {
+  const { audited, unaudited, findingsLost } = data.run;
+  const own = data.findings.filter((group) => group.scope === 'callback');
   const [most] = [...own].sort((a, b) => b.count - a.count);
-  return tile(roots.length > 1 ? 'Findings, all roots' : 'Findings',
-    count(sum(own, (group) => group.count)),
-    most ? `most: ${most.name}` : run.audit.join(', '), most ? 'warning' : 'good');
+  const tone = unaudited || findingsLost ? '' : 'good';
+  return tile(ofAll('Findings', data), count(sum(own, (group) => group.count)),
+    most ? `most: ${most.name}${most.kind === 'fault' ? ' page faults' : ''}` : `among ${audited}`,
+    most ? 'warning' : tone);
 }
 
-function tiles(data, node) {
-  const { traced, elapsed, audit } = data.run;
+function callbackTiles(data, node) {
+  const { traced, elapsed, audited } = data.run;
+  const noun = { cycle: 'Cycles', thread: 'Bursts' }[node.kind] ?? 'Calls';
   return html('dl', { class: 'tiles' },
-    tile(`Calls of ${node.label}`, count(node.count),
-      elapsed && `${ratio(node.rate)} a second`),
-    durationTile('Median', node.median, node),
-    durationTile('99th percentile', node.p99, node),
-    longestTile(node),
-    traced && node.deadline && lateTile(node), audit.length && findingsTile(data));
+    tile(`${noun} of ${node.label}`, count(node.count),
+      elapsed && node.count > 1 && `${ratio(node.rate)} a second`),
+    loadTile(node), tile('Median', time(node.duration.p50)),
+    tile('99th percentile', time(node.duration.p99)), worstTile(node),
+    // A pipeline counts frames instead.
+    traced && node.deadline && !data.pipelines.length && lateTile(data),
+    audited && findingsTile(data));
 }
 
 function graphTiles({ label, quantum, period, cycles, xruns, unheard, duration }) {
-  const cycleTile = (title, ns) => duration.count &&
-    durationTile(title, [ns, period && ns / period], { limit: [period, 'period'] });
+  const cycleTile = (title, ns) => duration.count && tile(title, time(ns),
+    period && `${percent(ns / period)} of the period`, period && ns > period ? 'bad' : '');
   return html('dl', { class: 'tiles' },
     tile(`Xruns in ${label}`, count(xruns),
       sentence([`in ${counted(cycles, 'cycle')}`, unheard && `${count(unheard)} unheard`]),
@@ -102,11 +117,14 @@ function graphTiles({ label, quantum, period, cycles, xruns, unheard, duration }
 
 export function showOverview(data) {
   const answer = document.getElementById('answer');
-  const [main] = data.roots;
-  document.getElementById('facts').textContent = facts(data);
+  const [main] = data.callbacks;
+  document.getElementById('facts').textContent = unbroken(facts(data));
+  document.getElementById('unseen').textContent = blindSpots(data);
+  for (const line of answer.children) line.textContent = unbroken(line.textContent);
   if (!data.run.traced && !answer.children.length) answer.append(...importedAnswer(data));
   answer.append(...cautions(data));
   foldDetails(answer);
   const [graph] = [...data.graphs].sort((a, b) => b.xruns - a.xruns || b.cycles - a.cycles);
-  showSection('verdict', graph && graphTiles(graph), main?.duration.count && tiles(data, main));
+  showSection('verdict', pipelineCards(data), graph && graphTiles(graph),
+    main?.duration.count && callbackTiles(data, main));
 }

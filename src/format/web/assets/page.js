@@ -5,7 +5,7 @@ import { showFindings } from './findings.js';
 import { showGraphs } from './graphs.js';
 import { showMachine } from './machine.js';
 import { showOverview } from './overview.js';
-import { showTimeCharts } from './time_chart.js';
+import { showMarks, showTimeCharts } from './time_chart.js';
 import { showTree } from './tree.js';
 
 // The root most worth a look: the one that missed most, then the one nearest to its deadline.
@@ -14,17 +14,23 @@ function byUrgency(a, b) {
     b.duration.sum - a.duration.sum;
 }
 
-// Adds each node's relatives, `roots` (by urgency) and `ordered` (as in the tree).
+// Adds each node's relatives and recorded calls, `roots` (by urgency), `callbacks` (the roots that
+// are not a pipeline's stages) and `ordered` (as in the tree).
 function linkNodes(data) {
   for (const node of data.nodes) {
     node.children = [];
+    node.recorded = [];
     node.up = data.nodes[node.parent];
     node.up?.children.push(node);
     node.depth = node.up ? node.up.depth + 1 : 0;
   }
+  for (const call of [...data.events.late, ...data.events.slowest]) {
+    if (call.cause !== 'gap') data.nodes[call.node].recorded.push(call);
+  }
   const roots = data.nodes.filter((node) => !node.up).sort(byUrgency);
   const withDescendants = (node) => [node, ...node.children.flatMap(withDescendants)];
-  return { ...data, roots, ordered: roots.flatMap(withDescendants) };
+  const callbacks = roots.filter((node) => node.kind !== 'stage');
+  return { ...data, roots, callbacks, ordered: roots.flatMap(withDescendants) };
 }
 
 function showNavigation() {
@@ -41,8 +47,8 @@ function showNavigation() {
 }
 
 const report = linkNodes(JSON.parse(document.getElementById('data').textContent));
-[showOverview, showGraphs, showTimeCharts, showCalls, showTree, showFindings, showMachine]
-  .forEach((show) => show(report));
+[showOverview, showGraphs, showTimeCharts, showCalls, showMarks, showTree, showFindings,
+  showMachine].forEach((show) => show(report));
 // A graph's members have no stacks to weigh.
 document.getElementById('flame').hidden = report.graphs.length > 0 && !report.nodes.length;
 showNavigation();

@@ -1,8 +1,8 @@
 // One recorded call on a time axis: its thread's spans, its deadline and its culprit.
-import { chart, html, label, markSign, rule, svg, tooltip } from './dom.js';
+import { axisLabel, chart, html, label, markSign, rule, svg, tooltip } from './dom.js';
 import { greatest, ticks, time } from './units.js';
 
-const LANES = { left: 84, top: 18, row: 20, axis: 22 };
+const LANES = { left: 84, top: 18, row: 20, axis: 22, narrow: 500 };
 const LANE_KINDS = [
   ['callbacks', ['call']], ['kernel', ['syscall', 'fault']],
   ['not running', ['wakeup', 'blocked', 'preempted']], ['interrupts', ['irq']],
@@ -54,24 +54,27 @@ function drawTimeline(call, spans, marks, from, width) {
   const last = Math.max(endOf(call), showsDue ? due : 0, greatest(spans, endOf));
   const margin = (last - from) / 100 + 1;
   const [low, high] = [from - margin, last + margin];
-  const x = (ns) => LANES.left + (width - LANES.left) * Math.max(ns - low, 0) / (high - low);
-  const rows = rowsOf(spans.filter((span) => endOf(span) >= low));
+  const left = width < LANES.narrow ? 0 : LANES.left;
+  const x = (ns) => left + (width - left) * Math.max(ns - low, 0) / (high - low);
+  // Without room beside them, the lanes' titles get rows of their own.
+  const rows = rowsOf(spans.filter((span) => endOf(span) >= low)).flatMap((row) =>
+    (left || !row.title ? [row] : [{ ...row, spans: [] }, { ...row, title: '' }]));
   const bottom = LANES.top + Math.max(rows.length, 1) * LANES.row;
 
   return svg('svg', { width, height: bottom + LANES.axis, role: 'img', 'aria-label': 'Timeline' },
     svg('rect', { class: 'window', x: x(call.start), y: 0, height: bottom,
       width: x(endOf(call)) - x(call.start) }),
-    ticks(low - call.start, high - call.start, width / 110).map((ns) => {
+    ticks(low - call.start, high - call.start, Math.min((width - left) / 58, 12)).map((ns) => {
       const at = x(call.start + ns);
       return [rule(at, LANES.top, at, bottom + 4),
-        label(at, bottom + 16, ns ? time(ns) : '0', at > width - 24 ? 'end' : 'middle')];
+        axisLabel(at, bottom + 16, ns ? time(ns) : '0', width)];
     }),
     rows.map((row, index) => {
       const y = LANES.top + index * LANES.row;
       return [label(0, y + 13, row.title), row.spans.map((span) => spanBox(span, x, y))];
     }),
     showsDue && [rule(x(due), 0, x(due), bottom, 'limit'),
-      label(x(due) - 5, 12, 'deadline', 'end', 'limit')],
+      label(Math.max(x(due) - 5, 50), 12, 'deadline', 'end', 'limit')],
     marks.filter((mark) => mark.at >= low && mark.at <= high)
       .map((mark) => markSign(x(mark.at), 4, mark.text)));
 }

@@ -5,8 +5,7 @@ import { showHistograms } from './histograms.js';
 
 const timed = (of) => (node) => (node.duration.count ? of(node) : '–');
 
-const shareOfRoot = ({ rootShare }) =>
-  [`${(100 * rootShare).toFixed(1)}%`, meter([['', rootShare]])];
+const shareOfRoot = ({ rootShare }) => [percent(rootShare), meter([['', rootShare]])];
 
 function lateOf(node) {
   if (node.late) return html('span', { class: 'toned bad' }, count(node.late));
@@ -79,7 +78,7 @@ export function showTree(data) {
       goTo(node);
       if (event.target === twist) toggle();
     } },
-    html('td', { style: `padding-left: ${12 + 18 * node.depth}px` }, twist, node.name,
+    html('td', { style: `--depth: ${node.depth}` }, twist, node.name,
       node.owner,
       node.module && html('span', { class: 'muted' }, ` ${node.module}`)),
     columns.map(([, cell]) => html('td', {}, cell(node)))));

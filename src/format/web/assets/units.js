@@ -1,14 +1,28 @@
 // Numbers as people read them. Times are nanoseconds.
 
-const rounded = (value) => Number(value.toPrecision(3));
+// As model/words.c rounds, so that the text report agrees: printf takes a tie to the even digit.
+function withDigits(value, digits) {
+  const wanted = value ? digits - 1 - Math.floor(Math.log10(Math.abs(value))) : 0;
+  const places = Math.min(Math.max(wanted, 0), 12);
+  const exact = value.toFixed(places + 60);
+  const text = /[02468]\.?50{59}$/.test(exact) ? exact.slice(0, -60) : value.toFixed(places);
+  return text.includes('.') ? text.replace(/\.?0*$/, '') : text;
+}
 
 export const count = (value) => value.toLocaleString('en');
-export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
-export const ratio = (value) => (value >= 1000 ? count(Math.round(value)) : `${rounded(value)}`);
-export const percent = (fraction) => `${ratio(100 * fraction)}%`;
+export const counted = (value, noun) => `${count(value)}\u00a0${noun}${value === 1 ? '' : 's'}`;
+export const ratio = (value) => withDigits(value, 3);
 export const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
 export const greatest = (items, of) => items.reduce((most, item) => Math.max(most, of(item)), 0);
 export const sentence = (parts) => parts.filter(Boolean).join(' · ');
+
+// Only all of it is 100%.
+export function percent(fraction) {
+  const value = 100 * fraction;
+  return `${value >= 99.5 && value < 100 ? Math.floor(value * 10) / 10 : withDigits(value, 2)}%`;
+}
+
+export const unbroken = (text) => text.replace(/(?<=\d) (?=([nµm]?s|min|h|k?Hz)\b)/g, '\u00a0');
 
 export function time(ns) {
   const [unit, size] = [['s', 1e9], ['ms', 1e6], ['µs', 1e3]]
