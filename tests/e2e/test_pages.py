@@ -7,6 +7,7 @@ import pytest
 
 from helpers import cbtrace
 from helpers.documents import MS, US, document, export, hist, node, span, stack, studio, synth
+from helpers.machine import ROOT
 from helpers.readers import run_script
 
 HOSTILE = "</script></style>]]><!--<img src=x>{{data}}&amp;\"'"
@@ -87,31 +88,35 @@ def obs():
                   ("encode(simple_video_stream)", "encoder", 65, {"dropped": 4}))
 
 
+def obs_profile():
+    return ROOT / "tests/data/obs/obs-29.0.2.csv.gz"
+
+
 USES = [
     ("flame", synth, ".svg"), ("flame", synth, ".html"), ("flameSearch", synth, ".svg"),
     ("flameSearch", synth, ".html"), ("darkFlame", synth, ".svg"), ("darkFlame", synth, ".html"),
     ("lateCalls", synth, ".html"), ("treeAndFindings", synth, ".html"), ("themes", synth, ".html"),
     ("copy", synth, ".html"), ("lateBars", woken_late, ".html"), ("gaps", woken_late, ".html"),
     ("extras", with_extras, ".html"), ("phone", with_extras, ".html"),
-    ("phone", gstreamer, ".html")]
+    ("phone", gstreamer, ".html"), ("phone", studio, ".html"), ("phone", obs_profile, ".html")]
 FIRST_SCREENS = [("firstScreen", source, ".html")
                  for source in (synth, woken_late, on_ties, studio, gstreamer, obs)]
 
 
 @pytest.fixture(scope="module")
 def tour(tmp_path_factory):
-    """Makes all visits in one browser. Gives a function for one's result and its text summary."""
+    """Makes all visits in one browser. Gives a function for one's result and its source file."""
     visits = USES + FIRST_SCREENS
-    paths = [export(tmp_path_factory.mktemp("page"), source(), extension)
-             for _, source, extension in visits]
+    folders = [tmp_path_factory.mktemp("page") for _ in visits]
+    paths = [export(folder, source(), extension)
+             for folder, (_, source, extension) in zip(folders, visits)]
     outcomes = run_script("tour.js", *(word for visit, path in zip(visits, paths)
                                        for word in (visit[0], path)))
 
     def outcome_of(*visit):
         index = visits.index(visit)
         assert "fault" not in outcomes[index], outcomes[index]["fault"]
-        summary = cbtrace("report", paths[index].with_name("source.json"), "-f", "summary")
-        return outcomes[index].get("result"), summary.stdout
+        return outcomes[index].get("result"), folders[index] / "source.json"
     return outcome_of
 
 
@@ -134,7 +139,8 @@ def test_the_first_screen_says_what_was_not_audited(tour, source, words):
 @pytest.mark.apps
 @pytest.mark.parametrize("source", [synth, woken_late, on_ties])
 def test_the_first_screen_has_the_figures_of_the_text(tour, source):
-    screen, text = tour("firstScreen", source, ".html")
+    screen, path = tour("firstScreen", source, ".html")
+    text = cbtrace("report", path, "-f", "summary").stdout
     calls, load, median, p99, worst, late, _ = screen["tiles"]
     assert f"process: {calls[1]} calls, {calls[2]}\n" in text
     assert f"{load[1]} on average and {load[2]}\n" in text
@@ -149,7 +155,8 @@ def test_the_first_screen_has_the_figures_of_the_text(tour, source):
     (gstreamer, {"Late": "6", "Dropped": "2"}),
     (obs, {"Dropped": "0", "Lagged": "1", "Skipped": "4"})])
 def test_the_first_screen_has_the_pipeline(tour, source, misses):
-    screen, text = tour("firstScreen", source, ".html")
+    screen, path = tour("firstScreen", source, ".html")
+    text = cbtrace("report", path, "-f", "summary").stdout
     rate, *tiles = screen["tiles"]
     assert rate[1].endswith(" of 30") and f"runs at {rate[1]} {rate[2]}." in text
     assert {title: figure for title, figure, _ in tiles} == misses

@@ -82,6 +82,8 @@ const scenarios = {
     await press(page, 'Home', 'ArrowRight');
     assert.match(await text(page, '#time .readout'),
       /^0.500 s to 1.000 s.*worst 18 ms · 2 late · mark: xrun$/);
+    await page.reload();
+    await page.locator('#late-2[open] .span.preempted').waitFor();
   },
 
   async treeAndFindings(page) {
@@ -218,6 +220,7 @@ const scenarios = {
       }
       return faults;
     }), []);
+    if (await page.locator('#flame').isHidden()) return;
     await page.getByLabel('Search frames').fill('write');
     assert((await page.getByLabel('Search frames').boundingBox()).width > 150);
     await page.waitForFunction(() => {

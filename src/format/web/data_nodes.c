@@ -131,6 +131,7 @@ static void write_figures(struct emitter *json, const struct cbt_snapshot *snaps
 			  const struct node *node)
 {
 	const struct cbt_hist *time = &node->duration;
+	const struct node *root = snapshot_root_of(snapshot, node->id);
 	struct load load = node_load(snapshot, node);
 
 	write_limit(json, node);
@@ -143,7 +144,7 @@ static void write_figures(struct emitter *json, const struct cbt_snapshot *snaps
 	emit_real_item(json, "rate", call_rate(snapshot, node_count(node)));
 	emit_real_item(json, "oncpuShare", ratio(node->oncpu.sum, time->sum));
 	emit_real_item(json, "rootShare",
-		       ratio(time->sum, snapshot_root_of(snapshot, node->id)->duration.sum));
+		       node == root ? 1 : ratio(time->sum, node_time_ns(snapshot, root)));
 	emit_real_item(json, "offCpu", ratio(node->offcpu_count.sum, time->count));
 	emit_unsigned_item(json, "overhead", node_overhead_ns(snapshot, node));
 }

@@ -1,13 +1,18 @@
 // Everything is built with these, which take text as text: no name is ever parsed as markup.
 import { unbroken } from './units.js';
 
+// A name such as "thread(25 ms)" that is too long for its line breaks before the number.
+const wrappable = (text) => unbroken(text).split(/(?<=\w)(?=\(\d)/)
+  .flatMap((part, index) => (index ? [document.createElement('wbr'), part] : part));
+
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === 'function') element.addEventListener(name, value);
     else element.setAttribute(name, value);
   }
   for (const child of children.flat(Infinity)) {
-    if (child) element.append(typeof child === 'string' ? unbroken(child) : child);
+    const isProse = typeof child === 'string' && element instanceof HTMLElement;
+    if (child) element.append(...(isProse ? wrappable(child) : [child]));
   }
   return element;
 }

@@ -59,9 +59,10 @@ function foldDetails(answer) {
   });
 }
 
-function loadTile({ meanLoad, worstLoad, budget }) {
-  return budget
-    ? tile('Mean load', percent(meanLoad), `${percent(worstLoad)} at worst, of ${budget}`)
+function loadTile({ kind, meanLoad, worstLoad, budget }) {
+  const worst = kind === 'scope' && worstLoad > 1 ? `at worst, ${ratio(worstLoad)} times`
+    : `${percent(worstLoad)} at worst, of`;
+  return budget ? tile('Mean load', percent(meanLoad), `${worst} ${budget}`)
     : meanLoad && tile('Mean load', percent(meanLoad), 'of the time');
 }
 
