@@ -6,7 +6,7 @@ static __always_inline void announce_stage(__u64 instance, const __u64 *name, __
 {
 	struct pointer_key key = { .pointer = instance, .pid = current_tgid() };
 	struct stage_record *record = RESERVE(stage);
-	struct stage stage = { .stamp = NO_STAMP };
+	struct stage stage = { .stamp = NO_STAMP, .late_stamp = NO_STAMP };
 
 	if (!record)
 		return; /* the next call tries again */

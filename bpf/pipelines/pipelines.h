@@ -8,6 +8,7 @@
 struct stage {
 	struct own_time uncounted;
 	__u64 stamp; /* of the latest buffer that it was given */
+	__u64 late_stamp;
 	__u8 traits;
 };
 

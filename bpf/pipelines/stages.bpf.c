@@ -197,14 +197,18 @@ static __always_inline int wait_for_clock(struct thread *thread, int parent,
 
 static __always_inline void end_clock_wait(struct thread *thread, struct frame *frame)
 {
-	struct frame *stage = running_stage(thread);
+	struct frame *running = running_stage(thread);
 	__s64 lateness = frame->values[0] ? (__s64)user_word(frame->values[0]) : 0;
+	struct stage *stage = lateness > LATE_NS ? find_stage(thread->pipeline.run.instance) : NULL;
 
-	if (!stage)
+	if (!running)
 		return;
-	count_fact(node_of(stage), FACT_CLOCK_WAIT, bpf_ktime_get_ns() - frame->start);
-	if (lateness > LATE_NS)
-		count_fact(node_of(stage), FACT_LATE, lateness);
+	count_fact(node_of(running), FACT_CLOCK_WAIT, bpf_ktime_get_ns() - frame->start);
+	/* The packets of one frame share its time stamp. */
+	if (stage && stage->late_stamp != stage->stamp) {
+		stage->late_stamp = stage->stamp;
+		count_fact(node_of(running), FACT_LATE, lateness);
+	}
 	begin_stretch(thread);
 }
 

@@ -9,7 +9,7 @@ import ctypes
 import sys
 
 PAUSED, PLAYING = 3, 4
-FOREVER = ctypes.c_uint64(-1)
+PATIENCE_NS = ctypes.c_uint64(5 * 10**9)
 
 gst = ctypes.CDLL("libgstreamer-1.0.so.0")
 
@@ -22,7 +22,7 @@ def call(name, *args):
 
 def go_to(state):
     call("gst_element_set_state", pipeline, state)
-    call("gst_element_get_state", pipeline, None, None, FOREVER)
+    call("gst_element_get_state", pipeline, None, None, PATIENCE_NS)
 
 
 def obey(command, name=None, rest=""):

@@ -52,7 +52,8 @@ enum standing pipeline_standing(const struct pipeline *pipeline)
 		return STANDING_UNCLEAR;
 	if (!is_notable(pipeline, (double)pipeline_shortfall(pipeline) * frame))
 		return STANDING_KEEPS_UP;
-	if (stage_thread_share(pipeline, costliest_stage(pipeline)) >= SATURATED)
+	if (stage_thread_share(pipeline, costliest_stage(pipeline)) >= SATURATED ||
+	    (pipeline->kind == PIPELINE_OBS && pipeline_lost(pipeline)))
 		return STANDING_OVERLOADED;
 	if (!lags)
 		return STANDING_KEEPS_UP;
