@@ -24,6 +24,7 @@ void cbt_render_options_free(struct cbt_render_options *options);
  * Sets an option as the command line spells it, without the dashes: "format" (-f), "hist" and
  * "linear"; "owner", which is "UID:GID" for the files that cbt_snapshot_save creates; and, with a
  * NULL value, "colour" and "one-line" (JSON). Text sections and histograms add up over calls.
+ * Without either, "length" chooses among "full" text, a "screen" of 40 lines, and a "line" or two.
  */
 int cbt_render_options_set(struct cbt_render_options *options, const char *name, const char *value,
 			   struct cbt_error *error);
@@ -66,7 +67,8 @@ int cbt_snapshot_save(const struct cbt_snapshot *snapshot, const struct cbt_rend
 
 /*
  * Reads a capture, a JSON report, OBS's profiler CSV or folded stacks, gzipped or not, telling
- * them by content. "-" is standard input. SAMPLE_PERIOD_NS is the time that a weight of 1 stands
+ * them by content. It reads OBS's log too, which has no counts and renders only as text.
+ * "-" is standard input. SAMPLE_PERIOD_NS is the time that a weight of 1 stands
  * for in folded stacks, or 0 if unknown. Free the result with cbt_snapshot_free.
  */
 struct cbt_snapshot *cbt_snapshot_load(const char *path, uint64_t sample_period_ns,

@@ -23,7 +23,7 @@ _cbtrace_value() {
     case $1 in
     -p | --pid) _cbtrace_process "$2" ;;
     -c | --callback) _cbtrace_list "$2" 'cycle' ;;
-    --preset) _cbtrace_list "$2" 'obs lws portaudio jack pipewire plugins' ;;
+    --preset) _cbtrace_list "$2" 'obs lws portaudio jack pipewire plugins gstreamer ffmpeg' ;;
     --audit) _cbtrace_list "$2" 'syscalls faults alloc locks library realtime all none' ;;
     --forbid) : ;;
     --sample) : ;;
@@ -41,7 +41,7 @@ _cbtrace_value() {
     -i | --interval) : ;;
     --only) : ;;
     --debug-dir) _cbtrace_path -d "$2" ;;
-    -f | --format) _cbtrace_list "$2" 'summary tree quantize syscalls late stats json capture csv pprof folded svg perfetto prometheus html' ;;
+    -f | --format) _cbtrace_list "$2" 'summary tree quantize syscalls late stats bug all json capture csv pprof folded svg perfetto prometheus html' ;;
     -o | --output) _cbtrace_path -f "$2" ;;
     --hist) _cbtrace_list "$2" 'duration oncpu offcpu interval wakeup' ;;
     --linear) : ;;

@@ -40,6 +40,8 @@ int cbt_gate_set_baseline(struct cbt_gate *gate, const struct cbt_snapshot *base
 {
 	if (baseline->origin == ORIGIN_FOLDED)
 		return fail(error, "folded stacks cannot be a baseline: give a capture (.cbt)");
+	if (baseline->origin == ORIGIN_OBS_LOG)
+		return fail(error, "an OBS log cannot be a baseline: give a capture (.cbt)");
 	gate->baseline = baseline;
 	return 0;
 }

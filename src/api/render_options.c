@@ -9,8 +9,9 @@
 #define VALUE_MAX 256
 
 /* In the order of the bits of enum section and enum shown_hist. */
-static const char *const section_names[] = { "summary",	 "tree", "quantize",
-					     "syscalls", "late", "stats" };
+static const char *const section_names[] = { "summary", "tree",	 "quantize", "syscalls",
+					     "late",	"stats", "bug" };
+static const char *const length_names[] = { "full", "screen", "line" };
 static const char *const hist_names[] = { "duration", "oncpu", "offcpu", "interval", "wakeup" };
 
 struct cbt_render_options *cbt_render_options_new(void)
@@ -41,7 +42,7 @@ static int fail_format(const char *word, struct cbt_error *error)
 					 used ? ", " : "", formats[i].name);
 	return fail_usage(error,
 			  "unknown format '%s'; use any of summary, tree, quantize, syscalls, "
-			  "late, stats, or one of %s",
+			  "late, stats, bug, all, or one of %s",
 			  word, known);
 }
 
@@ -50,6 +51,8 @@ static int add_format(struct cbt_render_options *options, const char *word, stru
 	unsigned section = bit_of(word, section_names, ARRAY_LENGTH(section_names));
 	const struct format *format = format_named(word);
 
+	if (!strcasecmp(word, "all"))
+		section = SECTION_ALL;
 	if (!section && !format)
 		return fail_format(word, error);
 	if (!strcasecmp(word, "text"))
@@ -146,6 +149,16 @@ static int set_owner(struct cbt_render_options *options, char *text, struct cbt_
 	return 0;
 }
 
+static int set_length(struct cbt_render_options *options, const char *word, struct cbt_error *error)
+{
+	unsigned bit = bit_of(word, length_names, ARRAY_LENGTH(length_names));
+
+	if (!bit)
+		return fail_usage(error, "unknown length '%s'; use full, screen or line", word);
+	options->length = __builtin_ctz(bit);
+	return 0;
+}
+
 int cbt_render_options_set(struct cbt_render_options *options, const char *name, const char *value,
 			   struct cbt_error *error)
 {
@@ -160,6 +173,8 @@ int cbt_render_options_set(struct cbt_render_options *options, const char *name,
 		return add_each(options, copy, add_hist, error);
 	if (!strcmp(name, "linear"))
 		return set_linear(options, copy, error);
+	if (!strcmp(name, "length"))
+		return set_length(options, copy, error);
 	if (!strcmp(name, "owner"))
 		return set_owner(options, copy, error);
 	if (!value && !strcmp(name, "colour"))
@@ -168,8 +183,8 @@ int cbt_render_options_set(struct cbt_render_options *options, const char *name,
 		options->one_line = true;
 	else
 		return fail_usage(error,
-				  "unknown render option '%s'; use format, hist, linear or owner "
-				  "with a value, or colour or one-line without",
+				  "unknown render option '%s'; use format, hist, linear, length or "
+				  "owner with a value, or colour or one-line without",
 				  name);
 	return 0;
 }

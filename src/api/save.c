@@ -72,6 +72,7 @@ int cbt_snapshot_save(const struct cbt_snapshot *snapshot, const struct cbt_rend
 	bool failed;
 
 	for_file.colour = false;
+	for_file.length = LENGTH_FULL;
 	if (format) {
 		for_file.sections = 0;
 		for_file.one_line = false;

@@ -52,7 +52,7 @@ struct args {
 
 	struct launch launch;
 
-	bool help, version, all, cumulative, follow, has_format, debuginfod, dry_run;
+	bool help, version, all, cumulative, follow, has_format, has_callback, debuginfod, dry_run;
 };
 
 /* Call args_free either way. */

@@ -59,7 +59,7 @@ const struct command commands[] = {
 		.bit = REPORT,
 		.name = "report",
 		.usage = "report FILE [OPTION...]",
-		.purpose = "render a capture or OBS's CSV",
+		.purpose = "render a capture, or OBS's log or CSV",
 		.examples = "  cbtrace report run.cbt\n"
 			    "  cbtrace report run.cbt -f quantize --hist wakeup\n"
 			    "  cbtrace report run.cbt --debug-dir ./debug -o run.html\n"

@@ -20,6 +20,7 @@ static int for_trace(struct args *args, const char *name, const char *value,
 {
 	if (is(name, "audit"))
 		args->audit = value;
+	args->has_callback |= is(name, "callback");
 	args->forbids |= is(name, "forbid");
 	if (is(name, "exit"))
 		args->exit_method = value;
@@ -202,14 +203,18 @@ static const struct option_row rows[] = {
 	{ .help = "Reports" },
 	{ "format", "LIST", 'f', RENDERING, for_render,
 	  "to stdout: of summary,tree,quantize,syscalls,\n"
-	  "late,stats; or one of json, capture, csv,\n"
-	  "pprof, folded, svg, perfetto, prometheus, html",
+	  "late,stats,bug, or all; or one of json,\n"
+	  "capture, csv, pprof, folded, svg, perfetto,\n"
+	  "prometheus, html",
 	  .repeats = true, .completion = COMPLETE_LIST,
-	  .choices = "summary tree quantize syscalls late stats json capture csv pprof folded svg "
+	  .choices = "summary tree quantize syscalls late stats bug all json capture csv pprof "
+		     "folded svg "
 		     "perfetto prometheus html",
 	  .manual = "To standard output: text sections of "
-		    "`summary,tree,quantize,syscalls,late,stats`; or one of `json`, `capture`, "
-		    "`csv`, `pprof`, `folded`, `svg`, `perfetto`, `prometheus` and `html`." },
+		    "`summary,tree,quantize,syscalls,late,stats,bug`, or `all` of them; or one of "
+		    "`json`, `capture`, "
+		    "`csv`, `pprof`, `folded`, `svg`, `perfetto`, `prometheus` and `html`. Without "
+		    "`-f` and `-c`, a terminal gets a short report." },
 	{ "output", "FILE", 'o', RENDERING, add_to_list,
 	  "by extension: .txt .json .cbt .csv .csv.gz\n"
 	  ".pb.gz .folded .svg .trace.json .prom .html;\nrepeats",

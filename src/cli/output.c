@@ -75,6 +75,7 @@ int output_prepare(struct output *output, struct args *args)
 		.for_programs = cbt_render_output_kind(args->render) != CBT_OUTPUT_TEXT,
 		.repeats = counters || !strcmp(format, "text") || !strcmp(format, "json"),
 		.cumulative = counters || args->cumulative,
+		.is_short = !args->has_format && !args->has_callback && isatty(STDOUT_FILENO),
 		.stdout_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	if (check_destinations(output, &error) || complete_options(args, &error))
@@ -129,18 +130,18 @@ static void write_stdout(struct output *output, const char *bytes, size_t size)
 	}
 }
 
-static void print_bytes(struct output *output, const char *bytes, size_t size)
+static void print_bytes(struct output *output, const char *bytes, size_t size, bool stands_apart)
 {
 	pthread_mutex_lock(&output->stdout_lock);
 	progress_clear();
-	if (output->printed && !output->for_programs)
+	if (output->printed && stands_apart)
 		write_stdout(output, "\n", 1);
 	write_stdout(output, bytes, size);
 	output->printed = true;
 	pthread_mutex_unlock(&output->stdout_lock);
 }
 
-void output_print(struct output *output, const struct cbt_snapshot *snapshot)
+static void print_report(struct output *output, const struct cbt_snapshot *snapshot, bool as_line)
 {
 	struct cbt_error error;
 	char *bytes = NULL;
@@ -150,6 +151,9 @@ void output_print(struct output *output, const struct cbt_snapshot *snapshot)
 
 	if (!output->to_stdout || output->stdout_gone)
 		return;
+	if (output->is_short)
+		cbt_render_options_set(output->args->render, "length", as_line ? "line" : "screen",
+				       NULL);
 	memory = open_memstream(&bytes, &size);
 	result = memory ? cbt_snapshot_render(snapshot, output->args->render, memory, &error)
 			: fail_memory(&error);
@@ -159,9 +163,19 @@ void output_print(struct output *output, const struct cbt_snapshot *snapshot)
 		say_error(&error);
 		output->stdout_failed = true;
 	} else {
-		print_bytes(output, bytes, size);
+		print_bytes(output, bytes, size, !output->for_programs && !as_line);
 	}
 	free(bytes);
+}
+
+void output_print(struct output *output, const struct cbt_snapshot *snapshot)
+{
+	print_report(output, snapshot, false);
+}
+
+void output_print_interval(struct output *output, const struct cbt_snapshot *snapshot)
+{
+	print_report(output, snapshot, output->is_short);
 }
 
 void output_text(struct output *output, const char *text, size_t size)
@@ -169,7 +183,7 @@ void output_text(struct output *output, const char *text, size_t size)
 	if (output->for_programs || output->stdout_gone)
 		fwrite(text, 1, size, stderr);
 	else
-		print_bytes(output, text, size);
+		print_bytes(output, text, size, true);
 }
 
 /* This runs on the tracer's thread, which must never wait for a reader. */

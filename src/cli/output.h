@@ -14,6 +14,7 @@ struct output {
 	bool for_programs; /* it is not text for people, so nothing else may */
 	bool repeats;	   /* its format can be printed more than once */
 	bool cumulative;   /* and then covers the run so far */
+	bool is_short;	   /* a terminal, and nothing in particular was asked for */
 	bool printed, stdout_gone, stdout_failed, files_failed;
 	uint64_t lost_warned;
 	atomic_ullong events_dropped;
@@ -28,6 +29,8 @@ int output_set_owner(struct cbt_render_options *options, struct cbt_error *error
 
 void output_save(struct output *output, const struct cbt_snapshot *snapshot);
 void output_print(struct output *output, const struct cbt_snapshot *snapshot);
+/* The same for each turn of -i, where a short report is a line or two. */
+void output_print_interval(struct output *output, const struct cbt_snapshot *snapshot);
 
 /* Text for people: to stdout, or to stderr when stdout carries a format for programs. */
 void output_text(struct output *output, const char *text, size_t size);

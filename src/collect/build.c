@@ -319,6 +319,8 @@ struct cbt_snapshot *build_snapshot(const struct recording *recording, struct cb
 		builder.node_ids[id] = NO_NODE;
 	add_header(&builder);
 	add_processes(&builder);
+	if (builder.snapshot->pid && !recording->target_exited)
+		host_describe_limits(builder.snapshot->pid, add_host_fact, builder.snapshot);
 	build_tree(&builder);
 	add_totals(&builder);
 	build_calls(&builder);

@@ -75,11 +75,14 @@ int format_write(const struct format *format, const struct cbt_snapshot *snapsho
 		 const struct cbt_render_options *options, FILE *out, const char *name,
 		 struct cbt_error *error)
 {
-	FILE *stream = format->gzipped ? gzip_open(out) : out;
+	FILE *stream;
 	locale_t previous;
 	bool broken;
 	int result;
 
+	if (snapshot->origin == ORIGIN_OBS_LOG && format->write != text_write)
+		return format_fail_log(format->name ?: "csv", error);
+	stream = format->gzipped ? gzip_open(out) : out;
 	if (!stream)
 		return fail_memory(error);
 	previous = plain_locale_enter();
@@ -89,6 +92,14 @@ int format_write(const struct format *format, const struct cbt_snapshot *snapsho
 	if (stream != out)
 		broken |= fclose(stream) || fflush(out) || ferror(out);
 	return broken ? fail(error, "cannot write %s: %m", name) : result;
+}
+
+int format_fail_log(const char *what, struct cbt_error *error)
+{
+	return fail(error,
+		    "an OBS log has only summary figures, so it gives -f tree and -f summary but "
+		    "not %s; use the CSV in OBS's profiler_data folder, or trace OBS",
+		    what);
 }
 
 int format_fail_tree(bool too_many, struct cbt_error *error)

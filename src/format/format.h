@@ -16,6 +16,15 @@ enum section {
 	SECTION_SYSCALLS = 8,
 	SECTION_LATE = 16,
 	SECTION_STATS = 32,
+	SECTION_BUG = 64,
+	SECTION_ALL = 127,
+};
+
+/* How much text there is when no section or histogram was asked for. */
+enum text_length {
+	LENGTH_FULL,
+	LENGTH_SCREEN,
+	LENGTH_LINE,
 };
 
 /* What --hist names. */
@@ -37,6 +46,7 @@ struct cbt_render_options {
 	struct {
 		uint64_t low, high, step; /* nanoseconds; a step of 0 means powers of two */
 	} linear;
+	enum text_length length;
 	bool colour;
 	bool one_line; /* JSON */
 	bool has_owner;
@@ -79,6 +89,9 @@ const struct format *format_of_path(const char *path);
 int format_write(const struct format *format, const struct cbt_snapshot *snapshot,
 		 const struct cbt_render_options *options, FILE *out, const char *name,
 		 struct cbt_error *error);
+
+/* Refuses to make WHAT of an OBS log. */
+int format_fail_log(const char *what, struct cbt_error *error);
 
 /* For readers: refuses a tree past TREE_MAX_NODES, or else past TREE_MAX_DEPTH. */
 int format_fail_tree(bool too_many, struct cbt_error *error);

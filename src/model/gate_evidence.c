@@ -220,7 +220,9 @@ void gate_find_doubts(const struct cbt_gate *gate, const struct cbt_snapshot *sn
 		return;
 	VEC_EACH(node, &snapshot->nodes)
 		ran |= node_count(node) > 0;
-	if (!ran)
+	if (snapshot->origin == ORIGIN_OBS_LOG)
+		DOUBT(judgement, NULL, "an OBS log has only summary figures");
+	else if (!ran)
 		DOUBT(judgement, NULL, "no calls were seen");
 	VEC_EACH(node, &snapshot->nodes)
 		doubt_node(gate, snapshot, node, judgement);

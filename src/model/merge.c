@@ -383,6 +383,9 @@ static int check_mergeable(const struct cbt_snapshot *into, const struct cbt_sna
 
 	if (into == from)
 		return fail_usage(error, "cannot merge a snapshot into itself; load it twice");
+	if (into->origin == ORIGIN_OBS_LOG || from->origin == ORIGIN_OBS_LOG)
+		return fail(error, "an OBS log has only summary figures, which cannot be added up; "
+				   "merge OBS's profiler CSVs");
 	if (into->origin != from->origin)
 		return fail(error,
 			    "cannot merge %s with %s, which measure different things; "

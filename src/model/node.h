@@ -80,6 +80,20 @@ struct plugin {
 	int instance;	    /* from 1, among those of this plug-in in its process */
 };
 
+struct logged_range {
+	uint64_t min, median, max;
+};
+
+/* All that OBS's log says of a callback: there is no count, and so no histogram. */
+struct logged_figures {
+	bool ran, has_intervals;
+	struct logged_range duration, interval;
+	uint64_t p99;
+	double per_parent;	      /* 0 where that rounds to 1 */
+	double below;		      /* percent of the durations, against the period */
+	double within, lower, higher; /* percent of the intervals, against the ±2% band */
+};
+
 struct node {
 	int id;	    /* its index in the snapshot */
 	int parent; /* a lower id, or NO_NODE; siblings are in order of id */
@@ -110,6 +124,7 @@ struct node {
 	uint64_t bytes;
 	row_list by_key, by_client;
 	struct series series;
+	struct logged_figures logged;
 };
 
 uint64_t node_count(const struct node *node);

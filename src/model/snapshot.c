@@ -20,7 +20,7 @@ const char *const incident_kind_names[INCIDENT_KINDS] = {
 	"debugger",  "freezer",	     "denormals",   "first_denormals",	"demotion",
 	"kill",	     "rttime_limit", "cpu_limit",   "out_of_memory"
 };
-const char *const origin_names[ORIGIN_COUNT] = { "trace", "obs_csv", "folded" };
+const char *const origin_names[ORIGIN_COUNT] = { "trace", "obs_csv", "folded", "obs_log" };
 const char *const period_source_names[PERIOD_SOURCES] = { NULL, "given", "declared", "inferred" };
 const char *const link_state_names[LINK_STATES] = { "running", "ready", "asleep" };
 const char *const tracer_cause_names[TRACER_CAUSES] = { NULL,	"none", "work", "trap",

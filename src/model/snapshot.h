@@ -59,6 +59,7 @@ enum origin {
 	ORIGIN_TRACE,
 	ORIGIN_OBS_CSV, /* durations and intervals only */
 	ORIGIN_FOLDED,	/* samples only */
+	ORIGIN_OBS_LOG, /* the nodes' logged figures only, which no format but text can hold */
 	ORIGIN_COUNT,
 };
 

@@ -158,3 +158,31 @@ void host_describe(host_fact_visitor *visit, void *context)
 	}
 	describe_scheduling(visit, context);
 }
+
+void host_describe_limits(int pid, host_fact_visitor *visit, void *context)
+{
+	static const struct {
+		const char *name, *label;
+	} limits[] = {
+		{ "rlimit_rtprio", "Max realtime priority" },
+		{ "rlimit_rttime", "Max realtime timeout" },
+		{ "rlimit_memlock", "Max locked memory" },
+	};
+	char path[32], line[128], value[32];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/limits", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return;
+	while (fgets(line, sizeof(line), file)) {
+		for (size_t i = 0; i < ARRAY_LENGTH(limits); i++) {
+			size_t length = strlen(limits[i].label);
+
+			if (!strncmp(line, limits[i].label, length) &&
+			    sscanf(line + length, "%31s", value) == 1)
+				visit(context, limits[i].name, value);
+		}
+	}
+	fclose(file);
+}

@@ -31,4 +31,7 @@ struct short_line host_read(const char *path);
 typedef void host_fact_visitor(void *context, const char *name, const char *value);
 void host_describe(host_fact_visitor *visit, void *context);
 
+/* Likewise for the soft limits that matter to real-time work in the process PID. */
+void host_describe_limits(int pid, host_fact_visitor *visit, void *context);
+
 #endif

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from helpers import CBTRACE, cbtrace, wait_until
+from helpers.apps import App
 from helpers.studio import Studio, pids_of
 
 pytestmark = pytest.mark.bpf
@@ -70,7 +71,10 @@ def top(start, open_top):
 def test_the_screen_and_its_keys(top):
     terminal = top()
     terminal.expect(r"CALLBACK +RATE +MEDIAN +P99 +MAX +LOAD +LATE +SYSC +WORST")
-    terminal.expect(r"^- process[^\n]*% +[1-9]\d* +1\.0 [^\n]*█.*Distribution.*q quit.*w save")
+    terminal.expect(r"^- process[^\n]*% +[1-9]\d* +1\.0 [^\n]*█.*q quit.*w save")
+    terminal.expect(r"^Period 10 ms \(given\)$.*process (was late|had a gap) at")
+    terminal.press("1")
+    terminal.expect(r"^Period 10 ms.*Distribution")
     terminal.expect(r"lost \d+  glitched: \w+")
     terminal.press("2")
     terminal.expect(r"watched`(light|heavy)_part\+0x")
@@ -148,6 +152,13 @@ def test_a_clients_graph_is_a_key_away(cleanup, open_top):
     terminal.expect(r"^JACK studio .*^  synth .*^  reverb .*g callbacks")
     terminal.press("g")
     terminal.expect(r"CALLBACK")
+
+
+@pytest.mark.apps
+def test_a_slow_pipeline_shows_its_rate_and_its_slow_stage(cleanup, open_top):
+    app = cleanup.enter_context(App("gstreamer", MEDIA="video", EXTRA="identity sleep-time=80000"))
+    terminal = open_top(f"-p {app.pid_of('PID')}")
+    terminal.expect(r"Misses[^\n]*\nThe stream runs at [\d.]+ of 30 .*^overload: .*identity0")
 
 
 def test_a_pipe_is_refused():

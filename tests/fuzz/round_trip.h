@@ -43,7 +43,7 @@ static inline int round_trip(format_read_fn *read, const uint8_t *data, size_t s
 	if (!first)
 		return 0;
 	for (size_t i = 0; i < format_count; i++)
-		free(write_with(formats[i].write, first, size % 2 ? 2 * SECTION_STATS - 1 : 0));
+		free(write_with(formats[i].write, first, size % 2 ? SECTION_ALL : 0));
 	json = write_with(json_write, first, 0);
 	second = read_with(json_read, json, strlen(json));
 	if (!second)

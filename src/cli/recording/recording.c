@@ -117,13 +117,14 @@ static void print_window(struct recording *recording)
 		give_up(recording, window, &error);
 		return;
 	}
-	output_print(&recording->output, window);
+	output_print_interval(&recording->output, window);
 	cbt_snapshot_free(window);
 }
 
 /* The files come first: stdout may stall. */
-static void report_so_far(struct recording *recording, bool as_window)
+static void report_so_far(struct recording *recording, bool is_interval)
 {
+	bool as_window = is_interval && prints_windows(recording);
 	struct output *output = &recording->output;
 	struct cbt_progress progress;
 	struct cbt_snapshot *run = NULL;
@@ -135,6 +136,8 @@ static void report_so_far(struct recording *recording, bool as_window)
 		output_save(output, run);
 	if (as_window)
 		print_window(recording);
+	else if (run && output->repeats && is_interval)
+		output_print_interval(output, run);
 	else if (run && output->repeats)
 		output_print(output, run);
 	else if (run && !recording->args->outputs.count)
@@ -160,7 +163,7 @@ static void serve_timers(struct recording *recording)
 	struct cbt_progress progress;
 
 	if (wait_now() >= recording->window_at) {
-		report_so_far(recording, prints_windows(recording));
+		report_so_far(recording, true);
 		/* Windows keep their beat; a slow report makes a longer one, never a backlog. */
 		recording->window_at +=
 			((wait_now() - recording->window_at) / interval + 1) * interval;
@@ -226,9 +229,14 @@ void recording_end_trace(struct recording *recording)
 
 void recording_print_last(struct recording *recording, const struct cbt_snapshot *run)
 {
-	if (!prints_windows(recording))
+	bool has_windows = prints_windows(recording);
+
+	if (!has_windows)
 		output_print(&recording->output, run);
 	recording_end_trace(recording);
+	/* A line for each window leaves the advice unsaid. */
+	if (has_windows && recording->output.is_short)
+		output_print(&recording->output, run);
 }
 
 int recording_conclude(struct recording *recording, const struct cbt_snapshot *run)

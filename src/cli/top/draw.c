@@ -2,7 +2,8 @@
 
 #include "cli/top/cells.h"
 #include "cli/top/draw_graphs.h"
-#include "model/names.h"
+#include "diagnose/pipelines/standing.h"
+#include "model/words.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -188,7 +189,36 @@ static int draw_text(const char *text, bool wrap, int skip, int y, int height)
 	return count;
 }
 
-static void draw_pane(struct view *view, int y)
+static struct long_text period_text(const struct node *root)
+{
+	struct long_text text = long_text("No period is known");
+
+	if (root->period_ns)
+		text = long_text("Period %s (%s)%s", text_time(root->period_ns).text,
+				 period_source_names[root->period_source] ?: "given",
+				 root->periods.count ? " on most threads" : "");
+	if (root->deadline_ns && root->deadline_ns != root->period_ns)
+		long_text_add(&text, ", deadline %s", text_time(root->deadline_ns).text);
+	return text;
+}
+
+/* The pace that the selected row must keep: its pipeline's rate, or its period. */
+static struct long_text pace_text(const struct view *view)
+{
+	const struct cbt_snapshot *snapshot = view->snapshot;
+	const struct node *root = snapshot_root_of(snapshot, model_node(view->selected->node)->id);
+
+	VEC_EACH(pipeline, &snapshot->pipelines)
+		VEC_EACH(stage, &pipeline->stages)
+			if (root->kind == NODE_STAGE && stage->node == root->id)
+				return pipeline_rate_sentence(pipeline);
+	if (!snapshot->pipelines.count)
+		return period_text(root);
+	return long_text("%s. %s", period_text(root).text,
+			 pipeline_rate_sentence(snapshot->pipelines.items).text);
+}
+
+static void draw_pane(struct view *view, int tabs_y, int y)
 {
 	bool wrap = view->shows_graphs || view->pane != CBT_VIEW_HISTOGRAM;
 	int height = view->pane_height, count;
@@ -210,7 +240,7 @@ static void draw_pane(struct view *view, int y)
 			view->pane_scroll = 0;
 		draw_text(text, wrap, view->pane_scroll, y, height);
 		if (view->pane_scroll + height < count)
-			screen_put(y - 1, COLS - 13, 12, A_NORMAL, " PgDn: more ");
+			screen_put(tabs_y, COLS - 13, 12, A_NORMAL, " PgDn: more ");
 	}
 	free(text);
 }
@@ -245,20 +275,23 @@ static void draw_keys(const struct view *view, int y)
 void draw(struct view *view)
 {
 	int room = LINES - FIXED_LINES, rows = (int)view_row_count(view) ?: 1;
+	bool has_pace = !view->shows_graphs && view->selected;
 
 	erase();
 	if (COLS < MIN_COLUMNS || LINES < MIN_LINES) {
 		screen_put(0, 0, COLS, A_NORMAL, "Enlarge the terminal, or q to quit.");
 	} else {
 		rows = rows < room / 2 ? rows : room / 2;
-		view->pane_height = room - rows;
+		view->pane_height = room - rows - has_pace;
 		draw_title(view);
 		if (view->shows_graphs)
 			draw_graphs(&view->graphs, rows);
 		else
 			draw_table(view, rows);
 		draw_tabs(view, 2 + rows);
-		draw_pane(view, 3 + rows);
+		if (has_pace)
+			screen_put(3 + rows, 0, COLS, A_BOLD, pace_text(view).text);
+		draw_pane(view, 2 + rows, 3 + rows + has_pace);
 		screen_put(LINES - 2, 0, COLS, A_NORMAL, view->status);
 		draw_keys(view, LINES - 1);
 	}

@@ -150,8 +150,9 @@ static void navigate(struct view *view, int key)
 		view->sort = (view->sort + (key == '<' ? COLUMN_COUNT - 1 : 1)) % COLUMN_COUNT;
 		break;
 	default:
-		break;
+		return;
 	}
+	view->is_steered = true;
 }
 
 static void act(struct top *top, int key)

@@ -143,6 +143,22 @@ static void count_syscalls(const struct cbt_snapshot *snapshot, const struct tab
 	}
 }
 
+/* Misses come only after top has started, so it turns to them once, unless the user was first. */
+static void open_on_misses(struct view *view)
+{
+	if (view->is_steered || view->shows_graphs)
+		return;
+	VEC_EACH(root, &view->top.children) {
+		if ((*root)->values[COLUMN_LATE] > 0 && !view->is_steered) {
+			view->selected = *root;
+			view->is_steered = true;
+		}
+	}
+	view->is_steered |= view->glitched && view->snapshot->pipelines.count;
+	if (view->is_steered)
+		view->pane = CBT_VIEW_MISSES;
+}
+
 bool view_update(struct view *view, struct cbt_snapshot *total, struct cbt_snapshot *window)
 {
 	struct cbt_snapshot *previous = view->snapshot;
@@ -162,6 +178,7 @@ bool view_update(struct view *view, struct cbt_snapshot *total, struct cbt_snaps
 		complete && take_window(view, &view->top, window, cbt_snapshot_first_root(window));
 	complete &= take_verdict_and_graphs(view, window);
 	cbt_snapshot_free(previous);
+	open_on_misses(view);
 	return complete && view_arrange(view);
 }
 

@@ -54,6 +54,7 @@ struct view {
 	unsigned pane;	   /* an enum cbt_node_view, or an enum graph_pane */
 	int pane_scroll, pane_height;
 	bool paused, glitched;
+	bool is_steered;   /* the user has chosen what to look at, or the misses have been opened */
 	char verdict[256]; /* its status, and the first problem or risk */
 	char status[512];
 };

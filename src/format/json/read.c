@@ -445,6 +445,8 @@ int json_read(struct cbt_snapshot *snapshot, FILE *in, struct cbt_error *error)
 	reader->parent = NO_NODE;
 	scan_start(&reader->json, in, error);
 	result = read_document(reader, error);
+	if (!result && snapshot->origin == ORIGIN_OBS_LOG)
+		result = fail(error, "its origin is obs_log, which JSON cannot hold; read the log");
 	VEC_EACH(node, &reader->nodes)
 		node_free(node);
 	VEC_FREE(&reader->nodes);

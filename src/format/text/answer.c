@@ -22,6 +22,11 @@ struct answer {
 #define SAY(answer, tone, depth, ...)                                                              \
 	(answer)->write((answer)->context, tone, depth, long_text(__VA_ARGS__).text)
 
+const char *status_words(enum status status)
+{
+	return status == STATUS_AT_RISK ? "at risk" : status_names[status];
+}
+
 static struct long_text misses_text(const struct problem *problem)
 {
 	struct long_text text = long_text("%s", "");

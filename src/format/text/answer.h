@@ -11,6 +11,9 @@ enum tone {
 	TONE_BAD,
 };
 
+/* As it stands in a sentence. */
+const char *status_words(enum status status);
+
 /* DEPTH is 0 for a statement, 1 and 2 for what belongs to the line above. */
 typedef void answer_line_fn(void *context, enum tone tone, int depth, const char *text);
 

@@ -258,6 +258,8 @@ int text_write_diff(const struct cbt_snapshot *before, const struct cbt_snapshot
 
 	if (before->origin == ORIGIN_FOLDED || after->origin == ORIGIN_FOLDED)
 		return fail(error, "folded stacks hold no calls to compare: give two captures");
+	if (before->origin == ORIGIN_OBS_LOG || after->origin == ORIGIN_OBS_LOG)
+		return format_fail_log("a comparison", error);
 	if (!diff_build(&diff, runs)) {
 		diff_free(&diff);
 		return fail_memory(error);

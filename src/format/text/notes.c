@@ -56,11 +56,8 @@ static void write_untimed(struct page *page, const struct node *node, bool *open
 	}
 }
 
-void write_caveats(struct page *page)
+static void write_missing(struct page *page, bool opened)
 {
-	bool opened = false;
-
-	write_open_calls(page, &opened);
 	VEC_EACH(node, &page->snapshot->nodes)
 		write_untimed(page, node, &opened);
 	VEC_EACH(loss, &page->snapshot->losses) {
@@ -72,6 +69,19 @@ void write_caveats(struct page *page)
 		open_paragraph(page, &opened);
 		page_line(page, TONE_WARNING, "Warning: %s", *warning ?: "");
 	}
+}
+
+void write_caveats(struct page *page)
+{
+	bool opened = false;
+
+	write_open_calls(page, &opened);
+	write_missing(page, opened);
+}
+
+void write_losses(struct page *page)
+{
+	write_missing(page, false);
 }
 
 static void write_marks(struct page *page)

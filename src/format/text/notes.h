@@ -7,6 +7,9 @@
 /* What no report may hide: calls in flight, losses and warnings. */
 void write_caveats(struct page *page);
 
+/* The same without the calls in flight. */
+void write_losses(struct page *page);
+
 /* Marks, stages, and what tracing cost. */
 void write_notes(struct page *page);
 

@@ -41,6 +41,11 @@ void page_line(struct page *page, enum tone tone, const char *format, ...)
 	page->started = true;
 }
 
+void page_answer_line(void *context, enum tone tone, int depth, const char *text)
+{
+	page_line(context, tone, "%*s%s", 2 * depth, "", text);
+}
+
 int text_width(const char *text)
 {
 	int width = 0;

@@ -27,6 +27,9 @@ void page_heading(struct page *page, const char *title);
 /* One line, coloured by TONE if colour is on. */
 void page_line(struct page *page, enum tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* Its context is a page. */
+answer_line_fn page_answer_line;
+
 /* TEXT, and blanks up to WIDTH characters. */
 void page_pad(struct page *page, const char *text, int width);
 /* A blank, and TEXT at the right of WIDTH characters. */

@@ -57,7 +57,7 @@ static void write_row(struct page *page, const struct plugin_total *total, int w
 		  sins_of(page, total).text);
 }
 
-static void write_table(struct page *page, const struct plugin_totals *totals)
+static void write_table(struct page *page, const struct plugin_totals *totals, size_t rows)
 {
 	bool has_nodes = totals->items[0].node;
 	int width = text_width("Plug-in");
@@ -73,8 +73,11 @@ static void write_table(struct page *page, const struct plugin_totals *totals)
 	}
 	page_cell(page, "Worst", 9);
 	fputs("  Unsafe (times)\n", page->out);
-	VEC_EACH(total, totals)
-		write_row(page, total, width);
+	for (size_t i = 0; i < MIN(totals->count, rows); i++)
+		write_row(page, &totals->items[i], width);
+	if (totals->count > rows)
+		fprintf(page->out, "And %s, which -f summary shows.\n",
+			counted(totals->count - rows, "more plug-in").text);
 	if (!has_nodes)
 		fputs("Shares are from samples in each file's own code, and the worst is a whole "
 		      "late "
@@ -82,13 +85,13 @@ static void write_table(struct page *page, const struct plugin_totals *totals)
 		      page->out);
 }
 
-void write_plugins(struct page *page)
+void write_plugins(struct page *page, size_t rows)
 {
 	struct plugin_totals totals = { 0 };
 
 	if (!plugin_totals_build(&totals, page->snapshot))
 		page->out_of_memory = true;
 	else if (totals.count)
-		write_table(page, &totals);
+		write_table(page, &totals, rows);
 	plugin_totals_free(&totals);
 }

@@ -4,7 +4,7 @@
 
 #include "format/text/page.h"
 
-/* Nothing if no plug-in was seen. */
-void write_plugins(struct page *page);
+/* The first ROWS. Nothing if no plug-in was seen. */
+void write_plugins(struct page *page, size_t rows);
 
 #endif

@@ -1,5 +1,6 @@
 #include "format/text/summary.h"
 
+#include "format/text/logged.h"
 #include "format/text/notes.h"
 #include "format/text/pipelines.h"
 #include "format/text/plugins.h"
@@ -9,11 +10,15 @@
 #define NOTABLE_STACK_NS 50000
 #define MAX_ROOTS 8
 #define MAX_CHILDREN 4
-#define MAX_SINS 8
-#define MAX_STAGES 16
 #define MAX_IDLE_NAMES 8
 #define SAMPLE_ROWS 6
 #define FOLDED_ROWS 25
+
+/* How long the lists may be. */
+struct extent {
+	size_t roots, sins, plugins, stages;
+	bool has_asides; /* the slowest call, findings between calls, and the cost of tracing */
+};
 
 /* Keeps in BEST, of which COUNT are in use, the LIMIT nodes with the most time, that first. */
 static size_t rank(const struct node **best, size_t count, size_t limit, const struct node *node)
@@ -106,9 +111,9 @@ static void write_sin(struct page *page, const struct node *root, const struct t
 
 /* Returns how many there are. The costliest of each kind is always shown. */
 static size_t write_sins(struct page *page, const struct node *root, const struct totals *totals,
-			 enum finding_scope scope, const char *label)
+			 enum finding_scope scope, const char *label, size_t limit)
 {
-	size_t limit = scope == SCOPE_CALLBACK ? MAX_SINS : 2, count = 0, shown = 0;
+	size_t count = 0, shown = 0;
 	unsigned kinds_shown = 0;
 
 	VEC_EACH(total, totals) {
@@ -143,7 +148,8 @@ static void write_overhead(struct page *page, const struct node *root)
 	fputc('\n', page->out);
 }
 
-static void write_root(struct page *page, const struct node *root, const struct totals *totals)
+static void write_root(struct page *page, const struct node *root, const struct totals *totals,
+		       const struct extent *extent)
 {
 	const struct cbt_snapshot *snapshot = page->snapshot;
 	const char *noun = root->kind == NODE_CYCLE    ? "cycle"
@@ -160,15 +166,18 @@ static void write_root(struct page *page, const struct node *root, const struct 
 	if (root->duration.count) {
 		write_load(page, root);
 		write_children(page, root);
-		write_slowest(page, root);
+		if (extent->has_asides)
+			write_slowest(page, root);
 	}
-	if (!write_sins(page, root, totals, SCOPE_CALLBACK,
-			root->deadline_ns ? "Unsafe" : "Does") &&
+	if (!write_sins(page, root, totals, SCOPE_CALLBACK, root->deadline_ns ? "Unsafe" : "Does",
+			extent->sins) &&
 	    snapshot->audit && !(snapshot_spoiled(snapshot) & EVIDENCE_FINDINGS))
 		fprintf(page->out, "  %-8s no %s of its own\n",
 			(snapshot->audit & AUDIT_ALL) == AUDIT_ALL ? "Clean" : "Audited",
 			audits_text(snapshot->audit, " or ").text);
-	write_sins(page, root, totals, SCOPE_BETWEEN, "Between");
+	if (!extent->has_asides)
+		return;
+	write_sins(page, root, totals, SCOPE_BETWEEN, "Between", 2);
 	write_overhead(page, root);
 }
 
@@ -199,7 +208,7 @@ static void write_idle(struct page *page)
 	page_line(page, TONE_WARNING, "%s never ran.", names.text);
 }
 
-static void write_roots(struct page *page)
+static void write_roots(struct page *page, const struct extent *extent)
 {
 	const struct node *best[MAX_ROOTS];
 	struct totals totals = { 0 };
@@ -209,28 +218,29 @@ static void write_roots(struct page *page)
 	CHILD_EACH(root, page->snapshot, NO_NODE) {
 		/* Plug-ins and stages have tables of their own. */
 		if (node_count(root) && !root->plugin.format && root->kind != NODE_STAGE) {
-			count = rank(best, count, MAX_ROOTS, root);
+			count = rank(best, count, extent->roots, root);
 			active++;
 		}
 	}
 	for (size_t i = 0; i < count; i++)
-		write_root(page, best[i], &totals);
-	if (active > count) {
+		write_root(page, best[i], &totals, extent);
+	if (count && active > count) {
 		page_break(page);
 		page_line(page, TONE_PLAIN, "And %s with less time, which -f stats shows.",
 			  counted(active - count, "callback").text);
 	}
-	write_plugins(page);
-	write_pipelines(page, MAX_STAGES);
+	write_plugins(page, extent->plugins);
+	write_pipelines(page, extent->stages);
 	write_idle(page);
 	VEC_FREE(&totals);
 }
 
-static void write_target(struct page *page)
+void write_target(struct page *page)
 {
 	const struct cbt_snapshot *snapshot = page->snapshot;
 	unsigned unaudited = AUDIT_ALL & ~snapshot->audit;
 
+	page->started = true;
 	if (snapshot->whole_machine) {
 		fprintf(page->out, "The machine's audio, watched for %s.\n",
 			text_time(snapshot->elapsed_ns).text);
@@ -249,22 +259,44 @@ static void write_target(struct page *page)
 	fputc('\n', page->out);
 }
 
-static void write_answer_line(void *context, enum tone tone, int depth, const char *text)
+void write_overview(struct page *page, int detail)
 {
-	page_line(context, tone, "%*s%s", 2 * depth, "", text);
+	static const struct extent extents[] = {
+		{ .roots = 0, .plugins = 3, .stages = 3 },
+		{ .roots = 1, .sins = 1, .plugins = 3, .stages = 3 },
+		{ .roots = 2, .sins = 2, .plugins = 6, .stages = 6 },
+		{ .roots = 3, .sins = 3, .plugins = 10, .stages = 10 },
+	};
+
+	if (page->snapshot->origin == ORIGIN_OBS_LOG) {
+		write_logged(page, 2 * (size_t)detail);
+		return;
+	}
+	if (page->snapshot->origin == ORIGIN_TRACE)
+		write_target(page);
+	if (detail)
+		write_roots(page, &extents[detail - 1]);
+	if (detail && page->snapshot->origin == ORIGIN_FOLDED)
+		write_samples(page, extents[detail - 1].stages);
 }
 
 void write_summary(struct page *page)
 {
+	static const struct extent whole = { MAX_ROOTS, .sins = 8, .plugins = SIZE_MAX,
+					     .stages = 16, .has_asides = true };
 	const struct cbt_snapshot *snapshot = page->snapshot;
 
 	page_heading(page, "Summary");
+	if (snapshot->origin == ORIGIN_OBS_LOG) {
+		write_logged(page, SIZE_MAX);
+		return;
+	}
 	if (snapshot->origin == ORIGIN_TRACE)
 		write_target(page);
-	write_roots(page);
+	write_roots(page, &whole);
 	write_samples(page, snapshot->origin == ORIGIN_FOLDED ? FOLDED_ROWS : SAMPLE_ROWS);
 	if (snapshot->origin == ORIGIN_TRACE)
 		page_break(page);
-	page->out_of_memory |= !answer_write(snapshot, write_answer_line, page);
+	page->out_of_memory |= !answer_write(snapshot, page_answer_line, page);
 	write_notes(page);
 }

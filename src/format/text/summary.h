@@ -6,4 +6,10 @@
 
 void write_summary(struct page *page);
 
+/* What was traced, and for how long. */
+void write_target(struct page *page);
+
+/* The part above the verdict, cut short. DETAIL runs from 0, the target alone, to 4. */
+void write_overview(struct page *page, int detail);
+
 #endif

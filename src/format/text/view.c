@@ -1,6 +1,7 @@
 #include "format/text/view.h"
 
 #include "format/text/findings.h"
+#include "format/text/pipelines.h"
 #include "format/text/quantize.h"
 
 #define MAX_STACKS 50
@@ -54,6 +55,13 @@ static void write_slowest(struct page *page, const struct node *root)
 			write_explained(page, call);
 }
 
+/* The pane wraps only what is not indented. */
+static void write_sentence(void *context, enum tone tone, int depth, const char *text)
+{
+	(void)depth;
+	page_line(context, tone, "%s", text);
+}
+
 /* Deadlines mostly belong to roots, so a child shows the misses of its whole tree. */
 static void write_misses(struct page *page, const struct node *root)
 {
@@ -76,6 +84,8 @@ static void write_misses(struct page *page, const struct node *root)
 	}
 	VEC_SORT(&calls, compare_latest_first);
 	page->out_of_memory |= !verdict_build(&verdict, snapshot);
+	if (!page->out_of_memory)
+		say_pipelines(snapshot, &verdict, write_sentence, page);
 	for (size_t i = 0; !page->out_of_memory && i < calls.count && i < MAX_MISSES; i++) {
 		const char *advice =
 			verdict.calls[calls.items[i] - snapshot->late_calls.items].advice;
@@ -84,7 +94,7 @@ static void write_misses(struct page *page, const struct node *root)
 		if (advice)
 			fprintf(page->out, "Advice: %s\n", advice);
 	}
-	if (!calls.count)
+	if (!calls.count && root->kind != NODE_STAGE)
 		write_slowest(page, root);
 	verdict_free(&verdict);
 	VEC_FREE(&calls);

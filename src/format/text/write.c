@@ -1,9 +1,11 @@
 #include "format/text/write.h"
 
+#include "format/text/bug.h"
 #include "format/text/findings.h"
 #include "format/text/late.h"
 #include "format/text/notes.h"
 #include "format/text/quantize.h"
+#include "format/text/screen.h"
 #include "format/text/stats.h"
 #include "format/text/summary.h"
 #include "format/text/tree.h"
@@ -14,6 +16,8 @@ static unsigned sections_with_content(const struct cbt_snapshot *snapshot)
 
 	if (snapshot->origin == ORIGIN_OBS_CSV)
 		return SECTION_TREE;
+	if (snapshot->origin == ORIGIN_OBS_LOG)
+		return SECTION_TREE | SECTION_SUMMARY;
 	VEC_EACH(node, &snapshot->nodes) {
 		if (node->duration.count)
 			sections |= SECTION_TREE | SECTION_QUANTIZE;
@@ -27,8 +31,7 @@ static unsigned sections_with_content(const struct cbt_snapshot *snapshot)
 	return sections;
 }
 
-int text_write(const struct cbt_snapshot *snapshot, const struct cbt_render_options *options,
-	       FILE *out, struct cbt_error *error)
+static void write_sections(struct page *page, unsigned sections)
 {
 	static const struct {
 		enum section section;
@@ -37,15 +40,34 @@ int text_write(const struct cbt_snapshot *snapshot, const struct cbt_render_opti
 		{ SECTION_QUANTIZE, write_quantize }, { SECTION_SYSCALLS, write_findings },
 		{ SECTION_LATE, write_late },	      { SECTION_TREE, write_tree },
 		{ SECTION_STATS, write_stats },	      { SECTION_SUMMARY, write_summary },
+		{ SECTION_BUG, write_bug_report },
 	};
-	struct page page = { snapshot, options, out, .brief = !options->sections };
-	unsigned sections = options->sections ?: sections_with_content(snapshot);
 
-	if (!options->sections && (options->hists || options->linear.step))
-		sections |= SECTION_QUANTIZE;
 	for (size_t i = 0; i < ARRAY_LENGTH(writers); i++)
 		if (sections & writers[i].section)
-			writers[i].write(&page);
-	write_caveats(&page);
+			writers[i].write(page);
+	write_caveats(page);
+}
+
+int text_write(const struct cbt_snapshot *snapshot, const struct cbt_render_options *options,
+	       FILE *out, struct cbt_error *error)
+{
+	struct page page = { snapshot, options, out, .brief = !options->sections };
+	unsigned sections = options->sections;
+
+	if (!sections && (options->hists || options->linear.step))
+		sections = sections_with_content(snapshot) | SECTION_QUANTIZE;
+	if (snapshot->origin == ORIGIN_OBS_LOG && sections == SECTION_ALL)
+		sections = sections_with_content(snapshot);
+	if (snapshot->origin == ORIGIN_OBS_LOG && sections & ~sections_with_content(snapshot))
+		return format_fail_log("histograms or the other sections", error);
+	if (sections)
+		write_sections(&page, sections);
+	else if (options->length == LENGTH_SCREEN)
+		write_screen(&page);
+	else if (options->length == LENGTH_LINE)
+		write_window(&page);
+	else
+		write_sections(&page, sections_with_content(snapshot));
 	return page.out_of_memory ? fail_memory(error) : 0;
 }
