@@ -124,5 +124,4 @@ def test_the_whole_machine(cleanup, on_terminal):
     assert_short(text)
     assert re.search(r"xruns? in \d+ cycles", text)
     text = on_terminal("-a", "-d", "1s", "-f", "bug", prefix=studio.inside)
-    print(text)
-    assert re.search(r"^Server +JACK .*quantum 1024.*^Threads .*SCHED_", text, re.M | re.S)
+    assert re.search(r"^Server +JACK .*quantum 1024, rate 48000", text, re.M)

@@ -54,30 +54,58 @@ static void write_servers(struct page *page)
 				      counted(pipeline->stages.count, "stage").text));
 }
 
-static void write_threads(struct page *page)
+struct thread_list {
+	const struct thread_info *items[MAX_THREADS];
+	size_t count;
+	bool is_cut;
+};
+
+static void list_thread(struct thread_list *list, const struct thread_info *thread)
 {
-	const struct cbt_snapshot *snapshot = page->snapshot;
-	size_t count = 0;
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i]->pid == thread->pid && list->items[i]->tid == thread->tid)
+			return;
+	if (list->count < MAX_THREADS)
+		list->items[list->count++] = thread;
+	else
+		list->is_cut = true;
+}
 
-	VEC_EACH(thread, &snapshot->threads) {
-		const struct node *root = snapshot_node(snapshot, thread->node);
-		struct long_text text = long_text(
-			"%s (pid %d, tid %d): %s, priority %d", thread->comm ?: "?", thread->pid,
-			thread->tid, thread->policy ?: "unknown policy", thread->priority);
+static struct long_text thread_line(const struct page *page, const struct thread_info *thread)
+{
+	struct long_text text =
+		long_text("%s (pid %d, tid %d): %s, priority %d", thread->comm ?: "?", thread->pid,
+			  thread->tid, thread->policy ?: "unknown policy", thread->priority);
 
-		if (thread->affinity)
-			long_text_add(&text, ", cores %s", thread->affinity);
+	if (thread->affinity) {
+		const struct node *root = snapshot_node(page->snapshot, thread->node);
+
+		long_text_add(&text, ", cores %s", thread->affinity);
 		if (root && root->period_ns && !root->periods.count)
 			long_text_add(&text, ", period %s", text_time(root->period_ns).text);
-		if (count < MAX_THREADS)
-			write_field(page, "Threads", count, text);
-		count++;
 	}
-	if (!count)
+	return text;
+}
+
+/* Of a graph's threads, only those that lost the time in a glitch are recorded. */
+static void write_threads(struct page *page)
+{
+	struct thread_list list = { 0 };
+
+	VEC_EACH(thread, &page->snapshot->threads)
+		list_thread(&list, thread);
+	VEC_EACH(glitch, &page->snapshot->glitches)
+		if (glitch->chain.count)
+			list_thread(&list, &glitch->chain.items[0].thread);
+	for (size_t i = 0; i < list.count; i++)
+		write_field(page, "Threads", i, thread_line(page, list.items[i]));
+	if (list.is_cut)
+		write_field(page, "", 0, long_text("and more, which -f json shows"));
+	else if (page->snapshot->whole_machine)
+		write_field(page, "Threads", list.count,
+			    long_text("for all of a program's audio threads, trace it with -p"));
+	else if (!list.count)
 		write_field(page, "Threads", 0, long_text(UNKNOWN));
-	if (count > MAX_THREADS)
-		write_field(page, "", 0,
-			    long_text("and %zu more, which -f json shows", count - MAX_THREADS));
 }
 
 static void write_machine(struct page *page)
