@@ -106,6 +106,7 @@ struct long_text graph_row_title(const struct graph_view *view)
 		row->member ? long_text("%.300s", row->member->name) : graph_label(row->graph);
 
 	if (graph_period(row->graph))
-		long_text_add(&title, ", %s", quantum_text(row->graph).text);
+		long_text_add(&title, ", %s (%s)", quantum_text(row->graph).text,
+			      text_time(graph_period(row->graph)).text);
 	return title;
 }
