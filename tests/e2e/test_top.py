@@ -95,7 +95,9 @@ def test_the_screen_and_its_keys(top):
     terminal.expect(r"0:00:00.*were reset")
     terminal.press("q")
     terminal.expect_restored()
-    terminal.expect(r"Summary.*status 0")
+    terminal.expect(r"status 0")
+    # The stacks of calls in flight may push it off the screen.
+    assert "Summary" in terminal.screen("-S", "-")
 
 
 def test_no_colour_and_no_utf8(top):
