@@ -55,7 +55,7 @@ def assert_one_line(result, *words):
     ("-p 1 --cumulative", "-i"),
     ("-p 1 --follow", "NAME"),
     ("-p 1 -c lib:", "lib:"),
-    ("-p 1 --period 1ms", "-c"),
+    ("-p 1 --deadline 1ms", "-c"),
     ("-p 1 -f jsno", "jsno"),
     ("-p 1 -f svg -i 1s", "-o FILE"),
     ("-p 1 -o out.doc", ".json"),
