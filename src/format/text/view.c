@@ -2,6 +2,7 @@
 
 #include "format/text/advice.h"
 #include "format/text/findings.h"
+#include "format/text/pipelines.h"
 #include "format/text/quantize.h"
 
 #define MAX_STACKS 50
@@ -55,6 +56,13 @@ static void write_slowest(struct page *page, const struct node *root)
 			write_explained(page, call);
 }
 
+/* The pane wraps only what is not indented. */
+static void write_sentence(void *context, enum tone tone, int depth, const char *text)
+{
+	(void)depth;
+	page_line(context, tone, "%s", text);
+}
+
 /* Deadlines mostly belong to roots, so a child shows the misses of its whole tree. */
 static void write_misses(struct page *page, const struct node *root)
 {
@@ -77,6 +85,8 @@ static void write_misses(struct page *page, const struct node *root)
 	}
 	VEC_SORT(&calls, compare_latest_first);
 	page->out_of_memory |= !verdict_build(&verdict, snapshot);
+	if (!page->out_of_memory)
+		say_pipelines(snapshot, &verdict, write_sentence, page);
 	for (size_t i = 0; !page->out_of_memory && i < calls.count && i < MAX_MISSES; i++) {
 		const struct call_verdict *said =
 			&verdict.calls[calls.items[i] - snapshot->late_calls.items];
@@ -85,7 +95,7 @@ static void write_misses(struct page *page, const struct node *root)
 		if (said->advice)
 			fprintf(page->out, "%s\n", advice_line(said->kind, said->advice).text);
 	}
-	if (!calls.count)
+	if (!calls.count && root->kind != NODE_STAGE)
 		write_slowest(page, root);
 	verdict_free(&verdict);
 	VEC_FREE(&calls);
