@@ -55,9 +55,10 @@ static void add_up(struct survey *survey)
 		for (int cause = 0; cause < CAUSE_GAP; cause++)
 			coverage->by_cause[cause] += node->late_by_cause[cause];
 		if (!node->deadline_ns && !node->late) {
-			coverage->roots_without_deadline += node->parent == NO_NODE &&
-							    node_count(node) &&
-							    node->kind != NODE_STAGE;
+			coverage->roots_without_deadline +=
+				node->parent == NO_NODE && node_count(node) &&
+				node->kind != NODE_STAGE && node->kind != NODE_SYSCALL;
+			coverage->has_syscall |= node->kind == NODE_SYSCALL;
 			continue;
 		}
 		coverage->judged += node->duration.count;

@@ -9,7 +9,7 @@ struct coverage {
 	uint64_t calls, judged, late, gaps, by_cause[CAUSE_COUNT];
 	size_t roots_without_deadline;
 	size_t live_pipelines; /* whose rate was judged */
-	bool has_period;
+	bool has_period, has_syscall;
 
 	const struct node *tightest; /* the one with the least headroom; NULL if none was judged */
 	struct closest_call closest;

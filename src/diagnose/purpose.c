@@ -98,6 +98,64 @@ static bool only_delayed_helpers(const struct cbt_snapshot *snapshot, const stru
 	return is_helper(snapshot_root_of(snapshot, problem->worst->node));
 }
 
+static void turn_into_risk(struct verdict *verdict, struct problem risk)
+{
+	risk.count = risk.late_calls = risk.gaps = 0;
+	risk.worst = NULL;
+	risk.summary = texts_format(&verdict->texts, "%s That matters only if it feeds the stream.",
+				    risk.summary);
+	problem_append(&verdict->risks, &risk, &verdict->texts);
+}
+
+/* Nothing says that such a loop meant to keep time: it may sleep for as long as it likes. */
+static bool is_own_pause(const struct cbt_snapshot *snapshot, const struct call *call)
+{
+	const struct node *root = snapshot_root_of(snapshot, call->node);
+
+	VEC_EACH(thread, &snapshot->threads)
+		if (thread->tid == call->tid && has_real_time_policy(thread))
+			return false;
+	return call->cause == CAUSE_GAP && call_wait(call) == WAIT_SLEEP &&
+	       root->kind == NODE_CYCLE && root->period_source == PERIOD_INFERRED &&
+	       name_purpose(root->name) != PURPOSE_AUDIO;
+}
+
+static bool only_paused(const struct cbt_snapshot *snapshot, const struct problem *problem,
+			const struct call_verdict *told)
+{
+	bool paused = false;
+
+	if (problem->stuck || problem->thread || text_compare(problem->kind, UNEXPLAINED))
+		return false;
+	/* The problem without a call stands for those that were not kept. */
+	VEC_EACH(call, &snapshot->late_calls) {
+		if ((told++)->advice != problem->advice && problem->worst)
+			continue;
+		if (!is_own_pause(snapshot, call))
+			return false;
+		paused = true;
+	}
+	return paused;
+}
+
+void set_pauses_aside(const struct cbt_snapshot *snapshot, struct verdict *verdict)
+{
+	VEC_EACH(problem, &verdict->problems) {
+		struct problem risk = *problem;
+
+		if (!problem->worst || !only_paused(snapshot, problem, verdict->calls))
+			continue;
+		risk.summary = texts_format(&verdict->texts,
+					    "%s chose to sleep for longer than it usually does.",
+					    snapshot_node(snapshot, problem->worst->node)->name);
+		risk.advice = "If it should keep time, give its period with --period.";
+		turn_into_risk(verdict, risk);
+		verdict->coverage.may_hide_glitch = true;
+		verdict->coverage.doubt = "a loop paused, and may have no period at all";
+	}
+	VEC_KEEP(problem, &verdict->problems, !only_paused(snapshot, problem, verdict->calls));
+}
+
 void set_helpers_aside(const struct cbt_snapshot *snapshot, struct verdict *verdict)
 {
 	bool has_stream = false;
@@ -110,18 +168,9 @@ void set_helpers_aside(const struct cbt_snapshot *snapshot, struct verdict *verd
 			problem->thread && name_purpose(problem->blame.comm) != PURPOSE_HELPER;
 	if (!has_stream)
 		return;
-	VEC_EACH(problem, &verdict->problems) {
-		struct problem risk = *problem;
-
-		if (!only_delayed_helpers(snapshot, problem, verdict->calls))
-			continue;
-		risk.count = risk.late_calls = risk.gaps = 0;
-		risk.worst = NULL;
-		risk.summary =
-			texts_format(&verdict->texts,
-				     "%s That matters only if it feeds the stream.", risk.summary);
-		problem_append(&verdict->risks, &risk, &verdict->texts);
-	}
+	VEC_EACH(problem, &verdict->problems)
+		if (only_delayed_helpers(snapshot, problem, verdict->calls))
+			turn_into_risk(verdict, *problem);
 	VEC_KEEP(problem, &verdict->problems,
 		 !only_delayed_helpers(snapshot, problem, verdict->calls));
 }

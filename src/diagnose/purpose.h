@@ -22,6 +22,9 @@ void soften_policy_advice(struct problem *problem, const struct stall *stall);
 /* A late round of a user interface or a logger, beside a stream, is no glitch but a risk. */
 void set_helpers_aside(const struct cbt_snapshot *snapshot, struct verdict *verdict);
 
+/* Neither is a longer sleep that a loop with no declared clock asked for. */
+void set_pauses_aside(const struct cbt_snapshot *snapshot, struct verdict *verdict);
+
 /* "Do less work in one call, or use a larger buffer", without the full stop. */
 const char *advice_on_work(enum purpose purpose);
 

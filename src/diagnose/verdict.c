@@ -34,6 +34,7 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 	if (snapshot->origin == ORIGIN_TRACE) {
 		inquiry_open(&inquiry, snapshot, &verdict->texts);
 		find_problems(&inquiry, &verdict->problems, verdict->calls);
+		set_pauses_aside(snapshot, verdict);
 		find_pipeline_problems(&inquiry, verdict);
 		add_kills(snapshot, &verdict->texts, &verdict->problems);
 		find_risks(&inquiry, &verdict->coverage, &verdict->problems, &verdict->risks);

@@ -11,7 +11,7 @@
 
 /* A receiver's buffer hides less. */
 #define HARMFUL_LATENESS_NS (50 * MILLISECOND)
-#define HARMFUL_GAP_NS (500 * MILLISECOND)
+#define HARMFUL_GAP_NS (200 * MILLISECOND)
 #define HALT_NS SECOND
 
 #define ADVICE_ON_INPUT "Look at the sender, the network or the disk that feeds it."

@@ -267,6 +267,8 @@ static void say_all(struct answer *answer)
 	else if (coverage->roots_without_deadline)
 		SAY(answer, TONE_PLAIN, 0,
 		    "No deadline is known, so no call was judged: give --period or --deadline.");
+	else if (coverage->has_syscall)
+		SAY(answer, TONE_PLAIN, 0, "A syscall has no deadline, so no call was judged.");
 	else
 		SAY(answer, TONE_WARNING, 0, "No call was timed, so there is nothing to judge.");
 	say_risks(answer);
