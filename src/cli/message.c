@@ -26,15 +26,18 @@ void progress_show(const struct cbt_progress *progress)
 	uint64_t seconds = progress->elapsed_ns / SECOND;
 	pid_t foreground = tcgetpgrp(STDERR_FILENO);
 	struct winsize size = { 0 };
-	char line[128];
+	char counts[96] = "", line[160];
 	int width;
 
 	if (foreground > 0 && foreground != getpgrp())
 		return;
-	snprintf(line, sizeof(line),
-		 "%" PRIu64 ":%02" PRIu64 "  %" PRIu64 " calls  %" PRIu64 " late  %" PRIu64
-		 " lost  (Ctrl-C reports)",
-		 seconds / 60, seconds % 60, progress->calls, progress->late, progress->lost);
+	/* Watching graphs times no calls, and "0 late" would deny their xruns. */
+	if (progress->calls || progress->lost)
+		snprintf(counts, sizeof(counts),
+			 "%" PRIu64 " calls  %" PRIu64 " late  %" PRIu64 " lost  ", progress->calls,
+			 progress->late, progress->lost);
+	snprintf(line, sizeof(line), "%" PRIu64 ":%02" PRIu64 "  %s(Ctrl-C reports)", seconds / 60,
+		 seconds % 60, counts);
 	/* A line that wraps cannot be written over. */
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
 	width = size.ws_col ? size.ws_col - 1 : (int)sizeof(line);

@@ -90,9 +90,10 @@ def test_a_healthy_gstreamer_pipeline_is_clean(play, attach):
 
 def test_gstreamers_own_tracer_agrees_on_each_elements_time(play, attach, tmp_path):
     log = tmp_path / "log"
-    app = play(f"{VIDEO} ! identity name=first sleep-time=30000 ! identity name=second "
-               "sleep-time=6000 ! videoscale name=scale method=lanczos ! "
-               "video/x-raw,width=1920,height=1080 ! fakesink",
+    # Not live, since GStreamer 1.26.2's tracer then hangs.
+    app = play("videotestsrc ! video/x-raw,width=160,height=120 ! identity name=first "
+               "sleep-time=30000 ! identity name=second sleep-time=6000 ! videoscale name=scale "
+               "method=lanczos ! video/x-raw,width=1920,height=1080 ! fakesink sync=true",
                {"GST_TRACERS": "latency(flags=element)", "GST_DEBUG": "GST_TRACER:7",
                 "GST_DEBUG_FILE": str(log), "GST_DEBUG_NO_COLOR": "1"})
     tracer = attach(app, "-d", "2s")

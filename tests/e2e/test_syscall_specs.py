@@ -34,6 +34,7 @@ def test_a_syscall_is_counted_exactly_and_timed_without_a_probe(start, trace):
     assert report.node("futex")["duration_ns"]["sum"] >= CALLS * 10 * MS
     histogram = report.output.split("== futex")[1].split("on-cpu")[0]
     assert sum(map(int, re.findall(r"\|[@ ]+(\d+)$", histogram, re.M))) == 3 * CALLS
+    assert "--deadline" not in report.output, "which a syscall refuses"
 
 
 def test_a_glob_shows_only_what_was_called_and_leaves_a_callback_as_it_is(start, trace):

@@ -115,9 +115,7 @@ static void tell_wait(struct problem *problem, struct long_text *text,
 	problem->blame.function = caller ? caller->function : NULL;
 	if (stage->role == STAGE_WRITES && kind != WAIT_SLEEP && kind != WAIT_LOCK) {
 		problem->kind = "waiting";
-		problem->advice =
-			"What it writes to takes the stream too slowly: check the network, "
-			"the receiver or the disk, or lower the bitrate.";
+		problem->advice = ADVICE_ON_OUTPUT;
 		long_text_add(text, ", %s of it blocked in writing", part.text);
 	} else {
 		problem->advice = "Move the wait to another thread, or overlap it with the work.";

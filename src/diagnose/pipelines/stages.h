@@ -4,6 +4,10 @@
 
 #include "diagnose/families.h"
 
+#define ADVICE_ON_OUTPUT                                                                           \
+	"What it writes to takes the stream too slowly: check the network, the receiver or the "   \
+	"disk, or lower the bitrate."
+
 /* A problem of PIPELINE that blames STAGE, which may be NULL, and has the stream's evidence. */
 struct problem stage_problem(const struct inquiry *inquiry, const struct pipeline *pipeline,
 			     const struct pipeline_stage *stage);

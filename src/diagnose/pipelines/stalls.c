@@ -81,6 +81,8 @@ static struct problem explain_slow_stage(const struct inquiry *inquiry,
 		problem.advice = advice_on_stage(pipeline);
 	else if (!strcmp(cause.kind, "no_realtime"))
 		problem.advice = ADVICE_ON_RIVALS;
+	else if (!strcmp(cause.kind, "waiting") && stage->role == STAGE_WRITES)
+		problem.advice = ADVICE_ON_OUTPUT;
 	if (cause.summary && cause.blame.tid != stage->tid)
 		problem.blame = cause.blame;
 	problem.blame.module = cause.blame.module;
