@@ -364,7 +364,7 @@ def test_events_stay_out_of_a_machine_format(start, attach, form, stream):
 @pytest.mark.bpf
 def test_a_terminal_shows_progress_and_ctrl_c_reports(target, cleanup):
     terminal = cleanup.enter_context(Terminal([CBTRACE, "-p", target.pid, "-c", "process"]))
-    terminal.expect(" 0 calls")
+    terminal.expect("  (Ctrl-C reports)")
     target.run()
     terminal.expect(" 200 calls")
     terminal.type("\x03")
