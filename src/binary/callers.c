@@ -7,22 +7,23 @@
 #define SCAN_BLOCK 65536
 
 static void slide_return_place(const struct body *body, const struct instruction *first,
-			       bool shadow_stack, struct return_place *place)
+			       unsigned rules, struct return_place *place)
 {
 	const struct instruction *end = body->parts[0].code.items + body->parts[0].code.count;
 	int64_t sp_delta = place->sp_delta;
-	bool intact = true, found = false;
+	bool intact = true, found = false, joined = place->joined;
 
 	for (const struct instruction *at = first; at < end && at - first <= MAX_SLIDE; at++) {
 		bool cheap = at->emulated && at->flow != FLOW_RETURN;
 
-		if (at > first && (place->joined || at->branch_target || at->indirect_target))
+		joined |= at > first && (at->branch_target || at->indirect_target);
+		if (at > first && joined && !(rules & SLIDE_PAST_JOINS))
 			break;
 		/* Some kernels leave the shadow stack behind when they run a probed call. */
-		if (at->probeable && !(shadow_stack && at->flow == FLOW_CALL) &&
+		if (at->probeable && !(rules & SLIDE_SHADOW_STACK && at->flow == FLOW_CALL) &&
 		    (!found || cheap)) {
 			*place = (struct return_place){ at->address, (int32_t)sp_delta, cheap,
-							place->joined, intact };
+							joined, intact };
 			found = true;
 		}
 		sp_delta -= at->sp_change;
@@ -36,7 +37,7 @@ static void slide_return_place(const struct body *body, const struct instruction
 
 /* BODY is the function around the call, and has been followed. */
 static struct return_place place_in_body(const struct body *body, uint64_t return_address,
-					 bool shadow_stack)
+					 unsigned rules)
 {
 	const struct instruction *first = part_instruction_at(&body->parts[0], return_address);
 	struct return_place place = { 0 };
@@ -49,11 +50,11 @@ static struct return_place place_in_body(const struct body *body, uint64_t retur
 	place.joined = first->branch_target || body->hidden_targets || fragment;
 	place.sp_delta = -body->module->arch->call_push;
 	if (first[-1].reachable || fragment || body->hidden_bare_targets)
-		slide_return_place(body, first, shadow_stack, &place);
+		slide_return_place(body, first, rules, &place);
 	return place;
 }
 
-bool sites_find_return_place(struct module *module, uint64_t return_address, bool shadow_stack,
+bool sites_find_return_place(struct module *module, uint64_t return_address, unsigned rules,
 			     struct return_place *place)
 {
 	struct body body;
@@ -61,7 +62,7 @@ bool sites_find_return_place(struct module *module, uint64_t return_address, boo
 	*place = (struct return_place){ 0 };
 	if (!body_read(&body, module, return_address - 1, NULL) && module_fd(module) >= 0) {
 		body_follow(&body);
-		*place = place_in_body(&body, return_address, shadow_stack);
+		*place = place_in_body(&body, return_address, rules);
 	}
 	body_free(&body);
 	return place->address;
@@ -107,7 +108,8 @@ static void check_candidate(struct caller_search *search, size_t function, uint6
 	if (!added)
 		return;
 	*added = (struct direct_call){ function, address + call->size,
-				       place_in_body(body, address + call->size, true) };
+				       place_in_body(body, address + call->size,
+						     SLIDE_SHADOW_STACK) };
 	search->calls_of[function]++;
 }
 

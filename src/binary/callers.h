@@ -6,6 +6,12 @@
 #include "binary/module.h"
 
 /* Where the probe of a return site goes: the caller is seen there to have got the call back. */
+enum slide_rule {
+	SLIDE_SHADOW_STACK = 1,
+	SLIDE_PAST_JOINS =
+		2, /* a call that is left by a throw or longjmp may then seem to return */
+};
+
 struct return_place {
 	uint64_t address; /* the return address, or a later instruction if that is emulated */
 	int32_t sp_delta; /* add to the stack pointer there to get the one at the callee's entry */
@@ -15,7 +21,7 @@ struct return_place {
 };
 
 /* RETURN_ADDRESS comes from the target's stack: false unless it provably follows a call. */
-bool sites_find_return_place(struct module *module, uint64_t return_address, bool shadow_stack,
+bool sites_find_return_place(struct module *module, uint64_t return_address, unsigned rules,
 			     struct return_place *place);
 
 #define MOST_DIRECT_CALLS 32

@@ -42,7 +42,8 @@ static bool add(struct return_sites *sites, int index, struct module *module, ui
 
 	if (sites->list.count == MOST_RETURN_SITES || !returned->address ||
 	    (callback->bytes.is_result && !returned->result_intact) ||
-	    (!callback->leaves_unseen && (!returned->emulated || returned->joined)))
+	    (!callback->leaves_unseen &&
+	     (!returned->emulated || (returned->joined && !callback->stage.call))))
 		return false;
 	place.address = returned->address;
 	site.sp_delta = returned->sp_delta;
@@ -112,13 +113,14 @@ bool return_sites_add(struct return_sites *sites, int callback, const struct tar
 {
 	const struct mapping *mapping = mapping_at(&target->process->mappings, return_address);
 	uint64_t address = mapping ? return_address - mapping->bias : 0;
+	/* A pipeline's libraries neither throw nor longjmp. */
+	unsigned rules = (process_has_shadow_stack(target->process) ? SLIDE_SHADOW_STACK : 0) |
+			 (callback_at(sites, callback)->stage.call ? SLIDE_PAST_JOINS : 0);
 	struct return_place place;
 
-	return mapping &&
-	       (is_known(sites, callback, mapping->module, address) ||
-		(sites_find_return_place(mapping->module, address,
-					 process_has_shadow_stack(target->process), &place) &&
-		 add(sites, callback, mapping->module, address, &place)));
+	return mapping && (is_known(sites, callback, mapping->module, address) ||
+			   (sites_find_return_place(mapping->module, address, rules, &place) &&
+			    add(sites, callback, mapping->module, address, &place)));
 }
 
 static void publish(struct return_sites *sites, const struct return_site *site, bool probed)

@@ -16,14 +16,26 @@ struct group {
 	bool heard;
 };
 
+static bool is_member(const struct graph *graph, int pid)
+{
+	VEC_EACH(member, &graph->members)
+		if (member->pid == pid)
+			return true;
+	return false;
+}
+
 static struct group *add_to_group(const struct inquiry *inquiry, struct table *groups,
 				  const struct glitch *glitch)
 {
 	struct problem alone = explain_glitch(inquiry, glitch);
 	/* Which member of a chain is the largest may change from cycle to cycle. */
 	bool is_of_one = strcmp(alone.kind, "chain") != 0;
+	/* A script or a compiler is a new process each time. */
+	int pid = is_member(&inquiry->snapshot->graphs.items[glitch->graph], alone.blame.pid)
+			  ? alone.blame.pid
+			  : 0;
 	const char *key = texts_format(inquiry->texts, "%d %d %s %d %s", glitch->graph,
-				       glitch->heard, alone.kind, is_of_one ? alone.blame.pid : 0,
+				       glitch->heard, alone.kind, is_of_one ? pid : 0,
 				       is_of_one ? alone.blame.name ?: "" : "");
 	struct group *group = table_get(groups, &key, sizeof(key), sizeof(*group));
 	struct problem *problem = group ? &group->problem : NULL;
@@ -37,6 +49,8 @@ static struct group *add_to_group(const struct inquiry *inquiry, struct table *g
 		alone.lost_ns = problem->lost_ns;
 		*group = (struct group){ alone, glitch->heard };
 	}
+	if (is_of_one && alone.blame.pid != problem->blame.pid)
+		problem->blame.pid = problem->blame.tid = 0;
 	problem->count++;
 	problem->lost_ns += glitch->over_ns;
 	return group;
