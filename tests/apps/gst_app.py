@@ -1,4 +1,4 @@
-"""An application on GStreamer's library. It plays the pipeline of its argument, and obeys its input:
+"""An application on GStreamer. It plays the pipeline of its argument, and obeys its input:
 
     set ELEMENT PROPERTY VALUE
     get ELEMENT PROPERTY        prints a property that is a structure
@@ -17,7 +17,8 @@ gst = ctypes.CDLL("libgstreamer-1.0.so.0")
 def call(name, *args):
     function = getattr(gst, name)
     function.restype = ctypes.c_void_p
-    return ctypes.c_void_p(function(*[arg.encode() if isinstance(arg, str) else arg for arg in args]))
+    encoded = [arg.encode() if isinstance(arg, str) else arg for arg in args]
+    return ctypes.c_void_p(function(*encoded))
 
 
 def go_to(state):

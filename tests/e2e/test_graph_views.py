@@ -1,10 +1,11 @@
 """A graph and its glitches in each export, and in diff and merge, from a capture."""
+import gzip
 import json
 import re
 
 import pytest
 
-from helpers import cbtrace
+from helpers import ROOT, cbtrace
 from helpers.documents import MS, US, export, member, studio, xrun
 from helpers.readers import check_metrics, metrics, run_script, trace_events
 
@@ -189,3 +190,17 @@ def test_diff_pairs_graphs_and_members_by_name(tmp_path):
                  "PipeWire default: only in the new run, 0 xruns in 422 cycles"]:
         assert re.search(line, text), text
     assert "Callbacks" not in text
+
+
+def test_a_culprit_that_is_a_new_process_each_time_is_one_problem(tmp_path):
+    capture = ROOT / "tests/corpus/captures/chain-hog.cbt"
+    source = json.loads(gzip.decompress(capture.read_bytes()))
+    hogs = [link for glitch in source["glitches"] for link in glitch["chain"]
+            if link["comm"] == "hog"]
+    for pid, link in enumerate(hogs, 900000):
+        link["pid"] = link["tid"] = pid
+    report = json.loads(export(tmp_path, source, ".json").read_text())
+    blamed = [problem for problem in report["verdict"]["problems"]
+              if problem["blame"] and problem["blame"]["name"] == "hog"]
+    assert len(hogs) > 1 and len(blamed) == 1
+    assert blamed[0]["count"] >= len(hogs) and not blamed[0]["blame"]["pid"]

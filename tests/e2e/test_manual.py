@@ -44,15 +44,16 @@ def home(tmp_path):
 
 
 def in_shell(line, home):
-    return ["env", "-C", home, f"HOME={home}", "DEBUGINFOD_URLS=file:///nonexistent", "bash", "-o",
-            "pipefail", "-c", re.sub(r"^(sudo )?cbtrace", f"exec {shlex.quote(str(CBTRACE))}", line)]
+    line = re.sub(r"^(sudo )?cbtrace", f"exec {shlex.quote(str(CBTRACE))}", line)
+    return ["env", "-C", home, f"HOME={home}", f"DEBUGINFOD_URLS=file://{home}/builds", "bash",
+            "-o", "pipefail", "-c", line]
 
 
-@pytest.mark.parametrize("line", [line for line in COMMANDS if not line.startswith("sudo")])
+@pytest.mark.parametrize("line", [
+    pytest.param(line, marks=[pytest.mark.apps] if "/usr/lib/lv2" in line else [])
+    for line in COMMANDS if not line.startswith("sudo")])
 def test_a_command_that_needs_no_privilege_succeeds(line, home):
     result = subprocess.run(in_shell(line, home), capture_output=True, text=True, timeout=PATIENCE)
-    if "/usr/lib/lv2" in line and "No such file" in result.stderr:
-        return  # only --apps installs plug-ins
     assert result.returncode in ((0, 3) if "--fail-on" in line else (0,)), result.stderr
 
 

@@ -16,7 +16,8 @@ def test_a_bad_rate_is_refused(rate):
 
 
 @pytest.mark.timing
-@pytest.mark.parametrize("pauses, options", [((0.02,), []), ((0.002, 0.03, 0.07), ["--period", "25fps"])],
+@pytest.mark.parametrize("pauses, options",
+                         [((0.02,), []), ((0.002, 0.03, 0.07), ["--period", "25fps"])],
                          ids=["steady", "irregular"])
 def test_a_server_is_judged_by_each_event_and_has_no_gaps(cleanup, attach, pauses, options):
     server = cleanup.enter_context(Process([build("udp_server.c")], stdout=subprocess.PIPE))

@@ -214,7 +214,8 @@ def test_a_healthy_ffmpeg_has_a_node_for_each_codec_and_filter(ffmpeg, attach):
 
 @pytest.mark.parametrize("live", [[], ["-re"], ["--period", "30fps"]], ids=str)
 def test_a_slow_ffmpeg_is_overloaded_only_if_it_is_live(ffmpeg, attach, live):
-    slow = ffmpeg(*(live if "-re" in live else []), *PICTURES, *SLOW_FILTER, *X264, "-f", "null", "-")
+    slow = ffmpeg(*(live if "-re" in live else []), *PICTURES, *SLOW_FILTER, *X264,
+                  "-f", "null", "-")
     tracer = attach(slow, "-f", "summary", *(live if "--period" in live else []))
     began, before = time.monotonic(), slow.seconds()
     time.sleep(4)
@@ -309,4 +310,5 @@ def test_obs_drops_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
     server.wait(PATIENCE)
     with timing():
         assert causes(report)[0] == ("waiting", "simple_stream")
-        assert report["pipelines"][0]["dropped"] == approx(logged("connection stalls"), rel=0.02) != 0
+        dropped = report["pipelines"][0]["dropped"]
+        assert dropped > 0 and dropped == approx(logged("connection stalls"), rel=0.02)

@@ -71,7 +71,7 @@ static void explore(struct module *module, uint64_t function)
 	VEC_FREE(&exits.returns);
 	sites_find_callers(module, &function, 1, NULL, &callers);
 	VEC_EACH(call, &callers.list) {
-		sites_find_return_place(module, call->return_address, false, &place);
+		sites_find_return_place(module, call->return_address, SLIDE_PAST_JOINS, &place);
 		unwind_from(module, call->return_address);
 	}
 	VEC_FREE(&callers.list);

@@ -44,7 +44,7 @@ FUNCTION(derails, "jmp 1f; .byte 0xb8; 1: nop; nop; nop; ret; ret");
 
 FUNCTION(caller, PUSH "1: call leaf;" MARK(first) "dec %ebx;" MARK(first_x) "jne 1b;"
 	 "je 2f; call leaf;" MARK(joined) "2: dec %ebx; jne 1b;"
-	 "call leaf;" MARK(later_join) "dec %ebx; 3: dec %ecx; jne 3b;"
+	 "call leaf;" MARK(later_join) "dec %ebx; 3: dec %ecx;" MARK(later_join_x) "jne 3b;"
 	 "call leaf;" MARK(before_call) "xor %eax, %eax;" MARK(before_call_x) "call leaf;"
 	 MARK(last) "mov $0xe8, %eax;" MARK(no_call) POP MARK(last_x) "jmp tail");
 /* clang-format on */

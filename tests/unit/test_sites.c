@@ -121,12 +121,12 @@ static void unseen_exits_are_owned_up_to(void **state)
 	assert_int_equal(sites_find_exits(self->executable, at("derails"), &exits, NULL), -1);
 }
 
-static struct return_place check_return_place(const char *from, bool shadow_stack,
+static struct return_place check_return_place(const char *from, unsigned rules,
 					      const char *expected)
 {
 	struct return_place place;
 
-	assert_true(sites_find_return_place(self->executable, at(from), shadow_stack, &place));
+	assert_true(sites_find_return_place(self->executable, at(from), rules, &place));
 	assert_int_equal(place.address, at(expected));
 	assert_int_equal(place.emulated, strcmp(from, expected) != 0);
 	return place;
@@ -134,18 +134,19 @@ static struct return_place check_return_place(const char *from, bool shadow_stac
 
 static void return_places_slide_only_through_straight_code(void **state)
 {
-	struct return_place place = check_return_place("first", false, "first_x");
+	struct return_place place = check_return_place("first", 0, "first_x");
 
 	(void)state;
 	assert_true(place.result_intact && !place.joined);
 	assert_int_equal(place.sp_delta, -8);
-	assert_true(check_return_place("joined", false, "joined").joined);
-	assert_false(check_return_place("later_join", false, "later_join").joined);
-	assert_false(check_return_place("before_call", false, "before_call_x").result_intact);
-	check_return_place("before_call", true, "before_call");
-	assert_int_equal(check_return_place("last", false, "last_x").sp_delta, -16);
-	assert_false(sites_find_return_place(self->executable, at("no_call"), false, &place));
-	assert_false(sites_find_return_place(self->executable, at("first") + 1, false, &place));
+	assert_true(check_return_place("joined", 0, "joined").joined);
+	assert_false(check_return_place("later_join", 0, "later_join").joined);
+	assert_true(check_return_place("later_join", SLIDE_PAST_JOINS, "later_join_x").joined);
+	assert_false(check_return_place("before_call", 0, "before_call_x").result_intact);
+	check_return_place("before_call", SLIDE_SHADOW_STACK, "before_call");
+	assert_int_equal(check_return_place("last", 0, "last_x").sp_delta, -16);
+	assert_false(sites_find_return_place(self->executable, at("no_call"), 0, &place));
+	assert_false(sites_find_return_place(self->executable, at("first") + 1, 0, &place));
 }
 
 static void callers_are_found(void **state)
@@ -159,7 +160,8 @@ static void callers_are_found(void **state)
 	assert_int_equal(found.list.count, 5);
 	assert_int_equal(found.list.items[0].return_address, at("first"));
 	VEC_EACH(call, &found.list) {
-		sites_find_return_place(self->executable, call->return_address, true, &place);
+		sites_find_return_place(self->executable, call->return_address, SLIDE_SHADOW_STACK,
+					&place);
 		assert_int_equal(call->function, 1);
 		assert_int_equal(call->place.address, place.address);
 	}

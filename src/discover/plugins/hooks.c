@@ -149,7 +149,8 @@ static void watch_return_site(const struct plugin_host *host, uint64_t address,
 
 	if (mapping && !table_find(known, key, sizeof(key)) &&
 	    plan_allocated(host->plan, table_get(known, key, sizeof(key), 1)) &&
-	    sites_find_return_place(mapping->module, key[1], SLIDE_SHADOW_STACK, &place) && place.result_intact)
+	    sites_find_return_place(mapping->module, key[1], SLIDE_SHADOW_STACK, &place) &&
+	    place.result_intact)
 		add_exit(host->plan, mapping->module, place.address, place.sp_delta, *hook);
 }
 
