@@ -21,7 +21,7 @@
 struct graph_thread {
 	__u32 server; /* its tgid */
 	__u8 is_server, is_in_run, has_core, slept, usually_sleeps;
-	__u64 home, signal, start, usual;
+	__u64 home, signal, start, usual, slept_at;
 	__u64 read_at;	     /* a server's: when it last read the activations, or got its core */
 	__u64 steal, stolen; /* its core's count when it got that; what this run has lost */
 };
@@ -247,6 +247,8 @@ GLOBAL int graph_switch_out(struct cpu *cpu, __u32 state, __u64 now)
 			AT(may_read_activations, task->pid) = true;
 		}
 	}
+	if (thread && state)
+		thread->slept_at = now;
 	if (!thread || !cpu || !thread->is_in_run)
 		return 0;
 	ensure_start(thread);
@@ -346,6 +348,15 @@ GLOBAL int graph_wake(struct cpu *cpu, __u32 tid, __u64 home, __u64 ids, __u64 n
 	record->who.tid = ids;
 	record->wakes_server = thread->is_server;
 	submit(&record->header, WHEN_CONVENIENT);
+	return 0;
+}
+
+GLOBAL int graph_stop_ends(__u64 ids, __u32 tgid, __u32 tid, enum incident_type type, __u64 now)
+{
+	struct graph_thread *thread = thread_by_id(tid);
+
+	if (thread && thread->slept_at && thread->slept_at + NOTABLE_NS < now)
+		send_stop(ids, tgid, type, thread->slept_at, now);
 	return 0;
 }
 

@@ -12,6 +12,8 @@ int graph_exit(void);
 int graph_switch_in(__u32 tid, __u64 now);
 /* The current thread or an interrupt wakes TID. Unless it is known, it sleeps in HOME, or 0. */
 int graph_wake(struct cpu *cpu, __u32 tid, __u64 home, __u64 ids, __u64 now);
+/* TID, which is not traced, has been stopped until now. */
+int graph_stop_ends(__u64 ids, __u32 tgid, __u32 tid, enum incident_type type, __u64 now);
 
 /* An epoll wait has no address of its own. */
 #define EPOLL_HOME 1

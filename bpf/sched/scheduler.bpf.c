@@ -105,8 +105,11 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		return 0;
 	if (thread)
 		incidents_waking(thread, task, cpu->hard_irq, now);
-	else
+	else if (find_feeder(task->tgid))
 		feeder_waking(task, now);
+	else if (settings.graphs && kind_of_stop(task) != INCIDENT_TYPES)
+		graph_stop_ends((__u64)visible_pid(task) << 32 | visible_tid(task), task->tgid,
+				task->pid, kind_of_stop(task), now);
 	log_wake(cpu, task->pid, irq, thread ? wake_traced(thread, task, irq, now) : 0, now);
 	note_graph_waking(cpu, task, now);
 	return 0;

@@ -4,6 +4,7 @@
 #include "model/totals.h"
 
 /* Fewer calls on time than this clear nobody. */
+#define FAST_FORWARD 1.5 /* times its rate; a stream that catches up stays below that */
 #define ENOUGH_CALLS 20
 #define MAX_NAMED_ROOTS 4
 
@@ -250,14 +251,30 @@ static void check_causes(struct survey *survey)
 			  "clients in series, which share one period.");
 }
 
+/* What follows it is then never seen: its call began before the trace did. */
+static const struct pipeline_stage *find_plugged_queue(const struct pipeline *pipeline)
+{
+	VEC_EACH(stage, &pipeline->stages)
+		if (stage->role == STAGE_QUEUES && !stage->calls)
+			return stage;
+	return NULL;
+}
+
 static void check_pipeline(struct survey *survey, const struct pipeline *pipeline)
 {
 	const struct node *tightest = survey->coverage->tightest;
+	const struct pipeline_stage *plugged = find_plugged_queue(pipeline);
 	enum standing standing = pipeline_standing(pipeline);
 	/* Beside a callback with a clock of its own, a pipeline may only be loading a file. */
 	bool is_alone = !tightest || tightest->period_source == PERIOD_INFERRED;
 
-	if (standing == STANDING_OFFLINE) {
+	if (plugged) {
+		add_doubt(survey, true,
+			  "nothing came out of a queue, so what follows that may be stuck");
+		UNCHECKED(survey,
+			  "Nothing came out of %.200s, so the stages after it were not seen.",
+			  plugged->name);
+	} else if (standing == STANDING_OFFLINE) {
 		if (is_alone && !survey->coverage->live_pipelines)
 			add_doubt(survey, true, "nothing says that the stream is live");
 		UNCHECKED(survey,
@@ -273,11 +290,18 @@ static void check_pipeline(struct survey *survey, const struct pipeline *pipelin
 			pipeline->name);
 	} else if (standing == STANDING_UNCLEAR ||
 		   (standing == STANDING_KEEPS_UP && pipeline->frames < ENOUGH_CALLS)) {
-		add_doubt(survey, true, "the stream's rate could not be judged");
+		add_doubt(survey, true, "too few frames had time stamps, so trace it for longer");
 		UNCHECKED(
 			survey,
 			"The stream from %.200s had too few frames with time stamps to be judged.",
 			pipeline->name);
+	} else if (standing == STANDING_KEEPS_UP &&
+		   pipeline_rate(pipeline) > FAST_FORWARD * pipeline_expected_rate(pipeline)) {
+		add_doubt(
+			survey, true,
+			"it runs faster than its time stamps, so give its true rate with --period");
+		UNCHECKED(survey, "The stream from %.200s runs faster than its time stamps say.",
+			  pipeline->name);
 	} else if (pipeline->observed_ns + pipeline->run_ns / 4 + 4 * pipeline->frame_ns <
 		   pipeline->run_ns) {
 		UNCHECKED(survey, "The stream from %.200s ran for only %s of the trace.",

@@ -41,6 +41,12 @@ static int check_idle(const struct cycle_search *search, struct cbt_error *error
 
 	if (is_32_bit(process))
 		return fail(error, NO_CYCLES_IN_32_BITS, process->comm, process->pid);
+	if (!busy && process_find_blocked_writer(process, &thread))
+		return fail(error,
+			    "%s has no periodic thread, and seems stuck: its thread %s (tid %d) is "
+			    "blocked in "
+			    "writing. Look at whatever reads its output",
+			    process->comm, thread.comm, thread.tid);
 	if (!busy || !process_read_thread(process, busy->choice.tid, &thread))
 		return fail(
 			error,

@@ -109,6 +109,12 @@ bool glitch_is_drivers(const struct glitch *glitch);
 /* Whether a hypervisor's STOLEN_NS are most of what the step took beyond its usual time. */
 bool was_stolen_from(const struct glitch_step *step, uint64_t stolen_ns);
 
+/* Whether a member's own work can have made a cycle late. */
+static inline bool worked_too_long(uint64_t busy_ns, uint64_t usual_ns, uint64_t period_ns)
+{
+	return usual_ns > period_ns || busy_ns > usual_ns + period_ns / 20;
+}
+
 static inline int64_t step_end(const struct glitch_step *step)
 {
 	return step->start_ns + (int64_t)(step->wait_ns + step->busy_ns);

@@ -1,10 +1,9 @@
 #include "process/mutexes.h"
 
-#include <fcntl.h>
+#include "process/threads.h"
+
 #include <linux/futex.h>
-#include <stdio.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #define CONTENDED 2
 #define LONGEST_CHAIN 8
@@ -17,23 +16,14 @@ struct mutex {
 /* 0 unless TID sleeps on something that looks like a held mutex. */
 static pid_t awaited_owner(const struct process *process, pid_t tid)
 {
-	char path[48], text[200] = "", *rest;
-	uint64_t address, command, expected;
+	uint64_t args[3], address, command, expected;
 	struct mutex mutex;
-	bool has_text;
-	int fd;
 
-	snprintf(path, sizeof(path), "task/%d/syscall", tid);
-	fd = openat(process->proc_fd, path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	if (process_read_syscall(process, tid, args) != SYS_futex)
 		return 0;
-	has_text = read(fd, text, sizeof(text) - 1) > 0;
-	close(fd);
-	if (!has_text || strtol(text, &rest, 10) != SYS_futex)
-		return 0;
-	address = strtoull(rest, &rest, 16);
-	command = (uint32_t)strtoull(rest, &rest, 16) & FUTEX_CMD_MASK;
-	expected = (uint32_t)strtoull(rest, NULL, 16);
+	address = args[0];
+	command = (uint32_t)args[1] & FUTEX_CMD_MASK;
+	expected = (uint32_t)args[2];
 	if (process_read(process, address, &mutex, sizeof(mutex)) != sizeof(mutex))
 		return 0;
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)

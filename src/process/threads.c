@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 bool process_read_thread(const struct process *process, pid_t tid, struct process_thread *thread)
@@ -74,6 +75,48 @@ int process_list_threads(const struct process *process, struct process_threads *
 	closedir(list);
 	VEC_SORT(&threads->list, by_id);
 	return slot ? 0 : -1;
+}
+
+long process_read_syscall(const struct process *process, pid_t tid, uint64_t args[3])
+{
+	char path[48], text[200] = "", *rest;
+	bool has_text;
+	long number;
+	int fd;
+
+	snprintf(path, sizeof(path), "task/%d/syscall", tid);
+	fd = openat(process->proc_fd, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -1;
+	has_text = read(fd, text, sizeof(text) - 1) > 0;
+	close(fd);
+	number = strtol(text, &rest, 10);
+	if (!has_text || rest == text)
+		return -1;
+	for (int i = 0; i < 3; i++)
+		args[i] = strtoull(rest, &rest, 16);
+	return number;
+}
+
+static bool is_writing(const struct process *process, pid_t tid)
+{
+	uint64_t args[3];
+	long number = process_read_syscall(process, tid, args);
+
+	return number == SYS_write || number == SYS_writev || number == SYS_sendto ||
+	       number == SYS_sendmsg;
+}
+
+bool process_find_blocked_writer(const struct process *process, struct process_thread *thread)
+{
+	DIR *list = procfs_open_list(process->proc_fd, "task");
+	bool found = false;
+
+	for (pid_t tid; list && !found && (tid = procfs_next_id(list));)
+		found = is_writing(process, tid) && process_read_thread(process, tid, thread);
+	if (list)
+		closedir(list);
+	return found;
 }
 
 pid_t process_live_tid(const struct process *process)

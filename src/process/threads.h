@@ -27,6 +27,12 @@ struct thread_time {
 
 bool process_read_thread_time(const struct process *process, pid_t tid, struct thread_time *time);
 
+/* The syscall in which it sleeps, with its first arguments; -1 if there is none. */
+long process_read_syscall(const struct process *process, pid_t tid, uint64_t args[3]);
+
+/* Whether a thread sleeps in a write or a send, as it does when its reader has stopped. */
+bool process_find_blocked_writer(const struct process *process, struct process_thread *thread);
+
 /* A thread that is alive: the main one unless it has exited. -1 if there is none. */
 pid_t process_live_tid(const struct process *process);
 

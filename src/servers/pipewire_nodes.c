@@ -30,7 +30,7 @@ struct pipewire_node {
 
 	/* A driver's. */
 	struct cycles cycles;
-	uint64_t due, began_from, began_by;
+	uint64_t due, period, position, began_from, began_by;
 };
 
 void pipewire_nodes_add(struct pipewire_nodes *nodes, const struct activation_record *record)
@@ -106,12 +106,24 @@ static bool is_recent(uint64_t time, uint64_t now)
 	return now - time < OLDEST_TIME_NS;
 }
 
+/* A driver that was held up runs its overdue cycles at once, and only the last of them is read. */
+static uint64_t first_due(const struct pipewire_node *node, const struct graph_run_record *reading,
+			  uint64_t period)
+{
+	uint64_t next = node->due + node->period;
+	bool caught_up = node->period == period && node->ids.due >= next + period &&
+			 node->ids.position > node->position + node->ids.quantum;
+
+	return caught_up && reading->signal < next + period ? next : node->ids.due;
+}
+
 static void begin_cycle(struct pipewire_nodes *nodes, struct pipewire_node *node,
 			const struct graph_run_record *reading)
 {
 	const struct activation_ids *ids = &node->ids;
 	uint64_t period = ids->rate_numerator == 1 ? frames_to_ns(ids->quantum, ids->rate) : 0;
 	uint64_t now = reading->header.at, due = MIN(ids->due, now);
+	uint64_t first = MIN(first_due(node, reading, period), now);
 	struct live_member *member;
 	struct run *run;
 
@@ -119,6 +131,8 @@ static void begin_cycle(struct pipewire_nodes *nodes, struct pipewire_node *node
 	    (ids->driver && ids->driver != ids->node))
 		return;
 	node->due = ids->due;
+	node->period = period;
+	node->position = ids->position;
 	if (!node->cycles.graph) {
 		node->cycles =
 			(struct cycles){ books_add_graph(nodes->server->host->books,
@@ -135,7 +149,7 @@ static void begin_cycle(struct pipewire_nodes *nodes, struct pipewire_node *node
 	node->cycles.is_freewheeling = ids->clock_flags & ACTIVATION_CLOCK_FREEWHEELS;
 	node->began_from = MAX(reading->start, due);
 	node->began_by = now;
-	node->run = cycles_begin(&node->cycles, member, due, node->began_from, period);
+	node->run = cycles_begin(&node->cycles, member, first, node->began_from, period);
 	run = cycles_find(&node->cycles, node->run);
 	if (run) {
 		run->end = now;

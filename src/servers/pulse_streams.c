@@ -178,6 +178,8 @@ static void follow(struct pulse_streams *streams, struct pulse_connection *conne
 		VEC_KEEP(other, &connection->streams, other->index != message->stream);
 		break;
 	default:
+		if (stream->dry_at && message->command != PULSE_DRAIN)
+			connection->abandoned = *stream;
 		excuse(stream);
 	}
 }

@@ -24,7 +24,7 @@ struct pulse_connection {
 	pid_t pid;
 	struct live_member *member; /* NULL until it plays */
 	VEC(struct pulse_stream) streams;
-	/* Some libraries recover by making a new stream: this is the one that was dry. */
+	/* Some libraries recover by a new stream, or a cork: this is the one that was dry. */
 	struct pulse_stream abandoned;
 
 	/* For the source alone. */

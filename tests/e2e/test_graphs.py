@@ -9,7 +9,7 @@ import time
 import pytest
 
 from helpers import CBTRACE, PATIENCE, ROOT, Process, Tracer, build_library, timing, wait_until
-from helpers.studio import Studio, glitches_at, pids_of
+from helpers.studio import Studio, glitches_at, pids_of, stall
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
@@ -290,3 +290,29 @@ def test_a_healthy_daw_is_a_member_and_is_not_accused(studio, watch, cleanup):
     script.wait(PATIENCE)
     with timing():
         assert not own_problems(report)
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+@pytest.mark.parametrize("victim", ["server", "client"])
+def test_a_stop_is_an_xrun_of_that_kind(studio, watch, server, victim):
+    studio.start_server(server)
+    client, = studio.add_chain("synth")
+    finish = watch("-a")
+    stall(pids_of(studio.server if victim == "server" else client.process)[0], 2, seconds=0.15)
+    report = finish()
+    with timing():
+        assert [(kind, count) for kind, _, count in own_problems(report)] == [("stopped", 2)]
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+def test_a_buffer_that_is_now_large_enough_is_kept(studio, watch, server):
+    studio.start_server(server)
+    client, = studio.add_chain("synth")
+    finish = watch("-a")
+    client.ask("spike")
+    studio.set_quantum(4096)
+    time.sleep(0.5)
+    problems = finish()["verdict"]["problems"]
+    with timing():
+        assert [problem["advice"].split(".")[0] for problem in problems
+                if problem["kind"] == "slow_code"] == ["Keep the present buffer size"]

@@ -6,11 +6,12 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from helpers import PATIENCE, ROOT, Process, Tracer, timing, wait_until
+from helpers import PATIENCE, ROOT, Process, Tracer, cbtrace, timing, wait_until
 from helpers.apps import App
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
@@ -312,3 +313,61 @@ def test_obs_drops_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
         assert causes(report)[0] == ("waiting", "simple_stream")
         dropped = report["pipelines"][0]["dropped"]
         assert dropped > 0 and dropped == approx(logged("connection stalls"), rel=0.02)
+
+
+@pytest.fixture
+def unread_pipe(cleanup, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    cleanup.callback(os.close, os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK))
+    return tmp_path / "pipe"
+
+
+def test_a_gstreamer_sink_that_was_stuck_before_the_trace_is_no_all_clear(
+        play, attach, unread_pipe):
+    app = play(f"{VIDEO} ! queue name=line leaky=downstream ! filesink location={unread_pipe}")
+    time.sleep(0.5)
+    report = attach(app, "-d", "1s", "--fail-on", "glitch", "-f", "summary").report(status=3)
+    assert "Nothing came out of line" in " ".join(report["verdict"]["unchecked"])
+    assert "None was late" not in report.output
+
+
+def test_a_gstreamer_sink_that_sticks_behind_a_leaky_queue_is_named(unread_pipe):
+    result = cbtrace("-d", "3s", "-f", "summary", "--", "gst-launch-1.0", "-q", *VIDEO.split(), "!",
+                     "queue", "leaky=downstream", "!", "filesink", f"location={unread_pipe}",
+                     status=None)
+    with timing():
+        assert re.search(r"waiting: The stream has stopped. filesink0 .*write", result.stdout)
+
+
+def test_an_ffmpeg_that_was_stuck_before_the_trace_is_not_called_idle(cleanup, unread_pipe):
+    stuck = cleanup.enter_context(Process(
+        ["ffmpeg", "-nostdin", "-v", "error", "-y", "-re", *PICTURES, "-f", "rawvideo",
+         unread_pipe]))
+    threads = Path(f"/proc/{stuck.pid}/task")
+    wait_until(lambda: any("pipe_write" in path.read_text() for path in threads.glob("*/wchan")),
+               "the write")
+    time.sleep(1.5)  # until the queues between its threads are full
+    result = cbtrace("-p", stuck.pid, "-d", "1s", status=None)
+    with timing():
+        assert "blocked in writing" in result.stderr
+
+
+def test_a_gstreamer_element_that_drops_in_silence_is_named(play, attach):
+    app = play(f"{VIDEO} ! identity name=sieve drop-probability=0.5 ! fakesink sync=true")
+    report = attach(app, "-d", "2s").report()
+    stages = stages_of(report)
+    with timing():
+        assert stages["sieve"]["dropped"] == approx(
+            stages["sieve"]["calls"] - stages["fakesink0"]["calls"], abs=8)
+        assert report["verdict"]["status"] == "glitched"
+
+
+def test_an_ffmpeg_stream_that_outruns_its_time_stamps_is_not_cleared(cleanup, attach):
+    mpv = cleanup.enter_context(Process(
+        ["mpv", "--no-config", "--really-quiet", "--vo=null", "--speed=3",
+         "av://lavfi:testsrc2=size=160x120:rate=30"], stdin=subprocess.DEVNULL))
+    time.sleep(1.5)
+    report = attach(mpv, "-d", "2s").report()
+    with timing():
+        assert report["verdict"]["status"] == "unknown"
+        assert "faster than its time stamps" in " ".join(report["verdict"]["unchecked"])

@@ -3,13 +3,12 @@ import os
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from helpers import PATIENCE, Tracer, cbtrace, timing, wait_until
 from helpers.pulse import PulseStudio
-from helpers.studio import HOME, pids_of
+from helpers.studio import HOME, pids_of, stall
 
 pytestmark = [pytest.mark.apps, pytest.mark.bpf, pytest.mark.timing]
 BOTH = ["pulseaudio", "pipewire-pulse"]
@@ -50,17 +49,6 @@ def blamed(report):
 def causes(report):
     return {(problem["kind"], problem["blame"]["name"]): problem
             for problem in report["verdict"]["problems"]}
-
-
-def stall(pid, times):
-    """Its parent, nsenter, stops whenever it does."""
-    parent = int(Path(f"/proc/{pid}/stat").read_text().split()[3])
-    for _ in range(times):
-        os.kill(pid, signal.SIGSTOP)
-        time.sleep(0.3)
-        os.kill(pid, signal.SIGCONT)
-        os.kill(parent, signal.SIGCONT)
-        time.sleep(0.25)
 
 
 def start_paplay(studio, name, **options):
@@ -215,3 +203,19 @@ def test_a_sandboxed_client_that_waits_for_its_input(studio, watch):
         assert blamed(report) == {"Sandboxed": 1}
         assert report["verdict"]["problems"][0]["kind"] == "waiting"
     assert pulse_graph(report)["members"][0]["pid"] > 1
+
+
+def test_a_player_that_recovers_by_a_cork_has_still_run_dry(studio, watch):
+    studio.start_pulse("pulseaudio")
+    mpv = studio.spawn("mpv", "--no-config", "--really-quiet", "--ao=pulse", "av://lavfi:sine",
+                       stdin=subprocess.DEVNULL)
+    wait_until(lambda: studio.said("log", "due to uncorking"), "mpv to play")
+    finish = watch("-a")
+    time.sleep(2.5)  # for the null sink to take the stream's latency
+    before = studio.said("log", "Implicit underrun")
+    for _ in range(2):
+        stall(pids_of(mpv)[0], 1, seconds=0.7)
+        time.sleep(0.5)
+    report = finish()
+    with timing():
+        assert pulse_graph(report)["xruns"] == studio.said("log", "Implicit underrun") - before == 2

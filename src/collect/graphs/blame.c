@@ -144,8 +144,11 @@ static bool is_at_fault(const struct run *culprit, const struct kept_glitch *kep
 		return !culprit->member->is_driver && excess_work(culprit) >= excess_wait(culprit);
 	if (own->state == LINK_READY)
 		return wait_for_core_is_own_fault(&kept->chain.raw);
+	if (own->state == LINK_RUNNING)
+		return worked_too_long(culprit->end - culprit->start, culprit->member->usual_busy,
+				       kept->glitch.period_ns);
 	/* Asleep before its start, it had not been woken yet. */
-	return own->state == LINK_RUNNING || excess_work(culprit) >= excess_wait(culprit);
+	return excess_work(culprit) >= excess_wait(culprit);
 }
 
 static void keep(const struct cycles *cycles, const struct cycle *cycle, const struct run *last,

@@ -49,7 +49,8 @@ static const struct link *only_link(const struct layout *layout, const struct kn
 	return count == 1 && has_lengths(only) ? only : NULL;
 }
 
-/* A leaky queue tells nobody of its drops, but leaves holes that its input did not have. */
+/* A leaky queue or a valve tells nobody of its drops, but leaves holes that its input did not have.
+ */
 static void count_leaks(const struct layout *layout, struct known_stage *stage)
 {
 	const struct link *in = only_link(layout, stage, true),
@@ -59,7 +60,11 @@ static void count_leaks(const struct layout *layout, struct known_stage *stage)
 	if (in && out && fabs(holes_in(in)) < ROUNDING)
 		leaked = (holes_in(out) - holes_in(in)) *
 			 ratio(out->total->bytes, frame_length(out));
-	if (leaked > 0.75 && !stage->figures.dropped)
+	/* Any other element may cut its buffers to other lengths, which rounds the figure. */
+	if (leaked > (stage->figures.role == STAGE_QUEUES || !in
+			      ? 0.75
+			      : 2 + (double)in->total->count / 10) &&
+	    !stage->figures.dropped)
 		stage->figures.dropped = (uint64_t)llround(fmin(leaked, FIGURE_MAX));
 }
 
@@ -68,8 +73,7 @@ static void complete_stage(const struct builder *builder, const struct layout *l
 {
 	struct pipeline_stage *figures = &stage->figures;
 
-	if (figures->role == STAGE_QUEUES)
-		count_leaks(layout, stage);
+	count_leaks(layout, stage);
 	figures->late -= MIN(figures->late, figures->dropped);
 	VEC_EACH(sign, &builder->recording->live_signs) {
 		if (sign->instance != stage->facts->entry.instance)

@@ -1,6 +1,7 @@
 #include "diagnose/graphs/causes.h"
 
 #include "diagnose/chain/links.h"
+#include "diagnose/incidents/signals.h"
 
 #include <string.h>
 
@@ -33,6 +34,12 @@ static void advise_quantum(struct problem *problem, const struct stall *stall,
 {
 	uint64_t quantum = surviving_quantum(graph_of(stall, glitch));
 
+	if (quantum && quantum <= graph_of(stall, glitch)->quantum &&
+	    glitch->period_ns < graph_period(graph_of(stall, glitch))) {
+		problem->advice = "Keep the present buffer size. That happened with a smaller one, "
+				  "and this one would have held the longest cycle.";
+		return;
+	}
 	if (quantum <= graph_of(stall, glitch)->quantum) {
 		problem->advice =
 			texts_format(stall->texts, "%s, or use a larger buffer.", otherwise);
@@ -98,7 +105,8 @@ static void explain_sum(struct problem *problem, const struct stall *stall,
 	advise_quantum(problem, stall, glitch,
 		       "Put fewer clients in series, make the largest do less");
 	problem_is(problem, stall, "chain",
-		   "No member is unusual, but in series they took %s of a period of %s: %s%s.",
+		   "No member is unusual, but in series they took %s of a period of %s. Their "
+		   "shares of the period: %s%s.",
 		   text_time(work + waits).text, text_time(glitch->period_ns).text, shares.text,
 		   listed > MOST_SHARES ? " and more" : "");
 }
@@ -152,6 +160,31 @@ static void explain_work(struct problem *problem, const struct stall *stall,
 			   code.text);
 }
 
+static struct node node_of_step(const struct glitch_step *step)
+{
+	return (struct node){ .id = NO_NODE,
+			      .parent = NO_NODE,
+			      .first_child = NO_NODE,
+			      .next_sibling = NO_NODE,
+			      .name = step->name,
+			      .pid = step->pid };
+}
+
+static bool explain_stopped(struct problem *problem, const struct stall *outer,
+			    const struct glitch_step *step)
+{
+	const struct call call = { .node = NO_NODE,
+				   .tid = step->tid,
+				   .start_ns = step->start_ns,
+				   .duration_ns = step->wait_ns + step->busy_ns };
+	const struct node node = node_of_step(step);
+	struct stall stall = *outer;
+
+	stall.call = &call;
+	stall.node = &node;
+	return step->tid && explain_stop(problem, &stall);
+}
+
 /* The culprit's wait is explained as that of a late call would be. */
 static void explain_wait(struct problem *problem, const struct stall *outer,
 			 const struct glitch *glitch)
@@ -164,12 +197,7 @@ static void explain_wait(struct problem *problem, const struct stall *outer,
 				    .chain = { .items = glitch->chain.items,
 					       .count = glitch->chain.count } };
 	const struct call call = link_as_call(&whole, 0);
-	const struct node node = { .id = NO_NODE,
-				   .parent = NO_NODE,
-				   .first_child = NO_NODE,
-				   .next_sibling = NO_NODE,
-				   .name = step->name,
-				   .pid = step->pid };
+	const struct node node = node_of_step(step);
 	struct stall stall = *outer;
 
 	stall.call = &call;
@@ -213,10 +241,14 @@ static void explain_culprit(struct problem *problem, const struct stall *stall,
 	evidence_text(problem, "member", step->name);
 	evidence_number(problem, "busy_ns", step->busy_ns);
 	evidence_number(problem, "usual_busy_ns", step->usual_busy_ns);
-	if (explain_the_machine(problem, stall, glitch))
+	if (explain_stopped(problem, stall, step) || explain_the_machine(problem, stall, glitch))
 		return;
-	if (own ? own->state == LINK_RUNNING && !hardly_ran(stall, own)
-		: step->usual_busy_ns > glitch->period_ns) {
+	/* It was signalled late, and then did what it always does. */
+	if (own && own->state == LINK_RUNNING &&
+	    !worked_too_long(step->busy_ns, step->usual_busy_ns, glitch->period_ns)) {
+		explain_sum(problem, stall, glitch);
+	} else if (own ? own->state == LINK_RUNNING && !hardly_ran(stall, own)
+		       : step->usual_busy_ns > glitch->period_ns) {
 		explain_work(problem, stall, glitch);
 	} else if (own && own->state != LINK_RUNNING && !is_unwoken(glitch)) {
 		explain_wait(problem, stall, glitch);

@@ -172,9 +172,13 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquiry,
 			   const struct pipeline *pipeline)
 {
-	if (pipeline->run_ns < pipeline->observed_ns + HALT_NS)
-		return false;
+	bool has_stopped = pipeline->run_ns >= pipeline->observed_ns + HALT_NS;
+
 	VEC_EACH(call, &inquiry->snapshot->open_calls) {
+		/* Frames may go on coming into a queue before it. */
+		if (!has_stopped &&
+		    call_wait(&(struct call){ .detail = call->waiting_in }) != WAIT_FOR_ROOM)
+			continue;
 		VEC_EACH(stage, &pipeline->stages) {
 			if (stage->node != call->node ||
 			    call->age_ns < MAX(HALT_NS, 10 * pipeline->frame_ns))
@@ -185,8 +189,9 @@ bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquir
 			problem->summary =
 				texts_format(inquiry->texts, "The stream has stopped. %s",
 					     open_call_sentence(inquiry->snapshot, call).text);
-			problem->advice = stage->role == STAGE_READS
-						  ? ADVICE_ON_INPUT
+			problem->advice = stage->role == STAGE_READS ? ADVICE_ON_INPUT
+					  : stage->role == STAGE_WRITES
+						  ? ADVICE_ON_OUTPUT
 						  : "Look at what that stage waits for.";
 			return true;
 		}

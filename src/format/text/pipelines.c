@@ -21,7 +21,9 @@ struct long_text stage_notes(const struct pipeline *pipeline, const struct pipel
 {
 	struct long_text notes = long_text("%s", "");
 
-	if (stage->role == STAGE_QUEUES && stage->most_held_ns)
+	if (stage->role == STAGE_QUEUES && !stage->calls)
+		NOTE(&notes, "nothing came out");
+	else if (stage->role == STAGE_QUEUES && stage->most_held_ns)
 		NOTE(&notes, "holds %s, at most %s", text_time(stage->held_ns).text,
 		     text_time(stage->most_held_ns).text);
 	else if (stage->role == STAGE_QUEUES && stage->full_ns < pipeline->observed_ns / 100)
@@ -108,12 +110,17 @@ void write_pipelines(struct page *page, size_t rows)
 }
 
 static void say_standing(struct inquiry *inquiry, const struct pipeline *pipeline,
-			 answer_line_fn *write, void *context)
+			 const char *doubt, answer_line_fn *write, void *context)
 {
 	enum standing standing = pipeline_standing(pipeline);
 	const struct pipeline_stage *costliest = costliest_stage(pipeline);
 	struct long_text text = pipeline_rate_sentence(pipeline);
 
+	if (standing == STANDING_KEEPS_UP && doubt) {
+		write(context, TONE_WARNING, 0,
+		      long_text("%s That does not clear it: %s.", text.text, doubt).text);
+		return;
+	}
 	if (standing == STANDING_KEEPS_UP && pipeline->kind != PIPELINE_FFMPEG &&
 	    !pipeline_late(pipeline) && !pipeline_lost(pipeline))
 		long_text_add(&text, " None %s.",
@@ -156,7 +163,12 @@ void say_pipelines(const struct cbt_snapshot *snapshot, struct verdict *verdict,
 			      advice_line(problem->kind, problem->advice).text);
 		}
 		if (!has_problem && healthy++ < MOST_PIPELINES)
-			say_standing(&inquiry, pipeline, write, context);
+			say_standing(&inquiry, pipeline,
+				     verdict->coverage.may_hide_glitch &&
+						     !verdict->coverage.tightest
+					     ? verdict->coverage.doubt
+					     : NULL,
+				     write, context);
 	}
 	inquiry_close(&inquiry);
 }

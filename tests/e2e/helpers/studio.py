@@ -4,7 +4,9 @@
 """
 import contextlib
 import datetime
+import os
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -133,6 +135,17 @@ def pids_of(process):
     pid = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
     status = Path(f"/proc/{pid}/status").read_text()
     return pid, int(status.split("NSpid:")[1].split("\n")[0].split()[-1])
+
+
+def stall(pid, times, seconds=0.3):
+    """Its parent, nsenter, stops whenever it does."""
+    parent = int(Path(f"/proc/{pid}/stat").read_text().split()[3])
+    for _ in range(times):
+        os.kill(pid, signal.SIGSTOP)
+        time.sleep(seconds)
+        os.kill(pid, signal.SIGCONT)
+        os.kill(parent, signal.SIGCONT)
+        time.sleep(0.25)
 
 
 def glitches_at(document, began_at):
