@@ -251,15 +251,6 @@ static void check_causes(struct survey *survey)
 			  "clients in series, which share one period.");
 }
 
-/* What follows it is then never seen: its call began before the trace did. */
-static const struct pipeline_stage *find_plugged_queue(const struct pipeline *pipeline)
-{
-	VEC_EACH(stage, &pipeline->stages)
-		if (stage->role == STAGE_QUEUES && !stage->calls)
-			return stage;
-	return NULL;
-}
-
 static void check_pipeline(struct survey *survey, const struct pipeline *pipeline)
 {
 	const struct node *tightest = survey->coverage->tightest;

@@ -169,32 +169,47 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 	return true;
 }
 
+static const struct pipeline_stage *stage_of(const struct pipeline *pipeline, int node)
+{
+	VEC_EACH(stage, &pipeline->stages)
+		if (stage->node == node)
+			return stage;
+	return NULL;
+}
+
 bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquiry,
 			   const struct pipeline *pipeline)
 {
 	bool has_stopped = pipeline->run_ns >= pipeline->observed_ns + HALT_NS;
 
 	VEC_EACH(call, &inquiry->snapshot->open_calls) {
-		/* Frames may go on coming into a queue before it. */
-		if (!has_stopped &&
-		    call_wait(&(struct call){ .detail = call->waiting_in }) != WAIT_FOR_ROOM)
+		const struct node *node = snapshot_node(inquiry->snapshot, call->node);
+		const struct pipeline_stage *stage = stage_of(pipeline, call->node);
+		/* Frames may then go on coming into a queue before it. */
+		bool writes =
+			call_wait(&(struct call){ .detail = call->waiting_in }) == WAIT_FOR_ROOM;
+		bool is_behind_queue = node && node->kind == NODE_STAGE &&
+				       find_plugged_queue(pipeline) &&
+				       (!node->pid || node->pid == pipeline->pid);
+
+		if (call->age_ns < MAX(HALT_NS, 10 * pipeline->frame_ns) ||
+		    !(stage ? has_stopped || writes : is_behind_queue && writes))
 			continue;
-		VEC_EACH(stage, &pipeline->stages) {
-			if (stage->node != call->node ||
-			    call->age_ns < MAX(HALT_NS, 10 * pipeline->frame_ns))
-				continue;
-			*problem = stage_problem(inquiry, pipeline, stage);
-			problem->kind = call->waiting_in ? "waiting" : UNEXPLAINED;
-			problem->count = 1;
-			problem->summary =
-				texts_format(inquiry->texts, "The stream has stopped. %s",
-					     open_call_sentence(inquiry->snapshot, call).text);
-			problem->advice = stage->role == STAGE_READS ? ADVICE_ON_INPUT
-					  : stage->role == STAGE_WRITES
-						  ? ADVICE_ON_OUTPUT
-						  : "Look at what that stage waits for.";
-			return true;
-		}
+		*problem = stage_problem(inquiry, pipeline, stage);
+		if (!stage)
+			problem->blame = (struct blame){ .name = node->name,
+							 .pid = pipeline->pid,
+							 .tid = call->tid };
+		problem->kind = call->waiting_in ? "waiting" : UNEXPLAINED;
+		problem->count = 1;
+		problem->summary = texts_format(inquiry->texts, "The stream has stopped. %s",
+						open_call_sentence(inquiry->snapshot, call).text);
+		problem->advice = "Look at what that stage waits for.";
+		if (writes)
+			problem->advice = ADVICE_ON_OUTPUT;
+		else if (stage->role == STAGE_READS)
+			problem->advice = ADVICE_ON_INPUT;
+		return true;
 	}
 	return false;
 }

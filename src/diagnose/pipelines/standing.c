@@ -38,6 +38,14 @@ const struct pipeline_stage *slowest_source(const struct pipeline *pipeline, boo
 	return slowest;
 }
 
+const struct pipeline_stage *find_plugged_queue(const struct pipeline *pipeline)
+{
+	VEC_EACH(stage, &pipeline->stages)
+		if (stage->role == STAGE_QUEUES && !stage->calls)
+			return stage;
+	return NULL;
+}
+
 enum standing pipeline_standing(const struct pipeline *pipeline)
 {
 	const struct pipeline_stage *source = slowest_source(pipeline, false);

@@ -26,4 +26,7 @@ bool pipeline_speaks_for(const struct cbt_snapshot *snapshot, const struct threa
 /* "The stream runs at 10.2 of 30 frames a second." */
 struct long_text pipeline_rate_sentence(const struct pipeline *pipeline);
 
+/* One that nothing came out of, so that the stages after it are not known; or NULL. */
+const struct pipeline_stage *find_plugged_queue(const struct pipeline *pipeline);
+
 #endif
