@@ -67,7 +67,7 @@ def test_a_command_that_traces_is_understood(line, home):
     result = subprocess.run([*alone, *in_shell(line, home)], capture_output=True, text=True,
                             timeout=PATIENCE)
     assert result.returncode not in (0, 2), result.stderr
-    assert re.search("no such process|privilege|root|not found|No such file", result.stderr)
+    assert re.search("no such process|not found|no privilege|cannot trace", result.stderr)
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

@@ -27,7 +27,7 @@ def problems(text):
 
 def grade(case, misses, status, found="", risks="", period_ms=0):
     report = {"verdict": {"status": status, "problems": problems(found), "risks": problems(risks)},
-              "roots": [{"period_ns": period_ms * 1e6, "periods": []}]}
+              "roots": [{"period_ns": period_ms * 1e6, "periods": []}], "pipelines": []}
     return grades.grade(CASES[case], {"misses": misses, "stretch": 1}, report)
 
 
