@@ -13,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#define PAUSE_US 600000
 #define STALL_US 200000
 #define BYTES_PER_MS 192
 
@@ -125,6 +126,9 @@ static void rest(const char *why)
 	pa_threaded_mainloop_lock(loop);
 	if (!strcmp(why, "cork")) {
 		pa_stream_cork(stream, 1, NULL, NULL);
+		pa_threaded_mainloop_unlock(loop);
+		usleep(PAUSE_US);
+		pa_threaded_mainloop_lock(loop);
 		pa_stream_cork(stream, 0, NULL, NULL);
 	}
 	is_resting = false;

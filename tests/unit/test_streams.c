@@ -103,7 +103,7 @@ static void a_pause_is_no_underrun(void **state)
 		play();
 		run_dry();
 		say(50, reasons[i]);
-		say(50, PULSE_AUDIO);
+		say(500, PULSE_AUDIO);
 		say(1, PULSE_UNDERFLOW);
 		say(1, PULSE_AUDIO);
 	}
@@ -127,6 +127,18 @@ static void only_a_prompt_new_stream_is_a_recovery(void **state)
 		say_of(delay_ms, delay_ms, PULSE_AUDIO);
 		assert_int_equal(xruns(), delay_ms == 100);
 	}
+}
+
+static void a_cork_that_only_restarts_a_dry_stream_is_a_recovery(void **state)
+{
+	(void)state;
+	play();
+	run_dry();
+	say(50, PULSE_CORK);
+	say(1, PULSE_FLUSH);
+	say(5, PULSE_AUDIO);
+	play();
+	assert_int_equal(xruns(), 1);
 }
 
 static void a_silent_server_is_the_culprit(void **state)
@@ -236,6 +248,7 @@ int main(void)
 		TEST(an_underrun_counts_once_it_resumes),
 		TEST(a_pause_is_no_underrun),
 		TEST(only_a_prompt_new_stream_is_a_recovery),
+		TEST(a_cork_that_only_restarts_a_dry_stream_is_a_recovery),
 		TEST(a_silent_server_is_the_culprit),
 		TEST(streams_past_the_limit_are_counted),
 		TEST(names_are_matched_by_process_and_program),
