@@ -150,7 +150,9 @@ static void explain_work(struct problem *problem, const struct stall *stall,
 
 	blame_step(problem, stall, step, own);
 	advise_quantum(problem, stall, glitch, "Make it do less in one cycle");
-	if (step->usual_busy_ns > glitch->period_ns)
+	/* An underrun's period is what the buffer had left, which may have been next to nothing. */
+	if (step->usual_busy_ns > glitch->period_ns &&
+	    (glitch->kind == GLITCH_XRUN || step->busy_ns < 10 * step->usual_busy_ns))
 		problem_is(problem, stall, "overload", "%s usually takes %s of a period of %s%s.",
 			   stall->name, text_time(step->usual_busy_ns).text,
 			   text_time(glitch->period_ns).text, code.text);

@@ -81,6 +81,14 @@ static bool is_of_glitches_alone(const struct cbt_snapshot *snapshot, const stru
 	return true;
 }
 
+static bool is_culprits(const struct glitch *glitch, const struct call *call, bool or_a_helpers)
+{
+	VEC_EACH(link, &glitch->chain)
+		if (or_a_helpers && link->thread.tid == call->tid)
+			return true;
+	return glitch_culprit(glitch) && glitch_culprit(glitch)->tid == call->tid;
+}
+
 /* One stall is one problem. Returns whether OF_CALLS has become part of a graph's. */
 static bool join(const struct cbt_snapshot *snapshot, const struct verdict *verdict,
 		 struct group **groups, const struct problem *of_calls)
@@ -96,8 +104,8 @@ static bool join(const struct cbt_snapshot *snapshot, const struct verdict *verd
 	/* A traced culprit's own calls, or one that the graph has no cause for, tell more. */
 	if (!joined.worst && strcmp(of_calls->kind, UNEXPLAINED) != 0 &&
 	    (!strcmp(joined.kind, UNEXPLAINED) ||
-	     (call->cause != CAUSE_GAP && glitch_culprit(glitch) &&
-	      glitch_culprit(glitch)->tid == call->tid))) {
+	     (call->cause != CAUSE_GAP &&
+	      is_culprits(glitch, call, !strcmp(joined.kind, of_calls->kind))))) {
 		joined = *of_calls;
 		joined.glitch = group->problem.glitch;
 		joined.count = MAX(joined.count, group->problem.count);

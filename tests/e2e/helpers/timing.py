@@ -57,7 +57,7 @@ def timing(only_if=True):
     assert PLUGIN.marked, "timing() needs @pytest.mark.timing"
     try:
         yield
-    except AssertionError as error:
+    except (AssertionError, LookupError) as error:
         # The helpers assert that nothing crashed or hung, and that reports add up.
         raised_in = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
         if not only_if or raised_in.parent == Path(__file__).parent:
