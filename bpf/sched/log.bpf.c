@@ -21,7 +21,9 @@ GLOBAL int find_overdue(__u64 now)
 	__u32 here = bpf_get_smp_processor_id();
 	int found = 0;
 
-	for (__u32 i = 0; i < WAITERS && i <= sched_log.last_thread_serial; i++) {
+	/* Read afresh, or clang counts down from the lesser bound, which Linux 6.1 cannot follow.
+	 */
+	for (__u32 i = 0; i < WAITERS && i <= ONCE(sched_log.last_thread_serial); i++) {
 		const struct waiter *waiter = &sched_log.waiters[i];
 
 		if (!waiter->due || now - waiter->due > STOPPED_STREAM_NS)

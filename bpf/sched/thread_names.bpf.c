@@ -101,7 +101,7 @@ GLOBAL __u32 callback_of_name(const struct thread_name *name, __u32 pid)
 	if (!name)
 		return NONE;
 	key = *name;
-	for (__u32 i = 0; i < MAX_NAME_GLOBS && i < name_globs.count; i++) {
+	for (__u32 i = 0; i < MAX_NAME_GLOBS && i < ONCE(name_globs.count); i++) {
 		if (!matches_glob(name, &name_globs.list[i]))
 			continue;
 		if (!bpf_map_lookup_elem(&name_owners, &key))
