@@ -35,6 +35,8 @@ struct graph_member {
 	struct cbt_hist wait; /* from its signal to its start; a driver's, from when it was due */
 	struct cbt_hist busy; /* from its start to its end */
 	uint64_t blamed;
+	int tid, priority;  /* of a thread that ran it lately */
+	const char *policy; /* NULL if none is known */
 };
 
 /* Where the culprit's extra time went. The verdict's kinds say more, but only of kept glitches. */

@@ -55,6 +55,18 @@ bool member_add_counts(struct graph_member *into, const struct graph_member *fro
 	return hist_merge(&into->wait, &from->wait) && hist_merge(&into->busy, &from->busy);
 }
 
+static struct graph_member blank_copy(struct cbt_snapshot *into, const struct graph_member *member)
+{
+	return (struct graph_member){ .name = snapshot_text(into, member->name),
+				      .pid = member->pid,
+				      .node = NO_NODE,
+				      .is_driver = member->is_driver,
+				      .is_async = member->is_async,
+				      .tid = member->tid,
+				      .priority = member->priority,
+				      .policy = snapshot_text(into, member->policy) };
+}
+
 static void merge_members(struct cbt_snapshot *into, struct graph *graph, const struct graph *from,
 			  const int *new_nodes)
 {
@@ -72,12 +84,10 @@ static void merge_members(struct cbt_snapshot *into, struct graph *graph, const 
 			is_new ? VEC_ADD(&graph->members) : &graph->members.items[place->index - 1];
 
 		if (member && is_new)
-			*member = (struct graph_member){ name, original->pid, NO_NODE,
-							 original->is_driver,
-							 .is_async = original->is_async };
+			*member = blank_copy(into, original);
 		into->out_of_memory |= !place || !member || !member_add_counts(member, original);
 		if (member && member->pid != original->pid)
-			member->pid = 0;
+			member->pid = member->tid = 0;
 		if (member && member->node == NO_NODE && original->node != NO_NODE)
 			member->node = new_nodes[original->node];
 	}

@@ -152,6 +152,7 @@ static void note_fed(struct card_stream *stream, const struct pcm_record *record
 		stream->graph->quantum = record->pcm.period;
 	}
 	if (stream->graph && stream->is_fed && record->cpu_ns) {
+		stream->owner->thread = record->who;
 		books_count_run(stream->graph, stream->owner, 1, 0, record->cpu_ns);
 		books_count_cycle(stream->graph, record->cpu_ns, stream->dry_at);
 	}

@@ -132,8 +132,14 @@ void fast_exit_tick(struct fast_exits *exits)
 	if (services->options->exit_method != EXIT_AUTO || services->flags & CBT_START_STRICT ||
 	    !uprobes_can_be_added(exits->uprobes))
 		return;
-	for (size_t i = 0; i < services->plan->callbacks.count; i++)
+	for (size_t i = 0; i < services->plan->callbacks.count; i++) {
+		const struct stage_setup *stage = &services->plan->callbacks.items[i].stage;
+
 		all_calls += exits->callbacks[i].calls;
+		/* It has no node to be counted in, and comes with the buffers. */
+		if (stage->call == CALL_CLOCK_WAIT)
+			exits->callbacks[i].calls = exits->callbacks[stage->node_callback].calls;
+	}
 	for (int i = 0; i < (int)services->plan->callbacks.count; i++) {
 		const struct callback *callback = &services->plan->callbacks.items[i];
 		struct exit_state *exit = &exits->callbacks[i];

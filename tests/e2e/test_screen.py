@@ -125,3 +125,5 @@ def test_the_whole_machine(cleanup, on_terminal):
     assert re.search(r"xruns? in \d+ cycles", text)
     text = on_terminal("-a", "-d", "1s", "-f", "bug", prefix=studio.inside)
     assert re.search(r"^Server +JACK .*quantum 1024, rate 48000", text, re.M)
+    for name in "synth", "reverb":
+        assert re.search(rf" {name} \(pid \d+, tid \d+\): SCHED_FIFO, priority \d+$", text, re.M)

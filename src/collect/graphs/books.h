@@ -24,6 +24,7 @@ struct live_member {
 	bool is_driver, is_async;
 	char comm[16];	    /* of its process; empty for unknown */
 	uint32_t source_id; /* for its source alone */
+	struct who thread;  /* one that ran it lately, if known */
 
 	uint64_t serial, runs;
 	uint64_t usual_wait, usual_busy, usual_offset; /* running medians */

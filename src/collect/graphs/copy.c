@@ -2,6 +2,7 @@
 
 #include "collect/builder.h"
 #include "model/xrun_tally.h"
+#include "process/threads.h"
 
 #include <string.h>
 
@@ -24,6 +25,7 @@ static void add_member(struct cbt_snapshot *snapshot, struct graph *graph,
 		return;
 	*added = member;
 	added->name = snapshot_text(snapshot, member.name);
+	added->policy = snapshot_text(snapshot, member.policy);
 	own_hist(snapshot, &added->wait);
 	own_hist(snapshot, &added->busy);
 }
@@ -77,6 +79,9 @@ static void copy_graph(struct cbt_snapshot *snapshot, const struct live_graph *l
 		counts.node = NO_NODE;
 		counts.is_driver = member->is_driver;
 		counts.is_async = member->is_async;
+		counts.tid = (int)member->thread.tid;
+		counts.policy = counts.tid ? policy_name(member->thread.policy) : NULL;
+		counts.priority = member->thread.priority;
 		if (!counts.busy.count && !counts.blamed)
 			continue;
 		add_member(snapshot, graph, counts);

@@ -10,6 +10,7 @@
 /* Forged times must not use up our memory. */
 #define MOST_OPEN_CYCLES 4096
 #define MOST_RUNS (2 * MOST_MEMBERS)
+#define RUNS_PER_THREAD_SEARCH 256
 
 void turns_add(struct turns *turns, const struct graph_run_record *record)
 {
@@ -143,6 +144,18 @@ static void recover_starts(const struct cycles *cycles, struct cycle *cycle)
 	}
 }
 
+/* The search is long, and a thread seldom changes its policy once it has begun. */
+static void note_thread(const struct cycles *cycles, const struct run *run)
+{
+	uint64_t runs = run->member->runs;
+	bool is_due = runs < RUNS_PER_THREAD_SEARCH ? !(runs & (runs - 1))
+						    : runs % RUNS_PER_THREAD_SEARCH == 0;
+	const struct turn *turn = is_due ? turns_find(cycles->turns, run) : NULL;
+
+	if (turn && (int)turn->time.who.pid == run->member->pid)
+		run->member->thread = turn->time.who;
+}
+
 static uint64_t work_up_to(const struct cycle *cycle, const struct run *run)
 {
 	uint64_t work = run->end - run->start;
@@ -180,11 +193,14 @@ static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t nex
 		cycles->stall_end = MAX(cycles->stall_end, last->end);
 	books_count_cycle(cycles->graph, last->end - driver->start,
 			  is_late || driver->start + cycle->period < cycles->stall_end);
-	VEC_EACH(run, &cycle->runs)
-		if (run->member)
-			books_count_run(cycles->graph, run->member,
-					run == driver ? 0 : run->signal - driver->start + 1,
-					run->start - run->signal, run->end - run->start);
+	VEC_EACH(run, &cycle->runs) {
+		if (!run->member)
+			continue;
+		note_thread(cycles, run);
+		books_count_run(cycles->graph, run->member,
+				run == driver ? 0 : run->signal - driver->start + 1,
+				run->start - run->signal, run->end - run->start);
+	}
 }
 
 /* A thread tells of its turn only after it has caught up, which may take a cycle more. */

@@ -411,10 +411,17 @@ static const struct shape incident_shape = SHAPE(incident_fields, FLAT);
 #undef OWNER
 #define OWNER struct graph_member
 static const struct field member_fields[] = {
-	{ MEMBER(name, NAME) },		 { MEMBER(pid, INT) },
-	{ MEMBER(node, NODE) },		 { AS("driver", is_driver, BOOL) },
-	{ AS("async", is_async, BOOL) }, { AS("wait_ns", wait, HIST) },
-	{ AS("busy_ns", busy, HIST) },	 { MEMBER(blamed, FIGURE) },
+	{ MEMBER(name, NAME) },
+	{ MEMBER(pid, INT) },
+	{ MEMBER(node, NODE) },
+	{ AS("driver", is_driver, BOOL) },
+	{ AS("async", is_async, BOOL) },
+	{ AS("wait_ns", wait, HIST) },
+	{ AS("busy_ns", busy, HIST) },
+	{ MEMBER(blamed, FIGURE) },
+	{ MEMBER(tid, INT) },
+	{ MEMBER(policy, TEXT) },
+	{ MEMBER(priority, INT) },
 };
 static const struct shape member_shape = SHAPE(member_fields, OBJECT);
 

@@ -55,7 +55,7 @@ static void write_servers(struct page *page)
 }
 
 struct thread_list {
-	const struct thread_info *items[MAX_THREADS];
+	struct thread_info items[MAX_THREADS];
 	size_t count;
 	bool is_cut;
 };
@@ -63,10 +63,10 @@ struct thread_list {
 static void list_thread(struct thread_list *list, const struct thread_info *thread)
 {
 	for (size_t i = 0; i < list->count; i++)
-		if (list->items[i]->pid == thread->pid && list->items[i]->tid == thread->tid)
+		if (list->items[i].pid == thread->pid && list->items[i].tid == thread->tid)
 			return;
 	if (list->count < MAX_THREADS)
-		list->items[list->count++] = thread;
+		list->items[list->count++] = *thread;
 	else
 		list->is_cut = true;
 }
@@ -87,23 +87,32 @@ static struct long_text thread_line(const struct page *page, const struct thread
 	return text;
 }
 
-/* Of a graph's threads, only those that lost the time in a glitch are recorded. */
+static void list_members(struct thread_list *list, const struct graph *graph)
+{
+	VEC_EACH(member, &graph->members)
+		if (member->policy)
+			list_thread(list, &(struct thread_info){ .pid = member->pid,
+								 .tid = member->tid,
+								 .comm = member->name,
+								 .policy = member->policy,
+								 .priority = member->priority });
+}
+
 static void write_threads(struct page *page)
 {
 	struct thread_list list = { 0 };
 
 	VEC_EACH(thread, &page->snapshot->threads)
 		list_thread(&list, thread);
+	VEC_EACH(graph, &page->snapshot->graphs)
+		list_members(&list, graph);
 	VEC_EACH(glitch, &page->snapshot->glitches)
 		if (glitch->chain.count)
 			list_thread(&list, &glitch->chain.items[0].thread);
 	for (size_t i = 0; i < list.count; i++)
-		write_field(page, "Threads", i, thread_line(page, list.items[i]));
+		write_field(page, "Threads", i, thread_line(page, &list.items[i]));
 	if (list.is_cut)
 		write_field(page, "", 0, long_text("and more, which -f json shows"));
-	else if (page->snapshot->whole_machine)
-		write_field(page, "Threads", list.count,
-			    long_text("for all of a program's audio threads, trace it with -p"));
 	else if (!list.count)
 		write_field(page, "Threads", 0, long_text(UNKNOWN));
 }
