@@ -22,6 +22,8 @@ def pytest_addoption(parser):
     parser.addoption("--apps", action="store_true", help="also test against real programs")
     parser.addoption("--quick", action="store_true",
                      help="a cross-section: each file's first test, and those marked vm")
+    parser.addoption("--first", action="store_true",
+                     help="of the tests that the other options choose, each file's first")
 
 
 def pytest_configure(config):
@@ -32,7 +34,11 @@ def pytest_configure(config):
             signal.signal(number, lambda *_: None)
 
 
-@pytest.hookimpl(tryfirst=True)
+def first_of_each_file(items):
+    return set({item.path: item for item in reversed(items)}.values())
+
+
+@pytest.hookimpl(hookwrapper=True)
 def pytest_collection_modifyitems(config, items):
     if not helpers.IN_GUEST:
         items[:] = [item for item in items if not item.get_closest_marker("guest")]
@@ -40,9 +46,12 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("pipewire_1")]
     if config.getoption("quick", False):
         items[:] = [item for item in items if not item.get_closest_marker("apps")]
-        first = {item.path: item for item in reversed(items)}
-        items[:] = [item for item in items
-                    if item is first[item.path] or item.get_closest_marker("vm")]
+        first = first_of_each_file(items)
+        items[:] = [item for item in items if item in first or item.get_closest_marker("vm")]
+    yield  # to -m and -k
+    if config.getoption("first", False):
+        first = first_of_each_file(items)
+        items[:] = [item for item in items if item in first]
 
 
 def pytest_runtest_setup(item):
