@@ -178,9 +178,11 @@ void follow_exits(struct follower *follower)
 		if (!read_entry(follower, target->tgid, target->serial, &entry)) {
 			note_exit(follower, target);
 		} else if (entry.generation != target->generation) {
-			/* The record of its exec may have found the ring full. */
+			/* The record of its exec is unread yet, or has found the ring full. */
 			start_over(follower, target, entry.generation);
 			target->code_changed = true;
+			target->ran_unprobed |=
+				!kernel_options(follower->services->kernel)->settings.holds;
 		} else if (entry.thread_changes != target->thread_changes) {
 			target->thread_changes = entry.thread_changes;
 			target->ticks_to_recheck = RECHECK_TICKS;
