@@ -1,7 +1,7 @@
 """The syscalls of a callback: their details, their stacks, and which of them count."""
 import pytest
 
-from helpers import PROGRAMS, functions, total
+from helpers import IN_GUEST, PROGRAMS, functions, total
 
 CALLS = 20
 
@@ -30,7 +30,9 @@ def test_details_errors_and_blocking(start, trace):
 @pytest.mark.vm
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 def test_whole_stacks_without_frame_pointers(start, trace, cc):
-    report = trace(start("syscalls.c", "stacks", cc=cc), "-c", "process")
+    # Under emulation a large stack runs out of time, unless a gate lifts that limit.
+    gate = ["--fail-on", "max>60s"] if IN_GUEST else []
+    report = trace(start("syscalls.c", "stacks", cc=cc), "-c", "process", *gate)
     counts = {caller: total(report.findings(name="getppid", under=caller)) / CALLS
               for caller in ("descend", "with_big_buffer", "with_alloca", "left", "right")}
     assert counts == {"descend": 1, "with_big_buffer": 1, "with_alloca": 1, "left": 1, "right": 2}
