@@ -213,6 +213,12 @@ def test_a_healthy_ffmpeg_has_a_node_for_each_codec_and_filter(ffmpeg, attach):
         assert report["pipelines"][0]["rate"] == approx(30, rel=0.05)
 
 
+def test_two_encoders_of_ffmpeg_are_told_apart(ffmpeg, attach):
+    live = ffmpeg("-re", *PICTURES, *2 * [*X264, "-f", "null", "-"])
+    assert {"read lavfi", "encode libx264 #1", "encode libx264 #2"} < stages_of(
+        attach(live, "-d", "1s").report()).keys()
+
+
 @pytest.mark.parametrize("live", [[], ["-re"], ["--period", "30fps"]], ids=str)
 def test_a_slow_ffmpeg_is_overloaded_only_if_it_is_live(ffmpeg, attach, live):
     slow = ffmpeg(*(live if "-re" in live else []), *PICTURES, *SLOW_FILTER, *X264,

@@ -175,6 +175,23 @@ static void take_stages(struct builder *builder, struct pipeline *pipeline, stru
 	}
 }
 
+/* As the tree does. Names are interned, so equal ones are one pointer. */
+static void number_namesakes(struct cbt_snapshot *snapshot, struct pipeline *pipeline)
+{
+	VEC_EACH(stage, &pipeline->stages) {
+		const struct node *node = snapshot_node(snapshot, stage->node);
+		size_t namesakes = 0;
+
+		VEC_EACH(other, &pipeline->stages)
+			namesakes += snapshot_node(snapshot, other->node)->name == node->name;
+		if (namesakes > 1)
+			stage->name =
+				snapshot_text(snapshot, long_text("%s%s", node->name,
+								  node_owner(snapshot, node).text)
+								.text);
+	}
+}
+
 static void add_pipeline(struct builder *builder, struct layout *layout,
 			 const struct known_stage *leader)
 {
@@ -189,6 +206,7 @@ static void add_pipeline(struct builder *builder, struct layout *layout,
 	const struct link *best = NULL;
 
 	take_stages(builder, &pipeline, layout, leader);
+	number_namesakes(snapshot, &pipeline);
 	VEC_EACH(link, &layout->links)
 		if (layout_leader(link->to) == leader && (!best || is_better_place(link, best)))
 			best = link;
