@@ -4,10 +4,11 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from helpers import PATIENCE
+from helpers import PATIENCE, Target, build
 
 MS = 1_000_000
 CALLS = ["-c", "process", "--deadline", "40ms", "-f", "summary"]
@@ -76,6 +77,25 @@ def test_a_stop_names_its_sender_and_not_who_ended_it(in_a_call):
     stopped = problem(report, "stopped")
     assert (stopped["blame"]["pid"], evidence(stopped)["signal"]) == (os.getpid(), "SIGSTOP")
     assert "inversion" not in report.output
+
+
+def test_ctrl_z_is_not_blamed_on_the_kernels_worker(cleanup, attach):
+    keys, terminal = os.openpty()
+    cleanup.callback(os.close, keys)
+    cleanup.callback(os.close, terminal)
+    # Only a shell's job can be stopped so. The target keeps the pipes, and tells its id.
+    job = f"sh -c 'echo pid=$$; exec {build('incidents.c')} interrupted' <&3; read -r _; fg >&2"
+    shell = cleanup.enter_context(Target(
+        ["sh", "-c", f'exec 3<&0 <>{os.ttyname(terminal)} 2>&0; exec sh -mc "$0"', job]))
+    shell.read_until("ready")
+    tracer = attach(SimpleNamespace(pid=shell.truth["pid"]), *CALLS)
+    shell.go()
+    shell.read_until("in call")
+    os.write(keys, b"\x1a")
+    time.sleep(HELD)
+    os.write(keys, b"\n")
+    stopped = problem(finish(shell, tracer), "stopped")
+    assert "Ctrl-Z" in stopped["summary"] and "kworker" not in str(stopped)
 
 
 def test_a_frozen_cgroup_is_a_stop(in_a_call, cgroup):

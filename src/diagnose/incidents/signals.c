@@ -2,6 +2,8 @@
 
 #include "diagnose/incidents/delay.h"
 
+#include <string.h>
+
 #define ADVICE_ON_SIGNALS "Find out why it stops the process: job control, or a CPU limiter."
 
 static bool is_ours(const struct incident *incident)
@@ -45,6 +47,13 @@ bool explain_suspension(struct problem *problem, const struct stall *stall)
 			  culprit_text(stall));
 }
 
+/* A terminal's keys are handled by one of the kernel's workers. */
+static bool came_from_terminal(const struct incident *stop)
+{
+	return stop->detail && !strcmp(stop->detail, "SIGTSTP") && stop->by_comm &&
+	       !strncmp(stop->by_comm, "kworker/", strlen("kworker/"));
+}
+
 bool explain_stop(struct problem *problem, const struct stall *stall)
 {
 	struct delay delay =
@@ -56,10 +65,16 @@ bool explain_stop(struct problem *problem, const struct stall *stall)
 		return explain_by_waker(problem, stall);
 	if (is_ours(stop))
 		return false;
-	author = incident_author(stop);
-	blame_author(problem, stop);
 	evidence_number(problem, "stopped_ns", delay.ns);
 	evidence_text(problem, "signal", stop->detail);
+	if (came_from_terminal(stop)) {
+		problem->advice =
+			"Start it in the background, with &, or in a terminal of its own.";
+		return problem_is(problem, stall, "stopped",
+				  "%s was stopped by a Ctrl-Z in its terminal.", stall->name);
+	}
+	author = incident_author(stop);
+	blame_author(problem, stop);
 	if (stop->kind == INCIDENT_FREEZER) {
 		problem->advice =
 			"Find out why its cgroup is frozen: a paused container, or a suspend.";
