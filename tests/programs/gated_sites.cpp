@@ -36,6 +36,7 @@ extern "C" __attribute__((weak)) void process()
 int main()
 {
 	bank::load_preset(0);
-	for (int i = 0; i < 10; i++)
+	/* Unrolled, the loop would give each finding several stacks. */
+	for (volatile int i = 0; i < 10; i = i + 1)
 		process();
 }
