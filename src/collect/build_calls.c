@@ -63,8 +63,10 @@ static void explain(struct builder *builder, const struct call_record *record, s
 	call->culprit = name_thread(&builder->names, &episode->culprit);
 	call->culprit_stack = builder_stack(builder, episode->culprit.stack);
 	call->culprit_is_tracer = call->culprit.pid == getpid();
-	call->priority_inversion = call->cause == CAUSE_BLOCKED && !call->culprit_is_tracer &&
-				   !call_waited_for_tracer(call) && !episode->culprit.in_kernel &&
+	/* A program waits for its own threads in a syscall. A sleep outside one is in our trap. */
+	call->priority_inversion = call->cause == CAUSE_BLOCKED && episode->what &&
+				   !call->culprit_is_tracer && !call_waited_for_tracer(call) &&
+				   !episode->culprit.in_kernel &&
 				   rank_of(&episode->culprit) < rank_of(&record->self);
 }
 
