@@ -69,7 +69,8 @@ class Studio(contextlib.ExitStack):
         self.keeper = keeper
         assert keeper.stdout.readline() == b"\n"
         first = int(Path(f"/proc/{keeper.pid}/task/{keeper.pid}/children").read_text())
-        self.inside = ["nsenter", "--target", str(first), "--pid", "--mount", "--wd=."]
+        self.inside = ["nsenter", "--target", str(first), "--pid", "--mount", "--root",
+                       "--wd=."]
         self.home = Path(f"/proc/{first}/root{HOME}")
         shutil.copy(build("graph_client.c", libs=["-ljack"]), self.home / "client")
         return self
