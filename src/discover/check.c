@@ -20,6 +20,10 @@ static const char *quiet_reason(const struct cycle_search *search)
 	"%s is a 32-bit process, whose waits cannot be told apart; see `cbtrace list -p %d`, and " \
 	"time a thread's bursts with -c thread:NAME"
 
+#define SEEMS_STUCK                                                                                \
+	"seems stuck: its thread %s (tid %d) is blocked in writing. Look at whatever reads its "   \
+	"output"
+
 static bool is_32_bit(const struct process *process)
 {
 	return process->executable && module_is_foreign(process->executable);
@@ -42,11 +46,8 @@ static int check_idle(const struct cycle_search *search, struct cbt_error *error
 	if (is_32_bit(process))
 		return fail(error, NO_CYCLES_IN_32_BITS, process->comm, process->pid);
 	if (!busy && process_find_blocked_writer(process, &thread))
-		return fail(error,
-			    "%s has no periodic thread, and seems stuck: its thread %s (tid %d) is "
-			    "blocked in "
-			    "writing. Look at whatever reads its output",
-			    process->comm, thread.comm, thread.tid);
+		return fail(error, "%s has no periodic thread, and " SEEMS_STUCK, process->comm,
+			    thread.comm, thread.tid);
 	if (!busy || !process_read_thread(process, busy->choice.tid, &thread))
 		return fail(
 			error,
@@ -115,6 +116,19 @@ static int check_preset(const struct framework_use *use, const struct thread_set
 	return 0;
 }
 
+/* Another thread may still be periodic, such as one that prints the progress. */
+static void check_stages(struct plan *plan, const struct process *process)
+{
+	struct process_thread thread;
+	bool has_stages = false;
+
+	VEC_EACH(callback, &plan->callbacks)
+		has_stages |= callback->stage.call;
+	if (has_stages && !plan->stages_ran && process_find_blocked_writer(process, &thread))
+		plan_note(plan, true, "no stage of %s has run so far, and it " SEEMS_STUCK,
+			  process->comm, thread.comm, thread.tid);
+}
+
 int check_choices(const struct cycle_search *search, struct cbt_error *error)
 {
 	const struct framework_set *frameworks = search->frameworks;
@@ -133,5 +147,6 @@ int check_choices(const struct cycle_search *search, struct cbt_error *error)
 		if (!match->overall->found && check_threads(search, match, error))
 			return -1;
 	check_word_size(plan, frameworks->process);
+	check_stages(plan, frameworks->process);
 	return 0;
 }

@@ -89,22 +89,35 @@ def test_a_healthy_gstreamer_pipeline_is_clean(play, attach):
         assert median(report, "microphone") + median(report, "out") < MS
 
 
+def times_by_latency_tracer(_, log, name):
+    return map(int, re.findall(rf"element=\(string\){name},.* time=\(guint64\)(\d+)", log))
+
+
+def times_by_stats_tracer(whole_log, log, name):
+    """From each push into the element to the next, which is its own."""
+    index = re.search(rf"new-element,.* ix=\(uint\)(\d+),.* name=\(string\){name},", whole_log)[1]
+    pushes = re.findall(r" buffer, .* ts=\(guint64\)(\d+),.* peer-element-ix=\(uint\)(\d+),", log)
+    return [int(out) - int(at) for (at, to), (out, _) in zip(pushes, pushes[1:]) if to == index]
+
+
 def test_gstreamers_own_tracer_agrees_on_each_elements_time(play, attach, tmp_path):
     log = tmp_path / "log"
-    # Not live, since GStreamer 1.26.2's tracer then hangs.
+    # That version's latency tracer hangs any pipeline.
+    hangs = "1.26.2" in subprocess.getoutput("gst-launch-1.0 --version")
+    their_tracer, their_times = (("stats", times_by_stats_tracer) if hangs else
+                                 ("latency(flags=element)", times_by_latency_tracer))
     app = play("videotestsrc ! video/x-raw,width=160,height=120 ! identity name=first "
                "sleep-time=30000 ! identity name=second sleep-time=6000 ! videoscale name=scale "
                "method=lanczos ! video/x-raw,width=1920,height=1080 ! fakesink sync=true",
-               {"GST_TRACERS": "latency(flags=element)", "GST_DEBUG": "GST_TRACER:7",
+               {"GST_TRACERS": their_tracer, "GST_DEBUG": "GST_TRACER:7",
                 "GST_DEBUG_FILE": str(log), "GST_DEBUG_NO_COLOR": "1"})
     tracer = attach(app, "-d", "2s")
     before = log.stat().st_size
     report = tracer.report()
-    lines = log.read_bytes()[before:].decode()
+    lines = log.read_text()
     with timing():
         for name in "first", "second", "scale":
-            theirs = sorted(map(int, re.findall(
-                rf"element=\(string\){name},.* time=\(guint64\)(\d+)", lines)))
+            theirs = sorted(their_times(lines, lines[before:], name))
             assert median(report, name) == approx(theirs[len(theirs) // 2], rel=0.1)
         assert causes(report) == [("overload", "first")]
         assert "asleep" in report["verdict"]["problems"][0]["summary"]
