@@ -9,6 +9,7 @@
 
 struct banks {
 	__u32 current, chunks_used[2], rows_used[2];
+	__u32 has_tallies[2]; /* even an empty table is slow to look through */
 	struct {
 		__u32 count, padding[15];
 	} writers[MAX_CPUS]; /* programs that are writing to a bank */

@@ -101,6 +101,7 @@ static __always_inline struct tally *find_tally(void *map, __u32 bank, const str
 	/* Keys, clients and addresses have no bound: they must leave room for findings. */
 	if (is_row && ADD(AT(banks.rows_used, bank), 1) >= MAX_TALLIES / 2)
 		return NULL;
+	AT(banks.has_tallies, bank) = true;
 	bpf_map_update_elem(map, key, &blank_tally, BPF_NOEXIST);
 	tally = bpf_map_lookup_elem(map, key);
 	if (tally)

@@ -90,7 +90,11 @@ void kernel_empty_bank(struct kernel *kernel, uint32_t bank, const struct bank_r
 
 	empty_streams(kernel, bank, reader, context);
 	empty_nodes(kernel, bank, reader, context);
-	empty_tallies(bank ? MAP_FD(kernel, tallies1) : MAP_FD(kernel, tallies0), reader, context);
+	if (LOAD(banks->has_tallies[bank])) {
+		STORE(banks->has_tallies[bank], false);
+		empty_tallies(bank ? MAP_FD(kernel, tallies1) : MAP_FD(kernel, tallies0), reader,
+			      context);
+	}
 	memset(kernel->chunks + (size_t)bank * MAX_CHUNKS, 0,
 	       (chunks < MAX_CHUNKS ? chunks : MAX_CHUNKS) * sizeof(struct chunk));
 	STORE(banks->chunks_used[bank], 0);
