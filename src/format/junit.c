@@ -12,6 +12,7 @@ struct test_case {
 	const struct node *node;
 	const struct violation *first_violation;
 	const struct doubt *first_doubt;
+	int first; /* the earliest node of its plug-in instance, or its own */
 	bool listed;
 };
 
@@ -29,8 +30,20 @@ static struct test_case *case_of(const struct suite *suite, const struct node *n
 	for (const struct node *above = node; above;
 	     above = snapshot_node(suite->snapshot, above->parent))
 		if (above->plugin.format)
-			return &suite->cases[above->id];
+			return &suite->cases[suite->cases[above->id].first];
 	return &suite->cases[node ? (size_t)node->id : suite->count - 1];
+}
+
+/* An instance has a node under each cycle that runs it. */
+static int first_node_like(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	VEC_EACH(other, &snapshot->nodes)
+		if (node->plugin.format && other->pid == node->pid &&
+		    other->plugin.id == node->plugin.id &&
+		    other->plugin.name == node->plugin.name &&
+		    other->plugin.instance == node->plugin.instance)
+			return other->id;
+	return node->id;
 }
 
 /* A doubt about the whole run is one about each case. */
@@ -46,7 +59,8 @@ static void list_cases(struct suite *suite, const struct cbt_gate *gate)
 	bool any = false;
 
 	VEC_EACH(node, &suite->snapshot->nodes)
-		suite->cases[node->id].node = node;
+		suite->cases[node->id] =
+			(struct test_case){ node, .first = first_node_like(suite->snapshot, node) };
 	VEC_EACH(rule, &gate->rules) {
 		run->listed |= rule->kind == RULE_GLITCH;
 		VEC_EACH(node, &suite->snapshot->nodes)

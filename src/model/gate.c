@@ -98,12 +98,13 @@ static bool is_known(struct walk *walk, const struct violation *violation)
 	return table_find(&walk->known, key, sizeof(key));
 }
 
-/* One call into a library is one violation of `realtime`, whatever it does there. */
+/* One call into a library is one violation of `realtime`, told by what it does there most often. */
 static bool repeats_a_call(struct walk *walk, const struct violation *violation)
 {
 	const struct finding *finding = violation->finding;
 	size_t depth = finding ? runtime_depth(finding->stack) : 0;
-	size_t count = walk->reported_calls.count;
+	struct violation *earlier;
+	size_t *number; /* of its violation, from 1 */
 	struct {
 		struct call_site site;
 		const struct rule *rule;
@@ -114,9 +115,18 @@ static bool repeats_a_call(struct walk *walk, const struct violation *violation)
 		return false;
 	key.site = call_site_of(finding, depth, CALL_SITE_FRAMES);
 	key.function = finding->stack->frames[depth - 1].function ?: finding->name;
-	if (!table_get(&walk->reported_calls, &key, sizeof(key), 0))
-		walk->judgement->out_of_memory = true;
-	return walk->reported_calls.count == count;
+	number = table_get(&walk->reported_calls, &key, sizeof(key), sizeof(*number));
+	walk->judgement->out_of_memory |= !number;
+	if (walk->judgement->out_of_memory)
+		return true;
+	if (!*number) {
+		*number = walk->judgement->violations.count + 1;
+		return false;
+	}
+	earlier = &walk->judgement->violations.items[*number - 1];
+	if (finding->count > earlier->finding->count)
+		*earlier = *violation;
+	return true;
 }
 
 static void report(struct walk *walk, struct violation violation)

@@ -109,7 +109,7 @@ static void doubt_node(const struct cbt_gate *gate, const struct cbt_snapshot *s
 		      node_text(snapshot, node).text);
 	else if (idle)
 		DOUBT(judgement, node,
-		      "%s never ran. Leave it out of -c, or put CALLBACK: before each rule",
+		      "%s never ran. Make it run, leave it out, or put CALLBACK: before each rule",
 		      node_text(snapshot, node).text);
 	else if (node->untimed > node->untimed_audited)
 		DOUBT(judgement, node,
@@ -207,6 +207,23 @@ static void doubt_discoveries(const struct cbt_gate *gate, const struct cbt_snap
 	table_free(&modules);
 }
 
+/* A child's crash may be meant, as in a test that expects one. */
+static void doubt_crashes(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
+			  struct judgement *judgement)
+{
+	VEC_EACH(kill, &snapshot->incidents) {
+		if (kill->kind != INCIDENT_KILL || kill->pid != snapshot->pid)
+			continue;
+		VEC_EACH(call, &snapshot->open_calls) {
+			const struct node *node = snapshot_node(snapshot, call->node);
+
+			if (node && call->tid == kill->by_tid && concerns(gate, snapshot, node))
+				DOUBT(judgement, node, "the process ended by %s in a call of %s",
+				      kill->detail ?: "a signal", node_text(snapshot, node).text);
+		}
+	}
+}
+
 void gate_find_doubts(const struct cbt_gate *gate, const struct cbt_snapshot *snapshot,
 		      struct judgement *judgement)
 {
@@ -227,6 +244,7 @@ void gate_find_doubts(const struct cbt_gate *gate, const struct cbt_snapshot *sn
 	VEC_EACH(node, &snapshot->nodes)
 		doubt_node(gate, snapshot, node, judgement);
 	doubt_discoveries(gate, snapshot, judgement);
+	doubt_crashes(gate, snapshot, judgement);
 	VEC_EACH(rule, &gate->rules)
 		if (ran && rule->kind != RULE_GLITCH)
 			doubt_rule(rule, snapshot, judgement);

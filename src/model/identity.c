@@ -226,7 +226,7 @@ size_t *node_identities(struct identities *identities, const struct cbt_snapshot
 	return numbers;
 }
 
-/* Without what compilers add to the copies that they make, or a library's version. */
+/* Without what compilers add to the copies that they make, or a library's version or number. */
 static size_t stem_length(const char *name)
 {
 	static const char *const suffixes[] = { " [clone ", ".constprop", ".isra", ".part",
@@ -238,7 +238,7 @@ static size_t stem_length(const char *name)
 			size_t size = strlen(suffixes[i]);
 
 			if (!strncmp(at, suffixes[i], size) &&
-			    (*at == ' ' || at[size] == '.' || !at[size]))
+			    (*at == ' ' || strchr(".#", at[size])))
 				return (size_t)(at - name);
 		}
 	}

@@ -49,6 +49,24 @@ static bool has_frame_of(const struct stack *stack, const struct node *node)
 	return false;
 }
 
+/* Files of one name are numbered, and the number depends on what else was loaded. */
+static struct long_text file_name(const char *module)
+{
+	const char *number = strrchr(module, '#');
+
+	if (!number || number[1 + strspn(number + 1, "0123456789")])
+		return long_text("%s", module);
+	return long_text("%.*s", (int)(number - module), module);
+}
+
+static struct long_text place_of(struct stack_frame frame)
+{
+	struct long_text file = file_name(frame.module ?: "");
+
+	frame.module = frame.module ? file.text : NULL;
+	return frame_text(&frame);
+}
+
 struct long_text violation_site(const struct violation *violation)
 {
 	const struct finding *finding = violation->finding;
@@ -68,17 +86,18 @@ struct long_text violation_site(const struct violation *violation)
 		long_text_add(&site, "%s at %s:%u", frame->function, basename(frame->file),
 			      frame->line);
 	} else {
-		long_text_add(&site, "%s", frame_text(frame).text);
+		long_text_add(&site, "%s", place_of(*frame).text);
 		/* A lambda may have been inlined into std::function's code, which has no lines. */
 		if (index > runtime_depth(stack) && finding->kind != FINDING_FORBIDDEN)
-			long_text_add(&site, " via %s", frame_text(frame - 1).text);
+			long_text_add(&site, " via %s", place_of(frame[-1]).text);
 	}
 	/* After a tail call the site is the host's, which all its callbacks share. */
 	if (node && node->kind == NODE_FUNCTION && finding->scope != SCOPE_BETWEEN &&
 	    !node->plugin.format && !has_frame_of(stack, node))
-		long_text_add(&site, " in %s`%s", node->module ?: "?", node->name ?: "?");
-	else if (node && node->plugin.id && frame->module != node->module)
-		long_text_add(&site, " in %s", node->plugin.id);
+		long_text_add(&site, " in %s`%s", file_name(node->module ?: "?").text,
+			      node->name ?: "?");
+	else if (node && node->plugin.name && frame->module != node->module)
+		long_text_add(&site, " in %s", node->plugin.id ?: node->plugin.name);
 	return site;
 }
 

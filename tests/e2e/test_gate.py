@@ -126,3 +126,23 @@ def test_bad_input_names_its_remedy(tmp_path):
     path.write_text("alloc:a\nmalloc:b\n")
     result = cbtrace("check", CAPTURE, "--fail-on", "alloc", "--suppress", path, status=2)
     assert f"{path}:2: 'malloc' is no kind" in result.stderr
+
+
+@pytest.mark.bpf
+def test_a_files_number_among_its_namesakes_does_not_matter(tmp_path):
+    alone, second, accepted = (tmp_path / name for name in ("1.json", "2.json", "rt.supp"))
+    gate("--fail-on", "syscall", "-c", "process", "-o", alone, flags=["-DLOGS", "-s"], status=3)
+    second.write_text(alone.read_text().replace('"libgated_plugin.so"', '"libgated_plugin.so#2"'))
+    output = cbtrace("check", second, "--fail-on", "syscall", status=3).stdout
+    assert "libgated_plugin.so#2`" in output
+    accepted.write_text("\n".join(re.findall(r"--suppress file:\n    (.*)", output)))
+    cbtrace("check", alone, "--fail-on", "syscall", "--suppress", accepted)
+    cbtrace("check", alone, "--fail-on", "syscall", "--baseline", second)
+
+
+@pytest.mark.bpf
+def test_a_library_call_is_counted_by_what_it_does_most():
+    """glibc's qsort asks for the size of memory once, and allocates each time."""
+    sort = "-DTAIL=static char rows[64][30]; qsort(rows, 64, 30, (__compar_fn_t)strcmp); BARRIER()"
+    output = gate("--fail-on", "realtime", "-c", "process", flags=[sort], status=3)
+    assert re.search(r"qsort\w* in process, 10000 times", output)

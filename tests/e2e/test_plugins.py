@@ -112,8 +112,10 @@ def test_a_tail_call_is_timed_from_its_first_call_when_it_is_named(effects, tmp_
 @pytest.mark.bpf
 def test_the_gate_judges_the_plug_ins_and_not_their_host(effects, tmp_path):
     command = build("plugin_host.c"), 300, f"lv2:0:{effects}", "play"
-    report = launch(tmp_path, *command, options=["--fail-on", "syscall,alloc,lock"])
+    report = launch(tmp_path, *command,
+                    options=["--fail-on", "syscall,alloc,lock", "--junit", tmp_path / "gate.xml"])
     assert instances(report) == {("lv2", "Frugal", 1): 300}
+    assert (tmp_path / "gate.xml").read_text().count('name="Frugal"') == 1
 
 
 @pytest.mark.bpf
@@ -146,6 +148,12 @@ def test_a_late_attach_names_instances_whose_handles_are_in_arrays(effects, star
                    "wait", "play")
     assert instances(trace(target, *PRESET)) == {("lv2", "Greedy?", 1): 200,
                                                  ("lv2", "Frugal", 1): 199}
+
+
+def test_an_instance_between_two_descriptors_gets_neither_name(effects, start, trace):
+    target = start("plugin_host.c", 200, f"lv2-packed:1:{effects}", "wait", "play")
+    (_, name, _), = instances(trace(target, *PRESET))
+    assert name not in ("Frugal", "Greedy?")
 
 
 def test_a_plug_in_that_is_not_found_still_breaks_the_gate(effects, start, attach):

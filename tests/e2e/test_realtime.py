@@ -6,6 +6,7 @@ CBTRACE_WRITE_TABLE=1 then rewrites the table.
 import json
 import os
 import re
+import signal
 import subprocess
 from xml.etree import ElementTree
 
@@ -158,3 +159,12 @@ def test_discovery_is_no_evidence_and_a_name_that_ran_is_not_idle():
     assert "in tuna.so only lv2_descriptor was seen to run" in doubt
     result = gate(program, "--fail-on", "lock", "-c", "run", status=0)
     assert "never ran" not in result.stdout + result.stderr
+
+
+def test_a_crash_in_a_callback_is_no_pass(tmp_path):
+    program = [build("gated_lv2.c", flags=["-DHOST"]),
+               build_library("gated_lv2.c", flags=["-DCRASHES"])]
+    result = gate(program, "--fail-on", "lock", "-c", "run", "--junit", tmp_path / "gate.xml",
+                  status=128 + signal.SIGILL)
+    assert "ended by SIGILL in a call of run" in result.stdout
+    assert ElementTree.parse(tmp_path / "gate.xml").getroot().get("errors") == "1"

@@ -21,6 +21,9 @@ static volatile int runs;
 static void run(void)
 {
 	runs++;
+#ifdef CRASHES
+	__builtin_trap();
+#endif
 }
 
 void *lv2_descriptor(void)

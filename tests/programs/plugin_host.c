@@ -86,6 +86,26 @@ static void open_lv2_channels(struct instance *instance, void *library, int inde
 	*instance = (struct instance){ instance->table, handles, run_lv2_channels, 0 };
 }
 
+/* As in an array of pairs, the handle lies between its own descriptor and another plug-in's. */
+static void run_lv2_packed(const struct instance *instance)
+{
+	word *row = instance->handle;
+
+	run_lv2(&(struct instance){ .table = row[2], .handle = row[1] });
+	KEEP(instance);
+}
+
+static void open_lv2_packed(struct instance *instance, void *library, int index)
+{
+	word *row = calloc(3, sizeof(*row));
+
+	open_lv2(instance, library, index);
+	row[0] = CALL(word *, dlsym(library, "lv2_descriptor"), uint32_t)(!index);
+	row[1] = instance->handle;
+	row[2] = instance->table;
+	*instance = (struct instance){ NULL, row, run_lv2_packed, 0 };
+}
+
 static void run_ladspa(const struct instance *instance)
 {
 	CALL(void, instance->table[14], void *, long)(instance->handle, FRAMES);
@@ -215,9 +235,13 @@ static void open_plugin(struct instance *instance, char *step)
 	static const struct {
 		const char *name;
 		void (*open)(struct instance *, void *, int);
-	} formats[] = { { "lv2", open_lv2 },	   { "lv2-channels", open_lv2_channels },
-			{ "ladspa", open_ladspa }, { "clap", open_clap },
-			{ "vst2", open_vst2 },	   { "vst3", open_vst3 } };
+	} formats[] = { { "lv2", open_lv2 },
+			{ "lv2-channels", open_lv2_channels },
+			{ "lv2-packed", open_lv2_packed },
+			{ "ladspa", open_ladspa },
+			{ "clap", open_clap },
+			{ "vst2", open_vst2 },
+			{ "vst3", open_vst3 } };
 	const char *format = strsep(&step, ":");
 	int index = (int)strtol(strsep(&step, ":"), NULL, 10);
 	void *library = dlopen(step, RTLD_NOW);

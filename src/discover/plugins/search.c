@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "plan/modules.h"
 
+#include <limits.h>
 #include <sys/param.h>
 
 /* A file's tables are made some time after it is mapped, so looks repeat, ever more rarely. */
@@ -11,6 +12,8 @@
 #define LAST_PAUSE_NS (60 * SECOND)
 /* How many words from a descriptor's address a host may keep the instance's handle. */
 #define NEIGHBOURS 4
+/* In an array of instances, the next one's descriptor is about as near. */
+#define LEAST_LEAD 2
 /* How much is read of an array of handles, whose length is unknown. */
 #define CHANNELS 2
 #define MAX_HANDLES 65536
@@ -20,9 +23,10 @@ struct unnamed_instance {
 	struct module *module;
 };
 
+/* The descriptor nearest to a handle, and how far the nearest other one is, in words. */
 struct neighbour {
 	const struct known_plugin *plugin;
-	int distance;
+	int distance, rival_distance;
 };
 
 static bool is_wanted(const struct cbt_options *options)
@@ -67,8 +71,16 @@ static void add_neighbour(struct plugin_search *search, const struct known_plugi
 			? table_get(&search->handles, key, sizeof(key), sizeof(*best))
 			: NULL;
 
-	if (best && (!best->plugin || distance < best->distance))
-		*best = (struct neighbour){ plugin, distance };
+	if (!best)
+		return;
+	if (!best->plugin)
+		*best = (struct neighbour){ plugin, distance, INT_MAX };
+	else if (best->plugin->id == plugin->id)
+		best->distance = MIN(best->distance, distance);
+	else if (distance < best->distance)
+		*best = (struct neighbour){ plugin, distance, best->distance };
+	else
+		best->rival_distance = MIN(best->rival_distance, distance);
 }
 
 /*
@@ -86,13 +98,13 @@ static void take_pointer(void *context, struct memory *memory, uint64_t address,
 	plugin = table_find(&search->descriptors, &word, sizeof(word));
 	for (int step = -NEIGHBOURS; plugin && step <= NEIGHBOURS; step++) {
 		uint64_t beside = step ? memory_word(memory, address + step * sizeof(word)) : 0;
-		int distance = 2 * abs(step) + (step < 0);
+		int distance = abs(step);
 
 		add_neighbour(search, plugin, beside, distance);
 		for (size_t i = 0; beside && i < CHANNELS; i++)
 			add_neighbour(search, plugin,
 				      memory_word(memory, beside + i * sizeof(word)),
-				      distance + 2 * NEIGHBOURS);
+				      distance + NEIGHBOURS);
 	}
 }
 
@@ -194,12 +206,12 @@ static bool name_by_neighbour(struct plugin_search *search, const struct unnamed
 				 unnamed->function };
 	const struct neighbour *best = table_find(&search->handles, key, sizeof(key));
 
-	if (best)
-		catalogue_add_instance(&search->host.plan->catalogue,
-				       &(struct known_instance){ search->host.process->pid,
-								 unnamed->handle, *best->plugin,
-								 false });
-	return best;
+	if (!best || best->rival_distance - best->distance < LEAST_LEAD)
+		return false;
+	catalogue_add_instance(&search->host.plan->catalogue,
+			       &(struct known_instance){ search->host.process->pid, unnamed->handle,
+							 *best->plugin, false });
+	return true;
 }
 
 static void end_look(struct plugin_search *search)
