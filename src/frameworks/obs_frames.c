@@ -163,7 +163,9 @@ void obs_frames_count(struct framework_use *use)
 	    !get(use, VIDEO, 0, &video) || !get(use, ENCODED, video, &encoded) ||
 	    !get(use, SKIPPED, video, &skipped))
 		return;
-	if (now - obs->encoded_at > LONGEST_FRAME_NS)
+	/* Frames that lag while an encoder works on its first belong to the recording. */
+	if (now - obs->encoded_at > LONGEST_FRAME_NS &&
+	    (!obs->active_at || obs->active_at != obs->read_at))
 		obs->rendered = (struct frame_count){ .frame_ns = obs->rendered.frame_ns };
 	obs->rendered.ns += obs->read_at ? now - obs->read_at : 0;
 	obs->read_at = now;

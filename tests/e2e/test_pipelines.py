@@ -303,7 +303,7 @@ def record_with_obs(cleanup, attach, folder, during, **env):
 
 
 def test_obs_skips_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
-    report, logged = record_with_obs(cleanup, attach, tmp_path, lambda: time.sleep(5),
+    report, logged = record_with_obs(cleanup, attach, tmp_path, lambda: time.sleep(10),
                                      OBS_PRESET="placebo")
     pipeline, = report["pipelines"]
     periods = {root["name"].partition("(")[0]: root["period_ns"] for root in report["roots"]}
@@ -311,8 +311,9 @@ def test_obs_skips_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
     assert max(map(float, re.findall(r"([\d.]+)% (?:in|on average)", report.output))) <= 100
     with timing():
         assert causes(report)[0] == ("overload", "encode(simple_video_stream)")
-        assert pipeline["skipped"] == approx(logged("encoding lag"), rel=0.02, abs=1) != 0
-        assert pipeline["lagged"] == approx(logged("rendering lag/stalls"), rel=0.02, abs=2)
+        # The counters are read ten times a second, so the last three frames or so are missed.
+        assert 0 < pipeline["skipped"] == approx(logged("encoding lag"), rel=0.02, abs=5)
+        assert pipeline["lagged"] == approx(logged("rendering lag/stalls"), rel=0.02, abs=5)
 
 
 def test_obs_drops_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
