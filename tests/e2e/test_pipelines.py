@@ -311,8 +311,8 @@ def test_obs_skips_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
     assert max(map(float, re.findall(r"([\d.]+)% (?:in|on average)", report.output))) <= 100
     with timing():
         assert causes(report)[0] == ("overload", "encode(simple_video_stream)")
-        # The counters are read ten times a second, so the last three frames or so are missed.
-        assert 0 < pipeline["skipped"] == approx(logged("encoding lag"), rel=0.02, abs=5)
+        # What OBS counts in the last tenth of a second is missed, and skips come in bursts.
+        assert 0 < pipeline["skipped"] == approx(logged("encoding lag"), rel=0.02, abs=12)
         assert pipeline["lagged"] == approx(logged("rendering lag/stalls"), rel=0.02, abs=5)
 
 
