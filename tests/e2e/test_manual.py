@@ -139,5 +139,6 @@ def test_the_tutorial_finds_the_unsafe_plug_in(follow, home):
     for bundle in "amp-swh.lv2", "tuna.lv2":
         (home / "build" / bundle).symlink_to(f"/usr/lib/lv2/{bundle}")
     text = shown(follow("Keep my plug-in real-time safe in CI"), 3)
-    assert re.search(r"Simple amplifier .*? none", text)
+    # Its first call may take a page fault, which the table shows and the rule allows.
+    assert re.search(r"Simple amplifier +- +100 ", text) and "in Simple amplifier" not in text
     assert re.search(r"malloc.* in x42 Instrument Tuner", text)
