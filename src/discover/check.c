@@ -120,11 +120,9 @@ static int check_preset(const struct framework_use *use, const struct thread_set
 static void check_stages(struct plan *plan, const struct process *process)
 {
 	struct process_thread thread;
-	bool has_stages = false;
 
-	VEC_EACH(callback, &plan->callbacks)
-		has_stages |= callback->stage.call;
-	if (has_stages && !plan->stages_ran && process_find_blocked_writer(process, &thread))
+	if (plan_has_stages(plan) && !plan->stages_ran &&
+	    process_find_blocked_writer(process, &thread))
 		plan_note(plan, true, "no stage of %s has run so far, and it " SEEMS_STUCK,
 			  process->comm, thread.comm, thread.tid);
 }

@@ -3,6 +3,7 @@
 #include "format/judge.h"
 #include "format/text/gate.h"
 #include "format/web/web.h"
+#include "model/plugins.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -27,22 +28,25 @@ struct suite {
 /* What happens beneath a plug-in is the plug-in's. */
 static struct test_case *case_of(const struct suite *suite, const struct node *node)
 {
-	for (const struct node *above = node; above;
-	     above = snapshot_node(suite->snapshot, above->parent))
-		if (above->plugin.format)
-			return &suite->cases[suite->cases[above->id].first];
+	const struct node *plugin = node ? plugin_node_of(suite->snapshot, node->id) : NULL;
+
+	if (plugin)
+		return &suite->cases[suite->cases[plugin->id].first];
 	return &suite->cases[node ? (size_t)node->id : suite->count - 1];
 }
 
 /* An instance has a node under each cycle that runs it. */
 static int first_node_like(const struct cbt_snapshot *snapshot, const struct node *node)
 {
-	VEC_EACH(other, &snapshot->nodes)
-		if (node->plugin.format && other->pid == node->pid &&
-		    other->plugin.id == node->plugin.id &&
-		    other->plugin.name == node->plugin.name &&
-		    other->plugin.instance == node->plugin.instance)
-			return other->id;
+	const struct plugin_key key = plugin_instance_key(&node->plugin, node);
+
+	for (int id = 0; node->plugin.format && id < node->id; id++) {
+		const struct node *other = snapshot_node(snapshot, id);
+		const struct plugin_key others = plugin_instance_key(&other->plugin, other);
+
+		if (!memcmp(&key, &others, sizeof(key)))
+			return id;
+	}
 	return node->id;
 }
 

@@ -59,12 +59,17 @@ const struct node *plugin_node_of(const struct cbt_snapshot *snapshot, int id)
 	return node;
 }
 
+struct plugin_key plugin_instance_key(const struct plugin *plugin, const struct node *node)
+{
+	return (struct plugin_key){ (uintptr_t)plugin->name, (uintptr_t)plugin->id,
+				    (uint64_t)plugin->instance, node ? (uint64_t)node->pid : 0 };
+}
+
 static struct plugin_total *total_for(struct adder *adder, const struct plugin *plugin,
 				      const struct node *node)
 {
-	const uint64_t key[] = { (uintptr_t)plugin->name, (uintptr_t)plugin->id,
-				 (uint64_t)plugin->instance, node ? (uint64_t)node->pid : 0 };
-	size_t *place = table_get(&adder->places, key, sizeof(key), sizeof(*place));
+	const struct plugin_key key = plugin_instance_key(plugin, node);
+	size_t *place = table_get(&adder->places, &key, sizeof(key), sizeof(*place));
 	const struct plugin_total first = { .node = node, .name = plugin->name };
 
 	if (place && !*place && VEC_APPEND(adder->totals, &first, 1))

@@ -11,6 +11,14 @@ const struct plugin_code *plugin_code_of(const struct cbt_snapshot *snapshot,
 /* The node, or its nearest ancestor, that is a plug-in's; or NULL. */
 const struct node *plugin_node_of(const struct cbt_snapshot *snapshot, int id);
 
+/* What an instance's nodes share, under whichever parents. It has no padding. */
+struct plugin_key {
+	uint64_t name, id, number, pid;
+};
+
+/* NODE is NULL if only stacks show the plug-in. */
+struct plugin_key plugin_instance_key(const struct plugin *plugin, const struct node *node);
+
 /* The findings of one kind and name. */
 struct plugin_sin {
 	const struct finding *finding; /* the first */

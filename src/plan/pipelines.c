@@ -24,6 +24,14 @@ int pipelines_add_function(struct plan *plan, struct callback wanted, int siblin
 	return index >= 0 && plan->callbacks.items[index].stage.call ? index : NO_CALLBACK;
 }
 
+bool plan_has_stages(const struct plan *plan)
+{
+	VEC_EACH(callback, &plan->callbacks)
+		if (callback->stage.call)
+			return true;
+	return false;
+}
+
 bool plan_has_callbacks(const struct plan *plan)
 {
 	VEC_EACH(callback, &plan->callbacks)

@@ -38,6 +38,9 @@ void pipelines_add_needs(struct plan_needs *needs);
  */
 int pipelines_add_function(struct plan *plan, struct callback wanted, int sibling);
 
+/* Whether any callback is a function that runs stages. */
+bool plan_has_stages(const struct plan *plan);
+
 /* Whether anything has been found to time. A stage's function counts only once a stage has run. */
 bool plan_has_callbacks(const struct plan *plan);
 

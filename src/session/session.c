@@ -282,14 +282,10 @@ static void drain(struct session *session)
 
 static int take_first_look(struct session *session, struct target *target, struct cbt_error *error)
 {
-	bool has_stages = false;
-
 	if (!discovery_wants_watch(target->discovery))
 		return 0;
 	/* Threads that run a pipeline's stages must show it before any is chosen for a cycle. */
-	VEC_EACH(callback, &session->services.plan->callbacks)
-		has_stages |= callback->stage.call;
-	if (has_stages && apply_plan(&session->applier, error))
+	if (plan_has_stages(session->services.plan) && apply_plan(&session->applier, error))
 		return -1;
 	if (!watcher_begin(&session->watcher, target))
 		return fail_memory(error);

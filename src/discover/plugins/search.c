@@ -75,7 +75,7 @@ static void add_neighbour(struct plugin_search *search, const struct known_plugi
 		return;
 	if (!best->plugin)
 		*best = (struct neighbour){ plugin, distance, INT_MAX };
-	else if (best->plugin->id == plugin->id)
+	else if (plugin_is_same(best->plugin, plugin))
 		best->distance = MIN(best->distance, distance);
 	else if (distance < best->distance)
 		*best = (struct neighbour){ plugin, distance, best->distance };
