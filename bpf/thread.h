@@ -188,6 +188,7 @@ struct thread {
 	__u64 last_file;
 	struct known_file files[KNOWN_FILES]; /* by descriptor */
 	struct interruption fault, irqs[2];
+	__u32 faults_seen; /* what the kernel's own count should be */
 	struct incident_state incidents;
 	struct audited_call allocation, lock;
 	struct episode off, stall; /* the present wait; the longest between calls */
@@ -205,6 +206,31 @@ struct thread {
 static __always_inline void charge_tracer(struct thread *thread, __u64 ns)
 {
 	ADD(thread->usage.tracer, ns);
+}
+
+static __always_inline __u32 kernels_fault_count(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return task->min_flt + task->maj_flt;
+}
+
+/* For the current thread. A syscall such as mlock adds to the count without any trap. */
+static __always_inline void forget_unseen_faults(struct thread *thread)
+{
+	if (settings.audit_faults)
+		thread->faults_seen = kernels_fault_count();
+}
+
+/* The kernel skips on_fault on a core where any process was preempted while it used a BPF map. */
+static __always_inline void count_unseen_faults(struct thread *thread)
+{
+	__s32 unseen = settings.audit_faults ? kernels_fault_count() - thread->faults_seen : 0;
+
+	if (unseen <= 0)
+		return;
+	ADD(counters.lost[LOST_FAULTS], unseen);
+	thread->faults_seen += unseen;
 }
 
 static __always_inline void forget_episodes(struct thread *thread)

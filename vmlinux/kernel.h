@@ -269,7 +269,7 @@ struct task_struct {
 	struct thread_info thread_info;
 	unsigned int flags, policy, rt_priority;
 	int pid, tgid, prio;
-	unsigned long sas_ss_sp, sas_ss_size, nvcsw, nivcsw;
+	unsigned long sas_ss_sp, sas_ss_size, nvcsw, nivcsw, min_flt, maj_flt;
 	char comm[16];
 	struct sched_entity se;
 	struct sched_rt_entity rt;

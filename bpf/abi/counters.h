@@ -141,6 +141,7 @@ enum loss_kind {
 	LOST_PERIODS,
 	LOST_GRAPH_MEMBERS,
 	LOST_GRAPH_EVENTS,
+	LOST_FAULTS,
 	LOST_STACKS, /* user space counts most of these, and all of the rest */
 	LOST_OUTER_FRAMES,
 	LOST_PRECISION,

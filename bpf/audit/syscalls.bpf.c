@@ -54,6 +54,8 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 	syscall = &thread->syscall;
 	if (syscall->active)
 		ADD(counters.unpaired_syscalls, 1);
+	else if (thread->depth)
+		count_unseen_faults(thread);
 	*syscall = (struct open_syscall){ .key = { .type = TALLY_SYSCALL, .what = number } };
 	thread->fault.start = 0;
 	if (!(settings.has_cycles && cycle_enter_syscall(thread, number))) {
@@ -118,6 +120,7 @@ GLOBAL int finish_syscall(struct thread *thread, __s64 result)
 static __always_inline void leave_syscall(struct thread *thread, __u32 number, __s64 result)
 {
 	begin_run(thread, TRAP_NONE);
+	forget_unseen_faults(thread);
 	if (settings.times_syscalls && thread->timed_syscall.callback)
 		count_syscall(thread);
 	if (thread->syscall.active && thread->syscall.start &&

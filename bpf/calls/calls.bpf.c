@@ -202,6 +202,8 @@ static __always_inline void count_root(struct thread *thread, struct frame *fram
 		add_to_hist(&stats->hists[HIST_WAKEUP], bank, thread->call_wake.delay.ns);
 	if (thread->usage.moves != thread->moves_at_last_call)
 		ADD(stats->migrations, 1);
+	if (!thread->syscall.active)
+		count_unseen_faults(thread);
 	thread->moves_at_last_call = thread->usage.moves;
 	/* Its first root may be a false one, under a scope that was open when we came. */
 	if (frame->node != thread->last_root && thread->announcements < MOST_ANNOUNCEMENTS)

@@ -67,6 +67,8 @@ static __always_inline void begin_root(struct thread *thread, struct frame *fram
 	struct node_entry *node = &AT(nodes.entries, frame->node);
 
 	frame->flags |= FRAME_ROOT;
+	if (!thread->depth)
+		forget_unseen_faults(thread);
 	if (skips_call(node))
 		frame->flags |= FRAME_SKIPPED;
 	/* What happened since the wake-up counts against this call. */

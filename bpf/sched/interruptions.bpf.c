@@ -150,8 +150,12 @@ int on_fault(struct fault_context *context)
 	__u64 moment = bpf_get_attach_cookie(context), own;
 	struct interruption fault;
 
-	if (!thread || in_probe_step())
+	if (!thread)
 		return 0;
+	if (in_probe_step()) {
+		thread->faults_seen += moment != FAULT_BEGINS;
+		return 0;
+	}
 	if (moment == FAULT_BEGINS) {
 		begin(thread, &thread->fault, 0);
 		return 0;
@@ -160,6 +164,7 @@ int on_fault(struct fault_context *context)
 	if (!fault.start)
 		return 0;
 	thread->fault.start = 0;
+	thread->faults_seen++;
 	if (is_our_fault(context->address)) {
 		charge_rest(thread, &thread->fault, bpf_ktime_get_ns() - fault.start);
 		return 0;

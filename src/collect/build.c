@@ -263,6 +263,7 @@ static void add_losses(struct builder *builder)
 		[LOST_PRECISION] = "histogram_precision",
 		[LOST_PROBES] = "probes",
 		[LOST_SYSCALLS] = "syscalls",
+		[LOST_FAULTS] = "faults",
 		[LOST_CPU_EVENTS] = "cpu_events",
 		[LOST_SOUND_CARDS] = "sound_cards",
 	};

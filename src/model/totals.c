@@ -74,6 +74,7 @@ static const struct loss_kind {
 	{ "graph_members", EVERYTHING, "servers, graphs and members that found no room" },
 	{ "graph_events", EVERYTHING, "runs of a graph's members that were not reported" },
 	{ "findings", EVIDENCE_FINDINGS, "findings that found their table full" },
+	{ "faults", EVIDENCE_FINDINGS, "page faults for which the kernel skipped the tracer" },
 	{ "unaudited_calls", EVIDENCE_FINDINGS, "calls that ran without the whole audit" },
 	{ "cpu_events", EVIDENCE_FINDINGS, "times that a CPU ran unwatched after being offline" },
 	{ "sound_cards", 0,

@@ -27,13 +27,21 @@ ALLOCATIONS = {
 }
 
 
-@pytest.mark.vm
 def test_faults_are_audited_by_default(start, trace):
     report = trace(start("audits.cpp", "faults"), *PROCESS)
     assert report["audit"] == ["syscalls", "faults"]
     faults = report.findings(kind="fault", name="minor", under="touch_pages")
     assert total(faults) == sum(fault["duration_ns"]["count"] for fault in faults) == 50 * CALLS
     assert report.findings(kind="alloc") == []
+
+
+@pytest.mark.vm
+def test_a_fault_that_the_kernel_hides_is_counted_as_lost(start, trace):
+    report = trace(start("audits.cpp", "faults-beside-map"), *PROCESS)
+    seen = total(report.findings(kind="fault", under="touch_pages"))
+    lost = report["lost_by_reason"]
+    assert seen + lost.get("stacks", 0) + lost.get("faults", 0) == 50 * CALLS
+    assert seen
 
 
 def test_only_the_audits_asked_for_are_made(start, trace):

@@ -3,9 +3,11 @@
 
 #include <atomic>
 #include <initializer_list>
+#include <linux/bpf.h>
 #include <new>
 #include <semaphore.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 namespace
 {
@@ -152,6 +154,37 @@ static void *churn(void *)
 	return nullptr;
 }
 
+static void *update_map(void *)
+{
+	bpf_attr creation = {}, update = {};
+	static char value[16384];
+	uint32_t key = 0;
+
+	set_priority(0);
+	creation.map_type = BPF_MAP_TYPE_ARRAY;
+	creation.key_size = sizeof(key);
+	creation.value_size = sizeof(value);
+	creation.max_entries = 1;
+	update.map_fd = syscall(SYS_bpf, BPF_MAP_CREATE, &creation, sizeof(creation));
+	update.key = reinterpret_cast<uintptr_t>(&key);
+	update.value = reinterpret_cast<uintptr_t>(value);
+	while (!stop)
+		CHECK(syscall(SYS_bpf, BPF_MAP_UPDATE_ELEM, &update, sizeof(update)) == 0);
+	return nullptr;
+}
+
+/* Each call takes the core from a thread that is likely to be using a BPF map. */
+static void faults_beside_map()
+{
+	pin_to_one_core();
+	set_priority(50);
+	pthread_t neighbour = start_thread("map-user", update_map, nullptr);
+
+	faults();
+	stop = true;
+	join_thread(neighbour);
+}
+
 static void allocate_once()
 {
 	use_malloc();
@@ -185,6 +218,7 @@ int main(int argc, char **argv)
 {
 	static const scenario scenarios[] = {
 		{ "faults", faults },
+		{ "faults-beside-map", faults_beside_map },
 		{ "alloc", [] { run(allocate_every_way); } },
 		{ "locks", locks },
 		{ "busy-neighbour", busy_neighbour },
