@@ -21,6 +21,8 @@ struct absence {
 	__u64 start, ns, cpu_ns, ready_ns;
 	__u64 resumed_at; /* when it last got a core */
 	__u32 waker;	  /* or 0 */
+	/* What its semaphore had counted at most, and the usual rounds that had passed by then. */
+	__u32 requests, requests_due;
 };
 
 #endif

@@ -232,6 +232,8 @@ struct activity_record {
 struct absence_record {
 	struct record_header header;
 	struct absence absence;
+	__u32 thread; /* the kernel's id */
+	struct who who;
 };
 
 /* Where a thread of a traced process was running, in a call or not. */

@@ -9,6 +9,7 @@
 #define SHORTEST_STALL_NS 20000000
 #define SHORTEST_JOB_NS 4000000
 #define ROUNDS_OF_A_RHYTHM 4
+#define PAUSE_NS 2000000000
 
 struct activity {
 	struct activity_counts counts; /* not yet sent */
@@ -17,6 +18,8 @@ struct activity {
 	__u64 wait, main_wait, credit; /* the first is 0 unless it sleeps willingly */
 	__u64 round_start, last_round, usual_round;
 	__u64 waker_deadline, patience; /* of the latest wake-up, and of this round's */
+	__u64 futex;			/* of its main wait, or 0 */
+	__u32 futex_value;		/* that it slept on */
 	__u32 session, waker, streak, syscall;
 	bool asleep;
 };
@@ -87,6 +90,17 @@ static __always_inline __u64 wait_of(const struct pt_regs *regs)
 						: REGISTER_IP(regs) + REGISTER_SP(regs);
 }
 
+static __always_inline bool breaks_rhythm(const struct activity *activity, __u64 ns)
+{
+	return activity->usual_round && ns > SHORTEST_STALL_NS && ns > 3 * activity->usual_round;
+}
+
+static __always_inline bool is_stalled(const struct activity *activity, __u64 now)
+{
+	return activity->absence.start && breaks_rhythm(activity, now - activity->absence.start) &&
+	       now - activity->absence.start < PAUSE_NS;
+}
+
 /* A thread with no rhythm cannot be late, but a callback may spin until its job is done. */
 static __always_inline bool was_away_long(const struct activity *activity, __u64 ns)
 {
@@ -94,7 +108,7 @@ static __always_inline bool was_away_long(const struct activity *activity, __u64
 		return true;
 	if (!activity->usual_round)
 		return activity->absence.cpu_ns > SHORTEST_JOB_NS;
-	return ns > SHORTEST_STALL_NS && ns > 3 * activity->usual_round;
+	return breaks_rhythm(activity, ns);
 }
 
 static __always_inline void end_absence(struct activity *activity, __u64 now)
@@ -106,6 +120,8 @@ static __always_inline void end_absence(struct activity *activity, __u64 now)
 	record = absence->start && was_away_long(activity, absence->ns) ? RESERVE(absence) : NULL;
 	if (record) {
 		record->absence = *absence;
+		record->thread = current_tid();
+		identify(&record->who, bpf_get_current_task_btf());
 		submit(&record->header, WHEN_CONVENIENT);
 	}
 	absence->start = 0;
@@ -122,8 +138,27 @@ GLOBAL int activity_switch_out(__u32 task_state, __u64 now)
 	activity->asleep = task_state != 0;
 	activity->wait = task_state & TASK_INTERRUPTIBLE ? wait_of(regs) : 0;
 	activity->syscall = SYSCALL_NUMBER(regs) + 1;
-	if (activity->wait && activity->wait == activity->main_wait)
-		end_absence(activity, now);
+	if (!activity->wait || activity->wait != activity->main_wait)
+		return 0;
+	end_absence(activity, now);
+	activity->futex = SYSCALL_NUMBER(regs) == NR_FUTEX ? SYSCALL_ARG0(regs) : 0;
+	activity->futex_value = SYSCALL_ARG2(regs);
+	return 0;
+}
+
+/* A semaphore's futex word counts the posts that nobody has taken yet. */
+GLOBAL int activity_count_requests(void)
+{
+	struct activity *activity = find_activity(current_tid());
+	__u64 now = bpf_ktime_get_ns();
+	__u32 word;
+
+	if (!activity || !activity->futex || !is_stalled(activity, now) ||
+	    bpf_probe_read_user(&word, sizeof(word), (void *)activity->futex) ||
+	    word - activity->futex_value < activity->absence.requests)
+		return 0;
+	activity->absence.requests = word - activity->futex_value;
+	activity->absence.requests_due = (now - activity->absence.start) / activity->usual_round;
 	return 0;
 }
 
@@ -138,7 +173,7 @@ GLOBAL int activity_woken(__u32 tid, __u32 waker, __u64 now)
 	activity->woken_at = now;
 	activity->waker = waker;
 	activity->waker_deadline = caller ? caller->pace.deadline : 0;
-	return 0;
+	return is_stalled(activity, now) && now - activity->since > SHORTEST_STALL_NS;
 }
 
 /* A vote in which each sleep weighs its length. */
@@ -193,23 +228,36 @@ GLOBAL int begin_round(struct activity *activity, __u64 at)
 	return 0;
 }
 
+/* Two sleeps in one function are one wait to us, so only its length tells that of a stall. */
+static __always_inline bool overslept(const struct activity *activity, __u64 slept)
+{
+	return activity->wait == activity->main_wait &&
+	       activity->syscall == NR_CLOCK_NANOSLEEP + 1 &&
+	       activity->streak >= ROUNDS_OF_A_RHYTHM && breaks_rhythm(activity, slept) &&
+	       slept < PAUSE_NS;
+}
+
 GLOBAL int activity_switch_in(__u32 tid, __u64 now)
 {
 	struct activity *activity = find_activity(tid);
-	__u64 ready;
+	__u64 ready, left_at;
 
 	if (!activity || activity->session != control.session)
 		return 0;
-	ready = activity->since;
+	ready = left_at = activity->since;
 	/* A wake-up can be traced just before the switch that it undoes. */
 	if (activity->asleep && activity->woken_at > ready)
 		ready = activity->woken_at < now ? activity->woken_at : now;
-	if (activity->wait && is_main_wait(activity, ready - activity->since))
+	if (overslept(activity, ready - left_at)) {
+		activity->absence.start = activity->round_start;
+		activity->streak = 0;
+	} else if (activity->wait && is_main_wait(activity, ready - left_at)) {
 		begin_round(activity, ready);
+	}
 	activity->counts.ready_ns += now - ready;
 	activity->absence.ready_ns += now - ready;
 	activity->absence.resumed_at = activity->since = now;
-	return 0;
+	return is_stalled(activity, now) && now - left_at > SHORTEST_STALL_NS;
 }
 
 GLOBAL int activity_sample(void)
@@ -222,6 +270,7 @@ GLOBAL int activity_sample(void)
 		return 0;
 	activity->sampled_at = now;
 	count_run(activity, now); /* a thread that has a core to itself is never switched */
+	activity_count_requests();
 	record = RESERVE(thread_sample);
 	if (!record)
 		return 0;

@@ -4,13 +4,17 @@
 
 #include "sched/sched.h"
 
-/* WAKER is the current thread's id as user space sees it; 0 for an interrupt or a stranger. */
+/*
+ * Both are true if that ends a long wait of a stalled thread. WAKER is the current thread's id as
+ * user space sees it; 0 for an interrupt or a stranger.
+ */
 int activity_woken(__u32 tid, __u32 waker, __u64 now);
-/* These three are about the current thread. */
+int activity_switch_in(__u32 tid, __u64 now);
+/* These four are about the current thread. */
 int activity_switch_out(__u32 task_state, __u64 now);
 int activity_sample(void);
+int activity_count_requests(void);
 int activity_exit(void);
-int activity_switch_in(__u32 tid, __u64 now);
 /* The thread of its own process that last woke the current one, or 0. */
 __u32 activity_last_waker(void);
 
@@ -19,15 +23,15 @@ static __always_inline bool may_be_traced(const struct task_struct *task)
 	return AT(filters.processes, task->tgid);
 }
 
-static __always_inline void note_waking(const struct task_struct *task, bool by_interrupt,
+static __always_inline bool note_waking(const struct task_struct *task, bool by_interrupt,
 					__u64 now)
 {
 	struct task_struct *waker = bpf_get_current_task_btf();
 
-	if (may_be_traced(task))
-		activity_woken(task->pid,
-			       waker->tgid == task->tgid && !by_interrupt ? visible_tid(waker) : 0,
-			       now);
+	return may_be_traced(task) &&
+	       activity_woken(task->pid,
+			      waker->tgid == task->tgid && !by_interrupt ? visible_tid(waker) : 0,
+			      now);
 }
 
 #endif

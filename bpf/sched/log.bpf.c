@@ -1,7 +1,8 @@
-/* Every thread of the machine passes here, so stacks are taken only while a waiter is overdue. */
+/* Every thread of the machine passes here, so stacks are taken only around a long wait. */
 #include "sched/log.h"
 
 #include "audit/audit.h"
+#include "sched/activity.h"
 #include "stacks/stacks.h"
 
 #include <bpf/bpf_tracing.h>
@@ -64,10 +65,16 @@ GLOBAL int log_wake(struct cpu *cpu, __u32 woken, __u32 irq, __u32 stack, __u64 
 		return 0;
 	entry = add_entry(cpu, LOG_WOKE, task, woken, now);
 	entry->who.irq = irq;
-	if (!stack && !irq && AT(filters.processes, task->tgid) && find_overdue(now) &&
-	    is_in_traced_process(task) && take_quota(&own_stacks, OWN_STACKS_PER_SECOND))
-		stack = take_any_stack(STACK_OF_WAKER);
 	entry->who.stack = stack;
+	return 0;
+}
+
+GLOBAL int log_wakers_stack(struct cpu *cpu, bool ends_stall, __u64 now)
+{
+	if (cpu && !latest_entry(cpu)->who.stack && (ends_stall || find_overdue(now)) &&
+	    is_in_traced_process(bpf_get_current_task_btf()) &&
+	    take_quota(&own_stacks, OWN_STACKS_PER_SECOND))
+		latest_entry(cpu)->who.stack = take_any_stack(STACK_OF_WAKER);
 	return 0;
 }
 
@@ -107,6 +114,7 @@ GLOBAL int log_resumed_stack(struct cpu *cpu)
 		return 0;
 	entry = &AT(sched_log.entries, cpu->resumed_entry);
 	cpu->resumed_tid = 0;
+	activity_count_requests();
 	if ((!is_in_traced_process(bpf_get_current_task_btf()) && !find_feeder(current_tgid())) ||
 	    !take_quota(&own_stacks, OWN_STACKS_PER_SECOND))
 		return 0;

@@ -16,6 +16,7 @@ int find_overdue(__u64 now);
 
 /* Each is about the current thread. STACK is one that was taken already, or 0. */
 int log_wake(struct cpu *cpu, __u32 woken, __u32 irq, __u32 stack, __u64 now);
+int log_wakers_stack(struct cpu *cpu, bool ends_stall, __u64 now); /* into that entry */
 int log_sampled(struct cpu *cpu, __u32 kernel_stack, bool in_kernel, bool wants_stack);
 int log_resumed_stack(struct cpu *cpu);
 /* Its process has kept a traced thread waiting, so its samples are worth their stacks. */
@@ -88,10 +89,11 @@ static __always_inline void log_switch(void *context, struct cpu *cpu, struct th
 }
 
 /* A sleeper's stack cannot be read from another thread, so that is left to its syscall's end. */
-static __always_inline void log_resume(struct cpu *cpu, struct task_struct *next, __u64 now)
+static __always_inline void log_resume(struct cpu *cpu, struct task_struct *next, bool ends_stall,
+				       __u64 now)
 {
-	bool is_wanted =
-		settings.sees_syscalls && AT(filters.processes, next->tgid) && find_overdue(now);
+	bool is_wanted = settings.sees_syscalls && AT(filters.processes, next->tgid) &&
+			 (ends_stall || find_overdue(now));
 
 	if (!is_wanted && find_feeder(next->tgid))
 		is_wanted = wants_feeders_stack(

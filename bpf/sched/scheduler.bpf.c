@@ -92,6 +92,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 {
 	struct thread *thread = traced_thread(task->pid);
 	struct cpu *cpu = this_cpu();
+	bool ends_stall;
 	__u32 irq;
 	__u64 now;
 
@@ -100,7 +101,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	now = bpf_ktime_get_ns();
 	irq = cpu->hard_irq ?: cpu->soft_irq_tid == current_tid() ? cpu->soft_irq : 0;
 	/* Workers are told by their wakers, in a watch that comes before measuring begins. */
-	note_waking(task, irq, now);
+	ends_stall = note_waking(task, irq, now);
 	if (!control.enabled)
 		return 0;
 	if (thread)
@@ -111,6 +112,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		graph_stop_ends((__u64)visible_pid(task) << 32 | visible_tid(task), task->tgid,
 				task->pid, kind_of_stop(task), now);
 	log_wake(cpu, task->pid, irq, thread ? wake_traced(thread, task, irq, now) : 0, now);
+	if (!irq && may_be_traced(bpf_get_current_task_btf()))
+		log_wakers_stack(cpu, ends_stall, now);
 	note_graph_waking(cpu, task, now);
 	return 0;
 }
@@ -298,6 +301,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 {
 	struct cpu *cpu = this_cpu();
 	struct thread *thread;
+	bool ends_stall;
 	__u64 now;
 
 	if (!cpu || !control.enabled)
@@ -328,8 +332,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 	thread = traced_thread(next->pid);
 	if (thread)
 		begin_run(thread, TRAP_NONE);
-	if (may_be_traced(next))
-		activity_switch_in(next->pid, now);
+	ends_stall = may_be_traced(next) && activity_switch_in(next->pid, now);
 	if (thread) {
 		incidents_switch_in(thread, next, cpu->running_since, now);
 		switch_in(thread, cpu, now);
@@ -337,7 +340,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 		wake_reader();
 	}
 	cpu->running_since = now;
-	log_resume(cpu, next, now);
+	log_resume(cpu, next, ends_stall, now);
 	if (thread)
 		end_run(thread);
 	return 0;

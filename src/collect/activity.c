@@ -6,11 +6,13 @@
 #define MOST_LEAVES 256
 #define MOST_ABSENCES 128
 #define SATURATED 0.9
+#define SHORTEST_FOLLOWED_NS (30 * MILLISECOND)
 
 static void free_thread(struct thread_log *thread)
 {
 	VEC_FREE(&thread->leaves);
 	VEC_FREE(&thread->absences);
+	VEC_FREE(&thread->chain);
 }
 
 /* Of the threads that have fallen silent, the one that did least gives way. */
@@ -77,7 +79,17 @@ bool activity_add_counts(struct activity_log *log, const struct activity_record 
 	return true;
 }
 
-bool activity_add_absence(struct activity_log *log, const struct absence_record *record)
+bool activity_wants_chain(const struct activity_log *log, const struct absence_record *record)
+{
+	const struct thread_log *thread =
+		table_find(&log->threads, &record->header.tid, sizeof(record->header.tid));
+
+	return thread && record->absence.ns >= SHORTEST_FOLLOWED_NS &&
+	       record->absence.ns > thread->longest_absence_ns;
+}
+
+bool activity_add_absence(struct activity_log *log, const struct absence_record *record,
+			  const struct kept_chain *chain)
 {
 	struct thread_log *thread;
 	bool enough_memory = find_thread(log, &record->header, &thread);
@@ -86,6 +98,12 @@ bool activity_add_absence(struct activity_log *log, const struct absence_record 
 	if (!thread)
 		return enough_memory;
 	thread->absence_count++;
+	if (record->absence.ns > thread->longest_absence_ns) {
+		thread->longest_absence_ns = record->absence.ns;
+		thread->chain.count = 0;
+		if (chain->raw.count && !VEC_APPEND(&thread->chain, chain, 1))
+			return false;
+	}
 	if (thread->absences.count < MOST_ABSENCES)
 		return VEC_APPEND(&thread->absences, &record->absence, 1);
 	shortest = thread->absences.items;
@@ -136,7 +154,9 @@ bool activity_copy(struct activity_log *to, const struct activity_log *from)
 		*copy = *thread;
 		copy->leaves = (__typeof__(copy->leaves)){ 0 };
 		copy->absences = (__typeof__(copy->absences)){ 0 };
+		copy->chain = (__typeof__(copy->chain)){ 0 };
 		if (!VEC_APPEND_ALL(&copy->leaves, &thread->leaves) ||
+		    !VEC_APPEND_ALL(&copy->chain, &thread->chain) ||
 		    !VEC_APPEND_ALL(&copy->absences, &thread->absences))
 			return false;
 	}

@@ -5,6 +5,7 @@
 #include "abi/records.h"
 #include "base/table.h"
 #include "base/vec.h"
+#include "collect/chain/chains.h"
 
 #include <stdint.h>
 
@@ -23,6 +24,8 @@ struct thread_log {
 	} wakers[4];
 	VEC(struct leaf_count) leaves;
 	VEC(struct absence) absences; /* the longest */
+	uint64_t longest_absence_ns;
+	VEC(struct kept_chain) chain; /* of that one, if it was followed */
 };
 
 /* A zeroed one is empty. */
@@ -30,9 +33,13 @@ struct activity_log {
 	struct table threads; /* struct thread_log by tid */
 };
 
+/* Whether the absence is long, and its thread's longest. */
+bool activity_wants_chain(const struct activity_log *log, const struct absence_record *record);
+
 /* Each is false when out of memory. */
 bool activity_add_counts(struct activity_log *log, const struct activity_record *record);
-bool activity_add_absence(struct activity_log *log, const struct absence_record *record);
+bool activity_add_absence(struct activity_log *log, const struct absence_record *record,
+			  const struct kept_chain *chain);
 bool activity_add_sample(struct activity_log *log, const struct record_header *header,
 			 uint32_t leaf);
 bool activity_copy(struct activity_log *to, const struct activity_log *from);

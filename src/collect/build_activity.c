@@ -45,11 +45,15 @@ static void add_stalls(struct builder *builder, const struct thread_log *log,
 			.ready_ns = absence->ready_ns,
 			.resumed_ns = since_start(builder, absence->resumed_at),
 			.waker = (int)absence->waker,
+			.requests = absence->requests,
+			.requests_due = absence->requests_due,
 		};
 
 		builder->snapshot->out_of_memory |= !VEC_APPEND(&thread->stalls, &stall, 1);
 	}
 	VEC_SORT(&thread->stalls, by_start);
+	VEC_EACH(chain, &log->chain)
+		build_chain(builder, chain, &thread->stall_chain);
 }
 
 /* One that its producer wakes has caught up since. */
@@ -99,9 +103,47 @@ static void add_thread(struct builder *builder, const struct thread_log *log)
 	add_stalls(builder, log, thread);
 }
 
+static struct wait_link link_of(struct builder *builder, pid_t pid,
+				const struct process_thread *thread)
+{
+	return (struct wait_link){
+		.thread = { pid, thread->tid, thread->priority,
+			    snapshot_text(builder->snapshot, thread->comm),
+			    snapshot_text(builder->snapshot, policy_name(thread->policy)),
+			    .node = NO_NODE },
+		.state = LINK_ASLEEP,
+	};
+}
+
+static void add_hang(struct builder *builder, const struct hang *hang)
+{
+	struct thread_activity *thread = NAMER_ADD(&builder->names, &builder->snapshot->activity);
+	const struct wait_link links[] = { link_of(builder, hang->pid, &hang->thread),
+					   link_of(builder, hang->pid, &hang->holder) };
+	const struct thread_info *who = &links->thread;
+
+	if (!thread)
+		return;
+	*thread = (struct thread_activity){ who->pid,
+					    who->tid,
+					    who->priority,
+					    who->comm,
+					    who->policy,
+					    .run_ns = builder->snapshot->elapsed_ns,
+					    .observed_ns = builder->snapshot->elapsed_ns,
+					    .hung = true };
+	builder->snapshot->out_of_memory |=
+		!VEC_APPEND(&thread->stall_chain, links, ARRAY_LENGTH(links));
+}
+
 void build_activity(struct builder *builder)
 {
-	TABLE_EACH(const struct thread_log, log, &builder->recording->measured->activity.threads)
+	const struct table *logs = &builder->recording->measured->activity.threads;
+
+	VEC_EACH(hang, &builder->recording->hangs)
+		if (!table_find(logs, &hang->thread.tid, sizeof(hang->thread.tid)))
+			add_hang(builder, hang);
+	TABLE_EACH(const struct thread_log, log, logs)
 		if (log->who.known && (busy_share(log) >= NOTICEABLE_SHARE ||
 				       log->rounds >= NOTICEABLE_ROUNDS || log->absence_count))
 			add_thread(builder, log);

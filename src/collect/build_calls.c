@@ -1,5 +1,6 @@
 #include "collect/build_calls.h"
 
+#include "collect/chain/chance.h"
 #include "model/meaning.h"
 
 #include <sched.h>
@@ -283,7 +284,7 @@ static void add_calls(struct builder *builder, const struct leaves *leaves,
 		if (!call)
 			return;
 		fill_call(builder, record, call);
-		build_chain(builder, &kept->chain, call);
+		build_chain(builder, &kept->chain, &call->chain);
 		if (record->kind != CALL_GAP)
 			add_hot_spots(builder, leaves, record, call);
 	}
@@ -306,6 +307,9 @@ void build_calls(struct builder *builder)
 	add_calls(builder, &leaves, &measured->late);
 	add_calls(builder, &leaves, &measured->slow);
 	add_calls(builder, &leaves, &measured->stretches);
+	drop_chance_links(builder->snapshot->late_calls.items, builder->snapshot->late_calls.count);
+	drop_chance_links(builder->snapshot->slowest_calls.items,
+			  builder->snapshot->slowest_calls.count);
 	VEC_FREE(&leaves.totals);
 	table_free(&leaves.of_late_calls);
 }

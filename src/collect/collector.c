@@ -321,8 +321,17 @@ void collector_add_activity(struct collector *collector, const struct activity_r
 
 void collector_add_absence(struct collector *collector, const struct absence_record *record)
 {
-	RESULTS_EACH(results, &collector->results)
-		results->out_of_memory |= !activity_add_absence(&results->activity, record);
+	const struct absence *absence = &record->absence;
+	const struct lost_time lost = { record->thread, record->who, absence->start,
+					absence->start + absence->ns, .is_gap = true };
+	struct kept_chain chain = { 0 };
+
+	RESULTS_EACH(results, &collector->results) {
+		if (!chain.raw.count && activity_wants_chain(&results->activity, record))
+			results->out_of_memory |= !chains_follow_time(
+				&collector->chains, &collector->stacks, &lost, &chain);
+		results->out_of_memory |= !activity_add_absence(&results->activity, record, &chain);
+	}
 }
 
 void collector_add_thread_sample(struct collector *collector,
@@ -472,6 +481,7 @@ static bool copy_facts(const struct collector *collector, struct recording *reco
 	return VEC_APPEND_ALL(&recording->nodes, &collector->nodes.list) &&
 	       VEC_APPEND_ALL(&recording->callbacks, &collector->plan->callbacks) &&
 	       VEC_APPEND_ALL(&recording->backlogs, &collector->plan->backlogs) &&
+	       VEC_APPEND_ALL(&recording->hangs, &collector->plan->hangs) &&
 	       VEC_APPEND_ALL(&recording->live_signs, &collector->plan->live_signs) &&
 	       VEC_APPEND_ALL(&recording->sites, &collector->sites) &&
 	       VEC_APPEND_ALL(&recording->open_calls, &collector->open_calls) &&

@@ -59,6 +59,7 @@ void recording_free(struct recording *recording)
 	VEC_FREE(&recording->idle_roots);
 	VEC_FREE(&recording->sites);
 	VEC_FREE(&recording->backlogs);
+	VEC_FREE(&recording->hangs);
 	VEC_FREE(&recording->live_signs);
 	VEC_FREE(&recording->open_calls);
 	VEC_FREE(&recording->stacks);

@@ -49,6 +49,7 @@ struct recording {
 	VEC(struct idle_root) idle_roots; /* in the order of the callbacks, and then the specs */
 	VEC(struct site_facts) sites;
 	VEC(struct backlog) backlogs;
+	VEC(struct hang) hangs;
 	VEC(struct live_sign) live_signs;
 	VEC(struct open_call_facts) open_calls;
 	struct stack_index stacks;

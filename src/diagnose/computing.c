@@ -3,6 +3,7 @@
 #include "diagnose/chain/links.h"
 #include "diagnose/purpose.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 /* A call was sampled at least this often, unless --sample set another rate. */
@@ -231,12 +232,17 @@ void locate_slow_code(struct problem *problem, const struct cbt_snapshot *snapsh
 			function ? texts_format(texts, "%.300s", function_name(function).text)
 			: module ? module->module
 				 : NULL;
+		/* Every plug-in has a function called "run". */
+		const char *library =
+			function && function->function && strstr(function->module ?: "", ".so")
+				? texts_format(texts, " (%.300s)", function->module)
+				: "";
 
 		problem->blame.function = function ? function->function : NULL;
 		problem->blame.module = module ? module->module : NULL;
 		problem->summary =
-			texts_format(texts, "%s ran for too long%s%s.", problem->blame.name,
-				     where ? ", in " : "", where ?: "");
+			texts_format(texts, "%s ran for too long%s%s%s.", problem->blame.name,
+				     where ? ", in " : "", where ?: "", library);
 		evidence_text(problem, "code", where);
 	}
 	table_free(&functions);

@@ -20,6 +20,7 @@ struct coverage {
 	bool may_hide_glitch; /* the doubt is about lateness itself, not about the clock or audits
 			       */
 	bool doubts_pace; /* a thread may have slowed the stream, and its inferred period with it */
+	const char *left_out; /* the periodic threads that were not timed, or NULL */
 	VEC(const char *) unchecked;
 };
 

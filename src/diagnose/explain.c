@@ -56,6 +56,9 @@ static void add_wait(struct long_text *text, const struct cbt_snapshot *snapshot
 	long_text_add(text, "%s", caller_text(", under ", call->stack).text);
 	if (call->woken_by)
 		long_text_add(text, ", until an interrupt (%s) woke it", call->woken_by);
+	else if (call_polled(call))
+		long_text_add(text, ", until %s was done",
+			      thread_text(snapshot, &call->culprit).text);
 	else if (culprit_is_thread(call))
 		long_text_add(text, ", until %s woke it%s",
 			      thread_text(snapshot, &call->culprit).text,

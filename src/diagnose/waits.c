@@ -70,6 +70,14 @@ static bool explain_lock(struct problem *problem, const struct stall *stall)
 	while (holder > 1 && !link_waits_for_lock(call, holder - 1))
 		holder--;
 	name = blame_link(problem, stall, holder, true);
+	if (holder == 1 && call_polled(call)) {
+		problem->advice =
+			"Do not retry in the callback: go on without the data, or hand it "
+			"over through a lock-free queue.";
+		return problem_is(problem, stall, "lock",
+				  "%s slept and tried again, likely for a lock or flag of %s%s.",
+				  stall->name, name, deeds_text(stall, holder).text);
+	}
 	if (holder > 1)
 		return problem_is(
 			problem, stall, "lock",

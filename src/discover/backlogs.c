@@ -7,6 +7,8 @@
 #include "process/threads.h"
 
 #include <string.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
 
 #define PROBING_NS (3 * SECOND)
 #define TAKES_TO_TELL 4
@@ -80,21 +82,46 @@ static bool may_call(const struct wait_pattern *wait, const char *function)
 	return false;
 }
 
-/* Probes on the C library are felt by every thread, which is too much for a mere suspicion. */
-static bool may_probe(const struct backlog_search *search, const struct process_waits *waits)
+enum reach {
+	PROBE_NOTHING,
+	PROBE_SEMAPHORES,
+	PROBE_ALL
+};
+
+static bool may_take_semaphores(const struct thread_waits *thread)
+{
+	VEC_EACH(pattern, &thread->patterns)
+		if (!pattern->framework && pattern->wait.syscall == SYS_futex)
+			return true;
+	return false;
+}
+
+/* A mere suspicion must not put a trap in the way of a thread that has a deadline. */
+static enum reach allowed_reach(const struct backlog_search *search,
+				const struct process_waits *waits)
 {
 	struct process_threads threads = { 0 };
-	bool may;
+	enum reach reach = PROBE_ALL;
 
-	VEC_EACH(thread, &waits->threads)
-		if (thread->main->framework)
-			return false;
-	may = !search->probed_at && !search->threads->plan->options->passive &&
-	      !process_list_threads(search->threads->process, &threads);
+	if (search->probed_at || search->threads->plan->options->passive ||
+	    process_list_threads(search->threads->process, &threads))
+		reach = PROBE_NOTHING;
 	VEC_EACH(thread, &threads.list)
-		may &= !thread_is_real_time(thread);
+		if (thread_is_real_time(thread))
+			reach = MIN(reach, PROBE_SEMAPHORES);
 	VEC_FREE(&threads.list);
-	return may;
+	VEC_EACH(thread, &waits->threads)
+		if (thread->main->framework || thread_is_real_time(&thread->thread))
+			reach = MIN(reach,
+				    may_take_semaphores(thread) ? PROBE_NOTHING : PROBE_SEMAPHORES);
+	return reach;
+}
+
+/* A thread on a clock of its own may well be in step with the stream, and never have to wait. */
+static bool sleeps_a_while(const struct wait_pattern *wait)
+{
+	return wait_is_sleep(&wait->wait) ? !(wait->wait.operation & TIMER_ABSTIME)
+					  : wait->wait.syscall != SYS_read;
 }
 
 static void probe_function(struct backlog_search *search, enum queue_function which)
@@ -150,10 +177,8 @@ static void probe_suspect(struct backlog_search *search, const struct wait_patte
 	if (!search->library || (!by_semaphore && !by_condition))
 		return;
 	search->threads->plan->out_of_memory |= !VEC_APPEND(&search->suspects, backlog, 1);
-	if (by_semaphore) {
+	if (by_semaphore)
 		probe_function(search, QUEUE_TAKE);
-		probe_function(search, QUEUE_POST);
-	}
 	if (by_condition) {
 		probe_function(search, QUEUE_SIGNAL);
 		probe_function(search, QUEUE_BROADCAST);
@@ -176,9 +201,9 @@ static void probe_saturated(struct backlog_search *search, const struct process_
 
 void backlogs_look(struct backlog_search *search, const struct process_waits *waits)
 {
-	bool probes = may_probe(search, waits);
+	enum reach reach = allowed_reach(search, waits);
 
-	if (probes) {
+	if (reach == PROBE_ALL) {
 		find_unheard(search, waits);
 		probe_saturated(search, waits);
 	}
@@ -190,7 +215,8 @@ void backlogs_look(struct backlog_search *search, const struct process_waits *wa
 			continue;
 		if (sleeps_in_element(main))
 			add_backlog(search->threads->plan, &backlog);
-		else if (probes && has_faster_thread(waits, thread))
+		else if ((reach == PROBE_ALL || (reach && sleeps_a_while(main))) &&
+			 has_faster_thread(waits, thread))
 			probe_suspect(search, main, &backlog);
 	}
 }
@@ -273,6 +299,9 @@ void backlogs_saw_call(struct backlog_search *search, size_t probe, pid_t tid, u
 	VEC_EACH(suspect, &search->suspects) {
 		pid_t poster = find_poster(search, suspect->tid, object);
 
+		/* The stream's own thread may be the one that posts. */
+		if (count_calls(search, suspect->tid, QUEUE_TAKE, object) == TAKES_TO_TELL / 2)
+			probe_function(search, QUEUE_POST);
 		suspect->producer = poster ?: find_signaller(search, suspect->tid, object);
 		suspect->may_take_all = !poster;
 		if (suspect->producer)

@@ -1,5 +1,6 @@
 #include "discover/check.h"
 
+#include "discover/hangs.h"
 #include "plan/check.h"
 #include "plan/spec.h"
 #include "plan/values.h"
@@ -36,15 +37,23 @@ void check_word_size(struct plan *plan, const struct process *process)
 			plan_note(plan, true, NO_CYCLES_IN_32_BITS, process->comm, process->pid);
 }
 
-/* Only a process that has a busy thread is worth tracing without any callback. */
+/* Only a process that has a busy or hung thread is worth tracing without any callback. */
 static int check_idle(const struct cycle_search *search, struct cbt_error *error)
 {
 	const struct followed *busy = threads_find_busy(search->threads);
 	const struct process *process = search->threads->process;
+	const struct hang *hang = hangs_first(search->threads->plan, process);
 	struct process_thread thread;
 
 	if (is_32_bit(process))
 		return fail(error, NO_CYCLES_IN_32_BITS, process->comm, process->pid);
+	if (hang) {
+		plan_note(
+			search->threads->plan, false,
+			"%s has no periodic thread, but %s (tid %d) waits for a mutex: watching it",
+			process->comm, hang->thread.comm, hang->thread.tid);
+		return 0;
+	}
 	if (!busy && process_find_blocked_writer(process, &thread))
 		return fail(error, "%s has no periodic thread, and " SEEMS_STUCK, process->comm,
 			    thread.comm, thread.tid);

@@ -1,6 +1,7 @@
 #include "discover/cycles.h"
 
 #include "base/clock.h"
+#include "discover/hangs.h"
 #include "discover/network.h"
 #include "discover/wait_pattern.h"
 #include "discover/workers.h"
@@ -375,8 +376,10 @@ static void consider_all(struct look *look)
 	VEC_EACH(thread, &look->waits.threads)
 		if (pacer_of(&look->waits, thread))
 			consider(look, thread);
-	if (options_are_automatic(look->threads->plan->options))
+	if (options_are_automatic(look->threads->plan->options)) {
 		backlogs_look(&look->search->backlogs, &look->waits);
+		hangs_look(look->threads->plan, look->threads->process, &look->waits);
+	}
 }
 
 void cycles_choose(struct cycle_search *search, const struct watch *watch)

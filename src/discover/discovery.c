@@ -4,6 +4,7 @@
 #include "discover/check.h"
 #include "discover/cycles.h"
 #include "discover/describe.h"
+#include "discover/hangs.h"
 #include "discover/plugins/search.h"
 
 /* For reading a host's memory: before the trace begins, and in each tick of it. */
@@ -154,6 +155,7 @@ void discovery_count_frames(struct discovery *discovery)
 void discovery_tick(struct discovery *discovery)
 {
 	plugins_look(&discovery->plugins, LATER_LOOK_NS);
+	hangs_recheck(discovery->plan, discovery->process);
 	plan_commit(discovery->plan, NULL);
 }
 

@@ -2,7 +2,7 @@
 #ifndef MODEL_ACTIVITY_H
 #define MODEL_ACTIVITY_H
 
-#include "base/vec.h"
+#include "model/wait_chain.h"
 
 #include <stdint.h>
 
@@ -22,6 +22,9 @@ struct thread_stall {
 	uint64_t duration_ns, cpu_ns, ready_ns;
 	int64_t resumed_ns; /* when it last got a core */
 	int waker;	    /* a thread of its process, or 0 */
+	/* The posts that its semaphore had gathered, and the usual rounds that had passed by then.
+	 */
+	uint64_t requests, requests_due;
 };
 
 struct thread_activity {
@@ -47,6 +50,8 @@ struct thread_activity {
 	code_sample_list samples;
 	uint64_t stall_count;
 	VEC(struct thread_stall) stalls; /* the longest, by time */
+	wait_chain stall_chain;		 /* of the longest of all; or empty */
+	bool hung; /* it waited for one mutex all along: that chain only names it and the holder */
 };
 
 void thread_activity_free(struct thread_activity *thread);

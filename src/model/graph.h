@@ -3,8 +3,7 @@
 #define MODEL_GRAPH_H
 
 #include "model/hist.h"
-
-struct wait_link;
+#include "model/wait_chain.h"
 
 enum server_kind {
 	SERVER_PIPEWIRE,
@@ -93,7 +92,7 @@ struct glitch {
 	int culprit;		      /* a step, or NO_STEP if none was unusual */
 	uint64_t stolen_ns;	      /* what a hypervisor took of the culprit's time */
 	VEC(struct glitch_step) path; /* the whole cycle; an xrun's has the driver first */
-	VEC(struct wait_link) chain;  /* from the culprit's thread to the end of its wait */
+	wait_chain chain;	      /* from the culprit's thread */
 };
 
 void graph_free(struct graph *graph);

@@ -76,6 +76,11 @@ bool is_in_signal_handler(const struct stack *stack)
 	return has_frame(stack, trampolines);
 }
 
+bool call_polled(const struct call *call)
+{
+	return call->chain.count > 1 && call->chain.items[1].was_inferred;
+}
+
 bool call_retries_lock(const struct call *call)
 {
 	return call->cause == CAUSE_BLOCKED && call->chain.count > 1 &&
@@ -190,6 +195,8 @@ enum wait_kind call_wait(const struct call *call)
 		return WAIT_NO_SYSCALL;
 	if (call_waits_for_file_lock(call))
 		return WAIT_LOCK;
+	if (call->cause == CAUSE_BLOCKED && call_polled(call))
+		return call_retries_lock(call) ? WAIT_LOCK : WAIT_FOR_THREAD;
 	if (wait != WAIT_LOCK && wait != WAIT_FOR_THREAD)
 		return wait;
 	if (action == ACTION_MUTEX || action == ACTION_RWLOCK || action == ACTION_LIBC_LOCK ||

@@ -23,6 +23,8 @@ enum wait_kind call_wait(const struct call *call);
  * lock built on a condition variable, such as an interpreter's, even where no symbol says so.
  */
 bool call_retries_lock(const struct call *call);
+/* It spun or slept until a flag changed, and the second link of its chain likely changed that. */
+bool call_polled(const struct call *call);
 
 /* Whether a sleeping thread's kernel stack shows it waiting for its address space's lock. */
 bool waits_for_address_space(const struct stack *kernel_stack);

@@ -144,16 +144,21 @@ static void take_thread(struct merge *merge, struct thread_info *thread)
 	take_text(merge, &thread->affinity);
 }
 
-static void take_link(struct merge *merge, struct wait_link *link)
+/* CHAIN is a shallow copy, and becomes a deep one. */
+static void take_chain(struct merge *merge, wait_chain *chain)
 {
-	if (!link)
-		return;
-	take_thread(merge, &link->thread);
-	take_text(merge, &link->detail);
-	take_text(merge, &link->woken_by);
-	take_stack(merge, &link->stack);
-	take_stack(merge, &link->wake_stack);
-	take_stack(merge, &link->kernel_stack);
+	const wait_chain original = *chain;
+
+	*chain = (wait_chain){ 0 };
+	merge->into->out_of_memory |= !VEC_APPEND_ALL(chain, &original);
+	VEC_EACH(link, chain) {
+		take_thread(merge, &link->thread);
+		take_text(merge, &link->detail);
+		take_text(merge, &link->woken_by);
+		take_stack(merge, &link->stack);
+		take_stack(merge, &link->wake_stack);
+		take_stack(merge, &link->kernel_stack);
+	}
 }
 
 /* CALL is a shallow copy of ORIGINAL, or NULL. */
@@ -168,9 +173,7 @@ static void take_call(struct merge *merge, struct call *call, const struct call 
 	take_stack(merge, &call->stack);
 	take_stack(merge, &call->culprit_stack);
 	take_thread(merge, &call->culprit);
-	memset(&call->chain, 0, sizeof(call->chain));
-	VEC_EACH(link, &original->chain)
-		take_link(merge, APPEND(merge, &call->chain, link));
+	take_chain(merge, &call->chain);
 	call->start_ns += merge->offset_ns;
 	call->episode_start_ns += merge->offset_ns;
 	memset(&call->hot_spots, 0, sizeof(call->hot_spots));
@@ -243,14 +246,12 @@ static void merge_graphs_and_glitches(struct merge *merge)
 		glitch->graph = new_graphs[original->graph];
 		glitch->at_ns += merge->offset_ns;
 		memset(&glitch->path, 0, sizeof(glitch->path));
-		memset(&glitch->chain, 0, sizeof(glitch->chain));
+		take_chain(merge, &glitch->chain);
 		into->out_of_memory |= !VEC_APPEND_ALL(&glitch->path, &original->path);
 		VEC_EACH(step, &glitch->path) {
 			take_text(merge, &step->name);
 			step->start_ns += merge->offset_ns;
 		}
-		VEC_EACH(link, &original->chain)
-			take_link(merge, APPEND(merge, &glitch->chain, link));
 	}
 	free(new_graphs);
 }
@@ -300,6 +301,7 @@ static void merge_activity(struct merge *merge)
 		take_text(merge, &thread->policy);
 		take_text(merge, &thread->main_wait);
 		take_stack(merge, &thread->wait_stack);
+		take_chain(merge, &thread->stall_chain);
 		take_samples(merge, &thread->samples);
 		memset(&thread->stalls, 0, sizeof(thread->stalls));
 		merge->into->out_of_memory |= !VEC_APPEND_ALL(&thread->stalls, &original->stalls);

@@ -112,8 +112,11 @@ void snapshot_map_stacks(struct cbt_snapshot *snapshot, stack_map_fn *map, void 
 	VEC_EACH(glitch, &snapshot->glitches)
 		VEC_EACH(link, &glitch->chain)
 			map_link(link, map, context);
-	VEC_EACH(thread, &snapshot->activity)
+	VEC_EACH(thread, &snapshot->activity) {
 		map_stack(&thread->wait_stack, map, context);
+		VEC_EACH(link, &thread->stall_chain)
+			map_link(link, map, context);
+	}
 	VEC_EACH(call, &snapshot->open_calls)
 		map_stack(&call->stack, map, context);
 }

@@ -185,8 +185,9 @@ struct wait_link {
 	uint64_t worked_ns;	  /* on a CPU since it last woke, before the wait too */
 	uint64_t timeouts;	  /* how often it woke by itself, only to wait again */
 	bool was_asked;		  /* the link before had woken it, in this call */
-	const char *detail;	  /* the syscall that it was in */
-	const char *woken_by;	  /* an interrupt, in place of a next link */
+	bool was_inferred;    /* the link before polled, and went on just as this one ended a job */
+	const char *detail;   /* the syscall that it was in */
+	const char *woken_by; /* an interrupt, in place of a next link */
 	uint64_t samples, kernel_samples; /* all, and those that fell in the kernel */
 	const struct stack *stack, *kernel_stack;
 	const struct stack *wake_stack; /* where it woke the link before */
@@ -232,7 +233,7 @@ struct call {
 	const char *woken_by; /* an interrupt, such as "timer", in place of a culprit */
 	bool priority_inversion, throttled;
 	uint64_t minor_faults, major_faults;
-	VEC(struct wait_link) chain; /* from its own thread to the end of its wait; or empty */
+	wait_chain chain; /* or empty */
 	VEC(struct hot_spot) hot_spots;
 	VEC(struct span) spans; /* by start: this call and the few before it */
 	bool spans_cut;		/* the earliest of this call's own are missing */

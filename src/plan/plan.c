@@ -162,6 +162,7 @@ void plan_free(struct plan *plan)
 	VEC_FREE(&plan->threads);
 	VEC_FREE(&plan->notes);
 	VEC_FREE(&plan->backlogs);
+	VEC_FREE(&plan->hangs);
 	VEC_FREE(&plan->live_signs);
 	VEC_FREE(&plan->frame_counts);
 	table_free(&plan->modules);

@@ -18,6 +18,7 @@
 #include "plan/pipelines.h"
 #include "plan/probe.h"
 #include "plugins/catalogue.h"
+#include "process/threads.h"
 
 #define PLAN_MAX_CALLBACKS 1024
 #define PLAN_MAX_PROBES 16384
@@ -47,6 +48,12 @@ struct backlog {
 	bool may_take_all;   /* nothing counts its input, so it may empty the queue in each round */
 };
 
+/* A thread that sleeps on a mutex, and was not seen to do anything else. */
+struct hang {
+	pid_t pid;
+	struct process_thread thread, holder;
+};
+
 struct plan_note {
 	bool warning;
 	char *text;
@@ -61,6 +68,7 @@ struct plan {
 	VEC(struct probe) probes;
 	VEC(struct plan_note) notes;
 	VEC(struct backlog) backlogs;
+	VEC(struct hang) hangs;
 	VEC(struct live_sign) live_signs;
 
 	/* Queues: the tracer applies these in order, and sets the count to 0. */

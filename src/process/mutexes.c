@@ -16,21 +16,22 @@ struct mutex {
 /* 0 unless TID sleeps on something that looks like a held mutex. */
 static pid_t awaited_owner(const struct process *process, pid_t tid)
 {
-	uint64_t args[3], address, command, expected;
+	uint64_t args[3], command;
+	bool inherits;
 	struct mutex mutex;
 
 	if (process_read_syscall(process, tid, args) != SYS_futex)
 		return 0;
-	address = args[0];
 	command = (uint32_t)args[1] & FUTEX_CMD_MASK;
-	expected = (uint32_t)args[2];
-	if (process_read(process, address, &mutex, sizeof(mutex)) != sizeof(mutex))
+	inherits = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+	if (!inherits && ((command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) ||
+			  (uint32_t)args[2] != CONTENDED))
 		return 0;
-	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
+	if (process_read(process, args[0], &mutex, sizeof(mutex)) != sizeof(mutex))
+		return 0;
+	if (inherits)
 		return (pid_t)(mutex.lock & FUTEX_TID_MASK);
-	if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)
-		return 0;
-	return expected == CONTENDED && mutex.lock == CONTENDED ? (pid_t)mutex.owner : 0;
+	return mutex.lock == CONTENDED ? (pid_t)mutex.owner : 0;
 }
 
 bool process_find_mutex_holder(const struct process *process, pid_t tid,

@@ -348,7 +348,11 @@ static inline void rich_surroundings(struct cbt_snapshot *snapshot)
 	*VEC_ADD(&snapshot->activity.items->samples) =
 		(struct code_samples){ TEXT("synth"), TEXT(RICH_NASTY_NAME), 170 };
 	*VEC_ADD(&snapshot->activity.items->stalls) =
-		(struct thread_stall){ 4000 * MS, 31 * MS, 2 * MS, 1 * MS, 4030 * MS, 0 };
+		(struct thread_stall){ 4000 * MS, 31 * MS, 2 * MS, 1 * MS, 4030 * MS, 0, 2, 3 };
+	*VEC_ADD(&snapshot->activity.items->stall_chain) =
+		(struct wait_link){ { 4242, 4243, .comm = TEXT("audio") },
+				    .state = LINK_ASLEEP,
+				    .detail = TEXT("read(file)") };
 	*VEC_ADD(&snapshot->machine) = (struct named_value){ TEXT("kernel"), TEXT("6.1.0-rt") };
 	*VEC_ADD(&snapshot->machine) = (struct named_value){ TEXT("cpus"), TEXT("4") };
 	snapshot_add_loss(snapshot, "stacks", 7);

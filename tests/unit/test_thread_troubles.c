@@ -55,6 +55,56 @@ static void a_feeder_is_the_problem_even_if_its_stalls_fill_the_run(void **state
 	assert_first("starved: decoder");
 }
 
+static void a_short_stall_is_a_problem_only_if_the_callback_stopped_asking(void **state)
+{
+	struct thread_activity *thread = add_thread(102, "decoder", AUDIO_TID);
+
+	(void)state;
+	add_stall(thread, MS, 0, 54 * MS);
+	thread->stalls.items->requests = thread->stalls.items->requests_due = 5;
+	assert_string_equal(judge(), "at_risk");
+	assert_string_equal(told(verdict.risks.items).text, "starved: decoder");
+	thread->stalls.items->duration_ns = 40 * MS;
+	thread->stalls.items->requests_due = 4;
+	thread->stalls.items->requests = 2;
+	assert_first("starved: decoder");
+	assert_non_null(strstr(first.summary, "stopped asking"));
+}
+
+static void a_feeders_wait_is_followed_to_its_end(void **state)
+{
+	struct thread_activity *thread = add_thread(102, "decoder", AUDIO_TID);
+	const struct wait_link links[] = {
+		{ { 100, 102, .comm = "decoder" },
+		  .state = LINK_ASLEEP,
+		  .ns[LINK_ASLEEP] = 90 * MS,
+		  .detail = "futex(WAIT)" },
+		{ { 100, 103, .comm = "scanner" },
+		  .state = LINK_RUNNING,
+		  .ns[LINK_RUNNING] = 90 * MS },
+	};
+
+	(void)state;
+	add_stall(thread, MS, 0, 90 * MS);
+	assert_true(VEC_APPEND(&thread->stall_chain, links, 2));
+	assert_first("starved: decoder");
+	assert_non_null(strstr(first.summary, "blocked in futex(WAIT), behind scanner"));
+}
+
+static void a_hang_is_a_problem_in_a_real_time_thread(void **state)
+{
+	struct thread_activity *thread = add_thread(102, "mixer", 0);
+	const struct wait_link links[] = { { .thread = { 100, 102, .comm = "mixer" } },
+					   { .thread = { 100, 103, .comm = "loader" } } };
+
+	(void)state;
+	thread->hung = true;
+	assert_true(VEC_APPEND(&thread->stall_chain, links, 2));
+	assert_string_equal(judge(), "at_risk");
+	thread->policy = "SCHED_FIFO";
+	assert_first("lock: loader");
+}
+
 static void a_stalled_thread_with_no_link_is_a_risk(void **state)
 {
 	(void)state;
@@ -270,6 +320,9 @@ int main(void)
 		TEST(a_feeder_that_computes_too_long_is_not_helped_by_one),
 		TEST(a_feeder_is_the_problem_even_if_its_stalls_fill_the_run),
 		TEST(a_stalled_thread_with_no_link_is_a_risk),
+		TEST(a_short_stall_is_a_problem_only_if_the_callback_stopped_asking),
+		TEST(a_feeders_wait_is_followed_to_its_end),
+		TEST(a_hang_is_a_problem_in_a_real_time_thread),
 		TEST(a_saturated_thread_beside_a_healthy_stream_is_a_risk),
 		TEST(a_saturated_real_time_thread_beside_a_mere_timer_is_the_problem),
 		TEST(a_backlog_is_an_overload_however_little_it_computes),

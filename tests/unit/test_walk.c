@@ -8,6 +8,7 @@
 #define ORIGIN (5000000 * US)
 #define FUTEX 203
 #define READ 1
+#define NANOSLEEP 231
 
 enum {
 	IDLE,
@@ -190,6 +191,45 @@ static void a_long_chain_is_cut(void **state)
 	assert_int_equal(chain.count, MOST_LINKS - 1);
 }
 
+/* A sleep of 500 microseconds each time, with WORKER waking beside it at every fourth. */
+static void poll_in_slices(uint64_t tries)
+{
+	for (uint64_t i = 0; i < tries; i++) {
+		sleep_in(500 * i + 10, AUDIO, NANOSLEEP, 0);
+		if (i % 4 == 3)
+			sleep_in(500 * i + 20, WORKER, READ, 0);
+		wake(500 * i + 500, IDLE, AUDIO);
+	}
+}
+
+static void a_poll_belongs_to_the_thread_that_ended_a_job_in_its_last_try(void **state)
+{
+	(void)state;
+	poll_in_slices(12);
+	assert_string_equal(walk(0, 6010), "1 asleep");
+	add(5700, LOADER, LOG_WOKE, HOG);
+	sleep_in(5800, HOG, FUTEX, 0);
+	assert_string_equal(walk(0, 6010), "1 asleep, 3 running");
+	assert_true(chain.links[1].was_inferred);
+	assert_int_equal(chain.links[0].timeouts, 11);
+}
+
+static void a_few_sleeps_are_no_poll(void **state)
+{
+	(void)state;
+	poll_in_slices(3);
+	sleep_in(1200, LOADER, FUTEX, 0);
+	assert_string_equal(walk(0, 1510), "1 asleep");
+}
+
+static void another_process_ends_no_poll(void **state)
+{
+	(void)state;
+	poll_in_slices(12);
+	add(5700, HOG, LOG_SLEPT, IDLE)->who.pid = 77;
+	assert_string_equal(walk(0, 6010), "1 asleep");
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup(name, set_up)
@@ -201,6 +241,9 @@ int main(void)
 		TEST(a_wake_up_may_be_logged_before_its_sleep),
 		TEST(what_the_log_has_lost_is_not_guessed),
 		TEST(a_long_chain_is_cut),
+		TEST(a_poll_belongs_to_the_thread_that_ended_a_job_in_its_last_try),
+		TEST(a_few_sleeps_are_no_poll),
+		TEST(another_process_ends_no_poll),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

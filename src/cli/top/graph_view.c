@@ -187,7 +187,7 @@ static void write_bar(const struct glitch *glitch, const struct glitch_step *ste
 static void write_cycle(const struct cbt_snapshot *total, const struct glitch *glitch, int width,
 			FILE *out)
 {
-	struct call wait = glitch_as_call(glitch);
+	struct call wait = chain_as_call(&glitch->chain);
 	struct page page = { total, .out = out };
 
 	fprintf(out, "%s%s\n", time_of_day(total, glitch->at_ns).text,

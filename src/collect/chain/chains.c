@@ -57,6 +57,19 @@ static void name_kernel_stack(struct chains *chains, const struct sched_log *log
 	}
 }
 
+static bool was_seen_spinning(const struct call_record *record)
+{
+	size_t samples = 0, spinning = 0;
+
+	for (const struct event *event = record->events; event < record->events + MAX_EVENTS;
+	     event++)
+		if (event->kind == EVENT_SAMPLE && event->start >= record->timing.start) {
+			samples++;
+			spinning += event->detail;
+		}
+	return spinning > samples / 2;
+}
+
 /* False if the call has no wait to follow. */
 static bool find_lost_time(const struct call_record *record, struct lost_time *lost)
 {
@@ -70,6 +83,9 @@ static bool find_lost_time(const struct call_record *record, struct lost_time *l
 		lost->to = timing->gap_start + timing->gap_ns;
 		return true;
 	}
+	lost->spins = timing->cause == PART_CPU && was_seen_spinning(record);
+	if (lost->spins)
+		return true;
 	if (timing->cause == PART_BLOCKED || timing->cause == PART_FAULT)
 		lost->state = LINK_ASLEEP;
 	else if (timing->cause == PART_WAKEUP || timing->cause == PART_PREEMPTED)
@@ -132,13 +148,13 @@ static const struct stack *build_kernel_stack(struct builder *builder, const cha
 	return snapshot_stack(builder->snapshot, frames, count, count == KERNEL_FRAMES);
 }
 
-void build_chain(struct builder *builder, const struct kept_chain *chain, struct call *call)
+void build_chain(struct builder *builder, const struct kept_chain *chain, wait_chain *links)
 {
 	struct namer *names = &builder->names;
 
 	for (size_t i = 0; i < chain->raw.count; i++) {
 		const struct raw_link *raw = &chain->raw.links[i];
-		struct wait_link *link = NAMER_ADD(names, &call->chain);
+		struct wait_link *link = NAMER_ADD(names, links);
 
 		if (!link)
 			return;
@@ -154,6 +170,7 @@ void build_chain(struct builder *builder, const struct kept_chain *chain, struct
 			.worked_ns = raw->worked_ns,
 			.timeouts = raw->timeouts,
 			.was_asked = raw->was_asked,
+			.was_inferred = raw->was_inferred,
 			.detail = raw->syscall ? name_syscall(names, raw->syscall - 1, raw->detail)
 					       : NULL,
 			.woken_by = name_irq(names, raw->who.irq),

@@ -39,6 +39,6 @@ bool chains_follow_time(struct chains *chains, const struct stacks *stacks,
 /* The log around that time, until the next call of any of these; NULL if there is none. */
 const struct history *chains_history(struct chains *chains, uint64_t from, uint64_t to);
 
-void build_chain(struct builder *builder, const struct kept_chain *chain, struct call *call);
+void build_chain(struct builder *builder, const struct kept_chain *chain, wait_chain *links);
 
 #endif

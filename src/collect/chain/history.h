@@ -18,6 +18,8 @@ struct phase {
 	enum link_state state;
 	/* Either may be NULL. The last ends a sleep with a wake-up, and a wait with a switch. */
 	const struct log_entry *first, *last;
+	const struct log_entry
+		*release; /* in place of a wake-up, for one sleep of a polling loop */
 };
 
 typedef VEC(struct phase) phase_list;

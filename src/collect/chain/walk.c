@@ -1,11 +1,15 @@
 #include "collect/chain/walk.h"
 
+#include "collect/chain/release.h"
+
 #include <sys/param.h>
 
 /* A condition variable has several futex words, and uses them in turn. */
 #define FUTEX_OBJECT_BYTES 64
 /* Between two tries at one wait, a thread only looks at a flag or the clock. */
 #define RETRY_NS 1000000
+/* With fewer tries, another thread may fall asleep in the last one by chance. */
+#define TRIES_TO_TELL 10
 
 struct walk {
 	const struct history *history;
@@ -31,6 +35,8 @@ static const struct log_entry *waker_of(const struct phase *sleep)
 {
 	const struct log_entry *last = sleep->last;
 
+	if (sleep->release)
+		return sleep->release;
 	return last && last->kind == LOG_WOKE && last->thread && !last->who.irq ? last : NULL;
 }
 
@@ -72,6 +78,30 @@ static void join_retries(phase_list *phases)
 		later = phase;
 		ran = 0;
 	}
+}
+
+/* If the thread did nothing but sleep briefly and try again, each sleep gets the release. */
+static void join_polls(struct walk *walk)
+{
+	struct polling_wait wait = { walk->lost->thread, .pid = walk->lost->who.pid };
+	const struct phase *previous = NULL;
+	const struct log_entry *release;
+	size_t tries = 0;
+
+	VEC_EACH(sleep, &walk->own) {
+		if (sleep->state != LINK_ASLEEP)
+			continue;
+		if (!timed_out(sleep) || (previous && !is_same_wait(previous->first, sleep->first)))
+			return;
+		wait.from = wait.from ?: sleep->from;
+		wait.last_try = sleep->from;
+		wait.to = sleep->to;
+		previous = sleep;
+		tries++;
+	}
+	release = tries >= TRIES_TO_TELL ? find_release(walk->history, &wait) : NULL;
+	VEC_EACH(sleep, &walk->own)
+		sleep->release = release;
 }
 
 static void load_phases(struct walk *walk, uint32_t thread)
@@ -137,7 +167,7 @@ static void describe_sleep(struct walk *walk, uint32_t thread, const struct phas
 {
 	if (sleep->first)
 		take_place(link, sleep->first);
-	if (sleep->last && sleep->last->kind == LOG_WOKE)
+	if (sleep->last && sleep->last->kind == LOG_WOKE && !sleep->release)
 		link->who.irq = sleep->last->who.irq;
 	/* One syscall may sleep many times, and shows its stack only after the last. */
 	for (const struct log_entry *entry = history_at(walk->history, sleep->to);
@@ -177,9 +207,10 @@ static const struct log_entry *follow_sleep(struct walk *walk, uint32_t thread,
 	VEC_EACH(sleep, &walk->own) {
 		if (!longest || length_of(sleep) > length_of(longest))
 			longest = sleep;
-		link->timeouts += previous && previous->first != sleep->first &&
-				  (waker ? previous->last == sleep->last
-					 : is_same_wait(previous->first, sleep->first));
+		link->timeouts +=
+			previous && previous->first != sleep->first &&
+			(waker && !sleep->release ? previous->last == sleep->last
+						  : is_same_wait(previous->first, sleep->first));
 		previous = sleep;
 	}
 	if (!longest)
@@ -353,6 +384,72 @@ static void drop_messengers(struct raw_chain *chain)
 		chain->count--;
 }
 
+/* The call's own work follows the spin, so the release is somewhere in its last part. */
+static const struct log_entry *find_end_of_spin(const struct walk *walk)
+{
+	const struct lost_time *lost = walk->lost;
+
+	return find_release(walk->history,
+			    &(struct polling_wait){
+				    lost->thread, lost->who.pid, lost->from,
+				    lost->to - (lost->to - lost->from) / TRIES_TO_TELL, lost->to });
+}
+
+static struct raw_link *add_waker(struct walk *walk, struct raw_chain *chain, uint32_t waiter,
+				  const struct log_entry *wake)
+{
+	bool was_inferred = wake->kind != LOG_WOKE || wake->other != waiter;
+	struct raw_link *link;
+
+	load_thread(walk, wake->thread);
+	/* What it did after the release is no part of the wait. */
+	VEC_KEEP(phase, &walk->own, !was_inferred || phase->from < wake->at);
+	link = add_link(walk, chain, wake->thread, &wake->who);
+	link->was_inferred = was_inferred;
+	link->wake_stack = wake->kind == LOG_WOKE ? wake->who.stack : 0;
+	link->worked_ns = time_worked(walk);
+	link->was_asked = was_woken_by(walk, waiter);
+	return link;
+}
+
+/* LINK is the last so far, and THREAD's. */
+static void follow_to_end(struct walk *walk, struct raw_chain *chain, uint32_t thread,
+			  struct raw_link *link)
+{
+	/* The last place is kept for whoever held a core. */
+	while (link->state == LINK_ASLEEP) {
+		const struct log_entry *wake = follow_sleep(walk, thread, link);
+		phase_list spare = walk->wanted;
+
+		if (!wake || chain->count == MOST_LINKS - 1)
+			break;
+		walk->wanted = walk->own;
+		walk->own = spare;
+		link = add_waker(walk, chain, thread, wake);
+		thread = wake->thread;
+	}
+	if (link->state == LINK_READY)
+		add_holder(walk, thread, chain);
+	else if (link->state == LINK_RUNNING)
+		describe_run(walk, thread, link);
+	drop_messengers(chain);
+}
+
+static void follow_spin(struct walk *walk, struct raw_chain *chain)
+{
+	const struct log_entry *release = find_end_of_spin(walk);
+	uint32_t thread = walk->lost->thread;
+	struct raw_link *own;
+
+	if (!release)
+		return;
+	load_thread(walk, thread);
+	own = add_link(walk, chain, thread, &walk->lost->who);
+	own->state = LINK_RUNNING;
+	describe_run(walk, thread, own);
+	follow_to_end(walk, chain, release->thread, add_waker(walk, chain, thread, release));
+}
+
 static void follow(struct walk *walk, struct raw_chain *chain)
 {
 	uint32_t thread = walk->lost->thread;
@@ -369,27 +466,9 @@ static void follow(struct walk *walk, struct raw_chain *chain)
 		chain->count = 0;
 		return;
 	}
-	/* The last place is kept for whoever held a core. */
-	while (link->state == LINK_ASLEEP) {
-		const struct log_entry *wake = follow_sleep(walk, thread, link);
-		phase_list spare = walk->wanted;
-
-		if (!wake || chain->count == MOST_LINKS - 1)
-			break;
-		walk->wanted = walk->own;
-		walk->own = spare;
-		load_thread(walk, wake->thread);
-		link = add_link(walk, chain, wake->thread, &wake->who);
-		link->wake_stack = wake->who.stack;
-		link->worked_ns = time_worked(walk);
-		link->was_asked = was_woken_by(walk, thread);
-		thread = wake->thread;
-	}
-	if (link->state == LINK_READY)
-		add_holder(walk, thread, chain);
-	else if (link->state == LINK_RUNNING)
-		describe_run(walk, thread, link);
-	drop_messengers(chain);
+	if (!walk->lost->is_gap)
+		join_polls(walk);
+	follow_to_end(walk, chain, thread, link);
 }
 
 bool walk_chain(const struct history *history, const struct lost_time *lost,
@@ -403,7 +482,7 @@ bool walk_chain(const struct history *history, const struct lost_time *lost,
 		return true;
 	walk.enough_memory = VEC_APPEND(&walk.wanted, &all, 1);
 	if (walk.enough_memory)
-		follow(&walk, chain);
+		(lost->spins ? follow_spin : follow)(&walk, chain);
 	VEC_FREE(&walk.wanted);
 	VEC_FREE(&walk.whole);
 	VEC_FREE(&walk.own);

@@ -17,7 +17,7 @@ struct raw_link {
 	uint32_t wake_stack, kernel_stack;
 	uint16_t syscall, detail; /* as in the log */
 	uint8_t effective_priority;
-	bool was_asked;
+	bool was_asked, was_inferred;
 };
 
 struct raw_chain {
@@ -33,6 +33,7 @@ struct lost_time {
 	enum link_state state; /* the one to follow; LINK_RUNNING for the longer of the others */
 	uint64_t usual_ns;     /* if set, its running is followed if that is further beyond this */
 	bool is_gap;	       /* then the longest of all three states is followed */
+	bool spins;	       /* then only the end of the spin is looked for */
 };
 
 /* CHAIN is left empty if the history shows no such wait. False when out of memory. */

@@ -166,7 +166,6 @@ static void build_glitch(struct builder *builder, const struct glitch *original,
 			 const struct kept_chain *chain)
 {
 	struct glitch *glitch = NAMER_ADD(&builder->names, &builder->snapshot->glitches);
-	struct call call = { 0 };
 
 	if (!glitch)
 		return;
@@ -178,9 +177,7 @@ static void build_glitch(struct builder *builder, const struct glitch *original,
 		step->name = snapshot_text(builder->snapshot, step->name);
 		step->start_ns = since_start(builder, step->start_ns);
 	}
-	build_chain(builder, chain, &call);
-	builder->snapshot->out_of_memory |= !VEC_APPEND_ALL(&glitch->chain, &call.chain);
-	call_free(&call);
+	build_chain(builder, chain, &glitch->chain);
 }
 
 static int compare_glitches(const void *first, const void *second)

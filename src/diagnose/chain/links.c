@@ -61,6 +61,8 @@ struct call call_by_chain(const struct call *call)
 	const struct wait_link *own = call->chain.items, *next = next_link(call, 0);
 	struct call copy = *call;
 
+	if (call->cause == CAUSE_CPU && call_polled(call))
+		return copy;
 	if (!chain_fits(call)) {
 		copy.chain.count = 0;
 		return copy;
@@ -84,11 +86,9 @@ struct call call_by_chain(const struct call *call)
 	return copy;
 }
 
-struct call glitch_as_call(const struct glitch *glitch)
+struct call chain_as_call(const wait_chain *chain)
 {
-	return (struct call){ .node = NO_NODE,
-			      .chain = { .items = glitch->chain.items,
-					 .count = glitch->chain.count } };
+	return (struct call){ .node = NO_NODE, .chain = *chain };
 }
 
 struct call link_as_call(const struct call *call, size_t index)
@@ -253,7 +253,10 @@ struct long_text link_sentence(const struct cbt_snapshot *snapshot, const struct
 	if (link->inherited_priority)
 		long_text_add(&text, ", at the inherited priority %d,", link->inherited_priority);
 	long_text_add(&text, " %s", link_deed(snapshot, call, index).text);
-	if (link->state == LINK_ASLEEP && next)
+	if (next && next->was_inferred)
+		long_text_add(&text, ", and went on just as %.300s was done",
+			      next->thread.comm ?: "a thread");
+	else if (link->state == LINK_ASLEEP && next)
 		long_text_add(&text, ", until %.300s woke it", next->thread.comm ?: "a thread");
 	else if (link->woken_by)
 		long_text_add(&text, ", until an interrupt (%.300s) woke it", link->woken_by);

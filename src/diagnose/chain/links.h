@@ -11,8 +11,8 @@
  */
 struct call call_by_chain(const struct call *call);
 
-/* A call that has nothing but the chain of GLITCH, which it borrows. */
-struct call glitch_as_call(const struct glitch *glitch);
+/* A call that has nothing but CHAIN, which it borrows. */
+struct call chain_as_call(const wait_chain *chain);
 
 /* The link at INDEX as a call of its own, whose chain is the rest. It borrows from CALL. */
 struct call link_as_call(const struct call *call, size_t index);

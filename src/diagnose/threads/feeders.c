@@ -1,10 +1,13 @@
 #include "diagnose/threads/feeders.h"
 
 #include "base/clock.h"
+#include "diagnose/chain/links.h"
 #include "diagnose/threads/activity.h"
 
-/* The depth of the buffer is unknown. Few are shallower than this, and a usual one is not deep. */
+/* The depth of a program's own buffer cannot be read. */
+#define ROUNDS_OF_A_SHALLOW_BUFFER 2
 #define ROUNDS_OF_A_BUFFER 4
+#define ROUNDS_OF_A_DEEP_BUFFER 6
 #define RISKY_STALL_NS (30 * MILLISECOND)
 #define DRAINING_STALL_NS (50 * MILLISECOND)
 /* Asleep for longer, it has more likely been paused. */
@@ -13,6 +16,7 @@
 struct stalls {
 	const struct thread_stall *worst;
 	uint64_t count, draining;
+	bool stopped_asking;
 };
 
 /* One glitch is one problem: a stall that reached a call is explained with that call. */
@@ -27,19 +31,37 @@ static bool reached_a_call(const struct cbt_snapshot *snapshot, const struct thr
 	return false;
 }
 
-static struct stalls find_stalls(const struct inquiry *inquiry,
-				 const struct thread_activity *thread)
+/* A callback that asks for each block that it takes falls silent once there is none. */
+static bool stopped_asking(const struct thread_stall *stall)
 {
+	/* One request alone may only be a flag. */
+	return stall->requests > 1 && stall->requests + 2 <= stall->requests_due;
+}
+
+static bool drains_buffer(const struct thread_activity *thread, const struct thread_stall *stall)
+{
+	/* One that went on asking may have had blocks left, or may ask whether it has or not. */
+	uint64_t rounds = stall->requests > 1 ? ROUNDS_OF_A_DEEP_BUFFER : ROUNDS_OF_A_BUFFER;
+
+	return stall->duration_ns < stall->cpu_ns + stall->ready_ns + PAUSE_NS &&
+	       (stopped_asking(stall) || (stall->duration_ns >= DRAINING_STALL_NS &&
+					  stall->duration_ns / rounds >= thread->period_ns));
+}
+
+static struct stalls find_stalls(const struct inquiry *inquiry,
+				 const struct thread_activity *thread, bool is_linked)
+{
+	uint64_t rounds = is_linked ? ROUNDS_OF_A_SHALLOW_BUFFER : ROUNDS_OF_A_BUFFER;
 	struct stalls found = { 0 };
 
 	VEC_EACH(stall, &thread->stalls) {
 		if (stall->duration_ns < RISKY_STALL_NS ||
-		    stall->duration_ns / ROUNDS_OF_A_BUFFER < thread->period_ns ||
+		    stall->duration_ns / rounds < thread->period_ns ||
 		    reached_a_call(inquiry->snapshot, stall))
 			continue;
 		found.count++;
-		found.draining += stall->duration_ns >= DRAINING_STALL_NS &&
-				  stall->duration_ns < stall->cpu_ns + stall->ready_ns + PAUSE_NS;
+		found.draining += drains_buffer(thread, stall);
+		found.stopped_asking |= stopped_asking(stall);
 		if (!found.worst || stall->duration_ns > found.worst->duration_ns)
 			found.worst = stall;
 	}
@@ -52,6 +74,38 @@ static bool lacked_core(const struct thread_stall *stall)
 	return stall->ready_ns > stall->duration_ns / 2 &&
 	       (stall->duration_ns < stall->ready_ns + DRAINING_STALL_NS ||
 		stall->ready_ns > stall->duration_ns / 10 * 9);
+}
+
+static bool was_followed(const struct thread_activity *thread, const struct thread_stall *stall)
+{
+	VEC_EACH(other, &thread->stalls)
+		if (other->duration_ns > stall->duration_ns)
+			return false;
+	return thread->stall_chain.count && thread->stall_chain.items->state == LINK_ASLEEP;
+}
+
+static const char *tell_wait(struct problem *problem, const struct inquiry *inquiry,
+			     const struct thread_activity *thread)
+{
+	const struct wait_link *own = thread->stall_chain.items;
+	struct call wait = chain_as_call(&thread->stall_chain);
+	struct long_text text =
+		long_text("blocked%s%.100s%s", own->detail ? " in " : "", own->detail ?: "",
+			  caller_text(", under ", own->stack).text);
+	size_t end;
+
+	wait.detail = own->detail;
+	wait.stack = own->stack;
+	end = chain_end(&wait);
+	blame_thread(problem, &own->thread, own->stack);
+	evidence_text(problem, "detail", own->detail);
+	if (end) {
+		evidence_text(problem, "waited_for", own[end].thread.comm);
+		long_text_add(&text, ", behind %.300s, which %s",
+			      thread_text(inquiry->snapshot, &own[end].thread).text,
+			      link_deed(inquiry->snapshot, &wait, end).text);
+	}
+	return texts_format(inquiry->texts, "%s", text.text);
 }
 
 /* Returns what the thread did in STALL, as a clause. */
@@ -71,7 +125,8 @@ static const char *tell_cause(struct problem *problem, const struct inquiry *inq
 	if (2 * stall->cpu_ns + stall->ready_ns <= stall->duration_ns) {
 		problem->advice = "Move what blocks to another thread, or make the buffer longer "
 				  "than such a stall.";
-		return "blocked";
+		return was_followed(thread, stall) ? tell_wait(problem, inquiry, thread)
+						   : "blocked";
 	}
 	blame_activity(problem, thread);
 	evidence_text(problem, "samples", samples);
@@ -91,7 +146,7 @@ enum gravity explain_feeder(struct problem *problem, const struct inquiry *inqui
 	bool drains;
 
 	if (keeps_rhythm(thread) && is_beside_stream(inquiry, thread))
-		stalls = find_stalls(inquiry, thread);
+		stalls = find_stalls(inquiry, thread, stream);
 	if (!stalls.worst)
 		return GRAVITY_NONE;
 	/* Any busy machine keeps a user interface waiting. */
@@ -105,8 +160,14 @@ enum gravity explain_feeder(struct problem *problem, const struct inquiry *inqui
 			 stalls.count == 1 ? "once" : counted(stalls.count, "time").text,
 			 text_time(stalls.worst->duration_ns).text,
 			 tell_cause(problem, inquiry, thread, stalls.worst));
-	if (!drains)
+	if (!stream)
 		long_text_add(&text, " If it feeds the audio, the buffer may have run dry.");
+	else if (stalls.stopped_asking)
+		long_text_add(
+			&text,
+			" The callback stopped asking for more, as when its buffer is empty.");
+	else
+		long_text_add(&text, " If it feeds the audio, any shorter buffer ran dry.");
 	problem->kind = drains && lacked_core(stalls.worst) && !has_real_time_policy(&who)
 				? "no_realtime"
 				: "starved";

@@ -1,5 +1,6 @@
 #include "diagnose/threads/spinning.h"
 
+#include "diagnose/chain/links.h"
 #include "diagnose/threads/activity.h"
 
 /* A worker raises its flag a moment before it goes back to sleep. */
@@ -8,6 +9,10 @@
 #define CALLS_TO_TELL 3
 /* Far more than a trace keeps by default. The search among them is quadratic. */
 #define MOST_CALLS 1000
+
+#define ADVICE_ON_FLAG                                                                             \
+	"Do not spin on a lock or flag in the callback: go on without the data, "                  \
+	"or hand it over through a lock-free queue."
 
 struct awaited {
 	const struct thread_activity *thread;
@@ -99,12 +104,23 @@ static bool explain_holder(struct problem *problem, const struct stall *stall)
 		return false;
 	who = thread_of_activity(holder);
 	blame_activity(problem, holder);
-	problem->advice = "Do not spin on a lock or flag in the callback: go on without the data, "
-			  "or hand it over through a lock-free queue.";
+	problem->advice = ADVICE_ON_FLAG;
 	return problem_is(problem, stall, "busy_wait",
 			  "%s likely spun on a lock or flag of %s: its late calls ran until that "
 			  "thread had finished a job.",
 			  stall->name, thread_text(stall->snapshot, &who).text);
+}
+
+static bool explain_release(struct problem *problem, const struct stall *stall)
+{
+	const struct wait_link *holder = &stall->call->chain.items[1];
+
+	blame_thread(problem, &holder->thread, holder->stack);
+	problem->advice = ADVICE_ON_FLAG;
+	return problem_is(problem, stall, "busy_wait",
+			  "%s spun, likely on a lock or flag of %s, which %s.", stall->name,
+			  thread_text(stall->snapshot, &holder->thread).text,
+			  link_deed(stall->snapshot, stall->call, 1).text);
 }
 
 static bool explain_awaited(struct problem *problem, const struct stall *stall,
@@ -148,10 +164,12 @@ bool explain_spinning(struct problem *problem, const struct stall *stall)
 	if (!call_spins(call) &&
 	    !(awaited.stall && awaited.stall->cpu_ns < awaited.stall->duration_ns / 2))
 		return false;
+	if (call_polled(call) && !call->chain.items[1].was_asked)
+		return explain_release(problem, stall);
 	if (awaited.thread)
 		return explain_awaited(problem, stall, awaited);
-	problem->advice = "Find the thread that it waits for, and give that one the same "
-			  "priority and a core of its own.";
+	problem->advice = "Let the callback go on without that thread. If it does part of each "
+			  "cycle's work, give it the same priority and a core of its own.";
 	return problem_is(problem, stall, "busy_wait",
 			  "%s spun or yielded while it waited for another thread%s.", stall->name,
 			  caller_text(", in ", call->stack).text);

@@ -3,6 +3,7 @@
 #include "diagnose/pipelines/standing.h"
 #include "diagnose/threads/activity.h"
 #include "diagnose/threads/feeders.h"
+#include "diagnose/threads/hangs.h"
 #include "diagnose/threads/overload.h"
 #include "diagnose/verdict.h"
 
@@ -73,7 +74,8 @@ static void consider(const struct inquiry *inquiry, const struct thread_activity
 		     struct verdict *verdict)
 {
 	struct problem problem = { .thread = thread };
-	enum gravity gravity = explain_saturation(&problem, inquiry, thread);
+	enum gravity gravity =
+		(thread->hung ? explain_hang : explain_saturation)(&problem, inquiry, thread);
 	bool lasts = gravity != GRAVITY_NONE;
 
 	if (gravity != GRAVITY_PROBLEM) {
@@ -99,10 +101,11 @@ static void consider(const struct inquiry *inquiry, const struct thread_activity
 		insert(inquiry, &verdict->risks, &problem, true);
 	}
 	verdict->coverage.doubts_pace |= lasts && !has_trusted_clock(verdict->coverage.tightest);
-	verdict->coverage.doubt =
-		verdict->coverage.doubt
-			?: texts_format(inquiry->texts, "%.100s %s", thread->comm,
-					lasts ? "has no time to spare" : "stalled");
+	verdict->coverage.doubt = verdict->coverage.doubt
+					  ?: texts_format(inquiry->texts, "%.100s %s", thread->comm,
+							  thread->hung ? "hangs"
+							  : lasts      ? "has no time to spare"
+								       : "stalled");
 }
 
 static void name_left_out(const struct inquiry *inquiry, struct coverage *coverage)
@@ -121,6 +124,7 @@ static void name_left_out(const struct inquiry *inquiry, struct coverage *covera
 		return;
 	if (count > MOST_NAMED)
 		long_text_add(&names, " and %zu more", count - MOST_NAMED);
+	coverage->left_out = texts_format(inquiry->texts, "%s", names.text);
 	sentence =
 		texts_format(inquiry->texts,
 			     "These periodic threads were left out, and only watched for stalls: "

@@ -255,11 +255,41 @@ static const struct field code_samples_fields[] = {
 static const struct shape code_samples_shape = SHAPE(code_samples_fields, FLAT);
 
 #undef OWNER
+#define OWNER struct wait_link
+static const struct field link_fields[] = {
+	{ AS("pid", thread.pid, INT) },
+	{ AS("tid", thread.tid, INT) },
+	{ AS("comm", thread.comm, TEXT) },
+	{ AS("policy", thread.policy, TEXT) },
+	{ AS("priority", thread.priority, INT) },
+	{ MEMBER(inherited_priority, INT) },
+	{ MEMBER(kernel_thread, BOOL) },
+	{ MEMBER(is_tracer, BOOL) },
+	{ MEMBER(state, ENUM), SPELT(link_state_names) },
+	{ AS("running_ns", ns[LINK_RUNNING], DURATION) },
+	{ AS("ready_ns", ns[LINK_READY], DURATION) },
+	{ AS("asleep_ns", ns[LINK_ASLEEP], DURATION) },
+	{ MEMBER(worked_ns, DURATION) },
+	{ MEMBER(timeouts, FIGURE) },
+	{ MEMBER(was_asked, BOOL) },
+	{ MEMBER(was_inferred, BOOL) },
+	{ MEMBER(detail, TEXT) },
+	{ MEMBER(woken_by, TEXT) },
+	{ MEMBER(samples, FIGURE) },
+	{ MEMBER(kernel_samples, FIGURE) },
+	{ MEMBER(stack, STACK) },
+	{ MEMBER(kernel_stack, STACK) },
+	{ MEMBER(wake_stack, STACK) },
+};
+static const struct shape link_shape = SHAPE(link_fields, OBJECT);
+
+#undef OWNER
 #define OWNER struct thread_stall
 static const struct field thread_stall_fields[] = {
 	{ MEMBER(start_ns, TIME) },   { MEMBER(duration_ns, DURATION) },
 	{ MEMBER(cpu_ns, DURATION) }, { MEMBER(ready_ns, DURATION) },
 	{ MEMBER(resumed_ns, TIME) }, { MEMBER(waker, INT) },
+	{ MEMBER(requests, FIGURE) }, { MEMBER(requests_due, FIGURE) },
 };
 static const struct shape thread_stall_shape = SHAPE(thread_stall_fields, FLAT);
 
@@ -288,6 +318,8 @@ static const struct field activity_fields[] = {
 	{ MEMBER(samples, LIST), .shape = &code_samples_shape },
 	{ MEMBER(stall_count, FIGURE) },
 	{ MEMBER(stalls, LIST), .shape = &thread_stall_shape },
+	{ MEMBER(stall_chain, LIST), .shape = &link_shape },
+	{ MEMBER(hung, BOOL) },
 };
 static const struct shape activity_shape = SHAPE(activity_fields, OBJECT);
 
@@ -311,34 +343,6 @@ static const struct field hot_spot_fields[] = {
 	{ MEMBER(stack, STACK) },
 };
 static const struct shape hot_spot_shape = SHAPE(hot_spot_fields, OBJECT);
-
-#undef OWNER
-#define OWNER struct wait_link
-static const struct field link_fields[] = {
-	{ AS("pid", thread.pid, INT) },
-	{ AS("tid", thread.tid, INT) },
-	{ AS("comm", thread.comm, TEXT) },
-	{ AS("policy", thread.policy, TEXT) },
-	{ AS("priority", thread.priority, INT) },
-	{ MEMBER(inherited_priority, INT) },
-	{ MEMBER(kernel_thread, BOOL) },
-	{ MEMBER(is_tracer, BOOL) },
-	{ MEMBER(state, ENUM), SPELT(link_state_names) },
-	{ AS("running_ns", ns[LINK_RUNNING], DURATION) },
-	{ AS("ready_ns", ns[LINK_READY], DURATION) },
-	{ AS("asleep_ns", ns[LINK_ASLEEP], DURATION) },
-	{ MEMBER(worked_ns, DURATION) },
-	{ MEMBER(timeouts, FIGURE) },
-	{ MEMBER(was_asked, BOOL) },
-	{ MEMBER(detail, TEXT) },
-	{ MEMBER(woken_by, TEXT) },
-	{ MEMBER(samples, FIGURE) },
-	{ MEMBER(kernel_samples, FIGURE) },
-	{ MEMBER(stack, STACK) },
-	{ MEMBER(kernel_stack, STACK) },
-	{ MEMBER(wake_stack, STACK) },
-};
-static const struct shape link_shape = SHAPE(link_fields, OBJECT);
 
 #undef OWNER
 #define OWNER struct call

@@ -93,7 +93,7 @@ void glitch_write_arguments(struct emitter *json, const struct cbt_snapshot *sna
 	const struct problem *problem = slice->track == TRACK_CYCLE
 						? verdict_explanation_of(verdict, snapshot, glitch)
 						: NULL;
-	struct call wait = glitch_as_call(glitch);
+	struct call wait = chain_as_call(&glitch->chain);
 
 	if (slice->track == TRACK_CYCLE)
 		emit_format_item(

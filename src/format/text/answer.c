@@ -120,6 +120,12 @@ static bool only_the_machine_failed(const struct verdict *verdict)
 	return machines;
 }
 
+static void say_doubt(struct answer *answer)
+{
+	SAY(answer, TONE_PLAIN, 1, "That does not clear this process: %s.",
+	    answer->verdict.coverage.doubt);
+}
+
 static void say_missed(struct answer *answer)
 {
 	const struct coverage *tally = &answer->verdict.coverage;
@@ -151,7 +157,9 @@ static void say_missed(struct answer *answer)
 	if (innocent)
 		SAY(answer, TONE_WARNING, 1,
 		    "The program is not at fault%s: the machine did not run it in time.",
-		    kept < tally->late + tally->gaps ? " for those" : "");
+		    kept < tally->late + tally->gaps || tally->doubt ? " for those" : "");
+	if (innocent && tally->doubt)
+		say_doubt(answer);
 	say_problems(answer);
 }
 
@@ -169,8 +177,7 @@ static void say_on_time(struct answer *answer)
 	if (answer->snapshot->graphs.count && !coverage->doubt)
 		return;
 	if (coverage->doubt) {
-		SAY(answer, TONE_PLAIN, 1, "That does not clear this process: %s.",
-		    coverage->doubt);
+		say_doubt(answer);
 		return;
 	}
 	SAY(answer, TONE_PLAIN, 1,
@@ -181,6 +188,9 @@ static void say_on_time(struct answer *answer)
 	if (coverage->roots_without_deadline)
 		SAY(answer, TONE_PLAIN, 1, "Not judged, for lack of a deadline: %s.",
 		    counted(coverage->roots_without_deadline, "callback").text);
+	if (coverage->left_out)
+		SAY(answer, TONE_PLAIN, 1, "Not timed, and only watched for stalls: %s.",
+		    coverage->left_out);
 }
 
 static size_t say_stuck(struct answer *answer, const problem_list *list, size_t stuck)

@@ -89,7 +89,7 @@ static void write_glitch(struct emitter *json, const struct cbt_snapshot *snapsh
 			 const struct verdict *verdict, const struct glitch *glitch)
 {
 	const struct problem *problem = verdict_explanation_of(verdict, snapshot, glitch);
-	struct call wait = glitch_as_call(glitch);
+	struct call wait = chain_as_call(&glitch->chain);
 
 	emit_object_item(json, NULL);
 	emit_signed_item(json, "graph", glitch->graph);

@@ -131,6 +131,44 @@ static void busy_background(void)
 	STREAM("audio", mix, FRAMES(512), 70, LAST_CORE, BY_POLL);
 }
 
+static _Atomic int blocks = 12;
+
+static void take_block(void)
+{
+	static int calls;
+
+	mix();
+	if (++calls % 4)
+		return;
+	tally->misses += !blocks;
+	blocks -= blocks > 0;
+	sem_post(&wanted);
+}
+
+static void fetch_block(void)
+{
+	sem_wait(&wanted);
+	usleep(ms(8) / US);
+	blocks++;
+}
+
+static void redraw(void)
+{
+	sem_wait(&finished);
+	work(0.1);
+	sem_post(&finished);
+	usleep(ms(30) / US);
+}
+
+/* One thread sleeps through its work and keeps up. Another uses a semaphore as a lock. */
+static void sleeping_source(void)
+{
+	sem_post(&finished);
+	HELPER("decoder", fetch_block);
+	HELPER("scope", redraw);
+	STREAM("audio", take_block, FRAMES(256), 70);
+}
+
 static void answer(void)
 {
 	sleep_for(about(tally->cycles++ % 7 ? 3 : 90));
@@ -150,4 +188,4 @@ static void paused(void)
 
 MAIN(SCENARIO(new_buffer_size), SCENARIO(two_modes), SCENARIO(two_rates), SCENARIO(bursts),
      SCENARIO(adapter), SCENARIO(large_frames), SCENARIO(busy_background), SCENARIO(requests),
-     SCENARIO(paused))
+     SCENARIO(paused), SCENARIO(sleeping_source))

@@ -184,6 +184,45 @@ static void atomic_flag_lock(void)
 	STREAM("audio", play_under_flag, FRAMES(256), 70, LAST_CORE);
 }
 
+static void try_model(void)
+{
+	while (pthread_mutex_trylock(&model))
+		usleep(ms(0.3) / US);
+	pthread_mutex_unlock(&model);
+	work(0.5);
+}
+
+/* A try-lock wakes nobody, and nobody wakes its sleeps. */
+static void retried_lock(void)
+{
+	HELPER("editor", open_editor, .pause = 300, .core = FIRST_CORE);
+	HELPER("meters", draw_meters, .pause = 33, .core = FIRST_CORE);
+	STREAM("audio", try_model, FRAMES(256), 70, LAST_CORE);
+}
+
+static void lock_and_leave(void)
+{
+	pthread_mutex_lock(&model);
+	for (;;)
+		pause();
+}
+
+static void count_silence(void)
+{
+	if (pthread_mutex_trylock(&model))
+		tally->misses++;
+	else
+		pthread_mutex_unlock(&model);
+}
+
+/* The stream stops before any trace, and a timer goes on. */
+static void forgotten_lock(void)
+{
+	HELPER("session-load", lock_and_leave, .pause = 50);
+	STREAM("audio", read_model, FRAMES(256), 70);
+	STREAM("meters", count_silence, 20, .buffered = true);
+}
+
 static void render_share(void)
 {
 	sem_wait(&wanted);
@@ -260,4 +299,4 @@ static void forking(void)
 
 MAIN(SCENARIO(mutex), SCENARIO(rwlock), SCENARIO(inheritance), SCENARIO(interpreter),
      SCENARIO(spin_lock), SCENARIO(atomic_flag_lock), SCENARIO(spin_join), SCENARIO(collector),
-     SCENARIO(forking))
+     SCENARIO(forking), SCENARIO(retried_lock), SCENARIO(forgotten_lock))

@@ -149,5 +149,70 @@ static void dry_ring(void)
 	STREAM("audio", drain, FRAMES(256), 70, .buffered = true);
 }
 
-MAIN(SCENARIO(log_pipe), SCENARIO(disk), SCENARIO(sleeping), SCENARIO(bridge),
+static void ask_for_each_block(void)
+{
+	if (blocks) {
+		blocks--;
+		sem_post(&queue);
+	} else {
+		tally->misses++;
+	}
+	mix();
+}
+
+static double fetch_time, stall_time;
+
+static void fetch_block(void)
+{
+	sem_wait(&queue);
+	work(0.2);
+	if (stall_time && now_and_then())
+		usleep(ms(stall_time) / US);
+	if (fetch_time)
+		usleep(ms(fetch_time) / US);
+	blocks++;
+}
+
+static void play_fetched(int depth, double period)
+{
+	blocks = depth;
+	HELPER("decoder", fetch_block);
+	STREAM("audio", ask_for_each_block, period, 70, .buffered = true);
+}
+
+static void slow_source(void)
+{
+	fetch_time = 14;
+	play_fetched(4, 10);
+}
+
+static void short_stalls(void)
+{
+	stall_time = 40;
+	play_fetched(3, FRAMES(256));
+}
+
+static void double_buffer(void)
+{
+	stall_time = 65;
+	play_fetched(2, 20);
+}
+
+static void refill(void)
+{
+	usleep(ms(10) / US);
+	if (now_and_then())
+		usleep(ms(100) / US);
+	blocks = 4;
+}
+
+/* The decoder keeps its own time, and stalls in a sleep just like its usual one. */
+static void oversleeping(void)
+{
+	HELPER("decoder", refill);
+	STREAM("audio", ask_for_each_block, 10, 70, .buffered = true);
+}
+
+MAIN(SCENARIO(slow_source), SCENARIO(short_stalls), SCENARIO(double_buffer), SCENARIO(oversleeping),
+     SCENARIO(log_pipe), SCENARIO(disk), SCENARIO(sleeping), SCENARIO(bridge),
      SCENARIO(slow_encoder), SCENARIO(dry_ring))

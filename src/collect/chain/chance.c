@@ -1,0 +1,25 @@
+#include "collect/chain/chance.h"
+
+#include "model/meaning.h"
+
+static bool is_usual(const struct call *calls, size_t count, const struct call *call)
+{
+	size_t alike = 0, agreeing = 0;
+
+	for (const struct call *other = calls; other < calls + count; other++) {
+		if (other->node != call->node || other->cause != call->cause ||
+		    text_compare(other->detail, call->detail))
+			continue;
+		alike++;
+		agreeing += call_polled(other) &&
+			    other->chain.items[1].thread.tid == call->chain.items[1].thread.tid;
+	}
+	return 2 * agreeing >= alike;
+}
+
+void drop_chance_links(struct call *calls, size_t count)
+{
+	for (struct call *call = calls; call < calls + count; call++)
+		if (call_polled(call) && !is_usual(calls, count, call))
+			call->chain.count = call->cause == CAUSE_CPU ? 0 : 1;
+}

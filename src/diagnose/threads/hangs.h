@@ -1,0 +1,11 @@
+/* A thread that waited for one mutex from before the trace until its end. */
+#ifndef DIAGNOSE_THREADS_HANGS_H
+#define DIAGNOSE_THREADS_HANGS_H
+
+#include "diagnose/threads/troubles.h"
+
+/* THREAD is hung. */
+enum gravity explain_hang(struct problem *problem, const struct inquiry *inquiry,
+			  const struct thread_activity *thread);
+
+#endif
