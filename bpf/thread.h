@@ -208,6 +208,12 @@ static __always_inline void charge_tracer(struct thread *thread, __u64 ns)
 	ADD(thread->usage.tracer, ns);
 }
 
+/* False in a call that is left out, such as a stage's wait for the clock. */
+static __always_inline bool is_in_counted_call(struct thread *thread)
+{
+	return thread->depth && !(AT(thread->frames, thread->depth - 1).flags & FRAME_SKIPPED);
+}
+
 static __always_inline __u32 kernels_fault_count(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();

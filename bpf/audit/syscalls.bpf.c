@@ -63,7 +63,7 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 			syscall->audited = place_finding(thread, &syscall->key, REGISTER_SP(regs));
 		else if (thread->depth)
 			current_frame(thread, REGISTER_SP(regs));
-		if (thread->depth || syscall->audited) {
+		if (is_in_counted_call(thread) || syscall->audited) {
 			syscall->key.detail = syscall_detail(thread, number);
 			syscall->start = bpf_ktime_get_ns();
 		}

@@ -275,16 +275,26 @@ static __always_inline bool is_fast_exit(const struct frame *frame, const struct
 	       (flags & (CALLS_NEED_RETURN_SITE | CALLS_RETURN_BYTES)) == CALLS_NEED_RETURN_SITE;
 }
 
+/* Spares most exits the reading of the stack, which tells whether a frame is alive. */
+static __always_inline bool may_be_left(struct thread *thread, const struct site *site,
+					const struct hit *hit)
+{
+	return thread->depth > 1 ||
+	       (thread->depth && (site->flags & SITE_GO || thread->frames[0].sp <= hit->sp));
+}
+
 /* One exit ends a function and all those that jumped to it. */
 GLOBAL int leave_function(struct thread *thread, const struct site *site, const struct hit *hit)
 {
-	if (!thread || !site || !hit || !thread->depth)
+	if (!thread || !site || !hit || !may_be_left(thread, site, hit))
 		return false;
 	if (is_fast_exit(&AT(thread->frames, thread->depth - 1), site, hit))
 		end_call(thread, (int)thread->depth - 1);
 	else if (!leave_frame(thread, site, hit))
 		return false;
-	for (int i = 1; i < MAX_FRAMES && thread->depth && leave_frame(thread, site, hit); i++)
+	for (int i = 1;
+	     i < MAX_FRAMES && may_be_left(thread, site, hit) && leave_frame(thread, site, hit);
+	     i++)
 		continue;
 	return true;
 }

@@ -20,7 +20,7 @@ GLOBAL __u64 read_argument(const struct site_arg *arg)
 {
 	__u64 value = 0;
 
-	if (!arg || arg->place == IN_NOTHING)
+	if (!arg)
 		return 0;
 	if (arg->place == IN_CONSTANT)
 		return arg->value;
@@ -231,7 +231,8 @@ int on_probe(struct pt_regs *regs)
 	hit.ip = REGISTER_IP(regs);
 	if (settings.reads_arguments && site->flags & SITE_HAS_ARGS)
 		for (int i = 0; i < SITE_ARGS; i++)
-			hit.args[i] = read_argument(&site->args[i]);
+			if (site->args[i].place != IN_NOTHING)
+				hit.args[i] = read_argument(&site->args[i]);
 	act(site, &hit, cookie >> 32);
 	if (settings.holds && (site->role == ROLE_WATCH_ARGS || site->role == ROLE_ENTER))
 		call_catcher(regs);

@@ -20,17 +20,16 @@
 #define LIST_BUFFERS 64
 #define LIST_LENGTH 72
 
-static __always_inline bool is_ghost(const struct site *site, const struct hit *hit, __u64 pad)
+GLOBAL int is_ghost(const struct site *site, const struct hit *hit, __u64 pad)
 {
-	return user_word(pad + PAD_LINKS_FUNCTION) ==
-	       hit->ip - site->distance + stage_setup_of(site->callback)->proxy_function;
+	return site && hit &&
+	       user_word(pad + PAD_LINKS_FUNCTION) ==
+		       hit->ip - site->distance + stage_setup_of(site->callback)->proxy_function;
 }
 
-GLOBAL __u64 read_sender(const struct site *site, const struct hit *hit)
+GLOBAL __u64 read_pads_parent(__u64 pad)
 {
-	if (!site || !hit || is_ghost(site, hit, hit->args[0]))
-		return 0;
-	return user_word(hit->args[0] + OBJECT_PARENT);
+	return user_word(pad + OBJECT_PARENT);
 }
 
 GLOBAL __u64 read_element_name(__u64 element)
@@ -71,8 +70,8 @@ static __always_inline void read_buffer(__u64 buffer, struct stage_entry *entry)
 
 GLOBAL int read_pad(const struct site *site, const struct hit *hit, struct stage_entry *entry)
 {
+	__u64 element[(ELEMENT_BASE_TIME - OBJECT_NAME) / 8 + 1], peer;
 	enum stage_call call;
-	__u64 peer;
 
 	if (!site || !hit || !entry)
 		return 0;
@@ -81,8 +80,9 @@ GLOBAL int read_pad(const struct site *site, const struct hit *hit, struct stage
 	if (!peer || is_ghost(site, hit, peer))
 		return 0;
 	entry->object = user_word(peer + OBJECT_PARENT);
-	entry->name = user_word(entry->object + OBJECT_NAME);
-	entry->epoch = user_word(entry->object + ELEMENT_BASE_TIME);
+	bpf_probe_read_user(element, sizeof(element), (void *)(entry->object + OBJECT_NAME));
+	entry->name = element[0];
+	entry->epoch = element[(ELEMENT_BASE_TIME - OBJECT_NAME) / 8];
 	entry->link = peer;
 	entry->fact = call == CALL_PULL ? FACT_PULL : FACT_FRAME;
 	if (call == CALL_PUSH)

@@ -50,8 +50,9 @@ static __always_inline __u64 user_word(__u64 address)
 /* The first two leave ENTRY's object 0 if the call only passes a buffer on. */
 int read_pad(const struct site *site, const struct hit *hit, struct stage_entry *entry);
 int read_ffmpeg_call(const struct site *site, const struct hit *hit, struct stage_entry *entry);
-/* The element that makes this push or pull; 0 for a ghost pad. */
-__u64 read_sender(const struct site *site, const struct hit *hit);
+/* A ghost pad, or its inner side, only passes buffers on. The parent of any other is an element. */
+int is_ghost(const struct site *site, const struct hit *hit, __u64 pad);
+__u64 read_pads_parent(__u64 pad);
 __u64 read_element_name(__u64 element);
 int read_element_traits(__u64 element);
 

@@ -131,9 +131,9 @@ GLOBAL int suspend_stage(struct thread *thread, bool is_push, bool may_drive)
 	if (!frame && !may_drive)
 		return 0;
 	key = (struct suspended_key){ thread->serial, pipeline->suspended++ };
-	if (!bpf_map_lookup_elem(&suspended_calls, &key))
-		bpf_map_update_elem(&suspended_calls, &key, &blank_call, BPF_ANY);
 	call = bpf_map_lookup_elem(&suspended_calls, &key);
+	if (!call && !bpf_map_update_elem(&suspended_calls, &key, &blank_call, BPF_ANY))
+		call = bpf_map_lookup_elem(&suspended_calls, &key);
 	if (call && frame && (!pipeline->run.drives || (drives_on && !is_push))) {
 		call->run = pipeline->run;
 		call->frame = *frame;
@@ -217,13 +217,11 @@ static __always_inline void note_sender(struct thread *thread, const struct site
 					const struct hit *hit)
 {
 	struct pipeline_state *pipeline = &thread->pipeline;
-	__u64 element = read_sender(site, hit);
+	__u64 element = read_pads_parent(hit->args[0]);
 
-	if (!element)
-		return;
 	if (running_stage(thread) && STAGE_OBJECT(pipeline->run.instance) == element)
 		pipeline->sender = pipeline->run.instance;
-	else
+	else if (element && !is_ghost(site, hit, hit->args[0]))
 		pipeline->sender = meet_stage(element, read_element_name(element), site->callback);
 }
 

@@ -131,7 +131,7 @@ static __always_inline void fall_asleep(struct thread *thread, bool willingly)
 	if (thread->syscall.active && thread->syscall.key.stack) {
 		thread->off.detail = thread->syscall.key.detail;
 		thread->off.stack = thread->syscall.key.stack;
-	} else if (thread->depth && !thread->fault.start) {
+	} else if (is_in_counted_call(thread) && !thread->fault.start) {
 		thread->off.detail = number < 0 ? 0 : syscall_detail(thread, number);
 		thread->off.stack = take_stack(thread, STACK_OF_SLEEPER);
 	}
