@@ -152,6 +152,7 @@ __u64 find_instance(__u32 pid, __u64 handle);
 int cycle_enter_syscall(struct thread *thread, __u32 number);
 int cycle_leave_syscall(struct thread *thread, __u32 number, __s64 result);
 int cycle_sleep(struct thread *thread);
+int cycle_pause(struct thread *thread);
 int cycle_exit(struct thread *thread);
 int watch_wait(__u32 number, __s64 result);
 

@@ -173,6 +173,17 @@ GLOBAL int cycle_sleep(struct thread *thread)
 	return end_cycle(thread);
 }
 
+/* A loop that has turned its timer off is paused, wherever it then waits. */
+GLOBAL int cycle_pause(struct thread *thread)
+{
+	if (!thread || !thread->cycle_open || thread->depth != thread->cycle_frame + 1 ||
+	    !timer_is_off(&thread->timer))
+		return 0;
+	thread->syscall.audited = false;
+	thread->syscall.ended_call = true;
+	return end_cycle(thread);
+}
+
 GLOBAL int cycle_leave_syscall(struct thread *thread, __u32 number, __s64 result)
 {
 	int index;

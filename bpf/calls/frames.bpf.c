@@ -119,7 +119,7 @@ static __always_inline void note_start(struct thread *thread, struct frame *fram
 	struct node_entry *node = &AT(nodes.entries, frame->node);
 	__u64 period = pace_of(frame)->period;
 
-	if (path->last_start > control.enabled_at)
+	if (path->last_start > control.enabled_at && path->last_start > thread->timer.paused_at)
 		frame->interval = frame->start - path->last_start;
 	if (frame->interval >= SHORTEST_PERIOD_NS)
 		give_stream(thread, frame, path);

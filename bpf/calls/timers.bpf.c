@@ -4,6 +4,7 @@
 #define ENOUGH_EQUAL_STEPS 3
 #define MOST_ODD_STEPS 16
 #define ENOUGH_RIVALS 3
+#define TICKS_OF_A_PAUSE 3
 #define MOST_POSIX_TIMERS 16
 #define MOST_LATENESS_NS 10000000000
 
@@ -96,6 +97,30 @@ static __always_inline int take_sleep(struct thread *thread, __u64 address)
 	return take_due_time(thread, SOURCE_SLEEPS, due.seconds * 1000000000 + due.ns);
 }
 
+GLOBAL int timer_is_off(const struct thread_timer *timer)
+{
+	struct file *file = timer ? (struct file *)timer->source : NULL;
+	struct timerfd_ctx *context;
+
+	if (!bpf_core_type_exists(struct timerfd_ctx))
+		return false;
+	context = BPF_CORE_READ(file, private_data);
+	return context && !BPF_CORE_READ(context, t.tmr._softexpires);
+}
+
+/* A timer that runs counts the ticks that its reader misses. */
+static __always_inline void look_for_pause(struct thread_timer *timer, __u64 now)
+{
+	__u64 ticks = 0;
+
+	if (timer->repeats && now - timer->woke_at > TICKS_OF_A_PAUSE * timer->period)
+		bpf_probe_read_user(&ticks, sizeof(ticks), (void *)SYSCALL_ARG1(user_registers()));
+	if (ticks == 1)
+		timer->paused_at = now;
+	timer->woke_at = now;
+	timer->repeats = true;
+}
+
 static __always_inline int take_timerfd(struct thread *thread)
 {
 	struct timerfd_ctx *context;
@@ -108,9 +133,14 @@ static __always_inline int take_timerfd(struct thread *thread)
 	file = thread->last_file;
 	context = BPF_CORE_READ((struct file *)file, private_data);
 	interval = BPF_CORE_READ(context, tintv);
-	if (interval)
-		return take_interval(&thread->timer, file, interval);
-	return take_due_time(thread, file, BPF_CORE_READ(context, t.tmr._softexpires));
+	if (!interval) {
+		thread->timer.repeats &= thread->timer.source != file;
+		return take_due_time(thread, file, BPF_CORE_READ(context, t.tmr._softexpires));
+	}
+	take_interval(&thread->timer, file, interval);
+	if (thread->timer.source == file)
+		look_for_pause(&thread->timer, bpf_ktime_get_ns());
+	return 0;
 }
 
 struct timer_search {

@@ -125,6 +125,8 @@ static __always_inline void fall_asleep(struct thread *thread, bool willingly)
 
 	if (settings.has_cycles && willingly && thread->syscall.ends_call_if_it_sleeps)
 		cycle_sleep(thread);
+	else if (settings.has_cycles && willingly && thread->timer.repeats && thread->cycle_open)
+		cycle_pause(thread);
 	if (!settings.sees_syscalls && thread->depth && !thread->fault.start)
 		current_frame(thread, REGISTER_SP(regs));
 	thread->off.what = number < 0 ? 0 : number + 1;

@@ -2,7 +2,7 @@
 
 #include "diagnose/explain.h"
 
-static struct problem explain_open_call(const struct inquiry *inquiry, const struct open_call *call)
+struct problem explain_open_call(const struct inquiry *inquiry, const struct open_call *call)
 {
 	struct call so_far = {
 		.node = call->node,

@@ -9,5 +9,6 @@
  * none, which are risks.
  */
 void find_stuck_calls(const struct inquiry *inquiry, bool past_deadline, problem_list *list);
+struct problem explain_open_call(const struct inquiry *inquiry, const struct open_call *call);
 
 #endif

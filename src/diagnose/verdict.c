@@ -6,6 +6,7 @@
 #include "diagnose/pipelines/pipelines.h"
 #include "diagnose/purpose.h"
 #include "diagnose/risks.h"
+#include "diagnose/threads/inputs.h"
 #include "diagnose/threads/troubles.h"
 
 const char *const status_names[STATUS_COUNT] = { "glitched", "at_risk", "clean", "unknown" };
@@ -37,6 +38,7 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 		set_pauses_aside(snapshot, verdict);
 		find_pipeline_problems(&inquiry, verdict);
 		add_kills(snapshot, &verdict->texts, &verdict->problems);
+		find_empty_inputs(&inquiry, verdict);
 		find_risks(&inquiry, &verdict->coverage, &verdict->problems, &verdict->risks);
 		find_thread_troubles(&inquiry, verdict);
 		set_helpers_aside(snapshot, verdict);

@@ -203,10 +203,10 @@ void backlogs_look(struct backlog_search *search, const struct process_waits *wa
 {
 	enum reach reach = allowed_reach(search, waits);
 
-	if (reach == PROBE_ALL) {
+	if (reach == PROBE_ALL)
 		find_unheard(search, waits);
+	if (reach)
 		probe_saturated(search, waits);
-	}
 	VEC_EACH(thread, &waits->threads) {
 		const struct wait_pattern *main = thread->main;
 		const struct backlog backlog = { thread->thread.tid, .stack = main->stack_id };

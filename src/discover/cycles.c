@@ -323,6 +323,15 @@ static void consider(struct look *look, const struct thread_waits *thread)
 		consider_unsteady(look, match, followed, thread);
 }
 
+/* When a client hangs, its server's complaints about it come at a steady pace too. */
+static const struct framework *silent_leader(const struct look *look)
+{
+	TABLE_EACH(const struct followed, followed, &look->threads->followed)
+		if (followed->framework && threads_run_cycle(look->threads, followed))
+			return followed->framework;
+	return NULL;
+}
+
 static void find_leader(struct look *look)
 {
 	VEC_EACH(thread, &look->waits.threads) {
@@ -339,6 +348,7 @@ static void find_leader(struct look *look)
 		    (!look->real_time_period || period < look->real_time_period))
 			look->real_time_period = period;
 	}
+	look->leader = look->leader ?: silent_leader(look);
 	TABLE_EACH(struct followed, followed, &look->threads->followed)
 		if (followed->framework && threads_run_cycle(look->threads, followed) &&
 		    framework_rank(followed->framework) < framework_rank(look->leader))

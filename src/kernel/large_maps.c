@@ -55,10 +55,10 @@ static long switches(void)
 }
 
 /* Returns about how long it held the core at a stretch. */
-static uint64_t make_map(struct bpf_map *map)
+static uint64_t make_map(struct bpf_map *map, int priority)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(map));
-	struct claim claim = cores_claim();
+	struct claim claim = cores_claim(priority);
 	long before = switches();
 	uint64_t start = now_ns();
 	int fd = bpf_map_create(bpf_map__type(map), bpf_map__name(map), bpf_map__key_size(map),
@@ -73,13 +73,13 @@ static uint64_t make_map(struct bpf_map *map)
 	return ns;
 }
 
-uint64_t make_large_maps(struct bpf_object *object)
+uint64_t make_large_maps(struct bpf_object *object, int priority)
 {
 	uint64_t longest = 0;
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, object) {
-		uint64_t ns = large_size(map) ? make_map(map) : 0;
+		uint64_t ns = large_size(map) ? make_map(map, priority) : 0;
 
 		longest = MAX(longest, ns);
 	}

@@ -15,6 +15,6 @@ void warm_memory_for_maps(const struct bpf_object *object);
  * spares libbpf's copy of zeros into .bss, which the skeleton may then leave unmapped. A map that
  * cannot be made is left for the load to report. Returns the longest hold of a core, in ns.
  */
-uint64_t make_large_maps(struct bpf_object *object);
+uint64_t make_large_maps(struct bpf_object *object, int priority);
 
 #endif

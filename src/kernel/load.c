@@ -179,7 +179,8 @@ static int open_and_load(struct kernel *kernel, char *log, struct cbt_error *err
 		bpf_program__set_log_buf(program, log, VERIFIER_LOG_BYTES);
 	if (kernel->options.shares_cores)
 		warm_memory_for_maps(kernel->skeleton->obj);
-	kernel->longest_hold_ns = make_large_maps(kernel->skeleton->obj);
+	kernel->longest_hold_ns =
+		make_large_maps(kernel->skeleton->obj, kernel->options.claim_priority);
 	return cbtrace_bpf__load(kernel->skeleton) ? explain_refusal(kernel, log, error)
 						   : prepare_maps(kernel, error);
 }

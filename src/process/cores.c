@@ -1,6 +1,7 @@
 #include "process/cores.h"
 
 #include "process/procfs.h"
+#include "process/scheduling.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,7 +10,15 @@
 
 #define TARGET_WEIGHT (1ULL << 32)
 
-static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights[CPU_SETSIZE])
+static bool is_pinned(pid_t tid)
+{
+	cpu_set_t cores;
+
+	return !sched_getaffinity(tid, sizeof(cores), &cores) && CPU_COUNT(&cores) == 1;
+}
+
+static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights[CPU_SETSIZE],
+			  cpu_set_t *pinned)
 {
 	struct task_stat stat;
 	char path[32];
@@ -27,9 +36,12 @@ static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights
 			continue;
 		snprintf(path, sizeof(path), "%d/stat", tid);
 		/* Every core has the kernel's own. */
-		if (procfs_read_stat(dirfd(threads), path, &stat) && !stat.kernel_thread &&
-		    stat.cpu >= 0 && stat.cpu < CPU_SETSIZE)
-			weights[stat.cpu] += weight;
+		if (!procfs_read_stat(dirfd(threads), path, &stat) || stat.kernel_thread ||
+		    stat.cpu < 0 || stat.cpu >= CPU_SETSIZE)
+			continue;
+		weights[stat.cpu] += weight;
+		if (is_pinned(tid))
+			CPU_SET(stat.cpu, pinned);
 	}
 	closedir(threads);
 }
@@ -52,7 +64,7 @@ struct retreat cores_retreat(pid_t target)
 {
 	uint64_t weights[CPU_SETSIZE] = { 0 };
 	struct retreat retreat = { 0 };
-	cpu_set_t cores;
+	cpu_set_t cores, pinned = { 0 };
 	DIR *processes;
 
 	if (sched_getaffinity(0, sizeof(retreat.before), &retreat.before))
@@ -61,11 +73,14 @@ struct retreat cores_retreat(pid_t target)
 	if (!processes)
 		return retreat;
 	for (pid_t pid; (pid = procfs_next_id(processes));)
-		weigh_threads(dirfd(processes), pid, pid == target ? TARGET_WEIGHT : 1, weights);
+		weigh_threads(dirfd(processes), pid, pid == target ? TARGET_WEIGHT : 1, weights,
+			      &pinned);
 	closedir(processes);
 	cores = lightest(&retreat.before, weights);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		retreat.crowded |= CPU_ISSET(cpu, &cores) && weights[cpu];
+	CPU_AND(&pinned, &pinned, &cores);
+	retreat.has_pinned = CPU_COUNT(&pinned);
 	retreat.moved =
 		!CPU_EQUAL(&cores, &retreat.before) && !sched_setaffinity(0, sizeof(cores), &cores);
 	return retreat;
@@ -85,9 +100,17 @@ static bool is_preempt_rt(void)
 	return !uname(&system) && strstr(system.version, "PREEMPT_RT");
 }
 
-struct claim cores_claim(void)
+int cores_claim_priority(const struct retreat *retreat)
 {
-	const struct sched_param lowest = { sched_get_priority_min(SCHED_FIFO) };
+	const char *preempt = scheduling_now().preempt ?: "";
+
+	return !retreat->has_pinned && (!strcmp(preempt, "none") || !strcmp(preempt, "voluntary"))
+		       ? sched_get_priority_max(SCHED_FIFO)
+		       : sched_get_priority_min(SCHED_FIFO);
+}
+
+struct claim cores_claim(int priority)
+{
 	struct claim claim = { 0 };
 	int cpu = sched_getcpu();
 	cpu_set_t here;
@@ -98,7 +121,8 @@ struct claim cores_claim(void)
 	CPU_ZERO(&here);
 	CPU_SET(cpu, &here);
 	claim.pinning.moved = !sched_setaffinity(0, sizeof(here), &here);
-	claim.raised = claim.pinning.moved && !sched_setscheduler(0, SCHED_FIFO, &lowest);
+	claim.raised = claim.pinning.moved &&
+		       !sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ priority });
 	return claim;
 }
 

@@ -11,7 +11,8 @@
 struct retreat {
 	cpu_set_t before;
 	bool moved;
-	bool crowded; /* even there, a real-time thread runs */
+	bool crowded;	 /* even there, a real-time thread runs */
+	bool has_pinned; /* one of those can run nowhere else */
 };
 
 /*
@@ -29,9 +30,14 @@ struct claim {
 /*
  * For one long system call. A real-time thread that wakes waits for an ordinary thread on its core,
  * but goes to another core if it finds a real-time thread that cannot move. So this pins the caller
- * where it is, at the lowest real-time priority.
+ * where it is, at a real-time PRIORITY.
  */
-struct claim cores_claim(void);
+struct claim cores_claim(int priority);
+/*
+ * The highest, or a client that its server wakes would be sent to our core and be stuck there.
+ * But the lowest if that would keep a thread waiting that could otherwise preempt us.
+ */
+int cores_claim_priority(const struct retreat *retreat);
 void cores_release(const struct claim *claim);
 
 #endif

@@ -81,14 +81,15 @@ static void admit_hold(const struct services *services, uint64_t ns)
 }
 
 struct kernel *load_for(const struct services *services, const struct process *process,
-			bool shares_cores, struct cbt_error *error)
+			const struct retreat *retreat, struct cbt_error *error)
 {
 	struct load_options options = options_for(services, process);
 	struct kernel *kernel;
 
-	options.shares_cores = shares_cores;
+	options.shares_cores = retreat->crowded;
+	options.claim_priority = cores_claim_priority(retreat);
 	kernel = kernel_load(&options, error);
-	if (kernel && shares_cores)
+	if (kernel && retreat->crowded)
 		admit_hold(services, kernel_longest_hold(kernel));
 	return kernel;
 }

@@ -2,11 +2,12 @@
 #ifndef SESSION_LOADING_H
 #define SESSION_LOADING_H
 
+#include "process/cores.h"
 #include "process/process.h"
 #include "session/services.h"
 
 /* SHARES_CORES: a real-time thread runs on the caller's core. */
 struct kernel *load_for(const struct services *services, const struct process *process,
-			bool shares_cores, struct cbt_error *error);
+			const struct retreat *retreat, struct cbt_error *error);
 
 #endif

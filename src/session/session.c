@@ -167,10 +167,11 @@ static void rank_afresh(struct session *session)
 	kernel_rank_slow_calls(session->services.kernel, SLOWEST_CALLS);
 }
 
-static int load_and_attach(struct session *session, bool shares_cores, struct cbt_error *error)
+static int load_and_attach(struct session *session, const struct retreat *retreat,
+			   struct cbt_error *error)
 {
 	struct kernel *kernel =
-		load_for(&session->services, given_process(session), shares_cores, error);
+		load_for(&session->services, given_process(session), retreat, error);
 
 	session->services.kernel = kernel;
 	session->ring =
@@ -193,7 +194,7 @@ static int load_and_attach(struct session *session, bool shares_cores, struct cb
 static int load_unfelt(struct session *session, struct cbt_error *error)
 {
 	struct retreat retreat = cores_retreat(given_pid(session));
-	int result = load_and_attach(session, retreat.crowded, error);
+	int result = load_and_attach(session, &retreat, error);
 
 	cores_return(&retreat);
 	return result;

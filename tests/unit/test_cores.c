@@ -16,11 +16,11 @@ static cpu_set_t own_cores(void)
 	return cores;
 }
 
-static void a_claim_pins_at_the_lowest_priority_and_is_undone(void **state)
+static void a_claim_pins_at_its_priority_and_is_undone(void **state)
 {
 	cpu_set_t before = own_cores(), during, after;
 	int nice = getpriority(PRIO_PROCESS, 0);
-	struct claim claim = cores_claim();
+	struct claim claim = cores_claim(7);
 	struct sched_param priority;
 
 	(void)state;
@@ -33,7 +33,7 @@ static void a_claim_pins_at_the_lowest_priority_and_is_undone(void **state)
 	if (!claim.raised)
 		skip();
 	assert_int_equal(CPU_COUNT(&during), 1);
-	assert_int_equal(priority.sched_priority, 1);
+	assert_int_equal(priority.sched_priority, 7);
 	assert_int_equal(sched_getscheduler(0), SCHED_OTHER);
 }
 
@@ -43,17 +43,24 @@ static void a_claim_leaves_a_chosen_policy_alone(void **state)
 
 	(void)state;
 	assert_int_equal(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }), 0);
-	claim = cores_claim();
+	claim = cores_claim(7);
 	assert_int_equal(sched_getscheduler(0), SCHED_BATCH);
 	cores_release(&claim);
 	assert_int_equal(sched_getscheduler(0), SCHED_BATCH);
 }
 
+static void a_claim_outranks_no_thread_that_cannot_move(void **state)
+{
+	(void)state;
+	assert_int_equal(cores_claim_priority(&(struct retreat){ .has_pinned = true }), 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_claim_pins_at_the_lowest_priority_and_is_undone),
+		cmocka_unit_test(a_claim_pins_at_its_priority_and_is_undone),
 		cmocka_unit_test(a_claim_leaves_a_chosen_policy_alone),
+		cmocka_unit_test(a_claim_outranks_no_thread_that_cannot_move),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -60,15 +60,38 @@ static void a_short_stall_is_a_problem_only_if_the_callback_stopped_asking(void 
 	struct thread_activity *thread = add_thread(102, "decoder", AUDIO_TID);
 
 	(void)state;
-	add_stall(thread, MS, 0, 54 * MS);
-	thread->stalls.items->requests = thread->stalls.items->requests_due = 5;
+	add_stall(thread, MS, 0, 39 * MS);
+	thread->stalls.items->requests = thread->stalls.items->requests_due = 4;
 	assert_string_equal(judge(), "at_risk");
 	assert_string_equal(told(verdict.risks.items).text, "starved: decoder");
-	thread->stalls.items->duration_ns = 40 * MS;
-	thread->stalls.items->requests_due = 4;
 	thread->stalls.items->requests = 2;
 	assert_first("starved: decoder");
 	assert_non_null(strstr(first.summary, "stopped asking"));
+}
+
+static void a_stall_whose_work_was_all_made_up_is_a_risk(void **state)
+{
+	(void)state;
+	add_stall(add_thread(102, "decoder", AUDIO_TID), 5 * MS, 0, 95 * MS);
+	assert_string_equal(judge(), "at_risk");
+	snapshot->activity.items->stalls.items->cpu_ns = 2 * MS;
+	assert_first("starved: decoder");
+}
+
+static void a_recorders_stall_is_a_risk(void **state)
+{
+	struct node *root = snapshot_add_node(snapshot, NO_NODE, NODE_THREAD, "disk", NULL);
+	struct finding *writes = add_finding(snapshot, FINDING_SYSCALL, "write", "record", 200);
+
+	(void)state;
+	*VEC_ADD(&snapshot->threads) =
+		(struct thread_info){ 100, 102, .comm = "disk", .node = root->id };
+	writes->node = root->id;
+	writes->detail = "pipe";
+	add_stall(add_thread(102, "disk", AUDIO_TID), MS, 0, 90 * MS);
+	assert_first("starved: disk");
+	writes->detail = "file";
+	assert_string_equal(judge(), "at_risk");
 }
 
 static void a_feeders_wait_is_followed_to_its_end(void **state)
@@ -321,6 +344,8 @@ int main(void)
 		TEST(a_feeder_is_the_problem_even_if_its_stalls_fill_the_run),
 		TEST(a_stalled_thread_with_no_link_is_a_risk),
 		TEST(a_short_stall_is_a_problem_only_if_the_callback_stopped_asking),
+		TEST(a_stall_whose_work_was_all_made_up_is_a_risk),
+		TEST(a_recorders_stall_is_a_risk),
 		TEST(a_feeders_wait_is_followed_to_its_end),
 		TEST(a_hang_is_a_problem_in_a_real_time_thread),
 		TEST(a_saturated_thread_beside_a_healthy_stream_is_a_risk),

@@ -74,6 +74,8 @@ static bool was_seen_spinning(const struct call_record *record)
 static bool find_lost_time(const struct call_record *record, struct lost_time *lost)
 {
 	const struct timing *timing = &record->timing;
+	bool waited = timing->ns - timing->parts[PART_CPU] - timing->parts[PART_IRQ] >
+		      timing->ns / NOTABLE_WAIT;
 
 	*lost = (struct lost_time){ record->thread, record->self, timing->start,
 				    timing->start + timing->ns, .state = LINK_RUNNING };
@@ -83,15 +85,14 @@ static bool find_lost_time(const struct call_record *record, struct lost_time *l
 		lost->to = timing->gap_start + timing->gap_ns;
 		return true;
 	}
-	lost->spins = timing->cause == PART_CPU && was_seen_spinning(record);
-	if (lost->spins)
-		return true;
+	/* A spin that looks at the clock is sampled there, so any late call may be one. */
+	lost->spins = timing->cause == PART_CPU &&
+		      (was_seen_spinning(record) || (!waited && record->kind == CALL_LATE));
 	if (timing->cause == PART_BLOCKED || timing->cause == PART_FAULT)
 		lost->state = LINK_ASLEEP;
 	else if (timing->cause == PART_WAKEUP || timing->cause == PART_PREEMPTED)
 		lost->state = LINK_READY;
-	return timing->ns - timing->parts[PART_CPU] - timing->parts[PART_IRQ] >
-	       timing->ns / NOTABLE_WAIT;
+	return waited || lost->spins;
 }
 
 bool chains_follow(struct chains *chains, const struct stacks *stacks,

@@ -4,7 +4,7 @@
 
 #include "model/snapshot.h"
 
-/* Cuts each inferred link that under half of the calls with that callback and cause have. */
+/* Cuts each inferred link that too few of the calls with that callback and cause have. */
 void drop_chance_links(struct call *calls, size_t count);
 
 #endif

@@ -1,7 +1,9 @@
 #include "diagnose/graphs/causes.h"
 
 #include "diagnose/chain/links.h"
+#include "diagnose/explain.h"
 #include "diagnose/incidents/signals.h"
+#include "diagnose/stuck.h"
 
 #include <string.h>
 
@@ -234,6 +236,24 @@ static bool is_unwoken(const struct glitch *glitch)
 		glitch_is_drivers(glitch));
 }
 
+/* A run that never ended has no chain, but a traced one has its open call. */
+static void explain_hung(struct problem *problem, const struct inquiry *inquiry,
+			 const struct stall *stall, const struct glitch_step *step)
+{
+	VEC_EACH(call, &inquiry->snapshot->open_calls) {
+		struct problem stuck;
+
+		if (call->tid != step->tid || !open_call_is_stuck(inquiry->snapshot, call) ||
+		    (int64_t)(inquiry->snapshot->elapsed_ns - call->age_ns) > step_end(step))
+			continue;
+		stuck = explain_open_call(inquiry, call);
+		blame_step(problem, stall, step, NULL);
+		problem->advice = stuck.advice;
+		problem_is(problem, stall, stuck.kind, "%s hangs in its callback.", stall->name);
+		return;
+	}
+}
+
 static void explain_culprit(struct problem *problem, const struct stall *stall,
 			    const struct glitch *glitch)
 {
@@ -278,6 +298,8 @@ struct problem explain_glitch(const struct inquiry *inquiry, const struct glitch
 		stall.name =
 			texts_format(inquiry->texts, "%s", member_text(step->name, step->pid).text);
 		explain_culprit(&problem, &stall, glitch);
+		if (!strcmp(problem.kind, UNEXPLAINED))
+			explain_hung(&problem, inquiry, &stall, step);
 		blame_plugin_of_glitch(&problem, &stall, glitch, &inquiry->plugins);
 	} else {
 		explain_sum(&problem, &stall, glitch);

@@ -4,14 +4,17 @@
 #include "diagnose/chain/links.h"
 #include "diagnose/threads/activity.h"
 
+#include <string.h>
+
 /* The depth of a program's own buffer cannot be read. */
 #define ROUNDS_OF_A_SHALLOW_BUFFER 2
 #define ROUNDS_OF_A_BUFFER 4
-#define ROUNDS_OF_A_DEEP_BUFFER 6
 #define RISKY_STALL_NS (30 * MILLISECOND)
 #define DRAINING_STALL_NS (50 * MILLISECOND)
 /* Asleep for longer, it has more likely been paused. */
 #define PAUSE_NS (2 * SECOND)
+/* With less work in a round, waking up is too large a part of it. */
+#define COUNTABLE_WORK_NS 60000
 
 struct stalls {
 	const struct thread_stall *worst;
@@ -38,14 +41,43 @@ static bool stopped_asking(const struct thread_stall *stall)
 	return stall->requests > 1 && stall->requests + 2 <= stall->requests_due;
 }
 
+/* After a dry spell, less is to be made up for than was missed: only what the buffer holds. */
+static bool made_up_for(const struct thread_activity *thread, const struct thread_stall *stall)
+{
+	double work = (double)thread->cpu_ns, rounds = (double)thread->rounds, missed;
+
+	VEC_EACH(each, &thread->stalls) {
+		work -= (double)each->cpu_ns;
+		rounds--;
+	}
+	if (rounds < 1 || work / rounds < COUNTABLE_WORK_NS)
+		return false;
+	missed = work / rounds * ratio(stall->duration_ns, thread->period_ns);
+	return (double)stall->cpu_ns > 0.75 * missed && (double)stall->cpu_ns < 1.5 * missed;
+}
+
 static bool drains_buffer(const struct thread_activity *thread, const struct thread_stall *stall)
 {
-	/* One that went on asking may have had blocks left, or may ask whether it has or not. */
-	uint64_t rounds = stall->requests > 1 ? ROUNDS_OF_A_DEEP_BUFFER : ROUNDS_OF_A_BUFFER;
-
 	return stall->duration_ns < stall->cpu_ns + stall->ready_ns + PAUSE_NS &&
-	       (stopped_asking(stall) || (stall->duration_ns >= DRAINING_STALL_NS &&
-					  stall->duration_ns / rounds >= thread->period_ns));
+	       (stopped_asking(stall) ||
+		(stall->duration_ns >= DRAINING_STALL_NS &&
+		 stall->duration_ns / ROUNDS_OF_A_BUFFER >= thread->period_ns &&
+		 !made_up_for(thread, stall)));
+}
+
+/* As a recorder does, which takes audio from the callback. */
+static bool writes_each_round(const struct inquiry *inquiry, const struct thread_activity *thread)
+{
+	const struct node *root = root_of_thread(inquiry, thread->tid);
+	uint64_t writes = 0;
+
+	VEC_EACH(finding, &inquiry->snapshot->findings)
+		if (root && finding->node == root->id && finding->kind == FINDING_SYSCALL &&
+		    (strstr(finding->name, "write") || strstr(finding->name, "send")) &&
+		    (!text_compare(finding->detail, "file") ||
+		     !text_compare(finding->detail, "socket")))
+			writes += finding->count;
+	return writes > thread->rounds / 2;
 }
 
 static struct stalls find_stalls(const struct inquiry *inquiry,
@@ -143,7 +175,7 @@ enum gravity explain_feeder(struct problem *problem, const struct inquiry *inqui
 	const struct node *stream = stream_of_thread(inquiry, usual_waker(thread));
 	struct stalls stalls = { 0 };
 	struct long_text text;
-	bool drains;
+	bool records, drains;
 
 	if (keeps_rhythm(thread) && is_beside_stream(inquiry, thread))
 		stalls = find_stalls(inquiry, thread, stream);
@@ -152,7 +184,8 @@ enum gravity explain_feeder(struct problem *problem, const struct inquiry *inqui
 	/* Any busy machine keeps a user interface waiting. */
 	if (!stream && lacked_core(stalls.worst) && name_purpose(thread->comm) == PURPOSE_HELPER)
 		return GRAVITY_NONE;
-	drains = stream && stalls.draining;
+	records = stream && writes_each_round(inquiry, thread);
+	drains = stream && !records && stalls.draining;
 	text = long_text("%.100s, which %s%.300s every %s, stalled %s, for up to %s, %s.",
 			 thread->comm, stream ? "is woken by " : "runs",
 			 stream ? node_text(inquiry->snapshot, stream).text : "",
@@ -162,6 +195,8 @@ enum gravity explain_feeder(struct problem *problem, const struct inquiry *inqui
 			 tell_cause(problem, inquiry, thread, stalls.worst));
 	if (!stream)
 		long_text_add(&text, " If it feeds the audio, the buffer may have run dry.");
+	else if (records)
+		long_text_add(&text, " If it writes the audio out, any shorter buffer overflowed.");
 	else if (stalls.stopped_asking)
 		long_text_add(
 			&text,

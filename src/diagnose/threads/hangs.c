@@ -15,9 +15,8 @@ enum gravity explain_hang(struct problem *problem, const struct inquiry *inquiry
 	problem->kind = "lock";
 	problem->count = 1;
 	problem->summary = texts_format(inquiry->texts,
-					"%.300s hangs: it has waited for a mutex since before the "
-					"trace began. The mutex at "
-					"the end of that wait is held by %.100s (thread %d).",
+					"%.300s hangs on a mutex. The mutex at the end of that "
+					"wait is held by %.100s (thread %d).",
 					thread_text(inquiry->snapshot, &who).text,
 					holder->comm ?: "a thread", holder->tid);
 	problem->advice = "Look at that thread's stack in a debugger: it is in a deadlock, or "

@@ -118,7 +118,7 @@ static bool explain_release(struct problem *problem, const struct stall *stall)
 	blame_thread(problem, &holder->thread, holder->stack);
 	problem->advice = ADVICE_ON_FLAG;
 	return problem_is(problem, stall, "busy_wait",
-			  "%s spun, likely on a lock or flag of %s, which %s.", stall->name,
+			  "%s likely spun on a lock or flag of %s, which %s.", stall->name,
 			  thread_text(stall->snapshot, &holder->thread).text,
 			  link_deed(stall->snapshot, stall->call, 1).text);
 }
@@ -159,13 +159,13 @@ bool explain_spinning(struct problem *problem, const struct stall *stall)
 		return false;
 	if (explain_holder(problem, stall))
 		return true;
+	if (call_polled(call) && !call->chain.items[1].was_asked)
+		return explain_release(problem, stall);
 	awaited = find_awaited(stall);
 	/* Two threads that share out work end together too, so chance needs one that did none. */
 	if (!call_spins(call) &&
 	    !(awaited.stall && awaited.stall->cpu_ns < awaited.stall->duration_ns / 2))
 		return false;
-	if (call_polled(call) && !call->chain.items[1].was_asked)
-		return explain_release(problem, stall);
 	if (awaited.thread)
 		return explain_awaited(problem, stall, awaited);
 	problem->advice = "Let the callback go on without that thread. If it does part of each "

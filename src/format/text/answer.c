@@ -173,18 +173,23 @@ static void say_on_time(struct answer *answer)
 	if (!coverage->doubts_pace)
 		SAY(answer, TONE_PLAIN, 1, "%s",
 		    headroom_sentence(answer->snapshot, coverage).text);
-	/* What the graph shows of this process has been said. */
-	if (answer->snapshot->graphs.count && !coverage->doubt)
-		return;
 	if (coverage->doubt) {
 		say_doubt(answer);
 		return;
 	}
+	/* What the graph shows of this process has been said. */
+	if (!answer->snapshot->graphs.count) {
+		SAY(answer, TONE_PLAIN, 1,
+		    "If there was a glitch in this time, it was probably not this process.");
+		SAY(answer, TONE_PLAIN, 1,
+		    "But a server's clients in series share one period: together they can be late "
+		    "when none is alone.");
+	}
 	SAY(answer, TONE_PLAIN, 1,
-	    "If there was a glitch in this time, it was probably not this process.");
-	SAY(answer, TONE_PLAIN, 1,
-	    "But clients in series share one period: together they can be late when none is "
-	    "alone.");
+	    "A callback that plays silence on time, for want of data or of a try-lock, is not "
+	    "seen.");
+	if (answer->snapshot->graphs.count)
+		return;
 	if (coverage->roots_without_deadline)
 		SAY(answer, TONE_PLAIN, 1, "Not judged, for lack of a deadline: %s.",
 		    counted(coverage->roots_without_deadline, "callback").text);

@@ -169,6 +169,56 @@ static void sleeping_source(void)
 	STREAM("audio", take_block, FRAMES(256), 70);
 }
 
+static int device;
+static _Atomic bool pause_is_asked;
+
+static void set_running(bool running)
+{
+	struct timespec period = to_timespec(running ? ms(10) : 0);
+
+	CHECK(timerfd_settime(device, 0, &(struct itimerspec){ period, period }, NULL) == 0);
+}
+
+static void play_or_pause(void)
+{
+	int64_t ticks;
+
+	CHECK(read(device, &ticks, sizeof(ticks)) > 0);
+	tally->cycles++;
+	tally->misses += ticks > 1;
+	if (pause_is_asked) {
+		set_running(false);
+		sem_wait(&wanted);
+		set_running(true);
+	}
+	mix();
+}
+
+static void press_pause(void)
+{
+	static int presses;
+
+	if (presses++ % 2) {
+		set_running(false);
+		sleep_for(ms(100));
+		set_running(true);
+		return;
+	}
+	pause_is_asked = true;
+	sleep_for(ms(100));
+	pause_is_asked = false;
+	sem_post(&wanted);
+}
+
+/* The stream's timer is turned off for a while, by its own thread and by another in turns. */
+static void pausing(void)
+{
+	device = timerfd_create(CLOCK_MONOTONIC, 0);
+	set_running(true);
+	HELPER("audio", play_or_pause, .priority = 70);
+	HELPER("transport", press_pause, .pause = 600);
+}
+
 static void answer(void)
 {
 	sleep_for(about(tally->cycles++ % 7 ? 3 : 90));
@@ -188,4 +238,4 @@ static void paused(void)
 
 MAIN(SCENARIO(new_buffer_size), SCENARIO(two_modes), SCENARIO(two_rates), SCENARIO(bursts),
      SCENARIO(adapter), SCENARIO(large_frames), SCENARIO(busy_background), SCENARIO(requests),
-     SCENARIO(paused), SCENARIO(sleeping_source))
+     SCENARIO(paused), SCENARIO(pausing), SCENARIO(sleeping_source))

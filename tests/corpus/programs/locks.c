@@ -159,6 +159,20 @@ static void spin_lock(void)
 	STREAM("audio", use_preset, FRAMES(256), 70, LAST_CORE);
 }
 
+static void load_preset(void)
+{
+	busy = 1;
+	sleep_for(ms(20));
+	busy = 0;
+}
+
+/* The spin is sampled in the clock, and the holder does no work. */
+static void timed_spin(void)
+{
+	HELPER("presets", load_preset, .pause = 250, .core = FIRST_CORE);
+	STREAM("audio", use_preset, FRAMES(256), 70, LAST_CORE);
+}
+
 static atomic_flag editing = ATOMIC_FLAG_INIT;
 
 static void edit_under_flag(void)
@@ -299,4 +313,4 @@ static void forking(void)
 
 MAIN(SCENARIO(mutex), SCENARIO(rwlock), SCENARIO(inheritance), SCENARIO(interpreter),
      SCENARIO(spin_lock), SCENARIO(atomic_flag_lock), SCENARIO(spin_join), SCENARIO(collector),
-     SCENARIO(forking), SCENARIO(retried_lock), SCENARIO(forgotten_lock))
+     SCENARIO(forking), SCENARIO(timed_spin), SCENARIO(retried_lock), SCENARIO(forgotten_lock))

@@ -198,6 +198,45 @@ static void double_buffer(void)
 	play_fetched(2, 20);
 }
 
+static void decode_slowly(void)
+{
+	sem_wait(&queue);
+	work(1.3 * FRAMES(256));
+	blocks++;
+}
+
+static void slow_decoder(void)
+{
+	blocks = 8;
+	HELPER("decoder", decode_slowly, .core = FIRST_CORE);
+	STREAM("audio", ask_for_each_block, FRAMES(256), 70, LAST_CORE, .buffered = true);
+}
+
+static void pipe_block(void)
+{
+	char block[1024] = { 0 };
+
+	CHECK(write(ends[1], block, sizeof(block)) > 0);
+	if (now_and_then())
+		work(80);
+}
+
+static void play_piped(void)
+{
+	char block[1024];
+
+	tally->misses += read(ends[0], block, sizeof(block)) < 0;
+	mix();
+}
+
+static void empty_pipe(void)
+{
+	CHECK(pipe(ends) == 0 && fcntl(ends[1], F_SETPIPE_SZ, 8192) > 0);
+	CHECK(fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0);
+	fork_helper((struct helper){ "decoder", pipe_block, .core = FIRST_CORE });
+	STREAM("audio", play_piped, FRAMES(256), 70, LAST_CORE, .buffered = true);
+}
+
 static void refill(void)
 {
 	usleep(ms(10) / US);
@@ -213,6 +252,6 @@ static void oversleeping(void)
 	STREAM("audio", ask_for_each_block, 10, 70, .buffered = true);
 }
 
-MAIN(SCENARIO(slow_source), SCENARIO(short_stalls), SCENARIO(double_buffer), SCENARIO(oversleeping),
-     SCENARIO(log_pipe), SCENARIO(disk), SCENARIO(sleeping), SCENARIO(bridge),
-     SCENARIO(slow_encoder), SCENARIO(dry_ring))
+MAIN(SCENARIO(slow_decoder), SCENARIO(empty_pipe), SCENARIO(slow_source), SCENARIO(short_stalls),
+     SCENARIO(double_buffer), SCENARIO(oversleeping), SCENARIO(log_pipe), SCENARIO(disk),
+     SCENARIO(sleeping), SCENARIO(bridge), SCENARIO(slow_encoder), SCENARIO(dry_ring))
