@@ -114,4 +114,7 @@ struct control {
 	struct callback_setup callbacks[MAX_CALLBACKS];
 };
 
+/* False if only graphs are watched. */
+#define TRACES_PROCESSES(settings) ((settings).sees_syscalls || (settings).roles)
+
 #endif

@@ -44,7 +44,7 @@ int BPF_PROG(on_syscall_enter, struct pt_regs *regs, long raw_number)
 
 	if (raw_number == NR_SCHED_SETSCHEDULER || raw_number == NR_SCHED_SETATTR)
 		note_policy_call(SYSCALL_ARG0(regs));
-	if (settings.times_syscalls && !thread && AT(filters.processes, current_tgid()) &&
+	if (settings.times_syscalls && !thread && may_trace_process(current_tgid()) &&
 	    callback_of(number_of((int)raw_number)))
 		thread = adopt_thread();
 	if (!thread || IS_PROBE_SYSCALL(raw_number))
@@ -155,7 +155,7 @@ int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 	struct process_entry *process;
 	struct thread *thread;
 
-	if (!AT(filters.processes, tgid) || IS_PROBE_SYSCALL(SYSCALL_NUMBER(regs)))
+	if (!may_trace_process(tgid) || IS_PROBE_SYSCALL(SYSCALL_NUMBER(regs)))
 		return 0;
 	number = number_of(SYSCALL_NUMBER(regs));
 	log_syscall_end(tid);

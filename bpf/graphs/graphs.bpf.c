@@ -8,14 +8,13 @@
 #include "sched/log.h"
 #include "stacks/stacks.h"
 
-#include <bpf/bpf_tracing.h>
-
 #define OVERDUE_MARGIN_NS 300000
 #define STACKS_PER_SECOND 60
 #define SETTLING_NS 50000000 /* user space judges a glitch a few cycles after it */
 #define READINGS_APART_NS 2000000
 #define RECENT_CYCLE_NS 1000000000
 #define LONG_TURN_NS 500000
+#define BRIEF_TURN_NS 100000
 
 /* A run lasts from a wake-up at home to the next sleep there. */
 struct graph_thread {
@@ -31,11 +30,11 @@ MAP(graph_threads, HASH, __u32, struct graph_thread, MAX_GRAPH_THREADS, 0);
 
 static struct quota stacks;
 static __u64 last_overdue;
-static __u8 may_read_activations[THREAD_FILTER_SIZE]; /* by tid; spares other syscalls a look-up */
+__u8 member_filter[THREAD_FILTER_SIZE] = { 0 }, daemon_filter[THREAD_FILTER_SIZE] = { 0 };
 
 static __always_inline struct graph_thread *thread_by_id(__u32 tid)
 {
-	return bpf_map_lookup_elem(&graph_threads, &tid);
+	return may_be_of_graph(tid) ? bpf_map_lookup_elem(&graph_threads, &tid) : NULL;
 }
 
 static __always_inline struct server_entry *server_by_id(__u32 tgid)
@@ -49,6 +48,7 @@ static __always_inline struct graph_thread *adopt(__u32 tid, __u32 server, __u64
 
 	if (bpf_map_update_elem(&graph_threads, &tid, &fresh, BPF_NOEXIST))
 		count_loss(LOST_GRAPH_MEMBERS);
+	AT(member_filter, tid) = true;
 	return thread_by_id(tid);
 }
 
@@ -163,9 +163,9 @@ static long read_next_activation(__u32 index, struct server_entry **server)
 }
 
 /* Only the server's own thread can read its memory. */
-static __always_inline void read_activations(struct graph_thread *thread, __u64 now)
+static __always_inline void read_activations(struct graph_thread *thread,
+					     struct server_entry *server, __u64 now)
 {
-	struct server_entry *server = server_by_id(thread->server);
 	struct graph_run_record *record;
 
 	if (!server || !server->activation_count)
@@ -184,10 +184,17 @@ static __always_inline void read_activations(struct graph_thread *thread, __u64 
 	thread->read_at = now;
 }
 
-static __always_inline void end_graph_run(struct graph_thread *thread, enum run_event event,
-					  __u64 now)
+/* The older daemons take such a turn after every node, and it explains nothing. */
+static __always_inline bool only_passed_on(const struct graph_thread *thread,
+					   const struct server_entry *server, __u64 now)
 {
-	struct server_entry *server = server_by_id(thread->server);
+	return thread->is_server && server->activation_count && server->read_at < thread->signal &&
+	       now - thread->signal < BRIEF_TURN_NS;
+}
+
+static __always_inline void end_graph_run(struct graph_thread *thread, struct server_entry *server,
+					  enum run_event event, __u64 now)
+{
 	struct graph_run_record *record;
 	__u64 step = thread->usual / 16 + 1;
 
@@ -199,7 +206,9 @@ static __always_inline void end_graph_run(struct graph_thread *thread, enum run_
 	thread->usual += now - thread->signal > thread->usual ? step : -step;
 	thread->usually_sleeps = thread->slept;
 	thread->is_in_run = false;
-	record = server ? begin_record(thread, server->pid, event) : NULL;
+	if (!server || (event == RUN_ENDED && only_passed_on(thread, server, now)))
+		return;
+	record = begin_record(thread, server->pid, event);
 	if (!record)
 		return;
 	record->stolen = thread->stolen;
@@ -244,7 +253,7 @@ GLOBAL int graph_switch_out(struct cpu *cpu, __u32 state, __u64 now)
 							      : NULL;
 		if (thread) {
 			thread->home = EPOLL_HOME;
-			AT(may_read_activations, task->pid) = true;
+			AT(daemon_filter, task->pid) = true;
 		}
 	}
 	if (thread && state)
@@ -255,12 +264,13 @@ GLOBAL int graph_switch_out(struct cpu *cpu, __u32 state, __u64 now)
 	if (thread->has_core)
 		thread->stolen += steal_here() - thread->steal;
 	thread->has_core = false;
+	server = server_by_id(thread->server);
 	if (thread->is_server)
-		read_activations(thread, now);
+		read_activations(thread, server, now);
 	if (!(state & TASK_INTERRUPTIBLE))
 		return 0;
 	if (is_at_home(thread, home)) {
-		end_graph_run(thread, RUN_ENDED, now);
+		end_graph_run(thread, server, RUN_ENDED, now);
 		return 0;
 	}
 	if (!thread->slept && !thread->usually_sleeps)
@@ -375,25 +385,18 @@ GLOBAL int graph_exit(void)
 	struct graph_thread *thread = thread_by_id(tid);
 
 	if (thread) {
-		end_graph_run(thread, RUN_EXITED, bpf_ktime_get_ns());
+		end_graph_run(thread, server_by_id(thread->server), RUN_EXITED, bpf_ktime_get_ns());
 		bpf_map_delete_elem(&graph_threads, &tid);
 	}
 	return 0;
 }
 
-/* A server that is late goes from one cycle to the next without a sleep, and overwrites its times.
- */
-SEC("tp_btf/sys_enter")
-int BPF_PROG(before_server_waits, struct pt_regs *regs, long number)
+GLOBAL int graph_daemon_waits(void)
 {
-	struct graph_thread *thread;
-	__u64 now;
+	struct graph_thread *thread = thread_by_id(current_tid());
+	__u64 now = bpf_ktime_get_ns();
 
-	if (!is_epoll_wait(number) || !AT(may_read_activations, current_tid()) || !control.enabled)
-		return 0;
-	thread = thread_by_id(current_tid());
-	now = bpf_ktime_get_ns();
 	if (thread && thread->is_server && now - thread->read_at > LONG_TURN_NS)
-		read_activations(thread, now);
+		read_activations(thread, server_by_id(thread->server), now);
 	return 0;
 }

@@ -4,10 +4,14 @@
 
 #include "sched/sched.h"
 
+/* By tid. They spare other threads a look-up. */
+extern __u8 member_filter[THREAD_FILTER_SIZE], daemon_filter[THREAD_FILTER_SIZE];
+
 /* Each is about the current thread, and follows its entry in the scheduler's log. */
 int graph_switch_out(struct cpu *cpu, __u32 state, __u64 now);
 int graph_sample(struct cpu *cpu);
 int graph_exit(void);
+int graph_daemon_waits(void);
 
 int graph_switch_in(__u32 tid, __u64 now);
 /* The current thread or an interrupt wakes TID. Unless it is known, it sleeps in HOME, or 0. */
@@ -24,6 +28,11 @@ int graph_stop_ends(__u64 ids, __u32 tgid, __u32 tid, enum incident_type type, _
 static __always_inline bool is_epoll_wait(int number)
 {
 	return number == NR_EPOLL_WAIT || number == NR_EPOLL_PWAIT || number == NR_EPOLL_PWAIT2;
+}
+
+static __always_inline bool may_be_of_graph(__u32 tid)
+{
+	return AT(member_filter, tid);
 }
 
 /* What TASK sleeps on, if a graph's thread could do so between cycles; else 0. */
@@ -49,7 +58,7 @@ static __always_inline void note_graph_waking(struct cpu *cpu, struct task_struc
 {
 	__u64 home = settings.graphs ? possible_home(task) : 0;
 
-	if (settings.graphs)
+	if (settings.graphs && (home || may_be_of_graph(task->pid)))
 		graph_wake(cpu, task->pid, home,
 			   home ? (__u64)visible_pid(task) << 32 | visible_tid(task) : 0, now);
 }

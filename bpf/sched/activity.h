@@ -20,7 +20,7 @@ __u32 activity_last_waker(void);
 
 static __always_inline bool may_be_traced(const struct task_struct *task)
 {
-	return AT(filters.processes, task->tgid);
+	return may_trace_process(task->tgid);
 }
 
 static __always_inline bool note_waking(const struct task_struct *task, bool by_interrupt,

@@ -82,7 +82,7 @@ static __always_inline void log_switch(void *context, struct cpu *cpu, struct th
 		entry->detail = thread->off.detail ?: entry->detail;
 	}
 	/* Only the kernel's stack tells what such a sleep is for, or what made NEXT wait. */
-	if (state ? !(state & TASK_INTERRUPTIBLE) && AT(filters.processes, previous->tgid)
+	if (state ? !(state & TASK_INTERRUPTIBLE) && may_trace_process(previous->tgid)
 		  : preempted_in_kernel && next->prio < MAX_RT_PRIO && previous->pid &&
 			    find_overdue(now) == OVERDUE_HERE)
 		entry->kernel_stack = take_kernel_stack(context);
@@ -92,7 +92,7 @@ static __always_inline void log_switch(void *context, struct cpu *cpu, struct th
 static __always_inline void log_resume(struct cpu *cpu, struct task_struct *next, bool ends_stall,
 				       __u64 now)
 {
-	bool is_wanted = settings.sees_syscalls && AT(filters.processes, next->tgid) &&
+	bool is_wanted = settings.sees_syscalls && may_trace_process(next->tgid) &&
 			 (ends_stall || find_overdue(now));
 
 	if (!is_wanted && find_feeder(next->tgid))

@@ -43,7 +43,7 @@ GLOBAL int announce_code(struct process_entry *process, bool is_fork)
 
 static __always_inline void remove_process(__u32 tgid)
 {
-	if (AT(filters.processes, tgid) && !bpf_map_delete_elem(&processes, &tgid)) {
+	if (may_trace_process(tgid) && !bpf_map_delete_elem(&processes, &tgid)) {
 		ADD(AT(filters.processes, tgid), -1);
 		ADD(counters.thread_changes, 1);
 	}

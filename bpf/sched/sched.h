@@ -41,11 +41,17 @@ static __always_inline struct cpu *this_cpu(void)
 	return bpf_map_lookup_elem(&cpus, &zero);
 }
 
+/* When only graphs are watched, the verifier drops all the code that these guard. */
+static __always_inline bool may_trace_process(__u32 tgid)
+{
+	return TRACES_PROCESSES(settings) && AT(filters.processes, tgid);
+}
+
 static __always_inline struct thread *traced_thread(__u32 tid)
 {
 	struct thread *thread;
 
-	if (!AT(filters.threads, tid) || !control.enabled)
+	if (!TRACES_PROCESSES(settings) || !AT(filters.threads, tid) || !control.enabled)
 		return NULL;
 	thread = bpf_map_lookup_elem(&threads, &tid);
 	return thread && thread->session == control.session ? thread : NULL;
@@ -53,7 +59,7 @@ static __always_inline struct thread *traced_thread(__u32 tid)
 
 static __always_inline struct process_entry *traced_process(__u32 tgid)
 {
-	return AT(filters.processes, tgid) ? bpf_map_lookup_elem(&processes, &tgid) : NULL;
+	return may_trace_process(tgid) ? bpf_map_lookup_elem(&processes, &tgid) : NULL;
 }
 
 /* The current thread, which is traced from now on. */
@@ -78,7 +84,7 @@ static __always_inline void follow_if_named(const struct task_struct *task, cons
 {
 	struct thread_name name = { 0 };
 
-	if (!settings.names_threads || !AT(filters.processes, task->tgid))
+	if (!settings.names_threads || !may_trace_process(task->tgid))
 		return;
 	bpf_probe_read_kernel_str(name.text, sizeof(name.text), text);
 	choose_by_name(task->tgid, task->pid, &name);

@@ -325,8 +325,10 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 		switch_out(thread, previous, next, preempt ? 0 : previous_state, now);
 	log_switch(ctx, cpu, thread, previous, next, preempt ? 0 : previous_state, preempt, now);
 	if (settings.graphs) {
-		graph_switch_out(cpu, preempt ? 0 : previous_state, now);
-		graph_switch_in(next->pid, now);
+		if (previous->pid)
+			graph_switch_out(cpu, preempt ? 0 : previous_state, now);
+		if (may_be_of_graph(next->pid))
+			graph_switch_in(next->pid, now);
 		streams_switch_out(previous, preempt ? 0 : previous_state, now);
 	}
 	if (thread)

@@ -33,6 +33,8 @@ static int attach(struct tracepoints *tracepoints, const char *name, int program
 
 struct tracepoints *tracepoints_attach(struct kernel *kernel, struct cbt_error *error)
 {
+	/* A call from another core wakes nobody, but takes a traced thread's time. */
+	bool times_irqs = TRACES_PROCESSES(kernel->options.settings);
 	/* Each end before its beginning, so that nothing is left open. */
 	const struct {
 		int program;
@@ -48,7 +50,6 @@ struct tracepoints *tracepoints_attach(struct kernel *kernel, struct cbt_error *
 		{ PROGRAM_FD(kernel, on_waking), NULL },
 		{ PROGRAM_FD(kernel, on_first_wakeup), NULL },
 		{ PROGRAM_FD(kernel, on_switch), NULL },
-		{ PROGRAM_FD(kernel, before_server_waits), NULL },
 		{ PROGRAM_FD(kernel, after_stream_syscall), NULL },
 		{ PROGRAM_FD(kernel, before_stream_syscall), NULL },
 		{ PROGRAM_FD(kernel, on_syscall_exit), NULL },
@@ -63,10 +64,12 @@ struct tracepoints *tracepoints_attach(struct kernel *kernel, struct cbt_error *
 		{ PROGRAM_FD(kernel, on_soft_irq), "softirq_entry" },
 		{ PROGRAM_FD(kernel, on_hard_irq_end), "local_timer_exit" },
 		{ PROGRAM_FD(kernel, on_vector_irq), "local_timer_entry" },
-		{ PROGRAM_FD(kernel, on_hard_irq_end), "call_function_exit" },
-		{ PROGRAM_FD(kernel, on_vector_irq), "call_function_entry" },
-		{ PROGRAM_FD(kernel, on_hard_irq_end), "call_function_single_exit" },
-		{ PROGRAM_FD(kernel, on_vector_irq), "call_function_single_entry" },
+		{ times_irqs ? PROGRAM_FD(kernel, on_hard_irq_end) : -1, "call_function_exit" },
+		{ times_irqs ? PROGRAM_FD(kernel, on_vector_irq) : -1, "call_function_entry" },
+		{ times_irqs ? PROGRAM_FD(kernel, on_hard_irq_end) : -1,
+		  "call_function_single_exit" },
+		{ times_irqs ? PROGRAM_FD(kernel, on_vector_irq) : -1,
+		  "call_function_single_entry" },
 		{ PROGRAM_FD(kernel, on_hard_irq_end), "irq_work_exit" },
 		{ PROGRAM_FD(kernel, on_vector_irq), "irq_work_entry" },
 		{ PROGRAM_FD(kernel, on_hotplug_step), "cpuhp_exit" },
