@@ -18,6 +18,7 @@ from results import Result, versus
 SERVERS = {"jack": "JACK", "pipewire": "PipeWire"}
 CYCLES_A_SECOND = 48000 / 1024
 FEW, USUAL, MANY = 10, 30, 100
+SETTLING_SECONDS = 3.5  # in its first three, cbtrace looks at every process again and again
 VISITORS = 80  # more than are remembered one by one
 BPF_SYSCALL, BPF_ENABLE_STATS = {"x86_64": 321, "aarch64": 280}, 32
 
@@ -70,7 +71,7 @@ def watching(studio, clients):
     with tempfile.TemporaryDirectory() as folder, Tracer(["-a"], Path(folder),
                                                          studio.inside) as tracer:
         tracer.wait_for("cbtrace: tracing")
-        time.sleep(0.5)
+        time.sleep(SETTLING_SECONDS)
         yield pids_of(tracer)[0]
         os.kill(pids_of(tracer)[0], signal.SIGINT)
         with contextlib.redirect_stdout(None):
