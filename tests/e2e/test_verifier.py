@@ -9,7 +9,7 @@ from helpers import CBTRACE, PATIENCE, build, total
 
 BTF = Path("/sys/kernel/btf/vmlinux")
 
-GRAPH_PROGRAMS = 3  # which a launch does without
+GRAPH_PROGRAMS = 2  # which a launch does without
 EVERYTHING = ("--preset obs,plugins,gstreamer -c process -c cycle -c thread:rt -c thread:dsp* "
               "-c begin..end --key arg0 --client arg1 --bytes arg2 --mark-on xrun "
               "--audit all,library --sample 99 --events --whole-thread --skip 1 "
