@@ -3,7 +3,6 @@
 #define NAMESPACE_LEVELS 8
 
 __u32 reader_is_wanted = 0;
-__u64 visible_ids[KNOWN_IDS] = { 0 };
 
 GLOBAL int wake_reader(void)
 {
@@ -15,17 +14,24 @@ GLOBAL int wake_reader(void)
 	return 0;
 }
 
-GLOBAL __u32 visible_id(__u64 pid_address)
+GLOBAL __u32 visible_id(__u64 pid_address, __u32 deepest)
 {
-	struct pid *pid = (struct pid *)pid_address;
-	__u32 deepest = BPF_CORE_READ(pid, level);
-	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
+	static void *ours; /* it lasts as long as we do */
+	char *numbers = (char *)pid_address + bpf_core_field_offset(struct pid, numbers);
 
 	for (__u32 level = 1; level <= deepest && level < NAMESPACE_LEVELS; level++) {
-		struct upid *id = (struct upid *)(numbers + (__u64)level * sizeof(struct upid));
+		struct {
+			int number;
+			struct pid_namespace *ns;
+		} id;
+		struct pid_namespace *ns;
 
-		if (BPF_CORE_READ(id, ns, ns.inum) == settings.pid_namespace)
-			return BPF_CORE_READ(id, nr);
+		bpf_probe_read_kernel(&id, sizeof(id), numbers + level * sizeof(id));
+		ns = id.ns;
+		if (!ours && BPF_CORE_READ(ns, ns.inum) == settings.pid_namespace)
+			ours = ns;
+		if (ours && ns == ours)
+			return id.number;
 	}
 	return 0;
 }

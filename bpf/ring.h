@@ -20,27 +20,17 @@ enum urgency {
 	AT_ONCE
 };
 
-#define KNOWN_IDS 1024
-
 extern __u32 reader_is_wanted;
-extern __u64 visible_ids[KNOWN_IDS]; /* by tid; the upper half tells whose it is */
 
 int wake_reader(void);
-__u32 visible_id(__u64 pid_address);
+__u32 visible_id(__u64 pid_address, __u32 deepest);
 
 /* Ids as user space sees them, in its pid namespace. */
 static __always_inline __u32 visible_tid(struct task_struct *task)
 {
-	__u64 known, tag;
-
-	if (!settings.pid_namespace)
-		return task->pid;
-	tag = (task->start_time + task->pid) << 32;
-	known = ONCE(AT(visible_ids, task->pid));
-	if ((known ^ tag) >> 32)
-		ONCE(AT(visible_ids, task->pid)) = known =
-			tag | visible_id((__u64)BPF_CORE_READ(task, thread_pid));
-	return known;
+	return settings.pid_namespace
+		       ? visible_id((__u64)BPF_CORE_READ(task, thread_pid), task->thread_pid->level)
+		       : task->pid;
 }
 
 static __always_inline __u32 visible_pid(struct task_struct *task)
