@@ -14,10 +14,12 @@ GLOBAL int wake_reader(void)
 	return 0;
 }
 
-GLOBAL __u32 visible_id(__u64 pid_address, __u32 deepest)
+GLOBAL __u32 visible_id(__u64 pid_address)
 {
 	static void *ours; /* it lasts as long as we do */
-	char *numbers = (char *)pid_address + bpf_core_field_offset(struct pid, numbers);
+	struct pid *pid = (struct pid *)pid_address;
+	__u32 deepest = BPF_CORE_READ(pid, level);
+	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
 
 	for (__u32 level = 1; level <= deepest && level < NAMESPACE_LEVELS; level++) {
 		struct {

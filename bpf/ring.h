@@ -23,14 +23,13 @@ enum urgency {
 extern __u32 reader_is_wanted;
 
 int wake_reader(void);
-__u32 visible_id(__u64 pid_address, __u32 deepest);
+__u32 visible_id(__u64 pid_address);
 
 /* Ids as user space sees them, in its pid namespace. */
 static __always_inline __u32 visible_tid(struct task_struct *task)
 {
-	return settings.pid_namespace
-		       ? visible_id((__u64)BPF_CORE_READ(task, thread_pid), task->thread_pid->level)
-		       : task->pid;
+	return settings.pid_namespace ? visible_id((__u64)BPF_CORE_READ(task, thread_pid))
+				      : task->pid;
 }
 
 static __always_inline __u32 visible_pid(struct task_struct *task)

@@ -100,9 +100,7 @@ GLOBAL int send_pulse_message(__u32 descriptor, __u32 command, __u32 stream)
 	peer = BPF_CORE_READ(socket, sk, sk_peer_pid);
 	tgid = peer ? BPF_CORE_READ(peer, numbers[0].nr) : 0;
 	if (tgid)
-		client = settings.pid_namespace
-				 ? visible_id((__u64)peer, BPF_CORE_READ(peer, level))
-				 : tgid;
+		client = settings.pid_namespace ? visible_id((__u64)peer) : tgid;
 	if (server->client && server->client != client)
 		return 0;
 	note_feeder(current_tgid(), now);
