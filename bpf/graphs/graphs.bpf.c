@@ -42,13 +42,20 @@ static __always_inline struct server_entry *server_by_id(__u32 tgid)
 	return bpf_map_lookup_elem(&graph_servers, &tgid);
 }
 
-static __always_inline struct graph_thread *adopt(__u32 tid, __u32 server, __u64 home)
+/* Not inlined, since its callers have no stack to spare. */
+GLOBAL int add_graph_thread(__u32 tid, __u32 server, __u64 home)
 {
 	struct graph_thread fresh = { .server = server, .home = home, .is_server = !home };
 
 	if (bpf_map_update_elem(&graph_threads, &tid, &fresh, BPF_NOEXIST))
 		count_loss(LOST_GRAPH_MEMBERS);
 	AT(member_filter, tid) = true;
+	return 0;
+}
+
+static __always_inline struct graph_thread *adopt(__u32 tid, __u32 server, __u64 home)
+{
+	add_graph_thread(tid, server, home);
 	return thread_by_id(tid);
 }
 

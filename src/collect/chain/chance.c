@@ -25,7 +25,7 @@ static bool is_usual(const struct call *calls, size_t count, const struct call *
 
 void drop_chance_links(struct call *calls, size_t count)
 {
-	for (struct call *call = calls; call < calls + count; call++)
-		if (call_polled(call) && !is_usual(calls, count, call))
-			call->chain.count = call->cause == CAUSE_CPU ? 0 : 1;
+	for (size_t i = 0; i < count; i++)
+		if (call_polled(&calls[i]) && !is_usual(calls, count, &calls[i]))
+			calls[i].chain.count = calls[i].cause == CAUSE_CPU ? 0 : 1;
 }
