@@ -126,12 +126,29 @@ static bool is_left_to_pipeline(const struct look *look, const struct thread_mat
 	       main->period_ns > LONGEST_FRAME_NS;
 }
 
+/* When a client hangs, its server's complaints about it come at a steady pace too. */
+static bool has_real_time_cycle(const struct look *look, const struct framework *framework)
+{
+	struct process_thread thread;
+
+	TABLE_EACH(const struct followed, followed, &look->threads->followed)
+		if (followed->framework == framework &&
+		    threads_run_cycle(look->threads, followed) &&
+		    process_read_thread(look->threads->process, followed->choice.tid, &thread) &&
+		    thread_is_real_time(&thread))
+			return true;
+	return false;
+}
+
 /* Unless it is named, a thread beside the one that makes the sound is a GUI timer or the like. */
 static bool is_bystander(const struct look *look, const struct thread_match *match,
 			 const struct framework *framework, const struct thread_waits *thread)
 {
 	const struct wait_pattern *main = thread->main;
 
+	if (framework && main->wait.syscall == SYS_read && !thread_is_real_time(&thread->thread) &&
+	    !is_followed(look, thread) && has_real_time_cycle(look, framework))
+		return true;
 	if (framework)
 		return look->leader && look->leader->covers_backends && framework != look->leader;
 	if (thread_is_real_time(&thread->thread))
@@ -323,15 +340,6 @@ static void consider(struct look *look, const struct thread_waits *thread)
 		consider_unsteady(look, match, followed, thread);
 }
 
-/* When a client hangs, its server's complaints about it come at a steady pace too. */
-static const struct framework *silent_leader(const struct look *look)
-{
-	TABLE_EACH(const struct followed, followed, &look->threads->followed)
-		if (followed->framework && threads_run_cycle(look->threads, followed))
-			return followed->framework;
-	return NULL;
-}
-
 static void find_leader(struct look *look)
 {
 	VEC_EACH(thread, &look->waits.threads) {
@@ -348,7 +356,6 @@ static void find_leader(struct look *look)
 		    (!look->real_time_period || period < look->real_time_period))
 			look->real_time_period = period;
 	}
-	look->leader = look->leader ?: silent_leader(look);
 	TABLE_EACH(struct followed, followed, &look->threads->followed)
 		if (followed->framework && threads_run_cycle(look->threads, followed) &&
 		    framework_rank(followed->framework) < framework_rank(look->leader))

@@ -272,8 +272,7 @@ static bool measure_thread(struct thread_waits *thread, const struct samples *sa
 	VEC_EACH(pattern, &thread->patterns) {
 		const struct framework *owner = framework_of_stack(&pattern->stack);
 
-		if (owner && owner->has_cycles && !wait_is_sleep(&pattern->wait) &&
-		    !(owner->reads_only_notices && pattern->wait.syscall == SYS_read))
+		if (owner && owner->has_cycles && !wait_is_sleep(&pattern->wait))
 			pattern->framework = owner;
 		pattern->only_when_blocking = polls_again(pattern, samples);
 		collect_intervals(pattern, samples, &intervals);

@@ -46,7 +46,6 @@ struct framework {
 	/* Part of the name of a thread that may only wake an ordinary one, which has the callback.
 	 */
 	const char *defers_work_from;
-	bool reads_only_notices; /* a thread of its that waits in read runs no cycle */
 	/*
 	 * Looks for callbacks that were registered before we came. With cycles, once a stream runs,
 	 * in the framework's own module; without, in every module as it is mapped.

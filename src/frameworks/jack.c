@@ -37,7 +37,6 @@ const struct framework framework_jack = {
 	.title = "JACK",
 	.libraries = NAMES("libjack.so", "libjackserver.so"),
 	.has_cycles = true,
-	.reads_only_notices = true,
 	.hooks = hooks,
 	.own_calls = own_calls,
 };
