@@ -46,9 +46,9 @@ struct collector *collector_new(const struct plan *plan,
 	collector->paces = (struct paces){ plan, &collector->nodes.list, &collector->results,
 					   &callbacks->paces, .context = context };
 	collector->results.run = accumulator_new(plan->options->keep_late, now);
-	if (collector->results.run)
+	if (collector->results.run && history_reserve(&collector->chains.history))
 		return collector;
-	free(collector);
+	collector_free(collector);
 	return NULL;
 }
 

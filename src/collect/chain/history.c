@@ -22,6 +22,15 @@ static int compare_entries(const void *first, const void *second)
 	return COMPARE(a->at, b->at) ?: COMPARE(a->kind, b->kind);
 }
 
+bool history_reserve(struct history *history)
+{
+	while (history->entries.count < LOG_ENTRIES)
+		if (!VEC_ADD(&history->entries))
+			return false;
+	history->entries.count = 0;
+	return true;
+}
+
 bool history_cover(struct history *history, const struct sched_log *log, uint64_t from, uint64_t to)
 {
 	uint64_t latest = to;

@@ -24,6 +24,8 @@ struct phase {
 
 typedef VEC(struct phase) phase_list;
 
+/* Takes its memory now, so that the first late call of a night does not look like a leak. */
+bool history_reserve(struct history *history);
 /* Copies LOG again unless the history covers that time, which is over. False when out of memory. */
 bool history_cover(struct history *history, const struct sched_log *log, uint64_t from,
 		   uint64_t to);
