@@ -15,7 +15,7 @@ struct load_options {
 	struct settings settings;
 	bool samples, batched_probes;
 	bool shares_cores;			      /* with real-time threads */
-	int claim_priority;			      /* see cores_claim; 0 for no claim */
+	int claim_priority;			      /* see cores_claim */
 	void (*log)(void *context, const char *text); /* libbpf's, if CBTRACE_DEBUG is set */
 	void *log_context;
 };

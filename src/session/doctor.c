@@ -5,6 +5,7 @@
 #include "process/host.h"
 #include "process/scheduling.h"
 
+#include <sched.h>
 #include <string.h>
 
 static bool show(FILE *out, const char *subject, int result, const char *good,
@@ -37,6 +38,7 @@ static bool check_programs(FILE *out)
 {
 	bool probes = !host_check_uprobes(NULL);
 	struct load_options options = {
+		.claim_priority = sched_get_priority_min(SCHED_FIFO),
 		.settings = { .roles = probes ? ~0U : 0,
 			      .audit_syscalls = true,
 			      .audit_faults = true,
