@@ -6,7 +6,7 @@
 #include "process/process.h"
 #include "session/services.h"
 
-/* SHARES_CORES: a real-time thread runs on the caller's core. */
+/* RETREAT tells of the real-time threads on the caller's cores. */
 struct kernel *load_for(const struct services *services, const struct process *process,
 			const struct retreat *retreat, struct cbt_error *error);
 

@@ -198,8 +198,7 @@ static void explain_wait(struct problem *problem, const struct stall *outer,
 				    .start_ns = step->start_ns,
 				    .duration_ns = step->wait_ns + step->busy_ns,
 				    .deadline_ns = glitch->period_ns,
-				    .chain = { .items = glitch->chain.items,
-					       .count = glitch->chain.count } };
+				    .chain = glitch->chain };
 	const struct call call = link_as_call(&whole, 0);
 	const struct node node = node_of_step(step);
 	struct stall stall = *outer;

@@ -1,4 +1,4 @@
-/* A thread that waited for one mutex from before the trace until its end. */
+/* A thread that waits for one mutex, and was not seen to do anything else. */
 #ifndef DIAGNOSE_THREADS_HANGS_H
 #define DIAGNOSE_THREADS_HANGS_H
 
