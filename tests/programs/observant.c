@@ -30,7 +30,12 @@ static void *wait_for_nothing(void *unused)
 {
 	int nothing = epoll_create1(0);
 	struct epoll_event event;
+	sigset_t blocked;
 
+	/* A child that ends within posix_spawn, which blocks signals, would interrupt us itself. */
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGCHLD);
+	pthread_sigmask(SIG_BLOCK, &blocked, NULL);
 	while (epoll_wait(nothing, &event, 1, -1) < 0 && errno == EINTR)
 		interruptions++;
 	return unused;
