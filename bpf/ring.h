@@ -2,7 +2,7 @@
 #ifndef BPF_RING_H
 #define BPF_RING_H
 
-#include "common.h"
+#include "ids.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -23,19 +23,6 @@ enum urgency {
 extern __u32 reader_is_wanted;
 
 int wake_reader(void);
-__u32 visible_id(__u64 pid_address);
-
-/* Ids as user space sees them, in its pid namespace. */
-static __always_inline __u32 visible_tid(struct task_struct *task)
-{
-	return settings.pid_namespace ? visible_id((__u64)BPF_CORE_READ(task, thread_pid))
-				      : task->pid;
-}
-
-static __always_inline __u32 visible_pid(struct task_struct *task)
-{
-	return settings.pid_namespace ? visible_tid(task->group_leader) : task->tgid;
-}
 
 static __always_inline void *reserve_record(enum record_type type, __u64 size)
 {

@@ -71,7 +71,7 @@ GLOBAL int offer_call(struct thread *thread, __u32 node, enum call_kind kind,
 	record->timing = *timing;
 	record->tracer_cause =
 		thread->held_up.ns > timing->tracer / 2 ? thread->held_up.cause : TRACER_WORK;
-	identify(&record->self, bpf_get_current_task_btf());
+	identify_sender(&record->self, &record->header);
 	bpf_probe_read_kernel(&record->episode, sizeof(record->episode),
 			      episode_of(thread, kind, timing));
 	bpf_probe_read_kernel(record->events, sizeof(record->events), thread->events);
@@ -93,7 +93,7 @@ GLOBAL int announce_thread(struct thread *thread, __u32 node)
 	if (!record)
 		return 0;
 	record->node = node;
-	identify(&record->who, bpf_get_current_task_btf());
+	identify_sender(&record->who, &record->header);
 	submit(&record->header, WHEN_CONVENIENT);
 	thread->announcements++;
 	return 0;

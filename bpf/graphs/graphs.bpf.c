@@ -80,15 +80,20 @@ static __always_inline __u64 steal_here(void)
 								: queue->prev_steal_time;
 }
 
-static __always_inline struct graph_run_record *begin_record(struct graph_thread *thread,
-							     __u32 server, enum run_event event)
+/* There is one for every run, so it does without RESERVE's look at the ids and the clock. */
+static __always_inline struct graph_run_record *
+begin_record(struct graph_thread *thread, __u32 server, enum run_event event, __u64 now)
 {
-	struct graph_run_record *record = RESERVE(graph_run);
+	struct graph_run_record *record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+	__u64 ids;
 
 	if (!record) {
 		count_loss(LOST_GRAPH_EVENTS);
 		return NULL;
 	}
+	ids = visible_ids(bpf_get_current_task_btf());
+	record->header = (struct record_header){ RECORD_TYPE(graph_run), .pid = ids >> 32,
+						 .tid = ids, .at = now };
 	record->server = server;
 	record->event = event;
 	record->is_server = thread && thread->is_server;
@@ -183,7 +188,7 @@ static __always_inline void read_activations(struct graph_thread *thread,
 	}
 	server->read_at = now;
 	bpf_loop(server->activation_count, read_next_activation, &server, 0);
-	record = begin_record(thread, server->pid, RUN_READ_ACTIVATIONS);
+	record = begin_record(thread, server->pid, RUN_READ_ACTIVATIONS, bpf_ktime_get_ns());
 	if (record) {
 		record->start = thread->read_at;
 		submit(&record->header, WHEN_CONVENIENT);
@@ -215,11 +220,11 @@ static __always_inline void end_graph_run(struct graph_thread *thread, struct se
 	thread->is_in_run = false;
 	if (!server || (event == RUN_ENDED && only_passed_on(thread, server, now)))
 		return;
-	record = begin_record(thread, server->pid, event);
+	record = begin_record(thread, server->pid, event, now);
 	if (!record)
 		return;
 	record->stolen = thread->stolen;
-	identify(&record->who, bpf_get_current_task_btf());
+	identify_sender(&record->who, &record->header);
 	submit(&record->header,
 	       thread->is_server && now - last_overdue < SETTLING_NS && log_turns_fast(now)
 		       ? AT_ONCE
@@ -316,10 +321,9 @@ static __always_inline struct graph_thread *find_waker(__u64 home, __u64 now)
 	return waker;
 }
 
-GLOBAL int graph_wake(struct cpu *cpu, __u32 tid, __u64 home, __u64 ids, __u64 now)
+GLOBAL int graph_wake(struct cpu *cpu, __u32 tid, __u64 home, __u64 now)
 {
 	struct graph_thread *thread = thread_by_id(tid), *waker = NULL;
-	struct graph_run_record *record;
 	struct server_entry *server;
 	bool by_thread;
 
@@ -354,12 +358,22 @@ GLOBAL int graph_wake(struct cpu *cpu, __u32 tid, __u64 home, __u64 ids, __u64 n
 	if (!thread->is_in_run)
 		begin_graph_run(thread, now);
 	/* The activations tell more, and of each node. */
-	if (!home || server->activation_count)
+	return home && !server->activation_count;
+}
+
+GLOBAL int graph_send_signal(struct cpu *cpu, __u32 tid, __u64 home, __u64 ids, __u64 now)
+{
+	struct graph_thread *thread = thread_by_id(tid), *waker;
+	struct graph_run_record *record;
+	struct server_entry *server;
+
+	if (!cpu || !thread)
 		return 0;
-	record = begin_record(waker, server->pid, RUN_SIGNALLED);
+	waker = latest_entry(cpu)->who.irq ? NULL : thread_by_id(current_tid());
+	server = server_by_id(waker ? waker->server : thread->server);
+	record = server ? begin_record(waker, server->pid, RUN_SIGNALLED, now) : NULL;
 	if (!record)
 		return 0;
-	record->header.at = now;
 	record->home = home;
 	record->who.pid = ids >> 32;
 	record->who.tid = ids;

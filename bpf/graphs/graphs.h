@@ -14,8 +14,12 @@ int graph_exit(void);
 int graph_daemon_waits(void);
 
 int graph_switch_in(__u32 tid, __u64 now);
-/* The current thread or an interrupt wakes TID. Unless it is known, it sleeps in HOME, or 0. */
-int graph_wake(struct cpu *cpu, __u32 tid, __u64 home, __u64 ids, __u64 now);
+/*
+ * The current thread or an interrupt wakes TID. Unless it is known, it sleeps in HOME, or 0. If the
+ * first returns true, the second is to tell user space.
+ */
+int graph_wake(struct cpu *cpu, __u32 tid, __u64 home, __u64 now);
+int graph_send_signal(struct cpu *cpu, __u32 tid, __u64 home, __u64 ids, __u64 now);
 /* TID, which is not traced, has been stopped until now. */
 int graph_stop_ends(__u64 ids, __u32 tgid, __u32 tid, enum incident_type type, __u64 now);
 
@@ -58,9 +62,9 @@ static __always_inline void note_graph_waking(struct cpu *cpu, struct task_struc
 {
 	__u64 home = settings.graphs ? possible_home(task) : 0;
 
-	if (settings.graphs && (home || may_be_of_graph(task->pid)))
-		graph_wake(cpu, task->pid, home,
-			   home ? (__u64)visible_pid(task) << 32 | visible_tid(task) : 0, now);
+	if (settings.graphs && (home || may_be_of_graph(task->pid)) &&
+	    graph_wake(cpu, task->pid, home, now))
+		graph_send_signal(cpu, task->pid, home, visible_ids(task), now);
 }
 
 #endif

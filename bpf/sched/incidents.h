@@ -175,8 +175,7 @@ static __always_inline void feeder_waking(struct task_struct *task, __u64 now)
 		return;
 	since = feeder->slept_at;
 	if (since && since < feeder->seen_at + FEEDER_MEMORY_NS && since + NOTABLE_NS < now)
-		send_stop((__u64)visible_pid(task) << 32 | visible_tid(task), task->tgid, stop,
-			  since, now);
+		send_stop(visible_ids(task), task->tgid, stop, since, now);
 }
 
 /* The older freezer changes the state of a sleeper in place, so only its wake-up shows it. */

@@ -90,10 +90,10 @@ static __always_inline void follow_if_named(const struct task_struct *task, cons
 	choose_by_name(task->tgid, task->pid, &name);
 }
 
-static __always_inline void identify(struct who *who, struct task_struct *task)
+static __always_inline void describe_task(struct who *who, struct task_struct *task, __u64 ids)
 {
-	who->pid = visible_pid(task);
-	who->tid = visible_tid(task);
+	who->pid = ids >> 32;
+	who->tid = ids;
 	who->stack = 0;
 	who->irq = 0;
 	who->policy = task->policy;
@@ -103,6 +103,17 @@ static __always_inline void identify(struct who *who, struct task_struct *task)
 #pragma unroll
 	for (int i = 0; i < 4; i++) /* in words, which needs no helper */
 		((__u32 *)who->comm)[i] = ((const volatile __u32 *)task->comm)[i];
+}
+
+static __always_inline void identify(struct who *who, struct task_struct *task)
+{
+	describe_task(who, task, visible_ids(task));
+}
+
+/* The current thread, whose record this is. */
+static __always_inline void identify_sender(struct who *who, const struct record_header *header)
+{
+	describe_task(who, bpf_get_current_task_btf(), (__u64)header->pid << 32 | header->tid);
 }
 
 #endif

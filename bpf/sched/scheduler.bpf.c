@@ -109,8 +109,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	else if (find_feeder(task->tgid))
 		feeder_waking(task, now);
 	else if (settings.graphs && kind_of_stop(task) != INCIDENT_TYPES)
-		graph_stop_ends((__u64)visible_pid(task) << 32 | visible_tid(task), task->tgid,
-				task->pid, kind_of_stop(task), now);
+		graph_stop_ends(visible_ids(task), task->tgid, task->pid, kind_of_stop(task), now);
 	log_wake(cpu, task->pid, irq, thread ? wake_traced(thread, task, irq, now) : 0, now);
 	if (!irq && may_be_traced(bpf_get_current_task_btf()))
 		log_wakers_stack(cpu, ends_stall, now);
