@@ -68,6 +68,7 @@ struct stream {
 
 struct stream_table {
 	struct stream entries[MAX_STREAMS];
+	__u64 opened; /* ever; each takes the first free entry, so none lies beyond this many */
 };
 
 /* An address in one process. */

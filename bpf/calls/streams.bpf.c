@@ -30,6 +30,7 @@ GLOBAL __u32 open_stream(struct thread *thread, __u32 node)
 
 	if (!thread)
 		return 0;
+	ADD_IN_ORDER(streams.opened, 1);
 	bpf_loop(MAX_STREAMS, claim_stream, &claimed, 0);
 	if (!claimed) {
 		count_loss(LOST_PERIODS);

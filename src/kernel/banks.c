@@ -10,6 +10,13 @@
 #define BATCH 64
 #define WRITER_WAIT_NS (2 * SECOND)
 
+static uint32_t streams_in_use(const struct kernel *kernel)
+{
+	uint64_t opened = LOAD(kernel->shared->streams.opened);
+
+	return opened < MAX_STREAMS ? opened : MAX_STREAMS;
+}
+
 uint32_t kernel_switch_banks(struct kernel *kernel)
 {
 	struct banks *banks = &kernel->shared->banks;
@@ -17,7 +24,7 @@ uint32_t kernel_switch_banks(struct kernel *kernel)
 	uint32_t bank = banks->current;
 
 	/* One that ends after the switch may have its last calls in the other bank. */
-	for (size_t i = 0; i < MAX_STREAMS; i++)
+	for (uint32_t i = 0; i < streams_in_use(kernel); i++)
 		if (LOAD(kernel->shared->streams.entries[i].state) == STREAM_ENDED)
 			STORE(kernel->shared->streams.entries[i].state, STREAM_DRAINING);
 	STORE(banks->current, !bank);
@@ -32,7 +39,7 @@ uint32_t kernel_switch_banks(struct kernel *kernel)
 static void empty_streams(struct kernel *kernel, uint32_t bank, const struct bank_reader *reader,
 			  void *context)
 {
-	for (uint32_t i = 0; i < MAX_STREAMS; i++) {
+	for (uint32_t i = 0; i < streams_in_use(kernel); i++) {
 		struct stream *stream = &kernel->shared->streams.entries[i];
 		struct stream_stats *stats = &kernel->stream_stats[bank * MAX_STREAMS + i];
 		enum stream_state state = LOAD(stream->state);

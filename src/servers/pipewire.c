@@ -18,6 +18,7 @@
 /* However fast nodes come and go, pw-dump gets one part in so many of a core. */
 #define NAMING_SHARE 50
 #define LINKS_FRESH_NS (5 * SECOND)
+#define MAPPINGS_FRESH_NS (10 * SECOND)
 
 struct pipewire {
 	struct pipewire_nodes nodes;
@@ -25,6 +26,7 @@ struct pipewire {
 	struct server_entry entry;
 	uint64_t inodes[MAX_ACTIVATIONS];
 	uint64_t size, signature, mapped_at; /* of its memory, when it was last listed */
+	long faults;			     /* likewise */
 	bool distrusts_records;
 
 	char socket[PATH_MAX];
@@ -132,6 +134,7 @@ static bool list_records(struct pipewire *pipewire, const struct server *server,
 	struct shared_files files;
 
 	pipewire->size = address_space_size(server->proc_fd);
+	pipewire->faults = server->faults;
 	pipewire->mapped_at = now;
 	files = shared_files_of(server->proc_fd, MEMFDS);
 	VEC_EACH(file, &files)
@@ -235,14 +238,24 @@ static bool open_pipewire(struct server *server)
 	return true;
 }
 
+/* A node that takes another's place leaves the size as it was, but is paged in. */
+static bool may_have_mapped(const struct pipewire *pipewire, const struct server *server,
+			    uint64_t now)
+{
+	uint64_t patience = server->faults != pipewire->faults ? SECOND : MAPPINGS_FRESH_NS;
+
+	return now > pipewire->mapped_at + patience ||
+	       address_space_size(server->proc_fd) != pipewire->size;
+}
+
 static void tick(struct server *server, uint64_t now)
 {
 	struct pipewire *pipewire = server->state;
+	bool begins_to_doubt = !pipewire->distrusts_records && !pipewire->nodes.made_sense &&
+			       pipewire->threads.turns.count > TURNS_TO_DOUBT;
 
-	pipewire->distrusts_records |=
-		!pipewire->nodes.made_sense && pipewire->threads.turns.count > TURNS_TO_DOUBT;
-	if (now > pipewire->mapped_at + SECOND ||
-	    address_space_size(server->proc_fd) != pipewire->size)
+	pipewire->distrusts_records |= begins_to_doubt;
+	if (begins_to_doubt || may_have_mapped(pipewire, server, now))
 		list_records(pipewire, server, now);
 	pipewire->wants_names |=
 		pipewire->nodes.wants_links && now > pipewire->named_at + LINKS_FRESH_NS;

@@ -202,6 +202,7 @@ static bool tend(struct server *server, uint64_t now)
 	struct task_stat task;
 
 	if (procfs_read_stat(server->proc_fd, "stat", &task) && !task_is_dead(&task)) {
+		server->faults = task.minor_faults;
 		server->source->tick(server, now);
 		return true;
 	}

@@ -29,6 +29,7 @@ struct server {
 	uid_t uid;
 	gid_t gid;
 	int proc_fd; /* its folder in /proc, which no later process inherits */
+	long faults; /* its page faults so far, as of this tick */
 	void *state; /* the source's */
 };
 
