@@ -3,13 +3,14 @@ import os
 import platform
 import shutil
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
-from helpers import (Process, build, build_library, cbtrace, functions, probed_addresses, total,
-                     wait_until)
+from helpers import (Process, build, build_library, cbtrace, functions, probed_addresses, timing,
+                     total, wait_until)
 
 SOURCE = "lifecycle.c"
 CALLS = 100
@@ -29,6 +30,10 @@ def lacks_batches():
 
 def only_child(process):
     return int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+
+
+def inside(container):
+    return ["nsenter", "--target", only_child(container), "--pid", "--mount", "--root", "--wd"]
 
 
 def wait_for_probes(target, program):
@@ -162,14 +167,48 @@ def test_a_target_in_a_container_with_files_of_its_own(start, attach, tmp_path):
 @pytest.mark.vm
 def test_cbtrace_inside_the_container(start, attach):
     target = start(SOURCE, "plain", prefix=CONTAINER)
-    inside = ["nsenter", "--target", only_child(target), "--pid", "--mount", "--root", "--wd"]
-    tracer = attach(1, "-c", "process", prefix=inside)
+    tracer = attach(1, "-c", "process", prefix=inside(target))
     target.run()
     os.kill(only_child(tracer), signal.SIGINT)
     report = tracer.report()
     assert_traced(report)
     assert report["target"]["pid"] == 1
     assert [thread["tid"] for thread in report["threads"]] == [1]
+
+
+@pytest.mark.timing
+def test_in_a_container_two_wakers_with_one_outer_id_are_told_apart(start, attach, tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    target = start(SOURCE, "fifo", tmp_path / "fifo", prefix=CONTAINER)
+    tracer = attach(1, "-c", "await_byte", "--period", "1ms", prefix=inside(target))
+    wakers = []
+
+    def wake_from_a_new_process(outer_id=None):
+        if outer_id:
+            Path("/proc/sys/kernel/ns_last_pid").write_text(str(outer_id - 2))  # nsenter forks
+        script = f"echo $$; read _ && echo >{tmp_path}/fifo"
+        with Process([*inside(target), "sh", "-c", script], stdin=subprocess.PIPE,
+                     stdout=subprocess.PIPE) as shell:
+            ids = int(shell.stdout.readline()), only_child(shell)
+            if outer_id not in (None, ids[1]):
+                shell.communicate()
+                return None
+            target.go()
+            target.read_until("reading")
+            wait_until(lambda: ") S " in Path(f"/proc/{only_child(target)}/stat").read_text(),
+                       "its sleep")
+            time.sleep(0.2)
+            shell.communicate(b"\n")
+        target.read_until("done")
+        wakers.append(ids[0])
+        return ids[1]
+    outer_id = wake_from_a_new_process()
+    wait_until(lambda: wake_from_a_new_process(outer_id), "a process with that id")
+    os.kill(only_child(tracer), signal.SIGINT)
+    calls = tracer.report()["late_calls"]
+    with timing():
+        assert sorted(call["culprit"]["pid"] for call in calls
+                      if call["cause"] == "blocked") == wakers
 
 
 def test_a_reused_tid_inherits_no_frame(start, attach):

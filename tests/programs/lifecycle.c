@@ -107,6 +107,23 @@ static void reuses_tid(void)
 	}
 }
 
+PROBED void await_byte(int fifo)
+{
+	char byte;
+
+	CHECK(read(fifo, &byte, 1) == 1);
+}
+
+static void reads_fifo(void)
+{
+	static int fifo;
+
+	fifo = fifo ?: open(arguments[2], O_RDWR);
+	puts("reading");
+	fflush(stdout);
+	await_byte(fifo);
+}
+
 static void hostile_name(void)
 {
 	pthread_setname_np(pthread_self(), "\033]0;x\a\n\033[2J\xff");
@@ -123,6 +140,7 @@ int main(int argc, char **argv)
 		{ "main-exits", main_exits },
 		{ "plug-ins", plug_ins },
 		{ "reuse-tid", reuses_tid },
+		{ "fifo", reads_fifo },
 		{ "hostile-name", hostile_name },
 	};
 
