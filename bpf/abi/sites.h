@@ -26,9 +26,10 @@ enum site_flag {
 	SITE_ALSO_RETURNS = 2, /* the entry is a ret */
 	SITE_GO = 4,
 	SITE_HAS_ARGS = 8,
-	SITE_ALSO_ENDS = 16,  /* a span from one call to the next of the same function */
-	SITE_MAY_JUMP = 32,   /* an audited function that can jump to another */
-	SITE_JUMPS_BACK = 64, /* no entry, but a jump to the start of an audited function */
+	SITE_ALSO_ENDS = 16,	/* a span from one call to the next of the same function */
+	SITE_MAY_JUMP = 32,	/* an audited function that can jump to another */
+	SITE_JUMPS_BACK = 64,	/* no entry, but a jump to the start of an audited function */
+	SITE_IF_FLAG_SET = 128, /* a hit counts if one of the tested flags is set, not if none is */
 };
 
 #define SITE_ARGS VALUES
@@ -53,6 +54,7 @@ struct site {
 	__u32 distance; /* from the function's start or the return address */
 	__u32 function_size;
 	__u16 callback;
+	__u16 tested_flags; /* the processor's, by a branch that is a way out of a stage */
 	__u8 role, flags, trap;
 	__u8 creates_instance; /* its first argument is the handle of a new plug-in */
 };

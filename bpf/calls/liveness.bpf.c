@@ -144,6 +144,13 @@ static __always_inline bool has_just_returned(const struct frame *frame)
 	       REGISTER_IP(user_registers()) - frame->return_address <= MOST_RETURN_SITE_DISTANCE;
 }
 
+/* A pipeline's libraries neither throw nor longjmp. */
+static __always_inline bool ends_in_sight(const struct frame *frame)
+{
+	return settings.has_stages &&
+	       (frame->flags & (FRAME_OF_PIPELINE | FRAME_MAY_LEAVE_UNSEEN)) == FRAME_OF_PIPELINE;
+}
+
 GLOBAL int judge_frame(struct thread *thread, int index, __u64 sp)
 {
 	struct frame *frame;
@@ -165,7 +172,7 @@ GLOBAL int judge_frame(struct thread *thread, int index, __u64 sp)
 				       (on_signal_stack(sp) && !on_signal_stack(frame->sp))
 			       ? ELSEWHERE
 			       : DEAD;
-	if (!settings.uretprobe && return_address_is_gone(frame, near, sp))
+	if (!settings.uretprobe && !ends_in_sight(frame) && return_address_is_gone(frame, near, sp))
 		return DEAD;
 	return near ? ENCLOSING : ELSEWHERE;
 }

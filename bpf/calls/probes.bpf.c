@@ -217,6 +217,24 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 		end_run(thread);
 }
 
+static __always_inline bool meets_condition(const struct site *site, const struct pt_regs *regs)
+{
+	return !(REGISTER_FLAGS(regs) & site->tested_flags) == !(site->flags & SITE_IF_FLAG_SET);
+}
+
+static __always_inline void read_arguments(const struct site *site, const struct pt_regs *regs,
+					   struct hit *hit)
+{
+	if (site->role == ROLE_ENTER && runs_stage(site->callback)) {
+		hit->args[0] = REGISTER_ARG0(regs);
+		hit->args[1] = REGISTER_ARG1(regs);
+	} else if (site->flags & SITE_HAS_ARGS) {
+		for (int i = 0; i < SITE_ARGS; i++)
+			if (site->args[i].place != IN_NOTHING)
+				hit->args[i] = read_argument(&site->args[i]);
+	}
+}
+
 SEC("uprobe")
 int on_probe(struct pt_regs *regs)
 {
@@ -225,14 +243,12 @@ int on_probe(struct pt_regs *regs)
 	struct site *site = bpf_map_lookup_elem(&sites, &index);
 	struct hit hit = { .site = index };
 
-	if (!site)
+	if (!site || (settings.has_stages && !meets_condition(site, regs)))
 		return 0;
 	hit.sp = REGISTER_SP(regs) + site->sp_delta;
 	hit.ip = REGISTER_IP(regs);
-	if (settings.reads_arguments && site->flags & SITE_HAS_ARGS)
-		for (int i = 0; i < SITE_ARGS; i++)
-			if (site->args[i].place != IN_NOTHING)
-				hit.args[i] = read_argument(&site->args[i]);
+	if (settings.reads_arguments)
+		read_arguments(site, regs, &hit);
 	act(site, &hit, cookie >> 32);
 	if (settings.holds && (site->role == ROLE_WATCH_ARGS || site->role == ROLE_ENTER))
 		call_catcher(regs);

@@ -23,6 +23,7 @@ struct instruction {
 	uint64_t reference; /* a fixed address that it computes or reads */
 	int32_t sp_change;  /* if plain */
 	enum flow flow;
+	struct flag_test taken_if; /* of a branch, where one test can say it */
 	uint16_t operation; /* the same for instructions that differ only in their operands */
 	uint8_t size;
 	uint8_t written_register, jump_register; /* in the decoder's numbering; 0 for none */
@@ -52,6 +53,12 @@ struct instruction {
 	bool branch_target : 1;
 	bool reachable : 1;
 };
+
+static inline bool falls_through(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_CALL ||
+	       instruction->flow == FLOW_BRANCH;
+}
 
 struct code_bytes {
 	const uint8_t *bytes;

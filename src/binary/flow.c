@@ -182,7 +182,7 @@ static void visit(struct walk *walk, struct part *part, struct instruction *inst
 		follow_indirect(walk, part, instruction);
 	else if (flow == FLOW_CALL && instruction->target != part->start)
 		branch_to(walk, part, instruction->target);
-	if (flow != FLOW_NEXT && flow != FLOW_CALL && flow != FLOW_BRANCH)
+	if (!falls_through(instruction))
 		return;
 	if (instruction + 1 < part->code.items + part->code.count)
 		reach(walk, part, instruction + 1);

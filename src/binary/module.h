@@ -94,4 +94,10 @@ struct arg_location {
 	int64_t value; /* the displacement or the constant */
 };
 
+/* Met if ANY_SET says truly whether one of these flags of the processor is set. Zero always is. */
+struct flag_test {
+	uint16_t flags;
+	bool any_set;
+};
+
 #endif

@@ -8,6 +8,7 @@ struct entry_site {
 	uint64_t address;  /* the function's own, or a later instruction that is cheaper to probe */
 	uint32_t sp_delta; /* add to the stack pointer there to get the one at entry */
 	uint32_t function_size;
+	struct flag_test condition; /* a hit counts only if it is met */
 	bool reentered;	 /* a jump inside the function comes back here, with no new call */
 	bool jumps_back; /* this is no entry, but one of sites_find_jumps_back */
 };

@@ -235,11 +235,26 @@ static void describe_polling(const struct decoded *decoded, struct instruction *
 	}
 }
 
+/* The opcode has the flags above its lowest bit, which negates. Signed orders need two tests. */
+static struct flag_test condition_of(const ZydisDecodedInstruction *insn)
+{
+	static const uint16_t flags[8] = { ZYDIS_CPUFLAG_OF, ZYDIS_CPUFLAG_CF,
+					   ZYDIS_CPUFLAG_ZF, ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_ZF,
+					   ZYDIS_CPUFLAG_SF, ZYDIS_CPUFLAG_PF };
+	unsigned row = insn->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? 0x70 : 0x80;
+
+	if ((insn->opcode & 0xf0) != row)
+		return (struct flag_test){ 0 };
+	return (struct flag_test){ flags[insn->opcode >> 1 & 7], !(insn->opcode & 1) };
+}
+
 static void describe(const struct decoded *decoded, struct instruction *instruction)
 {
 	const ZydisDecodedInstruction *insn = &decoded->insn;
 
 	instruction->flow = flow_of(decoded);
+	if (instruction->flow == FLOW_BRANCH)
+		instruction->taken_if = condition_of(insn);
 	instruction->operation = insn->mnemonic;
 	instruction->has_lock_prefix = insn->attributes & ZYDIS_ATTRIB_HAS_LOCK;
 	instruction->padding = insn->mnemonic == ZYDIS_MNEMONIC_NOP;

@@ -63,6 +63,7 @@ struct callback {
 	/* Of a function that runs stages. Its name, if not empty, goes before each stage's own. */
 	struct stage_setup stage;
 	bool tail_jumps, leaves_unseen; /* see struct exit_sites */
+	bool leaves_by_branches;	/* its exits are cheap already: see struct last_branches */
 
 	/* Optional. False if VALUE has no name yet. TEXT is the target's, and may be any bytes. */
 	bool (*name_instance)(const struct process *process, uint64_t value, char *text,

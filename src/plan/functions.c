@@ -1,5 +1,6 @@
 #include "plan/functions.h"
 
+#include "binary/last_branches.h"
 #include "plan/names.h"
 
 #include <inttypes.h>
@@ -58,14 +59,32 @@ static int find_exits(const struct plan *plan, const struct callback *callback,
 	return 0;
 }
 
+/* A pad's functions end in one test, for GStreamer's tracers. Others may pass many in vain. */
+static bool leaves_by_branches(const struct plan *plan, const struct callback *callback,
+			       const struct probe *entry, struct last_branches *branches)
+{
+	if (!callback->stage.call || callback->stage.call > CALL_PULL ||
+	    plan->options->exit_method != EXIT_AUTO ||
+	    !sites_find_last_branches(callback->module, callback->address, branches))
+		return false;
+	for (size_t i = 0; i < branches->count; i++)
+		if (branches->places[i].address == entry->site.address)
+			return false;
+	return true;
+}
+
 static int add_with_sites(struct plan *plan, const struct callback *callback, struct probe *entry,
 			  const struct exit_sites *exits, struct cbt_error *error)
 {
 	struct callback added = *callback;
+	struct last_branches branches;
+	size_t count;
 	int index;
 
+	added.leaves_by_branches = leaves_by_branches(plan, callback, entry, &branches);
+	count = added.leaves_by_branches ? branches.count : exits->returns.count;
 	/* All or nothing: an entry without its exits would leave calls open. */
-	if (!plan_has_room(plan, 1 + exits->returns.count, error))
+	if (!plan_has_room(plan, 1 + count, error))
 		return -1;
 	added.kind = CALLBACK_FUNCTION;
 	added.tail_jumps = exits->tail_jumps;
@@ -76,12 +95,13 @@ static int add_with_sites(struct plan *plan, const struct callback *callback, st
 	entry->callback = index;
 	if (plan_add_probe(plan, entry, error))
 		return -1;
-	VEC_EACH(address, &exits->returns) {
-		const struct probe probe = { .role = PROBE_RETURN,
-					     .module = callback->module,
-					     .site.address = *address,
-					     .callback = index };
+	for (size_t i = 0; i < count; i++) {
+		struct probe probe = { PROBE_RETURN, callback->module, .callback = index };
 
+		if (added.leaves_by_branches)
+			probe.site = branches.places[i];
+		else
+			probe.site.address = exits->returns.items[i];
 		if (plan_add_probe(plan, &probe, error))
 			return -1;
 	}

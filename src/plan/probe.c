@@ -15,11 +15,9 @@ int probe_take_arguments(struct probe *probe, const struct callback *callback,
 	const struct arg_choice choices[PROBE_ARGS] = { callback->key, callback->client,
 							callback->bytes, callback->instance };
 
-	if (callback->stage.call) {
-		for (unsigned i = 0; i < 2; i++)
-			probe->args[i] = sites_argument(probe->module, &probe->site, i);
+	/* Of a stage's function, BPF always takes the first two. */
+	if (callback->stage.call)
 		return 0;
-	}
 	for (size_t i = 0; i < PROBE_ARGS; i++) {
 		if (!choices[i].wanted || choices[i].is_result)
 			continue;

@@ -34,7 +34,7 @@ enum probe_arg {
 struct probe {
 	enum probe_role role;
 	struct module *module;
-	struct entry_site site; /* for returns and USDT probes, only the address */
+	struct entry_site site; /* for USDT probes and a ret, only the address */
 	uint64_t semaphore_offset;
 	int callback; /* or NO_CALLBACK */
 	const char *name;

@@ -129,10 +129,12 @@ static struct site site_for(const struct probe *probe)
 		.role = role_for(probe->role),
 		.callback = probe->callback,
 		.sp_delta = (int32_t)probe->site.sp_delta,
+		.tested_flags = probe->site.condition.flags,
 		.creates_instance = probe->creates_instance,
 		.function_size = probe->site.function_size,
 		.flags = (probe->site.reentered ? SITE_REENTERED : 0) |
 			 (probe->site.jumps_back ? SITE_JUMPS_BACK : 0) |
+			 (probe->site.condition.any_set ? SITE_IF_FLAG_SET : 0) |
 			 (module_is_go(probe->module) ? SITE_GO : 0),
 	};
 

@@ -146,7 +146,8 @@ void fast_exit_tick(struct fast_exits *exits)
 
 		/* One that can leave unseen has probes on return sites of every quality already. */
 		if (callback->kind == CALLBACK_FUNCTION && !callback->leaves_unseen &&
-		    !module_is_go(callback->module) && exit->stage != EXIT_STAYS_SLOW)
+		    !callback->leaves_by_branches && !module_is_go(callback->module) &&
+		    exit->stage != EXIT_STAYS_SLOW)
 			advance(exits, i, all_calls >= CROWD_CALLS_PER_TICK);
 		if (exit->stage == EXIT_STAYS_SLOW && exit->learns_callers)
 			learn_callers(exits, i, false);

@@ -206,13 +206,17 @@ def test_a_pause_of_gstreamer_is_no_glitch(play, attach):
         assert report["pipelines"][0]["rate"] == approx(30, rel=0.15)
 
 
-def test_a_long_gstreamer_chain_has_each_buffer_once_in_each_element(tmp_path):
+@pytest.mark.parametrize("exits, hooks", [("ret", ""), ("auto", ""), ("auto", "log")])
+def test_a_long_gstreamer_chain_has_each_buffer_once_in_each_element(tmp_path, exits, hooks):
+    """With a tracer of GStreamer's own, a push leaves by other branches."""
     chain = " ".join(f"! identity name=step{number}" for number in range(100)).split()
-    with Tracer(["--preset", "gstreamer", "--exit", "ret", "--", "gst-launch-1.0", "-q",
-                 "audiotestsrc", "num-buffers=50", *chain, "!", "fakesink"], tmp_path) as tracer:
+    with Tracer(["--preset", "gstreamer", "--exit", exits, "--env", f"GST_TRACERS={hooks}", "--",
+                 "gst-launch-1.0", "-q", "audiotestsrc", "num-buffers=50", *chain, "!", "fakesink"],
+                tmp_path) as tracer:
         report = tracer.report()
     assert [report.node(f"step{number}")["duration_ns"]["count"] for number in range(100)] == [
         50] * 100
+    assert not any(node["abandoned"] or node["untimed"] for node in report.nodes())
     assert not report["lost_by_reason"].keys() & {"depth", "nodes"}
 
 

@@ -1,6 +1,7 @@
 /* Everything that we read from a target's file. */
 #include "binary/callers.h"
 #include "binary/demangle.h"
+#include "binary/last_branches.h"
 #include "binary/module_private.h"
 #include "binary/module_set.h"
 #include "binary/sites.h"
@@ -55,6 +56,7 @@ static void explore(struct module *module, uint64_t function)
 	struct return_addresses implementations;
 	struct direct_calls callers;
 	struct source_frame frames[4];
+	struct last_branches branches;
 	struct return_place place;
 	struct entry_site entry;
 	struct exit_sites exits;
@@ -69,6 +71,7 @@ static void explore(struct module *module, uint64_t function)
 		unwind_from(module, *address);
 	}
 	VEC_FREE(&exits.returns);
+	sites_find_last_branches(module, function, &branches);
 	sites_find_callers(module, &function, 1, NULL, &callers);
 	VEC_EACH(call, &callers.list) {
 		sites_find_return_place(module, call->return_address, SLIDE_PAST_JOINS, &place);

@@ -1,5 +1,5 @@
 #include "binary/callers.h"
-#include "binary/sites.h"
+#include "binary/last_branches.h"
 #include "own_process.h"
 #include "process/ifunc.h"
 
@@ -121,6 +121,43 @@ static void unseen_exits_are_owned_up_to(void **state)
 	assert_int_equal(sites_find_exits(self->executable, at("derails"), &exits, NULL), -1);
 }
 
+static void check_place(const struct entry_site *place, const char *expected, uint32_t sp_delta,
+			struct flag_test condition)
+{
+	assert_int_equal(place->address, at(expected));
+	assert_int_equal(place->sp_delta, sp_delta);
+	assert_int_equal(place->condition.flags, condition.flags);
+	assert_int_equal(place->condition.any_set, condition.any_set);
+}
+
+static void every_way_into_an_epilogue_gets_one_exit(void **state)
+{
+	const struct flag_test always = { 0 }, carry = { 0x1, true }, equal = { 0x40, true };
+	struct last_branches exits;
+
+	(void)state;
+	assert_true(sites_find_last_branches(self->executable, at("branches"), &exits));
+	assert_int_equal(exits.count, 3);
+	check_place(&exits.places[0], "branches_below", 8, carry);
+	check_place(&exits.places[1], "branches_jump", 8, always);
+	check_place(&exits.places[2], "branches_stepped", 8, always);
+	assert_true(sites_find_last_branches(self->executable, at("canary"), &exits));
+	assert_int_equal(exits.count, 1);
+	check_place(&exits.places[0], "canary_x", 24, equal);
+}
+
+static void last_branches_are_refused_unless_certain_and_cheap(void **state)
+{
+	static const char *const names[] = { "signed_order", "straight", "loops",  "tail",
+					     "table",	     "computed", "derails" };
+	struct last_branches exits;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+		if (sites_find_last_branches(self->executable, at(names[i]), &exits))
+			fail_msg("%s has %zu", names[i], exits.count);
+}
+
 static struct return_place check_return_place(const char *from, unsigned rules,
 					      const char *expected)
 {
@@ -218,6 +255,8 @@ int main(void)
 		cmocka_unit_test(entry_avoids_what_kernels_mishandle),
 		cmocka_unit_test(exits_are_all_found),
 		cmocka_unit_test(unseen_exits_are_owned_up_to),
+		cmocka_unit_test(every_way_into_an_epilogue_gets_one_exit),
+		cmocka_unit_test(last_branches_are_refused_unless_certain_and_cheap),
 		cmocka_unit_test(return_places_slide_only_through_straight_code),
 		cmocka_unit_test(callers_are_found),
 		cmocka_unit_test(a_resolver_names_the_implementation_in_use),
