@@ -8,6 +8,7 @@
 #define GIVEN_UP_NS 2000000000 /* a process that is later has probably paused */
 
 struct feeder feeders[FEEDERS] = { 0 };
+__u8 feeder_filter[FEEDERS] = { 0 };
 struct stream_watch stream_watch = { 0 };
 
 static struct quota samples, sleeps;

@@ -8,6 +8,7 @@
 #define FEEDER_MEMORY_NS 10000000000
 
 extern struct feeder feeders[FEEDERS];
+extern __u8 feeder_filter[FEEDERS]; /* it spares other processes a cache miss at each switch */
 extern struct stream_watch stream_watch;
 
 /* The current thread leaves its core. */
@@ -22,15 +23,18 @@ static __always_inline struct feeder *find_feeder(__u32 tgid)
 {
 	struct feeder *feeder = &AT(feeders, tgid);
 
-	return settings.graphs && tgid && feeder->tgid == tgid ? feeder : NULL;
+	return settings.graphs && AT(feeder_filter, tgid) && tgid && feeder->tgid == tgid ? feeder
+											  : NULL;
 }
 
 static __always_inline struct feeder *note_feeder(__u32 tgid, __u64 now)
 {
 	struct feeder *feeder = &AT(feeders, tgid);
 
-	if (feeder->tgid != tgid)
+	if (feeder->tgid != tgid) {
 		*feeder = (struct feeder){ tgid };
+		AT(feeder_filter, tgid) = true;
+	}
 	feeder->seen_at = now;
 	return feeder;
 }
