@@ -73,18 +73,29 @@ static bool leaves_by_branches(const struct plan *plan, const struct callback *c
 	return true;
 }
 
+static int add_exit(struct plan *plan, int callback, struct entry_site site,
+		    struct cbt_error *error)
+{
+	const struct probe probe = { PROBE_RETURN, plan->callbacks.items[callback].module, site,
+				     .callback = callback };
+
+	return plan_add_probe(plan, &probe, error);
+}
+
 static int add_with_sites(struct plan *plan, const struct callback *callback, struct probe *entry,
-			  const struct exit_sites *exits, struct cbt_error *error)
+			  struct exit_sites *exits, struct cbt_error *error)
 {
 	struct callback added = *callback;
 	struct last_branches branches;
-	size_t count;
 	int index;
 
 	added.leaves_by_branches = leaves_by_branches(plan, callback, entry, &branches);
-	count = added.leaves_by_branches ? branches.count : exits->returns.count;
+	if (added.leaves_by_branches)
+		exits->returns.count = 0;
+	else
+		branches.count = 0;
 	/* All or nothing: an entry without its exits would leave calls open. */
-	if (!plan_has_room(plan, 1 + count, error))
+	if (!plan_has_room(plan, 1 + branches.count + exits->returns.count, error))
 		return -1;
 	added.kind = CALLBACK_FUNCTION;
 	added.tail_jumps = exits->tail_jumps;
@@ -95,16 +106,12 @@ static int add_with_sites(struct plan *plan, const struct callback *callback, st
 	entry->callback = index;
 	if (plan_add_probe(plan, entry, error))
 		return -1;
-	for (size_t i = 0; i < count; i++) {
-		struct probe probe = { PROBE_RETURN, callback->module, .callback = index };
-
-		if (added.leaves_by_branches)
-			probe.site = branches.places[i];
-		else
-			probe.site.address = exits->returns.items[i];
-		if (plan_add_probe(plan, &probe, error))
+	for (size_t i = 0; i < branches.count; i++)
+		if (add_exit(plan, index, branches.places[i], error))
 			return -1;
-	}
+	VEC_EACH(address, &exits->returns)
+		if (add_exit(plan, index, (struct entry_site){ .address = *address }, error))
+			return -1;
 	return index;
 }
 

@@ -42,13 +42,13 @@ FUNCTION(falls, "nop; mov %edi, %eax");
 FUNCTION(hides_ret, "jmp 1f; .byte 0xc3; 1:" MARK(hides_ret_ret) "ret");
 FUNCTION(derails, "jmp 1f; .byte 0xb8; 1: nop; nop; nop; ret; ret");
 
-FUNCTION(branches, PUSH "call leaf; test %eax, %eax;" MARK(branches_below) "jb 2f; js 1f;"
-	 "call leaf;" MARK(branches_jump) "jmp 2f; 1: call leaf;" MARK(branches_stepped)
+FUNCTION(branches, PUSH "call *%rdi; test %eax, %eax;" MARK(branches_below) "jb 2f; js 1f;"
+	 "call *%rdi;" MARK(branches_jump) "jmp 2f; 1: call *%rdi;" MARK(branches_stepped)
 	 "xor %eax, %eax; 2:" POP "ret");
-FUNCTION(canary, "sub $24, %rsp; call leaf; cmp %rax, %rdx;" MARK(canary_x)
+FUNCTION(canary, "sub $24, %rsp; call *%rdi; cmp %rax, %rdx;" MARK(canary_x)
 	 "jne 1f; add $24, %rsp; ret; 1: ud2");
-FUNCTION(signed_order, PUSH "call leaf; jl 1f; call leaf; 1:" POP "ret");
-FUNCTION(straight, PUSH "call leaf;" POP "ret");
+FUNCTION(signed_order, PUSH "call *%rdi; jl 1f; call *%rdi; 1:" POP "ret");
+FUNCTION(straight, PUSH "call *%rdi;" POP "ret");
 
 FUNCTION(caller, PUSH "1: call leaf;" MARK(first) "dec %ebx;" MARK(first_x) "jne 1b;"
 	 "je 2f; call leaf;" MARK(joined) "2: dec %ebx; jne 1b;"
