@@ -14,6 +14,11 @@ struct hold {
 	__u32 released;
 };
 
+/* How often a thread may still ring for a catcher: nonzero until it has been seized. */
+struct rings {
+	__u32 global_tid, left;
+};
+
 struct holds {
 	__u32 on;
 	__u32 starting; /* programs that may have found it on, and have yet to fill their slot */
@@ -22,8 +27,7 @@ struct holds {
 	__u32 seen;	/* one has become a stop that a parent could see */
 	__u32 outrun;	/* a thread has gone on before its signal was sent */
 	struct hold slots[MAX_HOLDS];
-	/* By the remainder of a global tid: nonzero until that thread has been seized. */
-	__u8 rings_left[MAX_HOLDS];
+	struct rings rings[MAX_HOLDS]; /* by the remainder of the tid */
 	/* By its own remainder, a tgid that has no probes, so that its children need none. */
 	__u32 without_probes[MAX_PROCESSES];
 };

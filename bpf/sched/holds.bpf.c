@@ -31,7 +31,7 @@ static __always_inline __u32 start_hold(__u32 pid, __u32 tid)
 		thread->awaits_hold = true;
 	hold->tid = tid;
 	hold->global_tid = current_tid();
-	AT(holds.rings_left, hold->global_tid) = MOST_RINGS;
+	AT(holds.rings, hold->global_tid) = (struct rings){ hold->global_tid, MOST_RINGS };
 	ADD_IN_ORDER(hold->pid, pid);
 	return slot + 1;
 }

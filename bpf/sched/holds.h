@@ -25,12 +25,13 @@ static __always_inline void submit_and_hold(struct record_header *header)
 /* If TID is about to run here with its stop uncaught, has this CPU's catcher run first. */
 static __always_inline bool ring_bell(void *context, __u32 tid)
 {
-	__u8 *left = &AT(holds.rings_left, tid), count = ONCE(*left);
+	struct rings *rings = &AT(holds.rings, tid);
+	__u32 left = ONCE(rings->left);
 
-	if (!count)
+	if (!left || rings->global_tid != tid)
 		return false;
-	*left = count - 1;
-	return !bpf_perf_event_output(context, &bells, BPF_F_CURRENT_CPU, left, sizeof(*left));
+	rings->left = left - 1;
+	return !bpf_perf_event_output(context, &bells, BPF_F_CURRENT_CPU, &rings->left, 1);
 }
 
 static __always_inline void call_catcher(void *context)

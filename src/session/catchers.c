@@ -53,6 +53,7 @@ static void seize_new_threads(const struct catcher *catcher)
 
 	for (size_t slot = 0; slot < MAX_HOLDS; slot++) {
 		struct hold *hold = &holds->slots[slot];
+		struct rings *rings;
 		uint32_t pid;
 
 		if (!LOAD(hold->pid) ||
@@ -65,7 +66,9 @@ static void seize_new_threads(const struct catcher *catcher)
 			continue;
 		}
 		catcher->crew->seizures[slot] = seizure_begin((pid_t)pid, (pid_t)hold->tid);
-		STORE(holds->rings_left[hold->global_tid % MAX_HOLDS], 0);
+		rings = &holds->rings[hold->global_tid % MAX_HOLDS];
+		if (LOAD(rings->global_tid) == hold->global_tid)
+			STORE(rings->left, 0);
 	}
 }
 

@@ -1,4 +1,5 @@
 """A launched process waits for its probes, and neither it nor its parent can tell."""
+import itertools
 import os
 import re
 import signal
@@ -166,6 +167,28 @@ def test_a_stop_by_somebody_else_outlasts_the_hold(waiting, tmp_path):
     wait_until(lambda: state(pid) == "T", "the other stop")
     os.kill(pid, signal.SIGCONT)
     assert counts(tracer.report())[0] == 5
+
+
+def test_a_real_time_stranger_with_a_like_id_is_not_taken_for_a_held_thread(waiting, tmp_path):
+    """BPF finds a held thread by the low bits of its id. With no catcher, the hold is long."""
+    tracer, pid = waiting("exec true")
+    catcher = catcher_of(tracer)
+    like_ids = itertools.cycle(range(8192 + pid % 8192, 32768, 8192))
+
+    def stranger_got_a_like_id():
+        script = f"echo {next(like_ids) - 1} >/proc/sys/kernel/ns_last_pid; sh -c 'echo $$'; true"
+        stranger = int(subprocess.check_output(["chrt", "-f", "1", "sh", "-c", script]))
+        return (stranger - pid) % 8192 == 0
+    os.kill(catcher, signal.SIGSTOP)
+    try:
+        wait_until(lambda: all(state(task.name) == "T"
+                               for task in Path(f"/proc/{catcher}/task").iterdir()), "its stop")
+        open_fifo(tmp_path / "go").close()
+        wait_until(lambda: state(pid) == "T", "the hold")
+        wait_until(stranger_got_a_like_id, "a process with such an id")
+    finally:
+        os.kill(catcher, signal.SIGCONT)
+    assert tracer.report()["lost"] == 0
 
 
 def test_the_command_goes_on_if_the_catchers_are_killed(waiting, tmp_path):
