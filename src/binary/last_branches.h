@@ -13,7 +13,7 @@ struct last_branches {
 	size_t count;
 };
 
-/* False if some way out is not certain, or none is by a branch. The result is not yet in place. */
+/* False if some way out is not certain, or none is by a branch. They see no return value. */
 bool sites_find_last_branches(struct module *module, uint64_t function,
 			      struct last_branches *exits);
 

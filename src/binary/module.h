@@ -94,7 +94,7 @@ struct arg_location {
 	int64_t value; /* the displacement or the constant */
 };
 
-/* Met if ANY_SET says truly whether one of these flags of the processor is set. Zero always is. */
+/* With ANY_SET, one of the processor's FLAGS must be set; without it, none may be. */
 struct flag_test {
 	uint16_t flags;
 	bool any_set;
