@@ -167,7 +167,7 @@ void module_assume_function(struct module *module, uint64_t address)
 	if (module_function_bounds(module, address, &start, &size) ||
 	    !section_named(module_elf(module), ".text", &text))
 		return;
-	while (last.flow == FLOW_NEXT || last.flow == FLOW_CALL || last.flow == FLOW_BRANCH) {
+	while (falls_through(&last)) {
 		uint64_t next = address + range.size;
 
 		if (range.size > MAX_ASSUMED_SIZE || next - text.sh_addr >= text.sh_size ||
