@@ -19,6 +19,7 @@ enum role {
 	ROLE_MARK,
 	ROLE_WATCH_ARGS,
 	ROLE_WATCH_STACK,
+	ROLE_LINK_PADS,
 };
 
 enum site_flag {

@@ -236,7 +236,8 @@ GLOBAL int count_own_time(const struct frame *frame, const struct own_time *time
 	stats = stats_of(bank, frame->node);
 	if (stats) {
 		count_times(stats, bank, time->ns, oncpu, time->switches);
-		ADD(stats->blocked_ns, time->blocked);
+		if (time->blocked)
+			ADD(stats->blocked_ns, time->blocked);
 		if (frame->interval)
 			add_to_hist(&stats->hists[HIST_INTERVAL], bank, frame->interval);
 	}

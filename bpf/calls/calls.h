@@ -27,6 +27,13 @@ __u64 stack_top(struct thread *thread, __u64 sp);
 int learn_mapping(struct thread *thread, __u64 sp);
 __u64 goroutine_position(__u64 sp);
 
+/* A pipeline's libraries neither throw nor longjmp. */
+static __always_inline bool ends_in_sight(const struct frame *frame)
+{
+	return settings.has_stages &&
+	       (frame->flags & (FRAME_OF_PIPELINE | FRAME_MAY_LEAVE_UNSEEN)) == FRAME_OF_PIPELINE;
+}
+
 static __always_inline bool in_known_mapping(const struct thread *thread, __u64 address)
 {
 	return address - thread->mapping_start < thread->mapping_size;

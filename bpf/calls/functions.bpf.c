@@ -170,9 +170,16 @@ static __always_inline int count_unframed_stage(struct thread *thread, const str
 		       : 0;
 }
 
+/* A stage's frame ends in sight, so only a probe in its caller has a use for that. */
+static __always_inline bool needs_return_address(const struct site *site, __u32 flags)
+{
+	return !HAS_RETURN_SLOT || settings.uretprobe || !runs_stage(site->callback) ||
+	       flags & (CALLS_REPORT_CALLERS | CALLS_LEAVE_UNSEEN);
+}
+
 GLOBAL int enter_function(struct thread *thread, const struct site *site, const struct hit *hit)
 {
-	__u64 position, address, instance;
+	__u64 position, address = 0, instance;
 	struct frame *frame;
 	int parent, index, probed = SITE_UNPROBED;
 	__u32 flags;
@@ -182,7 +189,6 @@ GLOBAL int enter_function(struct thread *thread, const struct site *site, const 
 	if (!in_known_mapping(thread, hit->sp))
 		learn_mapping(thread, hit->sp);
 	position = position_of(site, hit);
-	address = return_address(HAS_RETURN_SLOT ? NULL : user_registers(), hit->sp);
 	parent = thread->depth ? current_frame(thread, hit->sp) : -1;
 	frame = &AT(thread->frames, parent);
 	if (parent >= 0 && is_at(frame, position)) {
@@ -191,6 +197,8 @@ GLOBAL int enter_function(struct thread *thread, const struct site *site, const 
 		parent = resolve_same_place(thread, parent, site->callback, hit->sp);
 	}
 	flags = ONCE(AT(control.callbacks, site->callback).flags);
+	if (needs_return_address(site, flags))
+		address = return_address(HAS_RETURN_SLOT ? NULL : user_registers(), hit->sp);
 	if (flags & (CALLS_REPORT_CALLERS | CALLS_LEAVE_UNSEEN))
 		probed = had_return_site(thread, site->callback, address)
 				 ? SITE_PROBED
@@ -264,14 +272,20 @@ GLOBAL int leave_frame(struct thread *thread, const struct site *site, const str
 	return true;
 }
 
-/* Nothing branches to a fast exit, so its call has just returned: the stack need not be read. */
+/*
+ * Nothing branches to a fast exit, so its call has just returned: the stack need not be read. Nor
+ * need it at the end of a stage.
+ */
 static __always_inline bool is_fast_exit(const struct frame *frame, const struct site *site,
 					 const struct hit *hit)
 {
 	__u32 flags = AT(control.callbacks, frame->callback).flags;
 
-	return site->role == ROLE_RETURN_SITE && is_at(frame, hit->sp) &&
-	       returns_here(frame, site, hit) &&
+	if (!is_at(frame, hit->sp))
+		return false;
+	if (site->role != ROLE_RETURN_SITE)
+		return HAS_RETURN_SLOT && ends_in_sight(frame);
+	return returns_here(frame, site, hit) &&
 	       (flags & (CALLS_NEED_RETURN_SITE | CALLS_RETURN_BYTES)) == CALLS_NEED_RETURN_SITE;
 }
 
@@ -279,8 +293,10 @@ static __always_inline bool is_fast_exit(const struct frame *frame, const struct
 static __always_inline bool may_be_left(struct thread *thread, const struct site *site,
 					const struct hit *hit)
 {
-	return thread->depth > 1 ||
-	       (thread->depth && (site->flags & SITE_GO || thread->frames[0].sp <= hit->sp));
+	const struct frame *root = &thread->frames[0];
+
+	return thread->depth > 1 || (thread->depth && root->kind == FRAME_FUNCTION &&
+				     (site->flags & SITE_GO || root->sp <= hit->sp));
 }
 
 /* One exit ends a function and all those that jumped to it. */

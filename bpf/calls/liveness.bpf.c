@@ -144,13 +144,6 @@ static __always_inline bool has_just_returned(const struct frame *frame)
 	       REGISTER_IP(user_registers()) - frame->return_address <= MOST_RETURN_SITE_DISTANCE;
 }
 
-/* A pipeline's libraries neither throw nor longjmp. */
-static __always_inline bool ends_in_sight(const struct frame *frame)
-{
-	return settings.has_stages &&
-	       (frame->flags & (FRAME_OF_PIPELINE | FRAME_MAY_LEAVE_UNSEEN)) == FRAME_OF_PIPELINE;
-}
-
 GLOBAL int judge_frame(struct thread *thread, int index, __u64 sp)
 {
 	struct frame *frame;

@@ -42,7 +42,7 @@ GLOBAL int describe_open_call(struct thread *thread, int index, struct open_call
 		.may_leave_unseen = !!(frame->flags & FRAME_MAY_LEAVE_UNSEEN),
 	};
 	if (HAS_RETURN_SLOT && frame->kind == FRAME_FUNCTION && !frame->owner &&
-	    !settings.uretprobe) {
+	    frame->return_address && !settings.uretprobe) {
 		record->return_slot = frame->sp;
 		record->return_address = frame->return_address;
 	}

@@ -212,6 +212,10 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 		if (USES(ROLE_WATCH_STACK) && process_of(generation))
 			send_sighting(hit->site, hit->args[0]);
 		break;
+	case ROLE_LINK_PADS:
+		if (USES(ROLE_LINK_PADS))
+			forget_pads();
+		break;
 	}
 	if (thread)
 		end_run(thread);

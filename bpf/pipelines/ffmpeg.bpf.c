@@ -54,7 +54,7 @@ GLOBAL int read_ffmpeg_call(const struct site *site, const struct hit *hit,
 			    struct stage_entry *entry)
 {
 	const struct stage_setup *setup;
-	__u64 object, packet, stream, kind = FILTER_FILTER;
+	__u64 object, packet, stream, name, kind = FILTER_FILTER;
 
 	if (!site || !hit || !entry)
 		return 0;
@@ -64,8 +64,9 @@ GLOBAL int read_ffmpeg_call(const struct site *site, const struct hit *hit,
 	switch (setup->call) {
 	case CALL_FILTER_GRAPH:
 	case CALL_GRAPH_END:
-		entry->object =
-			setup->call == CALL_GRAPH_END ? user_word(object + FILTER_GRAPH) : object;
+		if (setup->call == CALL_GRAPH_END)
+			object = user_word(object + FILTER_GRAPH);
+		entry->instance = object ? meet_stage(object, 0, site->callback) : 0;
 		return 0;
 	case CALL_DEMUXER:
 		kind = FORMAT_DEMUXER;
@@ -93,7 +94,7 @@ GLOBAL int read_ffmpeg_call(const struct site *site, const struct hit *hit,
 		break;
 	}
 	/* Codecs, formats and filters all begin with their name. */
-	entry->name = user_word(user_word(object + kind));
-	entry->object = entry->name ? object : 0;
+	name = user_word(user_word(object + kind));
+	entry->instance = name ? meet_stage(object, name, site->callback) : 0;
 	return 0;
 }

@@ -20,21 +20,21 @@
 #define LIST_BUFFERS 64
 #define LIST_LENGTH 72
 
-GLOBAL int is_ghost(const struct site *site, const struct hit *hit, __u64 pad)
-{
-	return site && hit &&
-	       user_word(pad + PAD_LINKS_FUNCTION) ==
-		       hit->ip - site->distance + stage_setup_of(site->callback)->proxy_function;
-}
+/* The instances at a pad's two ends; 0 for a ghost pad or its inner side, which only pass on. */
+struct pad_ends {
+	__u64 peer, sender, receiver;
+	__u64 links_made; /* when these were read */
+};
 
-GLOBAL __u64 read_pads_parent(__u64 pad)
-{
-	return user_word(pad + OBJECT_PARENT);
-}
+MAP(known_pads, LRU_HASH, struct pointer_key, struct pad_ends, MAX_STAGES, 0);
 
-GLOBAL __u64 read_element_name(__u64 element)
+static __u64 links_made;
+
+/* A pad or an element that takes a freed one's address has to be linked before it gets buffers. */
+GLOBAL int forget_pads(void)
 {
-	return user_word(element + OBJECT_NAME);
+	ADD(links_made, 1);
+	return 0;
 }
 
 /* An element of the base classes for sources and sinks begins with its only pad. */
@@ -68,22 +68,63 @@ static __always_inline void read_buffer(__u64 buffer, struct stage_entry *entry)
 	entry->length = times.length != NO_STAMP ? times.length : 0;
 }
 
+GLOBAL __u64 meet_owner(const struct site *site, const struct hit *hit, __u64 pad)
+{
+	__u64 element = user_word(pad + OBJECT_PARENT);
+
+	if (!site || !hit || !element ||
+	    user_word(pad + PAD_LINKS_FUNCTION) ==
+		    hit->ip - site->distance + stage_setup_of(site->callback)->proxy_function)
+		return 0;
+	return meet_stage(element, user_word(element + OBJECT_NAME), site->callback);
+}
+
+/* Not inlined, since meet_stage needs the stack. */
+GLOBAL int remember_ends(__u64 pad, const struct stage_entry *entry, __u64 links)
+{
+	struct pointer_key key = { .pointer = pad, .pid = current_tgid() };
+	struct pad_ends ends;
+
+	/* One that could not be announced is to be met again. */
+	if (!entry || (entry->sender && !find_stage(entry->sender)) ||
+	    (entry->instance && !find_stage(entry->instance)))
+		return 0;
+	ends = (struct pad_ends){ entry->link, entry->sender, entry->instance, links };
+	bpf_map_update_elem(&known_pads, &key, &ends, BPF_ANY);
+	return 0;
+}
+
+/* This look-up spares six reads of the target, each of which takes as long. */
+static __always_inline void find_ends(const struct site *site, const struct hit *hit,
+				      struct stage_entry *entry)
+{
+	struct pointer_key key = { .pointer = hit->args[0], .pid = current_tgid() };
+	struct pad_ends *known = bpf_map_lookup_elem(&known_pads, &key);
+	__u64 links = ONCE(links_made);
+
+	if (known && known->peer == entry->link && known->links_made == links) {
+		entry->sender = known->sender;
+		entry->instance = known->receiver;
+		return;
+	}
+	entry->sender = meet_owner(site, hit, hit->args[0]);
+	entry->instance = meet_owner(site, hit, entry->link);
+	remember_ends(hit->args[0], entry, links);
+}
+
 GLOBAL int read_pad(const struct site *site, const struct hit *hit, struct stage_entry *entry)
 {
-	__u64 element[(ELEMENT_BASE_TIME - OBJECT_NAME) / 8 + 1], peer;
 	enum stage_call call;
 
 	if (!site || !hit || !entry)
 		return 0;
 	call = stage_setup_of(site->callback)->call;
-	peer = user_word(hit->args[0] + PAD_PEER);
-	if (!peer || is_ghost(site, hit, peer))
+	entry->link = user_word(hit->args[0] + PAD_PEER);
+	if (entry->link)
+		find_ends(site, hit, entry);
+	if (!entry->instance)
 		return 0;
-	entry->object = user_word(peer + OBJECT_PARENT);
-	bpf_probe_read_user(element, sizeof(element), (void *)(entry->object + OBJECT_NAME));
-	entry->name = element[0];
-	entry->epoch = element[(ELEMENT_BASE_TIME - OBJECT_NAME) / 8];
-	entry->link = peer;
+	entry->epoch = user_word(STAGE_OBJECT(entry->instance) + ELEMENT_BASE_TIME);
 	entry->fact = call == CALL_PULL ? FACT_PULL : FACT_FRAME;
 	if (call == CALL_PUSH)
 		read_buffer(hit->args[1], entry);

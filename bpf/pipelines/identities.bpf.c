@@ -35,26 +35,11 @@ GLOBAL __u64 meet_stage(__u64 object, __u64 name, __u32 callback)
 	return instance;
 }
 
-GLOBAL int read_entry(const struct site *site, const struct hit *hit, struct stage_entry *entry)
-{
-	enum stage_call call;
-
-	if (!site || !entry)
-		return 0;
-	call = stage_setup_of(site->callback)->call;
-	*entry = (struct stage_entry){ .stamp = NO_STAMP };
-	if (call <= CALL_PULL)
-		read_pad(site, hit, entry);
-	else if (!is_gstreamers(call))
-		read_ffmpeg_call(site, hit, entry);
-	if (entry->object)
-		entry->instance = meet_stage(entry->object, entry->name, site->callback);
-	return 0;
-}
-
 GLOBAL int only_meet_stage(const struct site *site, const struct hit *hit)
 {
-	struct stage_entry entry = { 0 };
+	struct stage_entry entry;
 
-	return read_entry(site, hit, &entry);
+	if (site && hit)
+		read_entry(site, hit, &entry);
+	return 0;
 }

@@ -60,7 +60,7 @@ static __always_inline bool follow_link(const struct stage_entry *entry, __u64 n
 	return true;
 }
 
-GLOBAL int count_arrival(struct thread *thread, __u32 node)
+GLOBAL int count_arrival(struct thread *thread, __u32 node, __u64 now)
 {
 	struct tally_key key = { .type = TALLY_STAGE, .node = node };
 	struct measure measure = { .counted = true };
@@ -74,7 +74,7 @@ GLOBAL int count_arrival(struct thread *thread, __u32 node)
 	key.detail = entry->fact;
 	if (entry->stamp == NO_STAMP && entry->fact != FACT_PULL)
 		key.detail = FACT_UNSTAMPED;
-	if (entry->stamp != NO_STAMP && !follow_link(entry, bpf_ktime_get_ns(), &measure))
+	if (entry->stamp != NO_STAMP && !follow_link(entry, now, &measure))
 		return 0;
 	return add_fact(&key, &measure);
 }

@@ -47,26 +47,33 @@ static __always_inline __u64 user_word(__u64 address)
 
 /* ---- gstreamer.bpf.c, ffmpeg.bpf.c ---- */
 
-/* The first two leave ENTRY's object 0 if the call only passes a buffer on. */
 int read_pad(const struct site *site, const struct hit *hit, struct stage_entry *entry);
 int read_ffmpeg_call(const struct site *site, const struct hit *hit, struct stage_entry *entry);
-/* A ghost pad, or its inner side, only passes buffers on. The parent of any other is an element. */
-int is_ghost(const struct site *site, const struct hit *hit, __u64 pad);
-__u64 read_pads_parent(__u64 pad);
-__u64 read_element_name(__u64 element);
 int read_element_traits(__u64 element);
+int forget_pads(void);
+
+/* Fills in ENTRY, whose instance is 0 if the call runs no stage. */
+static __always_inline void read_entry(const struct site *site, const struct hit *hit,
+				       struct stage_entry *entry)
+{
+	enum stage_call call = stage_setup_of(site->callback)->call;
+
+	*entry = (struct stage_entry){ .stamp = NO_STAMP };
+	if (call <= CALL_PULL)
+		read_pad(site, hit, entry);
+	else if (!is_gstreamers(call))
+		read_ffmpeg_call(site, hit, entry);
+}
 
 /* ---- identities.bpf.c, links.bpf.c ---- */
 
 /* Its instance. A stage that is new is told to user space. */
 __u64 meet_stage(__u64 object, __u64 name, __u32 callback);
-/* Fills in ENTRY, whose instance is 0 if the call runs no stage. */
-int read_entry(const struct site *site, const struct hit *hit, struct stage_entry *entry);
 /* In place of a call, while nothing is measured. */
 int only_meet_stage(const struct site *site, const struct hit *hit);
 
 int count_fact(__u32 node, enum stage_fact fact, __u64 ns);
-int count_arrival(struct thread *thread, __u32 node);
+int count_arrival(struct thread *thread, __u32 node, __u64 now);
 
 /* ---- stages.bpf.c ---- */
 

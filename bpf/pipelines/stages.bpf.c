@@ -32,33 +32,36 @@ static __always_inline __u32 node_of(const struct frame *frame)
 	return frame->flags & FRAME_SKIPPED ? NONE : frame->node;
 }
 
-/* A stretch is unbroken, so it can be recorded and explained as a call is. */
-GLOBAL int end_stretch(struct thread *thread)
+/* A stretch is unbroken, so it can be recorded and explained as a call is. Returns its end. */
+GLOBAL __u64 end_stretch(struct thread *thread)
 {
 	struct frame *frame = thread ? running_stage(thread) : NULL;
 	struct timing timing = { 0 };
 	struct stage_run *run;
 	struct usage *after;
+	__u64 now;
 
 	if (!frame)
 		return 0;
 	run = &thread->pipeline.run;
 	after = &thread->at_close;
 	timing.start = frame->start;
-	timing.ns = read_usage(thread, after) - frame->start;
+	now = read_usage(thread, after);
+	timing.ns = now - frame->start;
 	run->time.ns += timing.ns;
 	run->time.offcpu += after->offcpu - frame->usage.offcpu;
 	run->time.blocked += after->blocked - frame->usage.blocked;
 	run->time.switches += after->switches - frame->usage.switches;
 	if (frame->flags & FRAME_SKIPPED)
-		return 0;
+		return now;
 	log_event(thread, EVENT_CALL, timing.start, timing.ns, frame->node, 0);
 	if (!(frame->flags & FRAME_ROOT) || timing.ns <= rankings.stretches.floor ||
 	    (run->sleep_fact && after->blocked != frame->usage.blocked))
-		return 0;
+		return now;
 	break_down(&timing, &frame->usage, after);
 	timing.cause = largest_part(&timing);
-	return offer_call(thread, frame->node, CALL_STRETCH, &timing);
+	offer_call(thread, frame->node, CALL_STRETCH, &timing);
+	return now;
 }
 
 static __always_inline void move_time(struct own_time *to, struct own_time *from)
@@ -82,7 +85,7 @@ GLOBAL int count_stage_call(struct thread *thread)
 	if (!frame || frame->flags & FRAME_SKIPPED)
 		return 0;
 	run = &thread->pipeline.run;
-	stage = find_stage(run->instance);
+	stage = run->has_one_part ? NULL : find_stage(run->instance);
 	if (run->sleep_fact && run->time.blocked) {
 		count_fact(frame->node, run->sleep_fact, run->time.blocked);
 		run->time.ns -= run->time.blocked < run->time.ns ? run->time.blocked : run->time.ns;
@@ -178,16 +181,17 @@ static __always_inline int wait_for_clock(struct thread *thread, int parent,
 					  const struct site *site, const struct hit *hit)
 {
 	struct frame *frame = &AT(thread->frames, parent + 1);
+	__u64 now;
 
 	if (parent + 1 != (int)thread->depth || parent + 1 >= MAX_FRAMES)
 		return -1;
-	end_stretch(thread);
+	now = end_stretch(thread);
 	if (thread->pipeline.run.sleep_fact == FACT_CLOCK_WAIT)
 		thread->pipeline.run.sleep_fact = 0;
 	frame->node = NONE;
 	frame->callback = site->callback;
 	frame->flags = FRAME_SKIPPED | FRAME_OF_PIPELINE;
-	frame->start = bpf_ktime_get_ns();
+	frame->start = now;
 	frame->values[0] = hit->args[1];
 	frame->sp = 0;
 	frame->kind = FRAME_FUNCTION;
@@ -212,19 +216,6 @@ static __always_inline void end_clock_wait(struct thread *thread, struct frame *
 	begin_stretch(thread);
 }
 
-/* Behind a ghost pad, the sender stays the element that pushed into that. */
-static __always_inline void note_sender(struct thread *thread, const struct site *site,
-					const struct hit *hit)
-{
-	struct pipeline_state *pipeline = &thread->pipeline;
-	__u64 element = read_pads_parent(hit->args[0]);
-
-	if (running_stage(thread) && STAGE_OBJECT(pipeline->run.instance) == element)
-		pipeline->sender = pipeline->run.instance;
-	else if (element && !is_ghost(site, hit, hit->args[0]))
-		pipeline->sender = meet_stage(element, read_element_name(element), site->callback);
-}
-
 static __always_inline void begin_stage_call(struct thread *thread, const struct stage_setup *setup)
 {
 	const struct stage_entry *entry = &thread->pipeline.entry;
@@ -238,6 +229,7 @@ static __always_inline void begin_stage_call(struct thread *thread, const struct
 	if (!stage || !run->is_element)
 		return;
 	stage->stamp = entry->stamp;
+	run->has_one_part = !(stage->traits & STAGE_QUEUES_FRAMES);
 	if (stage->traits & STAGE_QUEUES_FRAMES && setup->call != CALL_PULL) {
 		run->sleep_fact = FACT_FULL_WAIT;
 		run->only_adds_time = true;
@@ -266,9 +258,10 @@ GLOBAL int open_stage(struct thread *thread, int parent, const struct site *site
 		return running ? wait_for_clock(thread, parent, site, hit) : -1;
 	if (setup->call == CALL_DROP && running)
 		count_fact(node_of(running), FACT_DROP, 0);
-	if (setup->call <= CALL_PULL)
-		note_sender(thread, site, hit);
 	read_entry(site, hit, &thread->pipeline.entry);
+	/* Behind a ghost pad, the sender stays the element that pushed into that. */
+	if (thread->pipeline.entry.sender)
+		thread->pipeline.sender = thread->pipeline.entry.sender;
 	if (!thread->pipeline.entry.instance)
 		return -1;
 	suspend_stage(thread, setup->call != CALL_PULL,
@@ -286,7 +279,7 @@ GLOBAL int open_stage(struct thread *thread, int parent, const struct site *site
 	if (!thread->pipeline.run.is_element)
 		running->interval = 0; /* a frame takes several calls */
 	thread->pipeline.frame = index;
-	count_arrival(thread, node_of(running));
+	count_arrival(thread, node_of(running), running->start);
 	return index;
 }
 

@@ -19,15 +19,15 @@ struct stage_run {
 	__u8 is_element;
 	__u8 drives; /* the thread is its own: the call runs from one push to the next */
 	__u8 only_adds_time;
+	__u8 has_one_part; /* no other call adds to its time */
 };
 
 /* What the arguments of one call say. Times are in nanoseconds. */
 struct stage_entry {
-	__u64 object, name; /* addresses in the target */
-	__u64 instance;
+	__u64 instance, sender;
 	__u64 link, stamp, length;
 	__u64 epoch; /* it changes when the stream has been paused */
-	__u8 fact, traits;
+	__u8 fact;
 };
 
 struct pipeline_state {

@@ -4,6 +4,16 @@
 
 #define LIBRARY "libgstreamer-"
 
+static bool follow_links(struct framework_use *use, struct module *library)
+{
+	struct code_address link = use_find_function(use, library, "gst_pad_link_full");
+	struct probe probe;
+
+	return link.module &&
+	       !probe_at_entry(&probe, PROBE_LINK_PADS, library, link.address, NULL) &&
+	       !plan_add_probe(use->plan, &probe, NULL);
+}
+
 static void add_stages(struct framework_use *use, struct module *library)
 {
 	static const struct {
@@ -20,7 +30,8 @@ static void add_stages(struct framework_use *use, struct module *library)
 	if (!module_name_starts(library, LIBRARY))
 		return;
 	of_ghosts = use_find_function(use, library, "gst_proxy_pad_iterate_internal_links_default");
-	if (!module_name_starts(library, LIBRARY "1.0.so") || !of_ghosts.module) {
+	if (!module_name_starts(library, LIBRARY "1.0.so") || !of_ghosts.module ||
+	    !follow_links(use, library)) {
 		plan_note(use->plan, true,
 			  "%s is an unknown version of GStreamer, so only threads are judged, and "
 			  "not its elements",

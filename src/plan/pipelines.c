@@ -6,6 +6,7 @@
 void pipelines_add_needs(struct plan_needs *needs)
 {
 	needs_add_role(needs, PROBE_ENTER);
+	needs_add_role(needs, PROBE_LINK_PADS);
 	needs->arguments = needs->stages = true;
 }
 

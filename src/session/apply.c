@@ -43,6 +43,8 @@ static enum role role_for(enum probe_role role)
 		return ROLE_WATCH_ARGS;
 	case PROBE_WATCH_STACK:
 		return ROLE_WATCH_STACK;
+	case PROBE_LINK_PADS:
+		return ROLE_LINK_PADS;
 	}
 	return ROLE_ENTER;
 }

@@ -3,12 +3,13 @@
     set ELEMENT PROPERTY VALUE
     get ELEMENT PROPERTY        prints a property that is a structure
     add ELEMENT DESCRIPTION     links a new bin to that element
+    replace SINK NAME           frees that sink, and puts a new one of its kind in its place
     pause | play
 """
 import ctypes
 import sys
 
-PAUSED, PLAYING = 3, 4
+NULL, PAUSED, PLAYING = 1, 3, 4
 PATIENCE_NS = ctypes.c_uint64(5 * 10**9)
 
 gst = ctypes.CDLL("libgstreamer-1.0.so.0")
@@ -26,6 +27,20 @@ def go_to(state):
     call("gst_element_get_state", pipeline, None, None, PATIENCE_NS)
 
 
+def replace(sink, name):
+    pad = call("gst_element_get_static_pad", sink, "sink")
+    peer = call("gst_pad_get_peer", pad)
+    feeder, factory = call("gst_pad_get_parent_element", peer), call("gst_element_get_factory", sink)
+    go_to(NULL)
+    call("gst_bin_remove", pipeline, sink)
+    for last_reference in pad, sink:
+        call("gst_object_unref", last_reference)
+    sink = call("gst_element_factory_create", factory, name)
+    call("gst_bin_add", pipeline, sink)
+    call("gst_element_link", feeder, sink)
+    go_to(PLAYING)
+
+
 def obey(command, name=None, rest=""):
     element = call("gst_bin_get_by_name", pipeline, name) if name else None
     if command == "set":
@@ -39,6 +54,8 @@ def obey(command, name=None, rest=""):
         call("gst_bin_add", pipeline, branch)
         call("gst_element_sync_state_with_parent", branch)
         call("gst_element_link", element, branch)
+    elif command == "replace":
+        replace(element, rest)
     else:
         go_to(PLAYING if command == "play" else PAUSED)
     return "ok"

@@ -182,6 +182,17 @@ def test_gstreamer_bins_tees_and_elements_added_while_playing(play, attach):
     assert causes(report) == [("overload", "slow")]
 
 
+def test_a_gstreamer_element_in_a_freed_ones_memory_has_its_own_name(play, attach):
+    app = play(f"{VIDEO} ! fakesink name=end0")
+    tracer = attach(app)
+    for number in range(4):
+        time.sleep(0.5)
+        app.ask(f"replace end{number} end{number + 1}")
+    time.sleep(0.5)
+    report = tracer.finish()
+    assert all(report.node(f"end{number}")["duration_ns"]["count"] for number in range(5))
+
+
 def test_a_gstreamer_file_is_pulled_and_has_no_rate_to_keep(play, attach, tmp_path):
     subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=d=60", tmp_path / "a.wav"],
                    check=True)
