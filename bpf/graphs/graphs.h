@@ -42,12 +42,13 @@ static __always_inline bool may_be_of_graph(__u32 tid)
 /* What TASK sleeps on, if a graph's thread could do so between cycles; else 0. */
 static __always_inline __u64 possible_home(struct task_struct *task)
 {
-	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+	struct pt_regs *regs;
 	__u64 address;
 	int number;
 
 	if (task->flags & PF_KTHREAD || task->pid == task->tgid)
 		return 0;
+	regs = (struct pt_regs *)bpf_task_pt_regs(task);
 	number = SYSCALL_NUMBER(regs);
 	if (is_epoll_wait(number))
 		return EPOLL_HOME;

@@ -33,11 +33,21 @@ static __always_inline struct log_entry *latest_entry(struct cpu *cpu)
 	return &AT(sched_log.entries, cpu->next_entry - 1);
 }
 
+static __always_inline void note_syscall(struct log_entry *entry, struct task_struct *task)
+{
+	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+	int number = SYSCALL_NUMBER(regs);
+
+	entry->object = SYSCALL_ARG0(regs);
+	if (number >= 0)
+		entry->syscall = (number + 1) | (IN_COMPAT_SYSCALL(task) ? COMPAT_SYSCALL : 0);
+	if (number == NR_FUTEX)
+		entry->detail = DETAIL_FUTEX + (SYSCALL_ARG1(regs) & FUTEX_OPERATION_MASK);
+}
+
 static __always_inline struct log_entry *add_entry(struct cpu *cpu, enum log_kind kind,
 						   struct task_struct *task, __u32 other, __u64 now)
 {
-	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
-	int number = task->flags & PF_KTHREAD || !task->pid ? -1 : SYSCALL_NUMBER(regs);
 	struct log_entry *entry;
 
 	if (!(cpu->next_entry % LOG_BLOCK) || sched_log.taken - cpu->next_entry > LOG_BLOCK_LIFE)
@@ -48,11 +58,9 @@ static __always_inline struct log_entry *add_entry(struct cpu *cpu, enum log_kin
 	entry->other = other;
 	identify(&entry->who, task);
 	entry->kernel_stack = 0;
-	entry->object = SYSCALL_ARG0(regs);
-	entry->syscall =
-		number < 0 ? 0 : (number + 1) | (IN_COMPAT_SYSCALL(task) ? COMPAT_SYSCALL : 0);
-	entry->detail =
-		number == NR_FUTEX ? DETAIL_FUTEX + (SYSCALL_ARG1(regs) & FUTEX_OPERATION_MASK) : 0;
+	entry->object = entry->syscall = entry->detail = 0;
+	if (!(task->flags & PF_KTHREAD) && task->pid)
+		note_syscall(entry, task);
 	entry->cpu = bpf_get_smp_processor_id();
 	entry->kind = kind;
 	entry->effective_priority = task->prio < MAX_RT_PRIO ? MAX_RT_PRIO - 1 - task->prio : 0;
