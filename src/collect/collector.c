@@ -435,8 +435,8 @@ void collector_reset(struct collector *collector, struct moment now)
 	accumulator_free(collector->results.run);
 	accumulator_free(collector->results.window);
 	collector->results = (struct results){ .run = fresh };
-	books_clear(&collector->books, BOOK_OF_RUN);
 	books_clear(&collector->books, BOOK_OF_WINDOW);
+	books_clear(&collector->books, BOOK_OF_RUN);
 	paces_forget_gaps(&collector->paces);
 	collector_clear_open_calls(collector);
 }

@@ -57,11 +57,41 @@ static void a_server_that_keeps_restarting_loses_no_cycle(void **state)
 	books_free(&books);
 }
 
+static uint64_t runs_in(const struct books *books, enum book book)
+{
+	struct copied_books copy = { 0 };
+	uint64_t runs;
+
+	assert_true(books_copy(books, book, &copy));
+	runs = copy.figures->graphs.items->members.items->busy.count;
+	copied_books_free(&copy);
+	return runs;
+}
+
+static void a_members_run_is_in_its_window_and_once_in_the_whole(void **state)
+{
+	struct books books = { 0 };
+	struct live_graph *graph = books_add_graph(&books, SERVER_JACK, 1);
+	struct live_member *member = books_add_member(graph);
+
+	(void)state;
+	for (uint64_t windows = 1; windows <= 3; windows++) {
+		books_count_cycle(graph, 1000, false);
+		books_count_run(graph, member, 1, 100, 900);
+		assert_int_equal(runs_in(&books, BOOK_OF_WINDOW), 1);
+		assert_int_equal(runs_in(&books, BOOK_OF_RUN), windows);
+		books_clear(&books, BOOK_OF_WINDOW);
+		assert_int_equal(runs_in(&books, BOOK_OF_RUN), windows);
+	}
+	books_free(&books);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(culprits_that_leave_keep_their_counts),
 		cmocka_unit_test(a_server_that_keeps_restarting_loses_no_cycle),
+		cmocka_unit_test(a_members_run_is_in_its_window_and_once_in_the_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -38,11 +38,22 @@ static void free_graph(struct live_graph *graph)
 	free(graph);
 }
 
+bool add_member_times(struct graph_member *into, const struct graph_member *from)
+{
+	return hist_merge(&into->wait, &from->wait) && hist_merge(&into->busy, &from->busy);
+}
+
 void books_clear(struct books *books, enum book book)
 {
 	VEC_EACH(graph, &books->graphs) {
-		VEC_EACH(member, &(*graph)->members)
-			clear_member(&(*member)->counts[book]);
+		VEC_EACH(member, &(*graph)->members) {
+			struct graph_member *counts = (*member)->counts;
+
+			if (book == BOOK_OF_WINDOW)
+				books->out_of_memory |=
+					!add_member_times(&counts[BOOK_OF_RUN], &counts[book]);
+			clear_member(&counts[book]);
+		}
 		graph_free(&(*graph)->counts[book]);
 		(*graph)->counts[book] = (struct graph){ 0 };
 	}
@@ -150,9 +161,7 @@ static void fold_into_others(struct live_graph *graph, struct live_member *membe
 		struct graph_member *into = &graph->others->counts[each];
 
 		into->blamed += member->counts[each].blamed;
-		graph->books->out_of_memory |=
-			!hist_merge(&into->wait, &member->counts[each].wait) ||
-			!hist_merge(&into->busy, &member->counts[each].busy);
+		graph->books->out_of_memory |= !add_member_times(into, &member->counts[each]);
 	}
 	VEC_KEEP(other, &graph->members, *other != member);
 	free_member(member);
@@ -216,11 +225,8 @@ void books_count_run(struct live_graph *graph, struct live_member *member, uint6
 	follow_median(&member->usual_offset, offset, member->runs);
 	follow_median(&member->usual_wait, wait_ns, member->runs);
 	follow_median(&member->usual_busy, busy_ns, member->runs++);
-	EACH_BOOK(each)
-	{
-		observe(graph->books, &member->counts[each].wait, wait_ns);
-		observe(graph->books, &member->counts[each].busy, busy_ns);
-	}
+	observe(graph->books, &member->counts[BOOK_OF_WINDOW].wait, wait_ns);
+	observe(graph->books, &member->counts[BOOK_OF_WINDOW].busy, busy_ns);
 }
 
 void books_count_cycle(struct live_graph *graph, uint64_t duration_ns, bool missed)

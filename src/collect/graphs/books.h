@@ -10,7 +10,7 @@
 
 struct glitch_event;
 
-/* Everything is counted twice. */
+/* Everything is counted twice, but for members' times: the run gets them when the window ends. */
 enum book {
 	BOOK_OF_RUN,
 	BOOK_OF_WINDOW,
@@ -80,6 +80,8 @@ struct books {
 
 void books_free(struct books *books);
 void books_clear(struct books *books, enum book book);
+/* False if memory ran out. */
+bool add_member_times(struct graph_member *into, const struct graph_member *from);
 
 /* Both return NULL past their limit. What has ended or left must not be used again. */
 struct live_graph *books_add_graph(struct books *books, enum server_kind server, int pid);

@@ -15,19 +15,20 @@ static void own_hist(struct cbt_snapshot *snapshot, struct cbt_hist *hist)
 	snapshot->out_of_memory |= !hist_merge(hist, &original);
 }
 
-static void add_member(struct cbt_snapshot *snapshot, struct graph *graph,
-		       struct graph_member member)
+static struct graph_member *add_member(struct cbt_snapshot *snapshot, struct graph *graph,
+				       struct graph_member member)
 {
 	struct graph_member *added = VEC_ADD(&graph->members);
 
 	snapshot->out_of_memory |= !added;
 	if (!added)
-		return;
+		return NULL;
 	*added = member;
 	added->name = snapshot_text(snapshot, member.name);
 	added->policy = snapshot_text(snapshot, member.policy);
 	own_hist(snapshot, &added->wait);
 	own_hist(snapshot, &added->busy);
+	return added;
 }
 
 /* Without its members. */
@@ -72,7 +73,8 @@ static void copy_graph(struct cbt_snapshot *snapshot, const struct live_graph *l
 	VEC_SORT(&members, compare_members);
 	VEC_EACH(each, &members) {
 		const struct live_member *member = *each;
-		struct graph_member counts = member->counts[book];
+		const struct graph_member *window = &member->counts[BOOK_OF_WINDOW];
+		struct graph_member counts = member->counts[book], *added;
 
 		counts.name = member->name;
 		counts.pid = member->pid;
@@ -82,9 +84,11 @@ static void copy_graph(struct cbt_snapshot *snapshot, const struct live_graph *l
 		counts.tid = (int)member->thread.tid;
 		counts.policy = counts.tid ? policy_name(member->thread.policy) : NULL;
 		counts.priority = member->thread.priority;
-		if (!counts.busy.count && !counts.blamed)
+		if (!counts.busy.count && !window->busy.count && !counts.blamed)
 			continue;
-		add_member(snapshot, graph, counts);
+		added = add_member(snapshot, graph, counts);
+		if (added && book == BOOK_OF_RUN)
+			snapshot->out_of_memory |= !add_member_times(added, window);
 		if (*member->comm)
 			snapshot_add_process(snapshot, member->pid, member->comm,
 					     member->is_driver ? NULL : member->name);
