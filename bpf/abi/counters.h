@@ -158,6 +158,7 @@ struct counters {
 	__u64 unpaired_syscalls; /* of which a traced thread showed only the entry or the exit */
 	__u64 longest_stack_ns;	 /* but for this one, which user space takes and resets */
 	__u32 thread_changes;	 /* starts and exits, in any traced process */
+	__u32 new_processes;	 /* on the whole machine */
 };
 
 /* By CPU: changes whenever it goes offline or comes back. */

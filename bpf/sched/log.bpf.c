@@ -133,6 +133,8 @@ int BPF_PROG(on_first_wakeup, struct task_struct *task)
 	struct cpu *cpu = this_cpu();
 
 	forget_ids(task);
+	if (settings.graphs && task->pid == task->tgid)
+		ADD(counters.new_processes, 1);
 	if (cpu && control.enabled)
 		add_entry(cpu, LOG_WOKE, bpf_get_current_task_btf(), task->pid, bpf_ktime_get_ns());
 	return 0;

@@ -50,6 +50,11 @@ uint32_t kernel_thread_changes(const struct kernel *kernel)
 	return LOAD(kernel->shared->counters.thread_changes);
 }
 
+uint32_t kernel_new_processes(const struct kernel *kernel)
+{
+	return LOAD(kernel->shared->counters.new_processes);
+}
+
 bool kernel_choose(struct kernel *kernel, pid_t tid, const struct choice *choice)
 {
 	uint32_t id = kernel_global_id(kernel, tid);

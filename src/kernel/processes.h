@@ -19,6 +19,8 @@ uint32_t kernel_add_process(struct kernel *kernel, pid_t pid, struct cbt_error *
 bool kernel_read_process(const struct kernel *kernel, uint32_t tgid, struct process_entry *entry);
 /* Changes whenever a thread of any of them starts or exits. */
 uint32_t kernel_thread_changes(const struct kernel *kernel);
+/* Changes whenever any process of the machine starts, if graphs are watched. */
+uint32_t kernel_new_processes(const struct kernel *kernel);
 
 /* Calls with HANDLE are another plug-in instance's from now on. Returns what their nodes have. */
 uint64_t kernel_create_instance(struct kernel *kernel, pid_t pid, uint64_t handle);

@@ -21,7 +21,8 @@ static const struct source *const sources[] = { &source_of_jack, &source_of_pipe
 						&source_of_pulse };
 
 struct acquaintance {
-	uint64_t first_look, last_look;
+	pid_t pid;
+	uint64_t first_look, last_listed;
 };
 
 bool servers_may_concern(const struct process *process)
@@ -132,32 +133,42 @@ static void forget_the_dead(struct servers *servers)
 	for (struct acquaintance *known = table_next(&servers->processes, NULL); known;
 	     known = next) {
 		next = table_next(&servers->processes, known);
-		if (known->last_look != servers->looks)
+		if (known->last_listed != servers->looks)
 			table_remove(&servers->processes, known);
 	}
 }
 
-static void look(struct servers *servers)
+static void list_processes(struct servers *servers)
 {
 	DIR *list = procfs_open_list(AT_FDCWD, "/proc");
 
-	servers->looks++;
 	for (pid_t pid; list && (pid = procfs_next_id(list));) {
 		struct acquaintance *known =
 			table_get(&servers->processes, &pid, sizeof(pid), sizeof(*known));
 
 		if (!known)
 			break;
-		known->first_look = known->first_look ?: servers->looks;
-		known->last_look = servers->looks;
-		if ((servers->looks - known->first_look < EARLY_LOOKS ||
-		     (servers->looks + pid) % LOOKS_APART == 0) &&
-		    !find_server(servers, pid))
-			examine(servers, pid);
+		*known = (struct acquaintance){ pid, known->first_look ?: servers->looks,
+						servers->looks };
 	}
 	if (list)
 		closedir(list);
 	forget_the_dead(servers);
+}
+
+static void look(struct servers *servers)
+{
+	uint32_t new_processes = kernel_new_processes(servers->host.kernel);
+
+	servers->looks++;
+	if (new_processes != servers->new_processes || !servers->processes.count)
+		list_processes(servers);
+	servers->new_processes = new_processes;
+	TABLE_EACH(struct acquaintance, known, &servers->processes)
+		if ((servers->looks - known->first_look < EARLY_LOOKS ||
+		     (servers->looks + known->pid) % LOOKS_APART == 0) &&
+		    !find_server(servers, known->pid))
+			examine(servers, known->pid);
 }
 
 /* ALSA lists its devices there, in any mount namespace. */

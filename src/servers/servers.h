@@ -14,6 +14,7 @@ struct servers {
 	VEC(struct server *) open;
 	struct table processes; /* by pid: when each has been looked at */
 	uint64_t ticks, looks;
+	uint32_t new_processes; /* the kernel's count when they were listed */
 
 	struct card_streams cards;
 	bool has_cards;
