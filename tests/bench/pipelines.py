@@ -19,7 +19,7 @@ def busy_share(pid):
 
 
 def added_share(elements, repeats):
-    """The share of a core that tracing adds to the pipeline's threads, and takes itself."""
+    """Shares of a core: what tracing adds to the pipeline, what it takes itself, and untraced."""
     command = ["gst-launch-1.0", "-q", "audiotestsrc", "is-live=true", "samplesperbuffer=48", "!",
                "audio/x-raw,rate=48000", *["!", "identity"] * (elements - 3), "!", "fakesink",
                "sync=true"]
@@ -33,12 +33,13 @@ def added_share(elements, repeats):
             own = busy_share(cbtrace.process.pid)
     stream, = cbtrace.report["pipelines"]
     assert len(stream["stages"]) == elements and stream["rate"] > 0.95 * BUFFERS_A_SECOND
-    return traced - untraced, own
+    return traced - untraced, own, untraced
 
 
 def pipelines(repeats):
-    (few, own), (many, _) = added_share(FEW, repeats), added_share(MANY, repeats)
+    (few, own, untraced), (many, *_) = added_share(FEW, repeats), added_share(MANY, repeats)
     yield Result(f"GStreamer, {FEW} elements at {BUFFERS_A_SECOND} buffers a second",
-                 f"in its threads; and {own:.2%} in cbtrace", 100 * few, "% of a core", 2)
+                 f"in its threads, which take {untraced:.2%} untraced; and {own:.2%} in cbtrace",
+                 100 * few, "% of a core", 2)
     yield versus(f"{MANY} elements: one element's buffer", many * 1e9 / BUFFERS_A_SECOND / MANY,
                  f"with {FEW}", few * 1e9 / BUFFERS_A_SECOND / FEW, 1.1)
