@@ -104,14 +104,13 @@ begin_record(struct graph_thread *thread, __u32 server, enum run_event event, __
 }
 
 /* The sum of its times, with that of a driver's cycle; 0 if they cannot be read. */
-static __always_inline __u64 read_times(const char *address, struct activation_times *times)
+static __always_inline __u64 read_times(const char *address, struct activation_times *times,
+					struct activation_ids *ids)
 {
-	__u64 due;
-
 	if (!address || bpf_probe_read_user(times, sizeof(*times), address + ACTIVATION_TIMES) ||
-	    bpf_probe_read_user(&due, sizeof(due), address + ACTIVATION_DUE))
+	    bpf_probe_read_user(ids, sizeof(*ids), address + ACTIVATION_IDS))
 		return 0;
-	return times->signal + times->awake + times->finish + due;
+	return times->signal + times->awake + times->finish + ids->due;
 }
 
 /* The older versions wake the daemon after every node, and to read all each time is quadratic. */
@@ -120,10 +119,11 @@ GLOBAL int has_driver_changed(struct server_entry *server)
 	for (int i = 0; server && i < KNOWN_DRIVERS; i++) {
 		__u32 index = server->drivers[i] - 1;
 		struct activation_times times;
-		__u64 sum =
-			server->drivers[i]
-				? read_times((const char *)AT(server->activations, index), &times)
-				: 0;
+		struct activation_ids ids;
+		__u64 sum = server->drivers[i]
+				    ? read_times((const char *)AT(server->activations, index),
+						 &times, &ids)
+				    : 0;
 
 		if (sum && sum != AT(server->last, index))
 			return true;
@@ -143,13 +143,12 @@ GLOBAL int read_activation(struct server_entry *server, __u32 index)
 {
 	struct activation_record *record;
 	struct activation_times times;
-	const char *address;
+	struct activation_ids ids;
 	__u64 sum;
 
 	if (!server)
 		return 0;
-	address = (const char *)AT(server->activations, index);
-	sum = read_times(address, &times);
+	sum = read_times((const char *)AT(server->activations, index), &times, &ids);
 	if (!sum || sum == AT(server->last, index))
 		return 0;
 	record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
@@ -161,7 +160,7 @@ GLOBAL int read_activation(struct server_entry *server, __u32 index)
 	record->header = (struct record_header){ RECORD_TYPE(activation), .pid = server->pid };
 	record->index = index;
 	record->times = times;
-	bpf_probe_read_user(&record->ids, sizeof(record->ids), address + ACTIVATION_IDS);
+	record->ids = ids;
 	if (record->ids.due + RECENT_CYCLE_NS > server->read_at)
 		note_driver(server, index);
 	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
