@@ -41,6 +41,7 @@ struct pt_regs {
 #define NR_EPOLL_PWAIT 22
 #define NR_EPOLL_PWAIT2 441
 #define NR_MMAP 222
+#define NR_MUNMAP 215
 #define NR_FUTEX 98
 #define NR_IOCTL 29
 #define NR_SCHED_SETSCHEDULER 119

@@ -44,6 +44,7 @@ struct pt_regs {
 #define NR_EPOLL_PWAIT 281
 #define NR_EPOLL_PWAIT2 441
 #define NR_MMAP 9
+#define NR_MUNMAP 11
 #define NR_FUTEX 202
 #define NR_IOCTL 16
 #define NR_SCHED_SETSCHEDULER 144

@@ -270,6 +270,7 @@ struct task_struct {
 	unsigned int flags, policy, rt_priority;
 	int pid, tgid, prio;
 	unsigned long sas_ss_sp, sas_ss_size, nvcsw, nivcsw, min_flt, maj_flt;
+	__u64 start_time;
 	char comm[16];
 	struct sched_entity se;
 	struct sched_rt_entity rt;

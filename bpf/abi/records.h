@@ -32,6 +32,8 @@
 	ROW(incident)                                                                              \
 	ROW(graph_run)                                                                             \
 	ROW(activation)                                                                            \
+	ROW(remap)                                                                                 \
+	ROW(late_exec)                                                                             \
 	ROW(pulse_message)                                                                         \
 	ROW(pcm)                                                                                   \
 	ROW(mark)                                                                                  \
@@ -288,6 +290,17 @@ struct activation_record {
 	__u32 index;
 	struct activation_times times;
 	struct activation_ids ids;
+};
+
+/* The server that its header names has mapped shared memory, or unmapped SIZE bytes. */
+struct remap_record {
+	struct record_header header;
+	__u64 start, size;
+};
+
+/* A process that is no longer new has become another program, which may be a server. */
+struct late_exec_record {
+	struct record_header header;
 };
 
 /* Its header names the server. */

@@ -15,6 +15,7 @@
 #define RECENT_CYCLE_NS 1000000000
 #define LONG_TURN_NS 500000
 #define BRIEF_TURN_NS 100000
+#define NEW_PROCESS_NS 1000000000 /* user space looks at a new one for longer than this */
 
 /* A run lasts from a wake-up at home to the next sleep there. */
 struct graph_thread {
@@ -418,5 +419,31 @@ GLOBAL int graph_daemon_waits(void)
 
 	if (thread && thread->is_server && now - thread->read_at > LONG_TURN_NS)
 		read_activations(thread, server_by_id(thread->server), now);
+	return 0;
+}
+
+/* A new node often gets both the id and the address of one that has just left. */
+GLOBAL int graph_remapped(__u64 start, __u64 size)
+{
+	struct server_entry *server = server_by_id(current_tgid());
+	struct remap_record *record = server && server->home == HOME_EPOLL ? RESERVE(remap) : NULL;
+
+	if (!record)
+		return 0;
+	record->start = start;
+	record->size = size;
+	submit(&record->header, WHEN_CONVENIENT);
+	return 0;
+}
+
+GLOBAL int graph_exec(void)
+{
+	struct late_exec_record *record;
+
+	if (bpf_ktime_get_ns() - bpf_get_current_task_btf()->start_time < NEW_PROCESS_NS)
+		return 0;
+	record = RESERVE(late_exec);
+	if (record)
+		submit(&record->header, WHEN_CONVENIENT);
 	return 0;
 }

@@ -12,6 +12,8 @@ int graph_switch_out(struct cpu *cpu, __u32 state, __u64 now);
 int graph_sample(struct cpu *cpu);
 int graph_exit(void);
 int graph_daemon_waits(void);
+int graph_remapped(__u64 start, __u64 size);
+int graph_exec(void);
 
 int graph_switch_in(__u32 tid, __u64 now);
 /*

@@ -6,6 +6,7 @@
 #include <bpf/bpf_tracing.h>
 
 #define PCM_IOCTLS 'A'
+#define MAP_SHARED 1
 
 static __always_inline bool is_pcm_ioctl(struct pt_regs *regs, long number)
 {
@@ -29,11 +30,16 @@ SEC("tp_btf/sys_exit")
 int BPF_PROG(after_stream_syscall, struct pt_regs *regs, long result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	int number = SYSCALL_NUMBER(regs);
 
 	if (find_feeder(task->tgid))
 		log_syscall_end(task->pid);
-	if (is_pcm_ioctl(regs, SYSCALL_NUMBER(regs)))
+	if (is_pcm_ioctl(regs, number))
 		look_at_pcm(SYSCALL_ARG0(regs));
+	else if (number == NR_MUNMAP && !result)
+		graph_remapped(SYSCALL_ARG0(regs), SYSCALL_ARG1(regs));
+	else if (number == NR_MMAP && SYSCALL_ARG3(regs) & MAP_SHARED)
+		graph_remapped(0, 0);
 	else if (result > 0 && AT(stream_watch.may_serve_pulse, task->pid) && control.enabled)
 		read_pulse_socket(result);
 	return 0;

@@ -90,6 +90,8 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 {
 	struct process_entry *process = traced_process(task->tgid);
 
+	if (settings.graphs)
+		graph_exec();
 	if (!process)
 		return 0;
 	/* The thread is forgotten before its execve returns. */

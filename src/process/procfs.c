@@ -15,7 +15,6 @@ enum {
 	FIELD_STATE = 3,
 	FIELD_PARENT = 4,
 	FIELD_FLAGS = 9,
-	FIELD_MINOR_FAULTS = 10,
 	FIELD_CPU = 39,
 	FIELD_RT_PRIORITY = 40,
 	FIELD_POLICY = 41
@@ -35,8 +34,6 @@ static void read_stat_fields(char *text, struct task_stat *stat)
 			stat->parent = (pid_t)value;
 		else if (field == FIELD_FLAGS)
 			stat->kernel_thread = value & PF_KTHREAD;
-		else if (field == FIELD_MINOR_FAULTS)
-			stat->minor_faults = value;
 		else if (field == FIELD_CPU)
 			stat->cpu = (int)value;
 		else if (field == FIELD_RT_PRIORITY)

@@ -12,7 +12,6 @@ struct task_stat {
 	pid_t parent;
 	bool kernel_thread;
 	int policy, priority, cpu;
-	long minor_faults;
 };
 
 /* False if the task is gone. */

@@ -18,16 +18,15 @@
 /* However fast nodes come and go, pw-dump gets one part in so many of a core. */
 #define NAMING_SHARE 50
 #define LINKS_FRESH_NS (5 * SECOND)
-#define MAPPINGS_FRESH_NS (10 * SECOND)
+#define MAPPINGS_FRESH_NS (10 * SECOND) /* word of a change may have been lost */
 
 struct pipewire {
 	struct pipewire_nodes nodes;
 	struct thread_graph threads; /* in place of the nodes, if the layout is unknown */
 	struct server_entry entry;
 	uint64_t inodes[MAX_ACTIVATIONS];
-	uint64_t size, signature, mapped_at; /* of its memory, when it was last listed */
-	long faults;			     /* likewise */
-	bool distrusts_records;
+	uint64_t signature, mapped_at; /* of its memory, when it was last listed */
+	bool has_remapped, distrusts_records;
 
 	char socket[PATH_MAX];
 	struct user_command request;
@@ -58,10 +57,14 @@ static bool find_descriptor(int proc_fd, bool (*visit)(void *, int, const char *
 static bool is_socket_lock(void *socket, int folder, const char *name, const char *target)
 {
 	size_t length = strlen(target) - strlen(LOCK);
+	char beside[PATH_MAX];
+	struct stat file;
 
-	(void)folder;
 	(void)name;
 	if (*target != '/' || strlen(target) <= strlen(LOCK) || strcmp(target + length, LOCK) != 0)
+		return false;
+	snprintf(beside, sizeof(beside), "../root%.*s", (int)MIN(length, PATH_MAX - 8), target);
+	if (fstatat(folder, beside, &file, AT_SYMLINK_NOFOLLOW) || !S_ISSOCK(file.st_mode))
 		return false;
 	if (socket)
 		snprintf(socket, PATH_MAX, "%.*s", (int)length, target);
@@ -105,6 +108,7 @@ static void assign_slots(struct pipewire *pipewire, struct table *records)
 		if (slot == MAX_ACTIVATIONS)
 			continue;
 		entry->activations[slot] = *address;
+		pipewire->nodes.filled_at[slot] = pipewire->mapped_at;
 		memcpy(&pipewire->inodes[slot], table_key(address), sizeof(uint64_t));
 	}
 	entry->activation_count = MAX_ACTIVATIONS;
@@ -127,15 +131,14 @@ static void touch_records(const struct server *server, const struct table *recor
 }
 
 /* A new node or link brings new shared memory. */
-static bool list_records(struct pipewire *pipewire, const struct server *server, uint64_t now)
+static bool list_records(struct pipewire *pipewire, const struct server *server)
 {
 	uint64_t signature = 1 + pipewire->distrusts_records;
 	struct table records = { 0 };
 	struct shared_files files;
 
-	pipewire->size = address_space_size(server->proc_fd);
-	pipewire->faults = server->faults;
-	pipewire->mapped_at = now;
+	pipewire->has_remapped = false;
+	pipewire->mapped_at = now_ns();
 	files = shared_files_of(server->proc_fd, MEMFDS);
 	VEC_EACH(file, &files)
 		signature = signature * 31 + file->inode + file->start;
@@ -179,6 +182,7 @@ static void take_names(struct pipewire *pipewire, const struct server *server, b
 			name->is_heard |= pipewire->wants_names;
 		table_free(&pipewire->nodes.names);
 		pipewire->nodes.names = names;
+		pipewire->nodes.asked_at = pipewire->request.began_at;
 		pipewire_nodes_rename(&pipewire->nodes);
 		return;
 	}
@@ -229,23 +233,14 @@ static bool open_pipewire(struct server *server)
 	pipewire->entry.pid = server->pid;
 	pipewire->entry.home = HOME_EPOLL;
 	if (!find_descriptor(server->proc_fd, is_socket_lock, socket) ||
-	    !list_records(pipewire, server, now_ns())) {
+	    !list_records(pipewire, server)) {
 		close_pipewire(server);
 		return false;
 	}
+	pipewire->has_remapped = true; /* BPF did not know the daemon while they were listed */
 	server_path(server, socket, pipewire->socket);
 	ask_for_names(pipewire, server, server->host->is_starting);
 	return true;
-}
-
-/* A node that takes another's place leaves the size as it was, but is paged in. */
-static bool may_have_mapped(const struct pipewire *pipewire, const struct server *server,
-			    uint64_t now)
-{
-	uint64_t patience = server->faults != pipewire->faults ? SECOND : MAPPINGS_FRESH_NS;
-
-	return now > pipewire->mapped_at + patience ||
-	       address_space_size(server->proc_fd) != pipewire->size;
 }
 
 static void tick(struct server *server, uint64_t now)
@@ -255,8 +250,9 @@ static void tick(struct server *server, uint64_t now)
 			       pipewire->threads.turns.count > TURNS_TO_DOUBT;
 
 	pipewire->distrusts_records |= begins_to_doubt;
-	if (begins_to_doubt || may_have_mapped(pipewire, server, now))
-		list_records(pipewire, server, now);
+	if (begins_to_doubt || pipewire->has_remapped ||
+	    now > pipewire->mapped_at + MAPPINGS_FRESH_NS)
+		list_records(pipewire, server);
 	pipewire->wants_names |=
 		pipewire->nodes.wants_links && now > pipewire->named_at + LINKS_FRESH_NS;
 	ask_for_names(pipewire, server, false);
@@ -293,6 +289,20 @@ static void on_activation(struct server *server, const struct activation_record 
 		pipewire_nodes_add(&pipewire->nodes, record);
 }
 
+/* What is read at such an address is another's from now on. The next listing tells whose. */
+static void on_remap(struct server *server, const struct remap_record *record)
+{
+	struct pipewire *pipewire = server->state;
+	__u64 *addresses = pipewire->entry.activations;
+
+	pipewire->has_remapped = true;
+	if (record->header.at < pipewire->mapped_at)
+		return;
+	for (size_t i = 0; i < pipewire->entry.activation_count; i++)
+		if (addresses[i] - record->start < record->size)
+			addresses[i] = pipewire->signature = 0;
+}
+
 const struct source source_of_pipewire = {
 	.kind = SERVER_PIPEWIRE,
 	.recognises = recognises,
@@ -303,4 +313,5 @@ const struct source source_of_pipewire = {
 	.flush = flush,
 	.on_run = on_run,
 	.on_activation = on_activation,
+	.on_remap = on_remap,
 };

@@ -20,6 +20,7 @@ struct seat {
 struct pipewire_node {
 	struct activation_times times, seen; /* the latest, and those that have been worked on */
 	struct activation_ids ids;
+	uint64_t found_at;
 	bool is_changed, has_left;
 	struct node_name name; /* empty until it is known */
 
@@ -44,6 +45,7 @@ void pipewire_nodes_add(struct pipewire_nodes *nodes, const struct activation_re
 			return;
 		}
 		*node = (struct pipewire_node){ record->times, record->times, record->ids,
+						nodes->filled_at[slot - nodes->slots],
 						.due = record->ids.due };
 		*slot = node;
 	}
@@ -62,7 +64,8 @@ static void name_seat(const struct pipewire_nodes *nodes, struct pipewire_node *
 	struct live_graph *graph = seat->driver->cycles.graph;
 	pid_t pid;
 
-	if (name && !node->has_left)
+	/* In an answer from before its time, its id may be an earlier node's. */
+	if (name && !node->has_left && node->found_at <= nodes->asked_at)
 		node->name = *name;
 	if (!*node->name.name)
 		snprintf(node->name.name, sizeof(node->name.name), "node %u", node->ids.node);

@@ -14,9 +14,11 @@ struct pipewire_nodes {
 	bool shares_our_pids;
 
 	struct pipewire_node *slots[MAX_ACTIVATIONS]; /* as in BPF; NULL until it has sent times */
+	uint64_t filled_at[MAX_ACTIVATIONS];	      /* when each slot got its record */
 	VEC(struct pipewire_node *) all; /* with those that have left but still matter */
 	VEC(struct pipewire_node *) changed, drivers;
 	struct table names; /* of struct node_name */
+	uint64_t asked_at;  /* for those names */
 	bool made_sense;    /* some record had times that could be true */
 	bool wants_links;   /* a glitch has been judged by them */
 };

@@ -126,6 +126,13 @@ static bool join_graph(struct pulse_streams *streams, struct pulse_connection *c
 	return connection->member;
 }
 
+static void note_open_streams(struct pulse_streams *streams)
+{
+	streams->graph->has_streams = false;
+	TABLE_EACH(struct pulse_connection, connection, &streams->connections)
+		streams->graph->has_streams |= connection->streams.count > 0;
+}
+
 /* Only what shows that it plays makes a new one. */
 static struct pulse_stream *find_stream(struct pulse_streams *streams,
 					struct pulse_connection *connection,
@@ -144,6 +151,7 @@ static struct pulse_stream *find_stream(struct pulse_streams *streams,
 	streams->books->refused += !stream;
 	if (stream)
 		stream->index = message->stream;
+	note_open_streams(streams);
 	return stream;
 }
 
@@ -176,6 +184,7 @@ static void follow(struct pulse_streams *streams, struct pulse_connection *conne
 		__attribute__((fallthrough));
 	case PULSE_KILLED:
 		VEC_KEEP(other, &connection->streams, other->index != message->stream);
+		note_open_streams(streams);
 		break;
 	default:
 		if (stream->dry_at && message->command != PULSE_DRAIN)
@@ -215,6 +224,8 @@ void pulse_streams_disconnect(struct pulse_streams *streams, struct pulse_connec
 		books_member_left(streams->graph, connection->member);
 	VEC_FREE(&connection->streams);
 	table_remove(&streams->connections, connection);
+	if (streams->graph)
+		note_open_streams(streams);
 }
 
 void pulse_streams_forget(struct pulse_streams *streams)

@@ -107,12 +107,12 @@ static bool open_server(struct servers *servers, const struct server *found)
 	return true;
 }
 
-static void examine(struct servers *servers, pid_t pid)
+static void examine(struct servers *servers, struct acquaintance *known)
 {
 	struct server found = { .host = &servers->host,
-				.pid = pid,
+				.pid = known->pid,
 				.client = servers->client,
-				.proc_fd = open_proc_folder(pid) };
+				.proc_fd = open_proc_folder(known->pid) };
 	struct task_stat task;
 
 	if (found.proc_fd < 0)
@@ -121,9 +121,14 @@ static void examine(struct servers *servers, pid_t pid)
 		for (size_t i = 0; i < ARRAY_LENGTH(sources) && !found.source; i++)
 			if (sources[i]->recognises(found.proc_fd, task.comm))
 				found.source = sources[i];
-	if (!found.source || (servers->client && !serves(&found, servers->client)) ||
-	    !open_server(servers, &found))
+	if (!found.source || (servers->client && !serves(&found, servers->client))) {
 		close(found.proc_fd);
+	} else if (!open_server(servers, &found)) {
+		close(found.proc_fd);
+		/* It may get ready at any time: jackdbus waits to be told. */
+		if (servers->open.count < MAX_SERVERS)
+			known->first_look = servers->looks;
+	}
 }
 
 static void forget_the_dead(struct servers *servers)
@@ -168,7 +173,7 @@ static void look(struct servers *servers)
 		if ((servers->looks - known->first_look < EARLY_LOOKS ||
 		     (servers->looks + known->pid) % LOOKS_APART == 0) &&
 		    !find_server(servers, known->pid))
-			examine(servers, known->pid);
+			examine(servers, known);
 }
 
 /* ALSA lists its devices there, in any mount namespace. */
@@ -213,7 +218,6 @@ static bool tend(struct server *server, uint64_t now)
 	struct task_stat task;
 
 	if (procfs_read_stat(server->proc_fd, "stat", &task) && !task_is_dead(&task)) {
-		server->faults = task.minor_faults;
 		server->source->tick(server, now);
 		return true;
 	}
@@ -265,6 +269,22 @@ void servers_on_activation(struct servers *servers, const struct activation_reco
 
 	if (server && server->source->on_activation)
 		server->source->on_activation(server, record);
+}
+
+void servers_on_remap(struct servers *servers, const struct remap_record *record)
+{
+	struct server *server = find_server(servers, record->header.pid);
+
+	if (server && server->source->on_remap)
+		server->source->on_remap(server, record);
+}
+
+void servers_on_exec(struct servers *servers, pid_t pid)
+{
+	struct acquaintance *known = table_find(&servers->processes, &pid, sizeof(pid));
+
+	if (known)
+		known->first_look = servers->looks;
 }
 
 void servers_on_pulse_message(struct servers *servers, const struct pulse_message_record *record)

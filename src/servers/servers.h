@@ -33,6 +33,8 @@ void servers_close(struct servers *servers);
 
 void servers_on_run(struct servers *servers, const struct graph_run_record *record);
 void servers_on_activation(struct servers *servers, const struct activation_record *record);
+void servers_on_remap(struct servers *servers, const struct remap_record *record);
+void servers_on_exec(struct servers *servers, pid_t pid);
 void servers_on_pulse_message(struct servers *servers, const struct pulse_message_record *record);
 void servers_on_pcm(struct servers *servers, const struct pcm_record *record);
 

@@ -58,16 +58,3 @@ bool shared_files_overlap(const struct shared_files *a, const struct shared_file
 				return true;
 	return false;
 }
-
-uint64_t address_space_size(int proc_fd)
-{
-	int fd = openat(proc_fd, "statm", O_RDONLY | O_CLOEXEC);
-	char text[32] = "";
-
-	if (fd < 0)
-		return 0;
-	if (read(fd, text, sizeof(text) - 1) < 0)
-		*text = '\0';
-	close(fd);
-	return strtoull(text, NULL, 10);
-}

@@ -20,7 +20,4 @@ struct shared_files shared_files_of(int proc_fd, const char *prefix);
 
 bool shared_files_overlap(const struct shared_files *a, const struct shared_files *b);
 
-/* Changes with nearly every mmap, and is read without the lock that the list needs. */
-uint64_t address_space_size(int proc_fd);
-
 #endif

@@ -29,7 +29,6 @@ struct server {
 	uid_t uid;
 	gid_t gid;
 	int proc_fd; /* its folder in /proc, which no later process inherits */
-	long faults; /* its page faults so far, as of this tick */
 	void *state; /* the source's */
 };
 
@@ -53,6 +52,7 @@ struct source {
 	void (*flush)(struct server *server, uint64_t now);
 	void (*on_run)(struct server *server, const struct graph_run_record *record);
 	void (*on_activation)(struct server *server, const struct activation_record *record);
+	void (*on_remap)(struct server *server, const struct remap_record *record);
 	void (*on_pulse_message)(struct server *server, const struct pulse_message_record *record);
 };
 

@@ -179,6 +179,16 @@ static void on_activation(const struct recipients *to, const struct activation_r
 	servers_on_activation(to->servers, record);
 }
 
+static void on_remap(const struct recipients *to, const struct remap_record *record)
+{
+	servers_on_remap(to->servers, record);
+}
+
+static void on_late_exec(const struct recipients *to, const struct late_exec_record *record)
+{
+	servers_on_exec(to->servers, (pid_t)record->header.pid);
+}
+
 static void on_pulse_message(const struct recipients *to, const struct pulse_message_record *record)
 {
 	servers_on_pulse_message(to->servers, record);

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from helpers import CBTRACE, PATIENCE, ROOT, Process, Tracer, build_library, timing, wait_until
-from helpers.studio import Studio, glitches_at, pids_of, stall
+from helpers.studio import Client, Studio, glitches_at, pids_of, stall
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
@@ -130,6 +130,45 @@ def test_it_waits_for_audio_and_follows_a_restart_and_a_new_quantum(studio, watc
     with timing():
         assert [(blamed(graph), graph["quantum"]) for graph in graphs] == [
             ({"synth1": 1}, 1024), ({"synth2": 1}, 1024)]
+
+
+def test_a_server_that_a_script_starts_late_is_found_at_once(studio, watch):
+    finish = watch("-a")
+    studio.start_server("jack", prefix=["sh", "-c", 'sleep 4; exec "$@"', "sh"])
+    ready_at = time.monotonic()
+    wait_until(lambda: "watching JACK" in finish.tracer.messages, "the server")
+    waited = time.monotonic() - ready_at
+    finish()
+    with timing():
+        assert waited < 1.5
+
+
+def test_a_lock_that_the_daemon_inherited_is_not_its_sockets(studio, watch):
+    studio.start_server("pipewire", prefix=["flock", "--no-fork", "/run/studio/mine.lock"])
+    studio.add_chain("synth")
+    graph, = watch("-a")()["graphs"]
+    assert {member["name"] for member in graph["members"]} == {"sink", "synth"}
+
+
+def test_a_client_that_has_left_is_not_blamed_for_the_one_in_its_place(studio, watch):
+    """PipeWire gives the new node the id and the address of the old one."""
+    studio.start_server("pipewire")
+    studio.add_chain("drums")
+    names = [f"take{number}" for number in range(5)]
+    one_command_each = """for name; do
+        { read -r line; echo "$line"; sleep 0.2; } | pw-jack /run/studio/client "$name" 300
+    done"""
+    finish = watch("-a")
+    script = studio.spawn("sh", "-c", one_command_each, "sh", *names, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE)
+    for name in names:
+        client = Client(script, name)
+        time.sleep(0.5)
+        client.ask("spike")
+    graph, = finish()["graphs"]
+    takes = [member for member in graph["members"] if member["name"] not in ("sink", "drums")]
+    with timing():
+        assert [member["blamed"] for member in takes] == [1] * len(names)
 
 
 def test_each_driver_has_its_own_graph(studio, watch):

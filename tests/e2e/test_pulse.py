@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from helpers import PATIENCE, Tracer, cbtrace, timing, wait_until
+from helpers import CBTRACE, PATIENCE, Tracer, cbtrace, timing, wait_until
 from helpers.pulse import PulseStudio
 from helpers.studio import HOME, pids_of, stall
 
@@ -130,6 +130,16 @@ def test_a_stream_that_pauses_or_ends_has_no_underrun(studio, watch, server):
         assert not any(blamed(report).values())
         if server == "pulseaudio":
             assert report["verdict"]["status"] == "clean"
+
+
+def test_a_stream_that_plays_from_a_deep_buffer_is_audio(studio):
+    studio.start_pulse("pulseaudio")
+    start_paplay(studio, "Radio", buffering="--latency-msec=4000 --process-time-msec=1000")
+    result = subprocess.run([*studio.inside, CBTRACE, "-a", "-f", "summary", "-i", "250ms", "-d",
+                             "6s"], capture_output=True, text=True, timeout=PATIENCE)
+    _, _, since_first_request = result.stdout.partition("(PulseAudio)")
+    assert "played from their buffers" in since_first_request
+    assert "No audio was running" not in since_first_request
 
 
 def test_a_stream_without_a_start_threshold(studio, watch):

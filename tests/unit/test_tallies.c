@@ -38,6 +38,28 @@ static void culprits_that_leave_keep_their_counts(void **state)
 	copied_books_free(&copy);
 }
 
+static void a_culprit_is_counted_under_the_name_that_it_has_when_first_shown(void **state)
+{
+	struct books books = { 0 };
+	struct live_graph *graph = books_add_graph(&books, SERVER_PIPEWIRE, 1);
+	struct live_member *member = books_add_member(graph);
+	const char *const names[] = { "reverb", "renamed" };
+
+	(void)state;
+	books_name_member(graph, member, "node 29", 0);
+	books_count_glitch(graph, member, &(struct kept_glitch){ 0 }, NULL);
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+		struct copied_books copy = { 0 };
+
+		books_name_member(graph, member, names[i], 100);
+		assert_true(books_copy(&books, BOOK_OF_RUN, &copy));
+		assert_int_equal(copy.figures->graphs.items->tallies.count, 1);
+		assert_string_equal(copy.figures->graphs.items->tallies.items->culprit, "reverb");
+		copied_books_free(&copy);
+	}
+	books_free(&books);
+}
+
 static void a_server_that_keeps_restarting_loses_no_cycle(void **state)
 {
 	struct books books = { 0 };
@@ -57,7 +79,7 @@ static void a_server_that_keeps_restarting_loses_no_cycle(void **state)
 	books_free(&books);
 }
 
-static uint64_t runs_in(const struct books *books, enum book book)
+static uint64_t runs_in(struct books *books, enum book book)
 {
 	struct copied_books copy = { 0 };
 	uint64_t runs;
@@ -90,6 +112,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(culprits_that_leave_keep_their_counts),
+		cmocka_unit_test(a_culprit_is_counted_under_the_name_that_it_has_when_first_shown),
 		cmocka_unit_test(a_server_that_keeps_restarting_loses_no_cycle),
 		cmocka_unit_test(a_members_run_is_in_its_window_and_once_in_the_whole),
 	};

@@ -24,6 +24,7 @@ static void free_member(struct live_member *member)
 {
 	EACH_BOOK(each)
 	clear_member(&member->counts[each]);
+	VEC_FREE(&member->untallied);
 	free(member);
 }
 
@@ -49,11 +50,13 @@ void books_clear(struct books *books, enum book book)
 		VEC_EACH(member, &(*graph)->members) {
 			struct graph_member *counts = (*member)->counts;
 
+			tally_member(*graph, *member);
 			if (book == BOOK_OF_WINDOW)
 				books->out_of_memory |=
 					!add_member_times(&counts[BOOK_OF_RUN], &counts[book]);
 			clear_member(&counts[book]);
 		}
+		(*graph)->has_streams &= !(*graph)->has_ended;
 		graph_free(&(*graph)->counts[book]);
 		(*graph)->counts[book] = (struct graph){ 0 };
 	}
@@ -174,6 +177,7 @@ void books_member_left(struct live_graph *graph, struct live_member *member)
 	size_t alike = 0;
 
 	member->has_left = true;
+	tally_member(graph, member);
 	VEC_EACH(other, &graph->members)
 		if ((*other)->has_left && !!(*other)->counts[BOOK_OF_RUN].blamed == was_blamed &&
 		    !alike++)

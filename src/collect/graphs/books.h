@@ -30,6 +30,7 @@ struct live_member {
 	uint64_t usual_wait, usual_busy, usual_offset; /* running medians */
 	bool has_left;
 	struct graph_member counts[BOOKS];
+	xrun_tallies untallied; /* its xruns that are not yet in its graph's tallies */
 };
 
 /* Its source keeps the first group up to date. */
@@ -39,6 +40,7 @@ struct live_graph {
 	int pid;
 	uint32_t rate, quantum;
 	bool from_scheduler;
+	bool has_streams; /* which may play from their buffers for seconds, without a cycle */
 
 	struct books *books;
 	uint64_t serial;

@@ -1,6 +1,7 @@
 #include "collect/graphs/copy.h"
 
 #include "collect/builder.h"
+#include "collect/graphs/tally.h"
 #include "model/xrun_tally.h"
 #include "process/threads.h"
 
@@ -114,16 +115,19 @@ static void copy_glitch(struct copied_books *copy, const struct kept_glitch *kep
 	}
 }
 
-bool books_copy(const struct books *books, enum book book, struct copied_books *copy)
+bool books_copy(struct books *books, enum book book, struct copied_books *copy)
 {
 	copy->figures = snapshot_new();
 	if (!copy->figures)
 		return false;
 	VEC_EACH(each, &books->graphs) {
-		const struct live_graph *graph = *each;
+		struct live_graph *graph = *each;
 
-		if (!graph->counts[book].cycles && !graph->counts[book].xruns)
+		if (!graph->counts[book].cycles && !graph->counts[book].xruns &&
+		    !graph->has_streams)
 			continue;
+		VEC_EACH(member, &graph->members)
+			tally_member(graph, *member);
 		copy_graph(copy->figures, graph, book);
 		VEC_EACH(glitch, &books->glitches[book])
 			if (glitch->graph == graph->serial)

@@ -11,7 +11,7 @@ struct copied_books {
 };
 
 /* False when out of memory; free it either way. */
-bool books_copy(const struct books *books, enum book book, struct copied_books *copy);
+bool books_copy(struct books *books, enum book book, struct copied_books *copy);
 void copied_books_free(struct copied_books *copy);
 
 void build_graphs(struct builder *builder);

@@ -34,7 +34,21 @@ static const char *lasting_name(struct live_graph *graph, const char *name)
 	return copy ? table_key(copy) : NULL;
 }
 
-void tally_glitch(struct live_graph *graph, const struct live_member *culprit,
+static void add_tally(struct live_graph *graph, struct xrun_tally tally, const char *culprit)
+{
+	tally.culprit = lasting_name(graph, culprit);
+	for (enum book book = 0; book < BOOKS; book++)
+		graph->books->out_of_memory |= !xrun_tally_add(&graph->counts[book].tallies, tally);
+}
+
+void tally_member(struct live_graph *graph, struct live_member *member)
+{
+	VEC_EACH(tally, &member->untallied)
+		add_tally(graph, *tally, member->name);
+	VEC_FREE(&member->untallied);
+}
+
+void tally_glitch(struct live_graph *graph, struct live_member *culprit,
 		  const struct kept_glitch *kept, const struct kept_step *step)
 {
 	struct books *books = graph->books;
@@ -52,13 +66,11 @@ void tally_glitch(struct live_graph *graph, const struct live_member *culprit,
 	if (event.cause == XRUN_PREEMPTED)
 		memcpy(event.holder, links[1].who.comm, sizeof(event.holder) - 1);
 	tally.cause = event.cause;
-	/* The kernel's workers have ever new names. */
-	tally.culprit =
-		lasting_name(graph, culprit				       ? culprit->name
-				    : *event.holder && !links[1].who.in_kernel ? event.holder
-									       : NULL);
-	for (enum book book = 0; book < BOOKS; book++)
-		books->out_of_memory |= !xrun_tally_add(&graph->counts[book].tallies, tally);
+	if (culprit)
+		books->out_of_memory |= !xrun_tally_add(&culprit->untallied, tally);
+	else /* The kernel's workers have ever new names. */
+		add_tally(graph, tally,
+			  *event.holder && !links[1].who.in_kernel ? event.holder : NULL);
 	if (books->on_glitch)
 		books->on_glitch(books->listener, &event);
 }

@@ -16,7 +16,9 @@ struct glitch_event {
 };
 
 /* The arguments are those of books_count_glitch. */
-void tally_glitch(struct live_graph *graph, const struct live_member *culprit,
+void tally_glitch(struct live_graph *graph, struct live_member *culprit,
 		  const struct kept_glitch *kept, const struct kept_step *step);
+/* Gives the member's xruns its name for good. Call it as late as may be: names come slowly. */
+void tally_member(struct live_graph *graph, struct live_member *member);
 
 #endif

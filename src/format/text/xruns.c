@@ -46,6 +46,9 @@ static void say_count(const struct speaker *speaker, const struct graph *graph)
 		    counted(graph->members.count, "member").text,
 		    text_time(hist_percentile(&graph->duration, 50)).text,
 		    text_time(graph->duration.max).text);
+	else if (!graph->xruns && is_pulse)
+		SAY(speaker, TONE_PLAIN, 1,
+		    "Its streams played from their buffers, or were paused.");
 }
 
 /* The member that a server's own log would name. */

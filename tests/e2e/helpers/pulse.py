@@ -31,10 +31,11 @@ class PulseStudio(Studio):
         if self.is_pipewire:
             self.run("pw-link", f"{name}:output_FL", "sink:playback_FL")
 
-    def add_paplay(self, name, prefix=(), source="/dev/zero", **streams):
+    def add_paplay(self, name, prefix=(), source="/dev/zero", buffering="--latency-msec=100",
+                   **streams):
         """It logs its underruns to the file NAME."""
         process = self.spawn(*prefix, "sh", "-c", f"exec paplay -v --raw --rate=48000 -n {name} "
-                             f"--latency-msec=100 {source} 2>{HOME}/{name}", **streams)
+                             f"{buffering} {source} 2>{HOME}/{name}", **streams)
         self.link(name)
         return process
 
