@@ -178,6 +178,7 @@ struct open_call_record {
 	__u32 syscall; /* plus one; 0 for none */
 	__u16 detail, callback;
 	__u8 may_leave_unseen, has_return_site;
+	__u8 sleeps_for_others; /* an element's sleep here is for input, for room or for a device */
 };
 
 #define MAX_OPEN_CALLS 4096

@@ -20,6 +20,7 @@ enum role {
 	ROLE_WATCH_ARGS,
 	ROLE_WATCH_STACK,
 	ROLE_LINK_PADS,
+	ROLE_CHANGE_STATE,
 };
 
 enum site_flag {

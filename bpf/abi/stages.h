@@ -18,6 +18,7 @@ enum stage_call {
 	CALL_PUSH_LIST,	 /* a pad and a list of buffers */
 	CALL_PULL,	 /* a pad */
 	CALL_CLOCK_WAIT, /* the second points at how late the caller was */
+	CALL_PAUSE_TASK, /* the pad whose thread is to rest, as at the end of the stream */
 	CALL_DROP,	 /* the element that has dropped a buffer */
 	CALL_DEMUXER,	 /* its context */
 	CALL_DECODER,	 /* its context and a packet */
@@ -47,6 +48,7 @@ enum stage_trait {
 	STAGE_IS_SINK = 2,
 	STAGE_KEEPS_TIME = 4,	 /* a live source, or a sink that waits for each buffer's time */
 	STAGE_QUEUES_FRAMES = 8, /* it has an input, and a thread of its own for its output */
+	STAGE_JOINS_INPUTS = 16, /* it has several, whose threads wait there for one another */
 };
 
 /* The detail of a TALLY_STAGE. Its duration is what the comment says. */
@@ -54,7 +56,8 @@ enum stage_fact {
 	FACT_INPUT_WAIT = 1, /* a sleep until there was something to work on */
 	FACT_FULL_WAIT,	     /* a sleep of whoever filled it, until there was room */
 	FACT_CLOCK_WAIT,
-	FACT_LATE, /* by how much a buffer was */
+	FACT_PAUSE, /* a sink held a buffer until the pipeline played */
+	FACT_LATE,  /* by how much a buffer was */
 	FACT_DROP,
 	FACT_HELD, /* how much of the stream lay between its input and its output */
 	/* For the rest, `value` is the stage at the other end, and `what` tells links apart. */

@@ -1,5 +1,6 @@
 /* Calls that have not ended. */
 #include "calls/calls.h"
+#include "pipelines/pipelines.h"
 #include "sched/sched.h"
 
 struct open_calls open_calls = { 0 };
@@ -23,7 +24,7 @@ static __always_inline void describe_wait(struct thread *thread, struct open_cal
 GLOBAL int describe_open_call(struct thread *thread, int index, struct open_call_record *record)
 {
 	struct frame *frame;
-	__u64 start, now;
+	__u64 start, now, end;
 
 	if (!thread || !record)
 		return false;
@@ -32,10 +33,12 @@ GLOBAL int describe_open_call(struct thread *thread, int index, struct open_call
 		return false;
 	start = ONCE(frame->start);
 	now = bpf_ktime_get_ns();
+	end = (settings.has_stages && frame->flags & FRAME_OF_PIPELINE ? paused_since(thread) : 0)
+		      ?: now;
 	*record = (struct open_call_record){
 		.header = { RECORD_TYPE(open_call), .pid = thread->pid, .tid = thread->tid,
 			    .at = now },
-		.age_ns = now > start ? now - start : 0,
+		.age_ns = end > start ? end - start : 0,
 		.node = frame->flags & FRAME_SKIPPED ? NONE : frame->node,
 		.callback = frame->callback,
 		.has_return_site = !!(frame->flags & FRAME_HAS_RETURN_SITE),
@@ -46,6 +49,8 @@ GLOBAL int describe_open_call(struct thread *thread, int index, struct open_call
 		record->return_slot = frame->sp;
 		record->return_address = frame->return_address;
 	}
+	record->sleeps_for_others =
+		thread->pipeline.run.is_element && thread->pipeline.run.sleep_fact;
 	describe_wait(thread, record);
 	return true;
 }

@@ -216,6 +216,10 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 		if (USES(ROLE_LINK_PADS))
 			forget_pads();
 		break;
+	case ROLE_CHANGE_STATE:
+		if (USES(ROLE_CHANGE_STATE))
+			follow_state(hit->args[0], hit->args[1]);
+		break;
 	}
 	if (thread)
 		end_run(thread);
@@ -229,7 +233,8 @@ static __always_inline bool meets_condition(const struct site *site, const struc
 static __always_inline void read_arguments(const struct site *site, const struct pt_regs *regs,
 					   struct hit *hit)
 {
-	if (site->role == ROLE_ENTER && runs_stage(site->callback)) {
+	if ((site->role == ROLE_ENTER && runs_stage(site->callback)) ||
+	    site->role == ROLE_CHANGE_STATE) {
 		hit->args[0] = REGISTER_ARG0(regs);
 		hit->args[1] = REGISTER_ARG1(regs);
 	} else if (site->flags & SITE_HAS_ARGS) {

@@ -7,7 +7,6 @@
 #define PAD_TASK 128
 #define PAD_PEER 264
 #define PAD_LINKS_FUNCTION 448
-#define ELEMENT_BASE_TIME 160
 #define ELEMENT_SOURCE_PADS 192
 #define ELEMENT_SOURCE_LIST 200
 #define ELEMENT_SINK_PADS 208
@@ -50,7 +49,7 @@ GLOBAL int read_element_traits(__u64 element)
 	bool queues =
 		sinks && user_word(user_word(user_word(element + ELEMENT_SOURCE_LIST)) + PAD_TASK);
 
-	return (queues ? STAGE_QUEUES_FRAMES : 0) |
+	return (queues ? STAGE_QUEUES_FRAMES : 0) | (sinks > 1 ? STAGE_JOINS_INPUTS : 0) |
 	       (flags & ELEMENT_IS_SOURCE ? STAGE_IS_SOURCE : 0) |
 	       (flags & ELEMENT_IS_SINK ? STAGE_IS_SINK : 0) |
 	       (has_base_class && keeps_time == 1 ? STAGE_KEEPS_TIME : 0);

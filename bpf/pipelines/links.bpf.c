@@ -7,6 +7,7 @@
 
 struct link {
 	__u64 stamp, at, epoch;
+	__u64 sender, receiver; /* a freed pad's address is used again */
 };
 
 MAP(stage_links, LRU_HASH, struct pointer_key, struct link, MAX_STAGES, 0);
@@ -28,12 +29,12 @@ GLOBAL int count_fact(__u32 node, enum stage_fact fact, __u64 ns)
 }
 
 /* False if the buffer is no new frame, or there is no earlier one to measure it from. */
-static __always_inline bool follow_link(const struct stage_entry *entry, __u64 now,
+static __always_inline bool follow_link(const struct stage_entry *entry, __u64 sender, __u64 now,
 					struct measure *measure)
 {
 	struct pointer_key key = { .pointer = entry->link, .pid = current_tgid() };
 	struct link *link = bpf_map_lookup_elem(&stage_links, &key);
-	struct link fresh = { entry->stamp, now, entry->epoch };
+	struct link fresh = { entry->stamp, now, entry->epoch, sender, entry->instance };
 	__s64 step;
 
 	if (!link) {
@@ -43,6 +44,7 @@ static __always_inline bool follow_link(const struct stage_entry *entry, __u64 n
 	step = (__s64)(entry->stamp - link->stamp);
 	measure->ns = now - link->at;
 	if (link->epoch != entry->epoch || link->at < control.enabled_at ||
+	    (sender && (link->sender != sender || link->receiver != entry->instance)) ||
 	    step < -MOST_REORDERING_NS || step > (__s64)measure->ns + LONGEST_HOLE_NS) {
 		*link = fresh;
 		return false;
@@ -74,7 +76,7 @@ GLOBAL int count_arrival(struct thread *thread, __u32 node, __u64 now)
 	key.detail = entry->fact;
 	if (entry->stamp == NO_STAMP && entry->fact != FACT_PULL)
 		key.detail = FACT_UNSTAMPED;
-	if (entry->stamp != NO_STAMP && !follow_link(entry, now, &measure))
+	if (entry->stamp != NO_STAMP && !follow_link(entry, key.value, now, &measure))
 		return 0;
 	return add_fact(&key, &measure);
 }

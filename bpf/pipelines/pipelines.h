@@ -4,10 +4,12 @@
 
 #include "calls/calls.h"
 
+#define ELEMENT_BASE_TIME 160 /* it changes with every pause */
+
 /* What outlasts a stage's calls, on whichever thread they run. */
 struct stage {
 	struct own_time uncounted;
-	__u64 stamp; /* of the latest buffer that it was given */
+	__u64 stamp, epoch; /* of the latest buffer that it was given */
 	__u64 late_stamp;
 	__u8 traits;
 };
@@ -64,6 +66,13 @@ static __always_inline void read_entry(const struct site *site, const struct hit
 	else if (!is_gstreamers(call))
 		read_ffmpeg_call(site, hit, entry);
 }
+
+/* ---- pauses.bpf.c ---- */
+
+int follow_state(__u64 element, __u32 transition);
+/* When the stage that THREAD runs ceased to play; 0 if it has not. */
+__u64 paused_since(struct thread *thread);
+int was_sink_paused(__u64 instance);
 
 /* ---- identities.bpf.c, links.bpf.c ---- */
 

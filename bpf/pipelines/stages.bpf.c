@@ -6,6 +6,7 @@
 
 #define LATE_NS 20000000 /* a pipeline allows its stages so much by default */
 #define MOST_HELD_NS 60000000000
+#define BRIEFEST_PAUSE_NS 5000000
 
 struct suspended_key {
 	__u32 thread_serial, level;
@@ -86,6 +87,9 @@ GLOBAL int count_stage_call(struct thread *thread)
 		return 0;
 	run = &thread->pipeline.run;
 	stage = run->has_one_part ? NULL : find_stage(run->instance);
+	if (run->is_element && !run->sleep_fact && run->time.blocked > BRIEFEST_PAUSE_NS &&
+	    was_sink_paused(run->instance))
+		run->sleep_fact = FACT_PAUSE;
 	if (run->sleep_fact && run->time.blocked) {
 		count_fact(frame->node, run->sleep_fact, run->time.blocked);
 		run->time.ns -= run->time.blocked < run->time.ns ? run->time.blocked : run->time.ns;
@@ -229,6 +233,7 @@ static __always_inline void begin_stage_call(struct thread *thread, const struct
 	if (!stage || !run->is_element)
 		return;
 	stage->stamp = entry->stamp;
+	stage->epoch = entry->epoch;
 	run->has_one_part = !(stage->traits & STAGE_QUEUES_FRAMES);
 	if (stage->traits & STAGE_QUEUES_FRAMES && setup->call != CALL_PULL) {
 		run->sleep_fact = FACT_FULL_WAIT;
@@ -236,6 +241,8 @@ static __always_inline void begin_stage_call(struct thread *thread, const struct
 	} else if (stage->traits & STAGE_KEEPS_TIME && entry->stamp != NO_STAMP) {
 		/* Unless it turns out to ask the clock, it sleeps until a device has room. */
 		run->sleep_fact = FACT_CLOCK_WAIT;
+	} else if (stage->traits & STAGE_JOINS_INPUTS) {
+		run->sleep_fact = FACT_INPUT_WAIT;
 	}
 }
 
@@ -256,6 +263,8 @@ GLOBAL int open_stage(struct thread *thread, int parent, const struct site *site
 		return -1;
 	if (setup->call == CALL_CLOCK_WAIT)
 		return running ? wait_for_clock(thread, parent, site, hit) : -1;
+	if (setup->call == CALL_PAUSE_TASK && running && thread->pipeline.run.drives)
+		release_frame(thread, running, (int)thread->pipeline.frame);
 	if (setup->call == CALL_DROP && running)
 		count_fact(node_of(running), FACT_DROP, 0);
 	read_entry(site, hit, &thread->pipeline.entry);

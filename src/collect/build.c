@@ -158,12 +158,23 @@ static void list_open_call(struct builder *builder, const struct open_call_recor
 	}
 }
 
+/* Where a pipeline has stopped, most of its stages wait for the one that is the cause. */
+static bool is_routine_wait(const struct builder *builder, const struct open_call_record *call)
+{
+	const struct node *node = snapshot_node(builder->snapshot, builder->node_ids[call->node]);
+	bool is_source = builder->recording->nodes.items[call->node].traits & STAGE_IS_SOURCE;
+
+	return node && node->kind == NODE_STAGE && call->syscall == SYS_futex + 1 &&
+	       (call->age_ns < SECOND || (call->sleeps_for_others && !is_source));
+}
+
 static void add_open_calls(struct builder *builder)
 {
 	const struct recording *recording = builder->recording;
 
 	VEC_EACH(call, &recording->measured->cut_short)
-		list_open_call(builder, call, NULL);
+		if (!is_routine_wait(builder, call))
+			list_open_call(builder, call, NULL);
 	VEC_EACH(open, &recording->open_calls) {
 		int id = builder->node_ids[open->call.node];
 		struct node *node;
@@ -174,9 +185,9 @@ static void add_open_calls(struct builder *builder)
 				      (open->fate != STILL_OPEN || open->call.age_ns < STUCK_NS)))
 			continue;
 		node = &builder->snapshot->nodes.items[id];
-		/* Some stage is always under way, or waits for its next frame on a futex. */
-		if (node->kind == NODE_STAGE &&
-		    (open->call.age_ns < SECOND || open->call.syscall == SYS_futex + 1))
+		/* Some stage is always under way. */
+		if ((node->kind == NODE_STAGE && open->call.age_ns < SECOND) ||
+		    is_routine_wait(builder, &open->call))
 			continue;
 		node->abandoned += open->fate == WAS_ABANDONED;
 		node->untimed += open->fate == WAS_UNTIMED;

@@ -251,6 +251,14 @@ static void check_causes(struct survey *survey)
 			  "clients in series, which share one period.");
 }
 
+static bool has_long_stream(const struct cbt_snapshot *snapshot)
+{
+	VEC_EACH(pipeline, &snapshot->pipelines)
+		if (pipeline->live && pipeline->frames >= ENOUGH_CALLS)
+			return true;
+	return false;
+}
+
 static void check_pipeline(struct survey *survey, const struct pipeline *pipeline)
 {
 	const struct node *tightest = survey->coverage->tightest;
@@ -281,7 +289,10 @@ static void check_pipeline(struct survey *survey, const struct pipeline *pipelin
 			pipeline->name);
 	} else if (standing == STANDING_UNCLEAR ||
 		   (standing == STANDING_KEEPS_UP && pipeline->frames < ENOUGH_CALLS)) {
-		add_doubt(survey, true, "too few frames had time stamps, so trace it for longer");
+		/* The end of one file of a playlist casts no doubt on the next. */
+		if (standing == STANDING_UNCLEAR || !has_long_stream(survey->snapshot))
+			add_doubt(survey, true,
+				  "too few frames had time stamps, so trace it for longer");
 		UNCHECKED(
 			survey,
 			"The stream from %.200s had too few frames with time stamps to be judged.",

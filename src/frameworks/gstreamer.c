@@ -4,13 +4,13 @@
 
 #define LIBRARY "libgstreamer-"
 
-static bool follow_links(struct framework_use *use, struct module *library)
+static bool watch(struct framework_use *use, struct module *library, const char *name,
+		  enum probe_role role)
 {
-	struct code_address link = use_find_function(use, library, "gst_pad_link_full");
+	struct code_address function = use_find_function(use, library, name);
 	struct probe probe;
 
-	return link.module &&
-	       !probe_at_entry(&probe, PROBE_LINK_PADS, library, link.address, NULL) &&
+	return function.module && !probe_at_entry(&probe, role, library, function.address, NULL) &&
 	       !plan_add_probe(use->plan, &probe, NULL);
 }
 
@@ -22,7 +22,7 @@ static void add_stages(struct framework_use *use, struct module *library)
 	} functions[] = {
 		{ "gst_pad_push", CALL_PUSH },	      { "gst_pad_push_list", CALL_PUSH_LIST },
 		{ "gst_pad_pull_range", CALL_PULL },  { "gst_clock_id_wait", CALL_CLOCK_WAIT },
-		{ "gst_message_new_qos", CALL_DROP },
+		{ "gst_message_new_qos", CALL_DROP }, { "gst_pad_pause_task", CALL_PAUSE_TASK },
 	};
 	struct code_address of_ghosts;
 	int first = NO_CALLBACK;
@@ -31,7 +31,8 @@ static void add_stages(struct framework_use *use, struct module *library)
 		return;
 	of_ghosts = use_find_function(use, library, "gst_proxy_pad_iterate_internal_links_default");
 	if (!module_name_starts(library, LIBRARY "1.0.so") || !of_ghosts.module ||
-	    !follow_links(use, library)) {
+	    !watch(use, library, "gst_pad_link_full", PROBE_LINK_PADS) ||
+	    !watch(use, library, "gst_element_change_state", PROBE_CHANGE_STATE)) {
 		plan_note(use->plan, true,
 			  "%s is an unknown version of GStreamer, so only threads are judged, and "
 			  "not its elements",

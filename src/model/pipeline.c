@@ -91,34 +91,54 @@ const struct pipeline_stage *costliest_stage(const struct pipeline *pipeline)
 	return costliest;
 }
 
+uint64_t stage_active_time(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+{
+	return stage->active_ns ?: pipeline->observed_ns;
+}
+
+/* The share of OTHER's time that falls in STAGE's. */
+static double overlap(const struct pipeline_stage *stage, const struct pipeline_stage *other)
+{
+	double from = (double)other->active_from_ns - (double)stage->active_from_ns;
+	double to = from + (double)other->active_ns;
+
+	if (!stage->active_ns || !other->active_ns)
+		return 1;
+	return ratio(fmax(fmin(to, (double)stage->active_ns) - fmax(from, 0), 0), other->active_ns);
+}
+
 static double time_on_thread(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
 	double ns = 0;
 
 	VEC_EACH(other, &pipeline->stages)
 		if (other == stage || (stage->tid && other->tid == stage->tid))
-			ns += (double)other->own_ns;
+			ns += (double)other->own_ns * overlap(stage, other);
 	return ns;
 }
 
 /* A thread's work also holds the frames at both ends of the time that was observed. */
 double stage_thread_share(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
-	return fmin(ratio(time_on_thread(pipeline, stage), pipeline->observed_ns), 1);
+	return fmin(ratio(time_on_thread(pipeline, stage), stage_active_time(pipeline, stage)), 1);
 }
 
 double stage_share(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
-	return ratio(stage->own_ns, fmax(time_on_thread(pipeline, stage), pipeline->observed_ns));
+	return ratio(stage->own_ns,
+		     fmax(time_on_thread(pipeline, stage), stage_active_time(pipeline, stage)));
 }
 
 uint64_t stage_frame_cost(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
-	/* A stage with a call for each frame gives the exact number. */
-	bool has_own_count = stage->calls && stage->calls <= pipeline->frames + 2 &&
-			     stage->calls + 2 >= pipeline->frames;
+	double frames = (double)pipeline->frames;
 
-	return stage->own_ns / (has_own_count || pipeline->kind == PIPELINE_OBS
-					? MAX(stage->calls, 1)
-					: pipeline->frames + 1);
+	if (stage->media_ns && pipeline->media_ns)
+		frames = ratio(stage->media_ns, pipeline->media_ns) *
+			 ((double)pipeline->frames + (double)pipeline->missing);
+	/* A stage with a call for each frame gives the exact number. */
+	if (pipeline->kind == PIPELINE_OBS ||
+	    (stage->calls && fabs((double)stage->calls - frames) <= 2))
+		return stage->own_ns / MAX(stage->calls, 1);
+	return (uint64_t)((double)stage->own_ns / (frames + 1));
 }

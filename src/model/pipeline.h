@@ -42,6 +42,12 @@ struct pipeline_stage {
 	uint64_t own_ns, cpu_ns, blocked_ns; /* the first holds the others, and waits for a core */
 	uint64_t longest_ns;		     /* of one call */
 
+	/* An element may be added or removed on the way. All 0 where only the pipeline's are known.
+	 */
+	int64_t active_from_ns;
+	uint64_t active_ns;
+	uint64_t media_ns; /* how much of the stream it handled */
+
 	/* These waits are not its own time. */
 	uint64_t input_wait_ns, longest_input_wait_ns;
 	uint64_t full_ns; /* of the stage before it, for room */
@@ -94,7 +100,9 @@ const char *pipeline_noun(const struct pipeline *pipeline);
 /* The one with the most own time; NULL if it has none. */
 const struct pipeline_stage *costliest_stage(const struct pipeline *pipeline);
 
-/* The own time of all stages on STAGE's thread, and of STAGE alone, as shares of the time. */
+uint64_t stage_active_time(const struct pipeline *pipeline, const struct pipeline_stage *stage);
+
+/* The own time of all stages on STAGE's thread, and of STAGE alone, as shares of that time. */
 double stage_thread_share(const struct pipeline *pipeline, const struct pipeline_stage *stage);
 double stage_share(const struct pipeline *pipeline, const struct pipeline_stage *stage);
 

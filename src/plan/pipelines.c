@@ -7,6 +7,7 @@ void pipelines_add_needs(struct plan_needs *needs)
 {
 	needs_add_role(needs, PROBE_ENTER);
 	needs_add_role(needs, PROBE_LINK_PADS);
+	needs_add_role(needs, PROBE_CHANGE_STATE);
 	needs->arguments = needs->stages = true;
 }
 

@@ -21,6 +21,7 @@ enum probe_role {
 	PROBE_WATCH_ARGS,   /* a hook: every hit is reported, and a launched process waits for us */
 	PROBE_WATCH_STACK,  /* a hook: hits are reported with their stacks, at a limited rate */
 	PROBE_LINK_PADS,    /* what is known of GStreamer's pads no longer holds */
+	PROBE_CHANGE_STATE, /* a GStreamer element begins or ceases to play */
 };
 
 enum probe_arg {

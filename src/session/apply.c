@@ -45,6 +45,8 @@ static enum role role_for(enum probe_role role)
 		return ROLE_WATCH_STACK;
 	case PROBE_LINK_PADS:
 		return ROLE_LINK_PADS;
+	case PROBE_CHANGE_STATE:
+		return ROLE_CHANGE_STATE;
 	}
 	return ROLE_ENTER;
 }

@@ -4,6 +4,8 @@
     get ELEMENT PROPERTY        prints a property that is a structure
     add ELEMENT DESCRIPTION     links a new bin to that element
     replace SINK NAME           frees that sink, and puts a new one of its kind in its place
+    feed ELEMENT DESCRIPTION    links a new bin, named "feed", to a new input of that element
+    remove BIN                  stops such a bin, and gives its input back
     pause | play
 """
 import ctypes
@@ -30,7 +32,8 @@ def go_to(state):
 def replace(sink, name):
     pad = call("gst_element_get_static_pad", sink, "sink")
     peer = call("gst_pad_get_peer", pad)
-    feeder, factory = call("gst_pad_get_parent_element", peer), call("gst_element_get_factory", sink)
+    feeder = call("gst_pad_get_parent_element", peer)
+    factory = call("gst_element_get_factory", sink)
     go_to(NULL)
     call("gst_bin_remove", pipeline, sink)
     for last_reference in pad, sink:
@@ -39,6 +42,23 @@ def replace(sink, name):
     call("gst_bin_add", pipeline, sink)
     call("gst_element_link", feeder, sink)
     go_to(PLAYING)
+
+
+def feed(mixer, description):
+    branch = call("gst_parse_bin_from_description", description, 1, None)
+    call("gst_object_set_name", branch, "feed")
+    call("gst_bin_add", pipeline, branch)
+    call("gst_element_link", branch, mixer)
+    call("gst_element_sync_state_with_parent", branch)
+
+
+def remove(branch):
+    mixers_pad = call("gst_pad_get_peer", call("gst_element_get_static_pad", branch, "src"))
+    call("gst_element_release_request_pad", call("gst_pad_get_parent_element", mixers_pad),
+         mixers_pad)
+    call("gst_object_unref", mixers_pad)
+    call("gst_element_set_state", branch, NULL)
+    call("gst_bin_remove", pipeline, branch)
 
 
 def obey(command, name=None, rest=""):
@@ -54,6 +74,10 @@ def obey(command, name=None, rest=""):
         call("gst_bin_add", pipeline, branch)
         call("gst_element_sync_state_with_parent", branch)
         call("gst_element_link", element, branch)
+    elif command == "feed":
+        feed(element, rest)
+    elif command == "remove":
+        remove(element)
     elif command == "replace":
         replace(element, rest)
     else:

@@ -193,6 +193,46 @@ def test_a_gstreamer_element_in_a_freed_ones_memory_has_its_own_name(play, attac
     assert all(report.node(f"end{number}")["duration_ns"]["count"] for number in range(5))
 
 
+def test_gstreamer_inputs_that_come_and_go_are_each_judged_in_their_own_time(play, attach):
+    app = play(f"{VIDEO} ! compositor name=mixer ! fakesink sync=true")
+    tracer = attach(app)
+    for number in range(3):
+        time.sleep(0.4)
+        app.ask(f"feed mixer videotestsrc is-live=true ! identity name=guest{number} "
+                "sleep-time=5000")
+        time.sleep(0.6)
+        app.ask("remove feed")
+    report = tracer.finish()
+    pipeline, = report["pipelines"]
+    guests = [stages_of(report)[f"guest{number}"] for number in range(3)]
+    assert pipeline["observed_ns"] > 2500 * MS
+    with timing():
+        assert (causes(report), pipeline["dropped"]) == ([], 0)
+        assert pipeline["rate"] == approx(30, rel=0.05)
+        assert [guest["active_ns"] for guest in guests] == approx([600 * MS] * 3, rel=0.3)
+
+
+def test_a_slow_gstreamer_branch_that_is_switched_in_at_times_is_named(play, attach):
+    app = play(f"{VIDEO} ! tee name=split ! queue ! fakesink split. ! queue leaky=downstream "
+               "max-size-buffers=1 ! valve name=switch ! identity name=slow sleep-time=60000 ! "
+               "fakesink async=false")
+    tracer = attach(app)
+    for drops in "true", "false":
+        time.sleep(1)
+        app.ask(f"set switch drop {drops}")
+    time.sleep(1)
+    assert causes(tracer.finish()) == [("overload", "slow")]
+
+
+def test_a_gstreamer_muxer_is_not_blamed_for_the_input_that_it_waits_for(play, attach):
+    app = play(f"{VIDEO} ! identity name=slow sleep-time=50000 ! videoconvert ! matroskamux "
+               f"name=muxer ! fakesink {AUDIO} ! muxer.")
+    report = attach(app, "-d", "2s").report()
+    muxer = stages_of(report)["muxer"]
+    assert causes(report) == [("overload", "slow")]
+    assert muxer["input_wait_ns"] > 5 * muxer["own_ns"]
+
+
 def test_a_gstreamer_file_is_pulled_and_has_no_rate_to_keep(play, attach, tmp_path):
     subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=d=60", tmp_path / "a.wav"],
                    check=True)
@@ -215,6 +255,24 @@ def test_a_pause_of_gstreamer_is_no_glitch(play, attach):
     with timing():
         assert report["verdict"]["status"] == "clean"
         assert report["pipelines"][0]["rate"] == approx(30, rel=0.15)
+        assert stages_of(report)["fakesink0"]["longest_ns"] < 300 * MS
+
+
+@pytest.mark.parametrize("source, command, stuck", [
+    ("", "pause", []), ("is-live=true", "pause", []), ("num-buffers=120", "play", []),
+    ("is-live=true", "set out max-buffers 1", [("waiting", "out")])])
+def test_a_gstreamer_stream_has_stopped_only_if_it_should_play(play, attach, source, command,
+                                                               stuck):
+    """Nobody takes what the sink collects, so it sticks once that has a limit."""
+    app = play(f"videotestsrc {source} ! video/x-raw,width=160,height=120 ! queue ! "
+               "appsink name=out wait-on-eos=false")
+    tracer = attach(app)
+    time.sleep(1)
+    app.ask(command)
+    time.sleep(5 if "num-buffers" in source else 2.5)
+    report = tracer.finish()
+    with timing():
+        assert causes(report) == stuck
 
 
 @pytest.mark.parametrize("exits, hooks", [("ret", ""), ("auto", ""), ("auto", "log")])

@@ -2,78 +2,17 @@
 
 #include "collect/code_samples.h"
 #include "collect/pipelines/counted.h"
-#include "collect/pipelines/layout.h"
-#include "model/figures.h"
+#include "collect/pipelines/flow.h"
 #include "model/meaning.h"
 
-#include <math.h>
 #include <sys/param.h>
-
-/* Time stamps and lengths are rounded, to milliseconds in some formats. */
-#define ROUNDING 0.03
-
-static bool is_stamped(const struct link *link)
-{
-	return link->fact >= FACT_FRAME;
-}
-
-static bool has_lengths(const struct link *link)
-{
-	return is_stamped(link) && ratio(link->total->blocked, link->total->count) > 0.9;
-}
-
-static double frame_length(const struct link *link)
-{
-	return ratio(link->total->blocked_ns, link->total->blocked);
-}
-
-/* How much of the stream its frames did not cover, as a share; below 0 if they overlap. */
-static double holes_in(const struct link *link)
-{
-	return 1 - ratio(frame_length(link) * (double)link->total->count, link->total->bytes);
-}
-
-/* NULL unless it has exactly one, with lengths. */
-static const struct link *only_link(const struct layout *layout, const struct known_stage *stage,
-				    bool is_input)
-{
-	const struct link *only = NULL;
-	size_t count = 0;
-
-	VEC_EACH(link, &layout->links) {
-		if ((is_input ? link->to : link->from) == stage) {
-			only = link;
-			count++;
-		}
-	}
-	return count == 1 && has_lengths(only) ? only : NULL;
-}
-
-/* A leaky queue or a valve tells nobody of its drops, but leaves holes that its input did not have.
- */
-static void count_leaks(const struct layout *layout, struct known_stage *stage)
-{
-	const struct link *in = only_link(layout, stage, true),
-			  *out = only_link(layout, stage, false);
-	double leaked = 0;
-
-	if (in && out && fabs(holes_in(in)) < ROUNDING)
-		leaked = (holes_in(out) - holes_in(in)) *
-			 ratio(out->total->bytes, frame_length(out));
-	/* Any other element may cut its buffers to other lengths, which rounds the figure. */
-	if (leaked > (stage->figures.role == STAGE_QUEUES || !in
-			      ? 0.75
-			      : 2 + (double)in->total->count / 10) &&
-	    !stage->figures.dropped)
-		stage->figures.dropped = (uint64_t)llround(fmin(leaked, FIGURE_MAX));
-}
 
 static void complete_stage(const struct builder *builder, const struct layout *layout,
 			   struct known_stage *stage)
 {
 	struct pipeline_stage *figures = &stage->figures;
 
-	count_leaks(layout, stage);
+	measure_stage_flow(builder, layout, stage);
 	figures->late -= MIN(figures->late, figures->dropped);
 	VEC_EACH(sign, &builder->recording->live_signs) {
 		if (sign->instance != stage->facts->entry.instance)
@@ -83,41 +22,6 @@ static void complete_stage(const struct builder *builder, const struct layout *l
 		figures->blocked_ns = figures->longest_ns = 0;
 	}
 	sort_code_samples(&figures->samples);
-}
-
-static int media_rank(const struct link *link)
-{
-	return link->fact == FACT_VIDEO_FRAME ? 2 : link->fact == FACT_FRAME;
-}
-
-/* Queues let the rate differ along a pipeline for a while. Its slowest stage sets the true one. */
-static bool is_better_place(const struct link *link, const struct link *best)
-{
-	int order = COMPARE(is_stamped(link), is_stamped(best));
-
-	order = order ?: COMPARE(media_rank(link), media_rank(best));
-	order = order ?: COMPARE(has_lengths(link), has_lengths(best));
-	order = order ?: COMPARE(link->to->figures.own_ns, best->to->figures.own_ns);
-	return order > 0;
-}
-
-static void measure_at(struct pipeline *pipeline, const struct link *link)
-{
-	const struct total *total = link->total;
-
-	pipeline->frames = total->count;
-	if (!is_stamped(link))
-		return;
-	pipeline->observed_ns = total->duration.sum;
-	pipeline->longest_gap_ns = total->duration.max;
-	pipeline->media_ns = total->bytes;
-	pipeline->frame_ns = total->bytes / MAX(total->count, 1);
-	if (has_lengths(link) && holes_in(link) > ROUNDING) {
-		pipeline->frame_ns = (uint64_t)frame_length(link);
-		pipeline->missing = total->bytes / MAX(pipeline->frame_ns, 1) - total->count;
-	}
-	if (link->fact != FACT_FRAME)
-		pipeline->media = link->fact == FACT_VIDEO_FRAME ? MEDIA_VIDEO : MEDIA_AUDIO;
 }
 
 /* GStreamer says what a buffer holds only in private data, so names and the rate must tell. */
@@ -203,16 +107,11 @@ static void add_pipeline(struct builder *builder, struct layout *layout,
 		.observed_ns = snapshot->elapsed_ns,
 		.run_ns = snapshot->elapsed_ns,
 	};
-	const struct link *best = NULL;
 
 	take_stages(builder, &pipeline, layout, leader);
 	number_namesakes(snapshot, &pipeline);
-	VEC_EACH(link, &layout->links)
-		if (layout_leader(link->to) == leader && (!best || is_better_place(link, best)))
-			best = link;
-	if (best)
-		measure_at(&pipeline, best);
-	else if (pipeline.stages.count && pipeline.kind == PIPELINE_FFMPEG)
+	if (!measure_pipeline_flow(&pipeline, layout, leader) && pipeline.stages.count &&
+	    pipeline.kind == PIPELINE_FFMPEG)
 		pipeline.frames = costliest_stage(&pipeline)->calls;
 	if (given) {
 		pipeline.frame_ns = given;

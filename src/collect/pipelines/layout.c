@@ -78,12 +78,12 @@ static void add_link(struct search *search, const struct tally_key *key, const s
 {
 	struct known_stage *stage = search->of_node[key->node];
 	struct known_stage *other = find_stage(search->layout, stage->facts->entry.pid, key->value);
-	struct link link = { other, stage, key->detail, total };
+	struct link link = { other, stage, key->detail, total, key->what };
 
 	if (other)
 		join(other, stage);
 	if (other && key->detail == FACT_PULL)
-		link = (struct link){ stage, other, FACT_PULL, total };
+		link = (struct link){ stage, other, FACT_PULL, total, key->what };
 	search->builder->snapshot->out_of_memory |= !VEC_APPEND(&search->layout->links, &link, 1);
 }
 
@@ -104,6 +104,8 @@ static void add_fact(struct search *search, const struct tally_key *key, const s
 	case FACT_CLOCK_WAIT:
 		figures->clock_ns += time->sum;
 		stage->waited_for_clock = true;
+		break;
+	case FACT_PAUSE:
 		break;
 	case FACT_LATE:
 		figures->late += total->count;

@@ -9,6 +9,7 @@ struct link {
 	struct known_stage *from, *to; /* the first is NULL if it is not known */
 	enum stage_fact fact;
 	const struct total *total;
+	uint32_t input; /* links that follow one another at one input have the same */
 };
 
 struct known_stage {

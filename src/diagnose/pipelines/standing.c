@@ -46,6 +46,13 @@ const struct pipeline_stage *find_plugged_queue(const struct pipeline *pipeline)
 	return NULL;
 }
 
+/* One that is switched in only at times may rest for long, and still be too slow when it works. */
+static bool is_saturated(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+{
+	return stage_thread_share(pipeline, stage) >= SATURATED ||
+	       (stage->media_ns && stage_frame_cost(pipeline, stage) > pipeline->frame_ns);
+}
+
 enum standing pipeline_standing(const struct pipeline *pipeline)
 {
 	const struct pipeline_stage *source = slowest_source(pipeline, false);
@@ -60,7 +67,7 @@ enum standing pipeline_standing(const struct pipeline *pipeline)
 		return STANDING_UNCLEAR;
 	if (!is_notable(pipeline, (double)pipeline_shortfall(pipeline) * frame))
 		return STANDING_KEEPS_UP;
-	if (stage_thread_share(pipeline, costliest_stage(pipeline)) >= SATURATED ||
+	if (is_saturated(pipeline, costliest_stage(pipeline)) ||
 	    (pipeline->kind == PIPELINE_OBS && pipeline_lost(pipeline)))
 		return STANDING_OVERLOADED;
 	if (!lags)

@@ -12,27 +12,28 @@
 #define NOTE(notes, ...)                                                                           \
 	(long_text_add(notes, "%s", *(notes)->text ? "; " : ""), long_text_add(notes, __VA_ARGS__))
 
-static struct short_text share_of_time(const struct pipeline *pipeline, uint64_t ns)
+static struct short_text share_of_time(uint64_t ns, uint64_t active)
 {
-	return share(MIN(ns, pipeline->observed_ns), pipeline->observed_ns);
+	return share(MIN(ns, active), active);
 }
 
 struct long_text stage_notes(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
 	struct long_text notes = long_text("%s", "");
+	uint64_t active = stage_active_time(pipeline, stage);
 
 	if (stage->role == STAGE_QUEUES && !stage->calls)
 		NOTE(&notes, "nothing came out");
 	else if (stage->role == STAGE_QUEUES && stage->most_held_ns)
 		NOTE(&notes, "holds %s, at most %s", text_time(stage->held_ns).text,
 		     text_time(stage->most_held_ns).text);
-	else if (stage->role == STAGE_QUEUES && stage->full_ns < pipeline->observed_ns / 100)
+	else if (stage->role == STAGE_QUEUES && stage->full_ns < active / 100)
 		NOTE(&notes, "empty");
-	if (stage->full_ns >= pipeline->observed_ns / 100 && stage->full_ns)
-		NOTE(&notes, "full %s of the time", share_of_time(pipeline, stage->full_ns).text);
-	if (stage->role == STAGE_READS && stage->input_wait_ns > pipeline->observed_ns / 100)
+	if (stage->full_ns >= active / 100 && stage->full_ns)
+		NOTE(&notes, "full %s of the time", share_of_time(stage->full_ns, active).text);
+	if (stage->role == STAGE_READS && stage->input_wait_ns > active / 100)
 		NOTE(&notes, "waits for input %s of the time",
-		     share_of_time(pipeline, stage->input_wait_ns).text);
+		     share_of_time(stage->input_wait_ns, active).text);
 	if (stage->late)
 		NOTE(&notes, "%" PRIu64 " late, by up to %s", stage->late,
 		     text_time(stage->most_late_ns).text);

@@ -1,0 +1,198 @@
+#include "collect/pipelines/flow.h"
+
+#include "model/figures.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/* Time stamps and lengths are rounded, to milliseconds in some formats. */
+#define ROUNDING 0.03
+#define NEARLY_ALL 0.9
+
+static bool is_stamped(const struct link *link)
+{
+	return link->fact >= FACT_FRAME;
+}
+
+static bool has_lengths(const struct link *link)
+{
+	return is_stamped(link) && ratio(link->total->blocked, link->total->count) > 0.9;
+}
+
+static double frame_length(const struct link *link)
+{
+	return ratio(link->total->blocked_ns, link->total->blocked);
+}
+
+/* How much of the stream its frames did not cover, as a share; below 0 if they overlap. */
+static double holes_in(const struct link *link)
+{
+	return 1 - ratio(frame_length(link) * (double)link->total->count, link->total->bytes);
+}
+
+static bool has_holes(const struct link *link)
+{
+	return has_lengths(link) && holes_in(link) > ROUNDING;
+}
+
+/* NULL unless it has exactly one, with lengths. */
+static const struct link *only_link(const struct layout *layout, const struct known_stage *stage,
+				    bool is_input)
+{
+	const struct link *only = NULL;
+	size_t count = 0;
+
+	VEC_EACH(link, &layout->links) {
+		if ((is_input ? link->to : link->from) == stage) {
+			only = link;
+			count++;
+		}
+	}
+	return count == 1 && has_lengths(only) ? only : NULL;
+}
+
+/* A leaky queue or a valve tells nobody of its drops, but leaves holes that its input did not have.
+ */
+static void count_leaks(const struct layout *layout, struct known_stage *stage)
+{
+	const struct link *in = only_link(layout, stage, true),
+			  *out = only_link(layout, stage, false);
+	double leaked = 0;
+
+	if (in && out && fabs(holes_in(in)) < ROUNDING)
+		leaked = (holes_in(out) - holes_in(in)) *
+			 ratio(out->total->bytes, frame_length(out));
+	/* Any other element may cut its buffers to other lengths, which rounds the figure. */
+	if (leaked > (stage->figures.role == STAGE_QUEUES || !in
+			      ? 0.75
+			      : 2 + (double)in->total->count / 10) &&
+	    !stage->figures.dropped)
+		stage->figures.dropped = (uint64_t)llround(fmin(leaked, FIGURE_MAX));
+}
+
+static bool passes_one_pad(const struct known_stage *stage, const struct link *one,
+			   const struct link *other)
+{
+	if (one->to == stage)
+		return other->to == stage && other->input == one->input;
+	return other == one || (stage->figures.role == STAGE_READS && other->from == stage);
+}
+
+/* Links of one pad follow one another, and those of different pads run side by side. */
+static void measure_activity(const struct builder *builder, const struct layout *layout,
+			     struct known_stage *stage)
+{
+	struct pipeline_stage *figures = &stage->figures;
+
+	VEC_EACH(link, &layout->links) {
+		uint64_t first_at = UINT64_MAX, active = 0;
+		double media = 0;
+
+		if (link->to != stage && link->from != stage)
+			continue;
+		VEC_EACH(part, &layout->links) {
+			const struct total *total = part->total;
+
+			if (!is_stamped(part) || !passes_one_pad(stage, link, part))
+				continue;
+			first_at = MIN(first_at, total->first_at);
+			active += total->duration.sum;
+			media += (double)total->bytes * (has_holes(part) ? 1 - holes_in(part) : 1);
+		}
+		figures->media_ns = MAX(figures->media_ns, (uint64_t)fmin(media, TIME_MAX));
+		if (active <= figures->active_ns)
+			continue;
+		figures->active_ns = active;
+		figures->active_from_ns = since_start(builder, first_at);
+	}
+}
+
+void measure_stage_flow(const struct builder *builder, const struct layout *layout,
+			struct known_stage *stage)
+{
+	count_leaks(layout, stage);
+	/* FFmpeg's stages do not say whom they pass their frames to. */
+	if (stage->call < CALL_DEMUXER)
+		measure_activity(builder, layout, stage);
+}
+
+static int compare_evidence(const struct link *link, const struct link *other)
+{
+	int order = COMPARE(is_stamped(link), is_stamped(other));
+
+	order = order ?: COMPARE(link->fact == FACT_VIDEO_FRAME, other->fact == FACT_VIDEO_FRAME);
+	order = order ?: COMPARE(link->fact == FACT_FRAME, other->fact == FACT_FRAME);
+	return order ?: COMPARE(has_lengths(link), has_lengths(other));
+}
+
+/* A link that was brief, or that filled a queue in a burst, tells only of a stage that was busy. */
+static bool shows_rate(const struct link *link, const struct link *longest)
+{
+	const struct pipeline_stage *stage = &link->to->figures;
+	double observed = (double)link->total->duration.sum;
+
+	return !compare_evidence(link, longest) &&
+	       (observed >= NEARLY_ALL * (double)longest->total->duration.sum ||
+		(observed >= NEARLY_ALL * (double)stage->active_ns &&
+		 (double)stage->own_ns > observed / 2));
+}
+
+static void measure_at(struct pipeline *pipeline, const struct link *link)
+{
+	const struct total *total = link->total;
+
+	pipeline->frames = total->count;
+	if (!is_stamped(link))
+		return;
+	pipeline->observed_ns = total->duration.sum;
+	pipeline->longest_gap_ns = total->duration.max;
+	pipeline->media_ns = total->bytes;
+	pipeline->frame_ns = total->bytes / MAX(total->count, 1);
+	if (has_holes(link)) {
+		pipeline->frame_ns = (uint64_t)frame_length(link);
+		pipeline->missing = total->bytes / MAX(pipeline->frame_ns, 1) - total->count;
+	}
+	if (link->fact != FACT_FRAME)
+		pipeline->media = link->fact == FACT_VIDEO_FRAME ? MEDIA_VIDEO : MEDIA_AUDIO;
+}
+
+static bool is_ahead(const struct link *link)
+{
+	return ratio(link->total->bytes, link->total->duration.sum) > 1 + ROUNDING;
+}
+
+/* Of the best evidence, and only into a stage that keeps time if so asked. NULL for none. */
+static const struct link *longest_link(const struct layout *layout,
+				       const struct known_stage *leader, bool to_clock)
+{
+	const struct link *longest = NULL;
+
+	VEC_EACH(link, &layout->links)
+		if (layout_leader(link->to) == leader &&
+		    (link->to->waited_for_clock || !to_clock) &&
+		    (!longest || (compare_evidence(link, longest)
+					  ?: COMPARE(link->total->duration.sum,
+						     longest->total->duration.sum)) > 0))
+			longest = link;
+	return longest;
+}
+
+/* Queues let the rate differ along a pipeline for a while. Its slowest stage sets the true one. */
+bool measure_pipeline_flow(struct pipeline *pipeline, const struct layout *layout,
+			   const struct known_stage *leader)
+{
+	const struct link *longest = longest_link(layout, leader, false), *best = longest;
+	const struct link *played = longest_link(layout, leader, true);
+
+	if (!longest)
+		return false;
+	VEC_EACH(link, &layout->links)
+		if (layout_leader(link->to) == leader && shows_rate(link, longest) &&
+		    link->to->figures.own_ns > best->to->figures.own_ns)
+			best = link;
+	/* A player reads ahead, until its queues are full. */
+	if (is_ahead(best) && played && !compare_evidence(played, best))
+		best = played;
+	measure_at(pipeline, best);
+	return true;
+}
