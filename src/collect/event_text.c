@@ -44,7 +44,7 @@ static void write_glitch(struct namer *namer, const struct glitch_event *event, 
 	if (snapshot->out_of_memory)
 		return;
 	glitch.path.items = &step;
-	glitch.culprit = event->cause == XRUN_CHAIN ? NO_STEP : 0;
+	glitch.culprit = event->step.member ? 0 : NO_STEP;
 	snapshot_set_start(snapshot, now.realtime);
 	fprintf(out, "%s%s", time_of_day(snapshot, glitch.at_ns - (int64_t)now.monotonic).text,
 		glitch_sentence(&graph, &glitch).text);

@@ -342,8 +342,9 @@ static void check_graphs(struct survey *survey)
 	if (cycles < ENOUGH_CALLS) {
 		add_doubt(survey, true, "too little audio ran");
 		UNCHECKED(survey, "%s",
-			  snapshot->graphs.count ? "Too few cycles ran for a rare glitch to show."
-						 : "No audio was running.");
+			  snapshot->graphs.count || snapshot_spoiled(snapshot)
+				  ? "Too few cycles were seen for a rare glitch to show."
+				  : "No audio was running.");
 	}
 	if (snapshot_spoiled(snapshot) & EVIDENCE_CALLS)
 		add_doubt(survey, true, "some cycles were lost");

@@ -30,10 +30,13 @@ struct long_text step_deed(const struct glitch_step *step)
 struct long_text glitch_sentence(const struct graph *graph, const struct glitch *glitch)
 {
 	const struct glitch_step *culprit = glitch_culprit(glitch);
-	struct long_text text = long_text("%s in %s, %s over", glitch_nouns[glitch->kind],
-					  graph_label(graph).text, text_time(glitch->over_ns).text);
+	struct long_text text =
+		long_text("%s in %s", glitch_nouns[glitch->kind], graph_label(graph).text);
+	bool has_period = glitch->kind != GLITCH_UNDERRUN;
 
-	if (glitch->period_ns)
+	if (has_period)
+		long_text_add(&text, ", %s over", text_time(glitch->over_ns).text);
+	if (has_period && glitch->period_ns)
 		long_text_add(&text, " the period of %s", text_time(glitch->period_ns).text);
 	if (culprit && culprit->pid)
 		long_text_add(&text, ": %.300s (pid %d) %s.", culprit->name, culprit->pid,

@@ -71,7 +71,7 @@ static const struct loss_kind {
 	{ "probes", EVERYTHING, "probes that could not be placed" },
 	{ "processes", EVERYTHING, "processes that could not be followed" },
 	{ "syscalls", EVERYTHING, "syscalls for which the kernel skipped the tracer" },
-	{ "graph_members", EVERYTHING, "servers, graphs and members that found no room" },
+	{ "graph_members", EVERYTHING, "servers, graphs and members that could not be followed" },
 	{ "graph_events", EVERYTHING, "runs of a graph's members that were not reported" },
 	{ "findings", EVIDENCE_FINDINGS, "findings that found their table full" },
 	{ "faults", EVIDENCE_FINDINGS, "page faults for which the kernel skipped the tracer" },

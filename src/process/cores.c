@@ -7,8 +7,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
-#define TARGET_WEIGHT (1ULL << 32)
+#define TARGET_WEIGHT (1ULL << 20)
+#define RESTLESS_WEIGHT (1ULL << 40) /* beside it, we would never run */
+#define LOOKS_FOR_REST 50
 
 static bool is_pinned(pid_t tid)
 {
@@ -17,8 +20,16 @@ static bool is_pinned(pid_t tid)
 	return !sched_getaffinity(tid, sizeof(cores), &cores) && CPU_COUNT(&cores) == 1;
 }
 
-static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights[CPU_SETSIZE],
-			  cpu_set_t *pinned)
+/* Watches one that is running until it sleeps, for longer than any period. */
+static bool is_restless(int threads, const char *path, struct task_stat *stat)
+{
+	for (int i = 0; i < LOOKS_FOR_REST && stat->state == 'R'; i++)
+		if (usleep(1000) || !procfs_read_stat(threads, path, stat))
+			return false;
+	return stat->state == 'R';
+}
+
+static void list_threads(int proc, pid_t pid, real_time_threads *list)
 {
 	struct task_stat stat;
 	char path[32];
@@ -31,19 +42,32 @@ static void weigh_threads(int proc, pid_t pid, uint64_t weight, uint64_t weights
 	for (pid_t tid; (tid = procfs_next_id(threads));) {
 		/* Far cheaper than its stat file. */
 		int policy = sched_getscheduler(tid) & ~SCHED_RESET_ON_FORK;
+		struct real_time_thread thread = { pid, .tid = tid };
 
 		if (policy != SCHED_FIFO && policy != SCHED_RR && policy != SCHED_DEADLINE)
 			continue;
 		snprintf(path, sizeof(path), "%d/stat", tid);
 		/* Every core has the kernel's own. */
-		if (!procfs_read_stat(dirfd(threads), path, &stat) || stat.kernel_thread ||
-		    stat.cpu < 0 || stat.cpu >= CPU_SETSIZE)
+		if (!procfs_read_stat(dirfd(threads), path, &stat) || stat.kernel_thread)
 			continue;
-		weights[stat.cpu] += weight;
-		if (is_pinned(tid))
-			CPU_SET(stat.cpu, pinned);
+		thread.is_restless = pid != getpid() && is_restless(dirfd(threads), path, &stat);
+		thread.cpu = stat.cpu;
+		if (stat.cpu >= 0 && stat.cpu < CPU_SETSIZE && !VEC_APPEND(list, &thread, 1))
+			break;
 	}
 	closedir(threads);
+}
+
+real_time_threads list_real_time_threads(void)
+{
+	DIR *processes = procfs_open_list(AT_FDCWD, "/proc");
+	real_time_threads list = { 0 };
+
+	for (pid_t pid; processes && (pid = procfs_next_id(processes));)
+		list_threads(dirfd(processes), pid, &list);
+	if (processes)
+		closedir(processes);
+	return list;
 }
 
 static cpu_set_t lightest(const cpu_set_t *allowed, const uint64_t weights[CPU_SETSIZE])
@@ -65,18 +89,23 @@ struct retreat cores_retreat(pid_t target)
 	uint64_t weights[CPU_SETSIZE] = { 0 };
 	struct retreat retreat = { 0 };
 	cpu_set_t cores, pinned = { 0 };
-	DIR *processes;
+	real_time_threads threads;
+	bool may_be_followed = false; /* by one that never sleeps, so we must stay free to move */
 
 	if (sched_getaffinity(0, sizeof(retreat.before), &retreat.before))
 		return retreat;
-	processes = procfs_open_list(AT_FDCWD, "/proc");
-	if (!processes)
-		return retreat;
-	for (pid_t pid; (pid = procfs_next_id(processes));)
-		weigh_threads(dirfd(processes), pid, pid == target ? TARGET_WEIGHT : 1, weights,
-			      &pinned);
-	closedir(processes);
-	cores = lightest(&retreat.before, weights);
+	threads = list_real_time_threads();
+	VEC_EACH(thread, &threads) {
+		weights[thread->cpu] += thread->is_restless	? RESTLESS_WEIGHT
+					: thread->pid == target ? TARGET_WEIGHT
+								: 1;
+		if (is_pinned(thread->tid))
+			CPU_SET(thread->cpu, &pinned);
+		else
+			may_be_followed |= thread->is_restless;
+	}
+	VEC_FREE(&threads);
+	cores = may_be_followed ? retreat.before : lightest(&retreat.before, weights);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		retreat.crowded |= CPU_ISSET(cpu, &cores) && weights[cpu];
 	CPU_AND(&pinned, &pinned, &cores);

@@ -5,8 +5,21 @@
 #ifndef PROCESS_CORES_H
 #define PROCESS_CORES_H
 
+#include "base/vec.h"
+
 #include <sched.h>
 #include <stdbool.h>
+
+struct real_time_thread {
+	pid_t pid, tid;
+	int cpu;	  /* on which it last ran */
+	bool is_restless; /* it was not seen to sleep */
+};
+
+typedef VEC(struct real_time_thread) real_time_threads;
+
+/* Those of every program. Each restless one takes 50 ms to tell. Free with VEC_FREE. */
+real_time_threads list_real_time_threads(void);
 
 struct retreat {
 	cpu_set_t before;
@@ -17,7 +30,8 @@ struct retreat {
 
 /*
  * Moves to the cores on which the fewest of the machine's real-time threads last ran; one of
- * process TARGET outweighs all others. Threads that are started meanwhile stay there.
+ * process TARGET outweighs all others, but for one that never sleeps. Threads that are started
+ * meanwhile stay there.
  */
 struct retreat cores_retreat(pid_t target);
 void cores_return(const struct retreat *retreat);

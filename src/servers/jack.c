@@ -2,6 +2,8 @@
 #include "base/clock.h"
 #include "clocks/readers.h"
 #include "kernel/servers.h"
+#include "process/cores.h"
+#include "process/procfs.h"
 #include "servers/jack_ports.h"
 #include "servers/thread_graph.h"
 
@@ -128,6 +130,32 @@ static void close_jack(struct server *server)
 	free(jack);
 }
 
+/* A client is found when it is woken, and one that is behind already never sleeps. */
+static void warn_of_restless_clients(const struct jack *jack, const struct server *server)
+{
+	real_time_threads threads = list_real_time_threads();
+
+	VEC_EACH(thread, &threads) {
+		int folder = thread->is_restless ? open_proc_folder(thread->pid) : -1;
+		struct shared_files files = shared_files_of(folder, jack->prefix);
+		struct task_stat task;
+
+		if (files.count && procfs_read_stat(folder, "stat", &task)) {
+			server->host->books->refused++;
+			server_notify(server, CBT_NOTICE_WARNING,
+				      "%s (pid %d), a client of JACK, never sleeps, so its xruns "
+				      "cannot be "
+				      "counted. It probably needs more than a period; `cbtrace -p "
+				      "%d` tells",
+				      task.comm, thread->pid, thread->pid);
+		}
+		VEC_FREE(&files);
+		if (folder >= 0)
+			close(folder);
+	}
+	VEC_FREE(&threads);
+}
+
 static bool open_jack(struct server *server)
 {
 	struct server_entry entry = { .pid = server->pid, .home = HOME_FUTEX };
@@ -144,6 +172,8 @@ static bool open_jack(struct server *server)
 	if (find_name(jack, server) &&
 	    kernel_set_server(server->host->kernel, server->tgid, &entry)) {
 		find_segments(jack, server);
+		if (server->host->is_starting && !server->client)
+			warn_of_restless_clients(jack, server);
 		return true;
 	}
 	close_jack(server);

@@ -28,6 +28,7 @@ struct pipewire_node {
 	struct pipewire_node *driver, *waker; /* the latest; either may be NULL */
 	struct run_id run, last_run;	      /* the one under way, and the one before */
 	bool is_in_run, was_asked_again;
+	struct activation_times unended; /* a run that this reading has shown, without a finish */
 
 	/* A driver's. */
 	struct cycles cycles;
@@ -280,45 +281,82 @@ static void end_run(struct pipewire_node *node, struct run *run, uint64_t at)
 	node->is_in_run = false;
 }
 
+/* It has finished, and the start that is stated is not that run's. */
+static void infer_start(struct run *run, uint64_t finish)
+{
+	run->may_have_begun_earlier = true;
+	run->start = finish;
+}
+
+/* START is 0 if it is unknown. */
+static void add_whole_run(struct pipewire_nodes *nodes, struct pipewire_node *node, uint64_t signal,
+			  uint64_t start)
+{
+	struct run *run = begin_run(nodes, node, signal);
+
+	if (!run)
+		return;
+	run->start = start;
+	if (!start)
+		infer_start(run, node->times.finish);
+	end_run(node, run, node->times.finish);
+}
+
+/* After all that have ended, since any of them may have signalled it. */
+static void begin_unended_run(struct pipewire_nodes *nodes, struct pipewire_node *node)
+{
+	struct run *run =
+		node->unended.signal ? begin_run(nodes, node, node->unended.signal) : NULL;
+
+	if (run)
+		run->start = node->unended.awake;
+	node->unended.signal = 0;
+}
+
 /* Between two readings a late node may have ended one run and begun or even ended the next. */
 static void follow_node(struct pipewire_nodes *nodes, struct pipewire_node *node)
 {
 	struct activation_times *now = &node->times, before = node->seen;
 	struct run *run = run_of(node);
-	bool was_in_run = run;
+	uint64_t signal = 0, start = 0; /* of a new run */
 
 	/* A daemon that passes a signal on stamps the node as awake, over its true start. */
 	if (!node->ids.driver && now->signal - now->awake < ONE_STAMP_NS)
 		now->awake = before.awake;
 	if (run && !run->start) {
 		run->may_have_begun_earlier |= node->was_asked_again && !node->ids.driver;
-		/* It has finished, and the start that is stated is not that run's. */
 		if (now->finish > run->signal &&
-		    (now->awake == before.awake || now->awake > now->finish)) {
-			run->may_have_begun_earlier = true;
-			run->start = now->finish;
-		}
+		    (now->awake == before.awake || now->awake > now->finish))
+			infer_start(run, now->finish);
 	}
-	if (now->awake != before.awake) {
-		if (run && run->start) {
+	if (now->awake != before.awake && run && !run->start) {
+		run->start = now->awake;
+	} else if (now->awake != before.awake) {
+		if (run)
 			end_run(node, run,
 				now->finish >= run->start ? MIN(now->finish, now->awake)
 							  : now->awake);
-			run = NULL;
-		}
-		if (!run)
-			run = begin_run(nodes, node,
-					now->signal > before.awake ? MIN(now->signal, now->awake)
-								   : now->awake);
-		if (run)
-			run->start = now->awake;
+		node->is_in_run = false;
+		signal = now->signal > before.awake ? MIN(now->signal, now->awake) : now->awake;
+		start = now->awake;
 	}
-	if (node->is_in_run && now->finish >= now->awake && (!run || run->start))
+	if (node->is_in_run && now->finish >= now->awake &&
+	    (run ? run->start : now->finish != before.finish))
 		end_run(node, run, now->finish);
 	if (node->is_in_run)
-		node->was_asked_again |= now->signal != before.signal && was_in_run;
-	else if (now->signal > now->awake && now->signal != before.signal)
-		begin_run(nodes, node, now->signal);
+		node->was_asked_again |= now->signal != before.signal && run;
+	if (signal && now->finish >= start) {
+		add_whole_run(nodes, node, signal, start);
+		signal = start = 0;
+	}
+	if (!signal && !node->is_in_run && now->signal > now->awake && now->signal != before.signal)
+		signal = now->signal;
+	/* So it is for one that another node triggers, as in a loopback. */
+	if (signal && !start && now->finish >= signal) {
+		add_whole_run(nodes, node, signal, 0);
+		signal = 0;
+	}
+	node->unended = (struct activation_times){ .signal = signal, .awake = start };
 	node->seen = *now;
 }
 
@@ -356,6 +394,8 @@ void pipewire_nodes_end_reading(struct pipewire_nodes *nodes, const struct graph
 			follow_node(nodes, node);
 		}
 	}
+	VEC_EACH(node, &nodes->changed)
+		begin_unended_run(nodes, *node);
 	nodes->changed.count = 0;
 	VEC_EACH(driver, &nodes->drivers)
 		cycles_settle(&(*driver)->cycles, now);
@@ -429,6 +469,8 @@ static void tend_run(struct pipewire_nodes *nodes, struct pipewire_node *node, u
 		return;
 	/* Its run has been counted as it stood, and it still keeps the graph from finishing. */
 	run = begin_run(nodes, node, now);
+	if (run)
+		run->is_remainder = true;
 	if (run && node->times.awake > node->times.finish)
 		run->start = now;
 }

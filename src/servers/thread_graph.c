@@ -260,8 +260,10 @@ static bool tend_thread(struct thread_graph *graph, struct member_thread *thread
 	/* Its run has been counted as it stood, and it still keeps the graph from finishing. */
 	if (thread->is_in_run && !cycles_find(&graph->cycles, thread->run)) {
 		run = begin_run(graph, thread, (struct run_id){ 0 }, now);
-		if (run)
+		if (run) {
 			run->start = now;
+			run->is_remainder = true;
+		}
 	}
 	if (!thread->has_exited ||
 	    (thread->member && cycles_involve(&graph->cycles, thread->member)))

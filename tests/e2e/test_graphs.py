@@ -113,6 +113,46 @@ def test_a_sum_that_does_not_fit_is_nobodys_fault(studio, watch, server):
 
 
 @pytest.mark.parametrize("server", ["jack", "pipewire"])
+def test_a_steady_client_that_joins_a_full_chain_makes_every_cycle_late(studio, watch, server):
+    studio.start_server(server)
+    synth, = studio.add_chain("synth", work_us=13000)
+    finish = watch("-a")
+    studio.add_chain("reverb", work_us=13000)
+    synth.ask("connect synth:out reverb:in")
+    time.sleep(1.5)
+    report = finish()
+    graph, = report["graphs"]
+    with timing():
+        assert graph["xruns"] > 50 > 10 * sum(blamed(graph).values())
+        assert report["verdict"]["problems"][0]["kind"] == "chain"
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+def test_a_sleep_of_over_a_second_is_one_xrun_with_its_cause(studio, watch, server):
+    studio.start_server(server)
+    client, = studio.add_chain("sampler")
+    finish = watch("-a")
+    client.ask("hang")
+    time.sleep(1.8)
+    report = finish()
+    with timing():
+        assert own_problems(report) == [("waiting", "sampler", 1)]
+        assert blamed(report["graphs"][0]) == {"sampler": 1}
+
+
+def test_a_jack_client_that_never_sleeps_is_no_all_clear(studio, watch):
+    studio.start_server("jack")
+    studio.add_chain("drums")
+    heavy = studio.add_client("heavy", work_us=26000)
+    time.sleep(0.3)
+    report = watch("-a")()
+    with timing():
+        assert report["verdict"]["status"] != "clean"
+        assert (f"(pid {pids_of(heavy.process)[1]}), a client of JACK, never sleeps"
+                in " ".join(report["warnings"]) or "heavy" in blamed(report["graphs"][0]))
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
 def test_it_waits_for_audio_and_follows_a_restart_and_a_new_quantum(studio, watch, server):
     finish = watch("-a")
     assert "no audio server is running; waiting" in finish.tracer.messages
@@ -267,6 +307,7 @@ def test_nodes_that_share_a_thread_are_told_apart(studio, watch):
     with timing():
         assert verdict_on(report, began_at) == [("synth", "waiting")]
         assert blamed(graph) == {"synth": 1}
+        assert graph["missed_cycles"] < graph["cycles"] / 3
         assert all(members[name]["busy_ns"]["count"] > 0.8 * graph["cycles"]
                    for name in ("take", "give"))
 

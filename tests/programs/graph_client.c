@@ -1,8 +1,8 @@
 /*
  * graph_client NAME WORK_US: a JACK client that passes sound on, and works so long in each cycle.
  * Each line of its input is "connect FROM TO", "freewheel 1" or 0, or a fault that makes one cycle
- * overrun: spike, sleep, lock or hog. It answers once that is over, with the time of day at which a
- * fault began, or 0 if it held up no cycle.
+ * overrun: spike, sleep, lock, hog or hang. It answers once any but a hang is over, with the time
+ * of day at which a fault began, or 0 if it held up no cycle.
  */
 #include "harness.h"
 
@@ -17,7 +17,8 @@ enum fault {
 	NO_FAULT,
 	SPIKE,
 	SLEEP,
-	LOCK
+	LOCK,
+	HANG
 };
 
 static jack_port_t *input, *output;
@@ -65,6 +66,8 @@ static int process(jack_nframes_t frames, void *client)
 		wait_for_disk();
 	else if (fault == LOCK)
 		read_preset();
+	else if (fault == HANG)
+		sleep_for(1400 * MS);
 	return 0;
 }
 
@@ -122,6 +125,8 @@ int main(int argc, char **argv)
 				CHECK(++tries < 100);
 		else if (sscanf(line, "freewheel %1[01]", to) == 1)
 			CHECK(!jack_set_freewheel(client, *to == '1'));
+		else if (!strcmp(line, "hang\n"))
+			inject(HANG);
 		else if (!strcmp(line, "hog\n"))
 			join_thread(start_thread("hog", hog, NULL));
 		else

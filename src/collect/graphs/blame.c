@@ -110,7 +110,8 @@ static void add_steps(const struct cycles *cycles, const struct cycle *cycle, in
 static void follow_culprit(const struct cycles *cycles, const struct run *culprit,
 			   struct kept_glitch *kept)
 {
-	const struct turn *turn = turns_find(cycles->turns, culprit);
+	const struct turn *turn = culprit->is_cut_off ? turns_find_before(cycles->turns, culprit)
+						      : turns_find(cycles->turns, culprit);
 	struct lost_time lost;
 
 	if (!turn)
@@ -121,7 +122,7 @@ static void follow_culprit(const struct cycles *cycles, const struct run *culpri
 	lost.usual_ns = is_overloaded(culprit, kept->glitch.period_ns)
 				? 1
 				: MAX(culprit->member->usual_busy, 1);
-	kept->glitch.stolen_ns = MIN(turn->stolen, lost.to - lost.from);
+	kept->glitch.stolen_ns = culprit->is_cut_off ? 0 : MIN(turn->stolen, lost.to - lost.from);
 	books_follow_culprit(cycles->graph, kept, &lost);
 }
 

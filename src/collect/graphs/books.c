@@ -215,7 +215,7 @@ static void observe(struct books *books, struct cbt_hist *hist, uint64_t value)
 /* No outlier moves it by more than a step, and it follows a new quantum within a few dozen runs. */
 static void follow_median(uint64_t *median, uint64_t value, uint64_t runs)
 {
-	uint64_t step = *median / (runs < 16 ? 2 : 32) + 1;
+	uint64_t step = *median / (runs < FIRST_RUNS ? 2 : 32) + 1;
 
 	if (!runs || (value < *median + step && value + step > *median))
 		*median = value;

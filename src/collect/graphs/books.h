@@ -7,6 +7,7 @@
 #define MOST_GRAPHS 64
 #define MOST_MEMBERS 1024 /* at one time, in one graph */
 #define MEMBER_NAME_SIZE 128
+#define FIRST_RUNS 16 /* in which a member's usual times are learnt */
 
 struct glitch_event;
 

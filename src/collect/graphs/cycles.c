@@ -44,6 +44,19 @@ const struct turn *turns_find(const struct turns *turns, const struct run *run)
 	return best;
 }
 
+const struct turn *turns_find_before(const struct turns *turns, const struct run *run)
+{
+	uint32_t tid = run->tid ? (uint32_t)run->tid : run->member->thread.tid;
+
+	for (size_t age = 1; tid && age <= MIN(turns->count, RECENT_TURNS); age++) {
+		const struct turn *turn = &turns->items[(turns->count - age) % RECENT_TURNS];
+
+		if (turn->time.who.tid == tid && turn->time.to <= run->end)
+			return turn;
+	}
+	return NULL;
+}
+
 static uint64_t start_of(const struct cycle *cycle)
 {
 	return cycle->runs.items[0].start;
@@ -118,12 +131,29 @@ static const struct run *close_runs(struct cycle *cycle, uint64_t now)
 	VEC_EACH(run, &cycle->runs) {
 		if (!run->member)
 			continue;
+		run->is_cut_off = !run->end;
 		run->start = MAX(run->signal, run->start ?: now);
 		run->end = MAX(run->start, run->end ?: now);
 		if (run->end > last->end)
 			last = run;
 	}
 	return last;
+}
+
+/* Its thread tells of its start only at its end, but the scheduler's log has it. */
+static void recover_hung_start(const struct cycles *cycles, struct run *run)
+{
+	const struct turn *turn = turns_find_before(cycles->turns, run);
+	const struct history *history =
+		turn ? chains_history(cycles->graph->books->chains, run->signal, run->end) : NULL;
+	phase_list phases = { 0 };
+
+	if (history && history->whole_since <= run->signal)
+		history_of_thread(history, turn->time.thread, run->signal, run->end, &phases);
+	VEC_EACH(phase, &phases)
+		if (phase->state == LINK_RUNNING)
+			run->start = MIN(run->start, MAX(phase->from, run->signal));
+	VEC_FREE(&phases);
 }
 
 /* Of several such runs on one thread, the one that was late is the last to start again. */
@@ -141,6 +171,9 @@ static void recover_starts(const struct cycles *cycles, struct cycle *cycle)
 				turn = NULL;
 		if (turn)
 			run->start = MAX(turn->start, run->signal);
+		if (run->member && run->is_cut_off &&
+		    run->start > run->signal + LONGEST_WAIT_NS / 2)
+			recover_hung_start(cycles, run);
 	}
 }
 
@@ -156,6 +189,32 @@ static void note_thread(const struct cycles *cycles, const struct run *run)
 		run->member->thread = turn->time.who;
 }
 
+static const struct run *next_run_of(const struct cycles *cycles, const struct cycle *cycle,
+				     const struct live_member *member)
+{
+	while (++cycle < cycles->open.items + cycles->open.count)
+		VEC_EACH(run, &cycle->runs)
+			if (run->member == member)
+				return run;
+	return NULL;
+}
+
+/* A newcomer has no usual time yet, or that of idle cycles. What it takes twice running is usual.
+ */
+static void learn_from_newcomers(const struct cycles *cycles, const struct cycle *cycle)
+{
+	VEC_EACH(run, &cycle->runs) {
+		const struct run *next = run->member && run->member->runs < FIRST_RUNS
+						 ? next_run_of(cycles, cycle, run->member)
+						 : NULL;
+		uint64_t busy = run->end - run->start;
+
+		if (next && next->start && next->end > next->start + busy * 3 / 4 &&
+		    busy > run->member->usual_busy)
+			run->member->usual_busy = busy;
+	}
+}
+
 static uint64_t work_up_to(const struct cycle *cycle, const struct run *run)
 {
 	uint64_t work = run->end - run->start;
@@ -167,6 +226,16 @@ static uint64_t work_up_to(const struct cycle *cycle, const struct run *run)
 	return work;
 }
 
+/* A hang counts once for each whole second. */
+static bool ends_a_hang(const struct cycle *cycle)
+{
+	VEC_EACH(run, &cycle->runs)
+		if (run->member && run->is_remainder &&
+		    run->end - run->signal < LONGEST_WAIT_NS * 9 / 10)
+			return true;
+	return false;
+}
+
 /* NEXT is when the next cycle began, or 0. */
 static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t next, uint64_t now)
 {
@@ -176,6 +245,7 @@ static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t nex
 	bool in_stall, is_late;
 
 	recover_starts(cycles, cycle);
+	learn_from_newcomers(cycles, cycle);
 	/* A cycle that the next cut short was due a period before that, whatever was expected. */
 	if (next > cycle->period && last->end > next)
 		driver->signal = MIN(driver->signal, next - cycle->period);
@@ -187,7 +257,8 @@ static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t nex
 		deadline = MIN(deadline, next);
 	is_late = last->end > deadline;
 	/* A cycle that is late only because it began behind another's stall is of that xrun. */
-	if (is_late && (!in_stall || work_up_to(cycle, last) > cycle->period))
+	if (is_late && (!in_stall || work_up_to(cycle, last) > cycle->period) &&
+	    !ends_a_hang(cycle))
 		blame_xrun(cycles, cycle, last, deadline);
 	if (is_late)
 		cycles->stall_end = MAX(cycles->stall_end, last->end);

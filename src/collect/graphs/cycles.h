@@ -11,6 +11,7 @@ struct run {
 	int woken_by;		     /* an earlier run of its cycle, or NO_STEP */
 	int tid;		     /* or 0 */
 	bool may_have_begun_earlier; /* its start was overwritten, so its thread's is to be taken */
+	bool is_cut_off, is_remainder; /* the second goes on with one that was cut off */
 };
 
 /* The first run is the driver's, whose signal is when the cycle was due. */
@@ -60,6 +61,9 @@ void turns_add(struct turns *turns, const struct graph_run_record *record);
 
 /* Of the turns that hold RUN, which has ended, the one that fits it most closely; or NULL. */
 const struct turn *turns_find(const struct turns *turns, const struct run *run);
+
+/* For a run that is cut off, which no turn holds yet: its thread's last one, or NULL. */
+const struct turn *turns_find_before(const struct turns *turns, const struct run *run);
 
 /* Returns the driver's run, which has started and not ended. */
 struct run_id cycles_begin(struct cycles *cycles, struct live_member *driver, uint64_t due,

@@ -53,7 +53,9 @@ void tally_glitch(struct live_graph *graph, struct live_member *culprit,
 {
 	struct books *books = graph->books;
 	const struct raw_link *links = kept->chain.raw.links;
-	struct glitch_event event = { graph->server, .glitch = kept->glitch, .cause = XRUN_CHAIN };
+	struct glitch_event event = { graph->server, .glitch = kept->glitch,
+				      .cause = kept->glitch.kind == GLITCH_UNDERRUN ? XRUN_UNKNOWN
+										    : XRUN_CHAIN };
 	struct xrun_tally tally = { .kind = kept->glitch.kind, .count = 1 };
 
 	memcpy(event.graph, graph->name, sizeof(event.graph));

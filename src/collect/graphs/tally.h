@@ -10,7 +10,7 @@ struct glitch_event {
 	char graph[MEMBER_NAME_SIZE];
 	struct glitch glitch; /* without a path or a chain; on BPF's clock */
 	struct kept_step step;
-	enum xrun_cause cause; /* there is no step for XRUN_CHAIN */
+	enum xrun_cause cause; /* a step without a member is none */
 	const struct known_stack *stack;
 	char holder[16]; /* of the core that it waited for, or empty */
 };

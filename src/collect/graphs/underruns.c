@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#define PROMPT_NS 2000000
+
 static const struct log_entry *last_entry_of(const struct history *history, uint32_t thread,
 					     uint64_t before)
 {
@@ -169,6 +171,14 @@ static void keep(struct live_graph *graph, const struct underrun *underrun,
 		graph->books->out_of_memory = true;
 }
 
+/* The server asked only once the buffer was empty, and was answered at once. */
+static bool was_asked_too_late(const struct underrun *underrun)
+{
+	return underrun->kind == GLITCH_UNDERRUN && !underrun->is_drivers &&
+	       underrun->feeding.from + PROMPT_NS > underrun->silence.from &&
+	       interval_ns(underrun->feeding) < PROMPT_NS;
+}
+
 void books_add_underrun(struct live_graph *graph, const struct underrun *underrun)
 {
 	struct live_member *culprit = underrun->is_drivers ? underrun->driver : underrun->feeder;
@@ -184,6 +194,13 @@ void books_add_underrun(struct live_graph *graph, const struct underrun *underru
 	struct kept_step step = step_of(culprit, late);
 	struct lost_time lost = { 0 };
 
+	if (was_asked_too_late(underrun)) {
+		kept.glitch.culprit = NO_STEP;
+		books_count_glitch(graph, NULL, &kept, NULL);
+		if (is_kept)
+			keep(graph, underrun, &kept, &step);
+		return;
+	}
 	/* One that is always this slow runs dry all the time, and needs no look at the log. */
 	if (is_kept || interval_ns(late) > 2 * culprit->usual_busy)
 		find_lost_time(graph->books->chains, underrun, &lost);

@@ -1,5 +1,6 @@
 #include "diagnose/graphs/causes.h"
 
+#include "base/clock.h"
 #include "diagnose/chain/links.h"
 #include "diagnose/explain.h"
 #include "diagnose/incidents/signals.h"
@@ -20,6 +21,9 @@ uint64_t surviving_quantum(const struct graph *graph)
 {
 	double frames = (double)graph->duration.max * (double)graph->rate / 1e9;
 
+	/* Such a cycle was counted as it stood, and may have been many. */
+	if (graph->duration.max >= SECOND)
+		return 0;
 	for (uint64_t quantum = 16; graph->rate && quantum <= LARGEST_QUANTUM; quantum *= 2)
 		if ((double)quantum >= frames)
 			return quantum;
@@ -152,6 +156,16 @@ static void explain_work(struct problem *problem, const struct stall *stall,
 
 	blame_step(problem, stall, step, own);
 	advise_quantum(problem, stall, glitch, "Make it do less in one cycle");
+	if (glitch->kind == GLITCH_XRUN && graph_of(stall, glitch)->server == SERVER_JACK &&
+	    step->busy_ns >= SECOND) {
+		problem_is(problem, stall, "overload",
+			   "%s computed for %s without a rest%s. Each of its calls needs more than "
+			   "the "
+			   "period of %s, or one does not return.",
+			   stall->name, text_time(step->busy_ns).text, code.text,
+			   text_time(glitch->period_ns).text);
+		return;
+	}
 	/* An underrun's period is what the buffer had left, which may have been next to nothing. */
 	if (step->usual_busy_ns > glitch->period_ns &&
 	    (glitch->kind == GLITCH_XRUN || step->busy_ns < 10 * step->usual_busy_ns))
@@ -300,6 +314,11 @@ struct problem explain_glitch(const struct inquiry *inquiry, const struct glitch
 		if (!strcmp(problem.kind, UNEXPLAINED))
 			explain_hung(&problem, inquiry, &stall, step);
 		blame_plugin_of_glitch(&problem, &stall, glitch, &inquiry->plugins);
+	} else if (glitch->kind == GLITCH_UNDERRUN) {
+		problem.advice =
+			"A server may do so while it adjusts its latency, as after an underrun.";
+		problem_is(&problem, &stall, UNEXPLAINED,
+			   "The server asked for audio only when the stream had run dry.");
 	} else {
 		explain_sum(&problem, &stall, glitch);
 	}

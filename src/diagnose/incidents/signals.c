@@ -54,24 +54,36 @@ static bool came_from_terminal(const struct incident *stop)
 	       !strncmp(stop->by_comm, "kworker/", strlen("kworker/"));
 }
 
+static const char *stopped_party(const struct stall *stall, const struct incident *stop)
+{
+	const struct process_info *process = snapshot_process(stall->snapshot, stop->pid);
+
+	if (!stall->node->pid || !stop->pid || stop->pid == stall->node->pid)
+		return stall->name;
+	return texts_format(stall->texts, "%s waited for %s (pid %d), which", stall->name,
+			    process ? process->comm : "a process", stop->pid);
+}
+
 bool explain_stop(struct problem *problem, const struct stall *stall)
 {
 	struct delay delay =
 		call_delay(stall->snapshot, stall->call, INCIDENT_STOP, INCIDENT_FREEZER);
 	const struct incident *stop = delay.longest;
 	struct long_text author;
+	const char *name;
 
 	if (!delay_explains(stall, delay.ns))
 		return explain_by_waker(problem, stall);
 	if (is_ours(stop))
 		return false;
+	name = stopped_party(stall, stop);
 	evidence_number(problem, "stopped_ns", delay.ns);
 	evidence_text(problem, "signal", stop->detail);
 	if (came_from_terminal(stop)) {
 		problem->advice =
 			"Start it in the background, with &, or in a terminal of its own.";
 		return problem_is(problem, stall, "stopped",
-				  "%s was stopped by a Ctrl-Z in its terminal.", stall->name);
+				  "%s was stopped by a Ctrl-Z in its terminal.", name);
 	}
 	author = incident_author(stop);
 	blame_author(problem, stop);
@@ -79,19 +91,18 @@ bool explain_stop(struct problem *problem, const struct stall *stall)
 		problem->advice =
 			"Find out why its cgroup is frozen: a paused container, or a suspend.";
 		return problem_is(problem, stall, "stopped", "%s was frozen until %s thawed it.",
-				  stall->name, author.text);
+				  name, author.text);
 	}
 	if (stop->kind == INCIDENT_DEBUGGER) {
 		problem->advice = "Detach the debugger, or strace.";
 		return problem_is(problem, stall, "stopped", "%s was held by the debugger %s.",
-				  stall->name, author.text);
+				  name, author.text);
 	}
 	problem->advice = ADVICE_ON_SIGNALS;
 	if (!stop->detail)
 		return problem_is(problem, stall, "stopped",
-				  "%s was stopped until %s continued it.", stall->name,
-				  author.text);
-	return problem_is(problem, stall, "stopped", "%s was stopped by a %s from %s.", stall->name,
+				  "%s was stopped until %s continued it.", name, author.text);
+	return problem_is(problem, stall, "stopped", "%s was stopped by a %s from %s.", name,
 			  stop->detail, author.text);
 }
 

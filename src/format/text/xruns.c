@@ -3,6 +3,7 @@
 #include "diagnose/graphs/causes.h"
 #include "diagnose/incidents/machine.h"
 #include "format/text/advice.h"
+#include "model/totals.h"
 
 #include <string.h>
 
@@ -130,6 +131,6 @@ void say_xruns(const struct cbt_snapshot *snapshot, const struct verdict *verdic
 		say_whether_target(&speaker, graph, blames_target);
 	}
 	if (snapshot->whole_machine && !snapshot->graphs.count)
-		SAY(&speaker, TONE_WARNING, 0,
-		    "No audio was running, so there is nothing to judge.");
+		SAY(&speaker, TONE_WARNING, 0, "%s, so there is nothing to judge.",
+		    snapshot_spoiled(snapshot) ? "No cycle was seen" : "No audio was running");
 }
