@@ -1,8 +1,8 @@
 /* How far the stream has come at each input of a stage, by its time stamps. */
 #include "pipelines/pipelines.h"
 
-/* A larger jump is a seek or a new file. */
-#define MOST_REORDERING_NS 1000000000LL
+/* A larger jump is a seek, a loop or a new file. */
+#define MOST_REORDERING_NS 500000000LL
 #define LONGEST_HOLE_NS 10000000000LL
 
 struct link {

@@ -207,7 +207,10 @@ static __always_inline void end_clock_wait(struct thread *thread, struct frame *
 {
 	struct frame *running = running_stage(thread);
 	__s64 lateness = frame->values[0] ? (__s64)user_word(frame->values[0]) : 0;
-	struct stage *stage = lateness > LATE_NS ? find_stage(thread->pipeline.run.instance) : NULL;
+	/* An element that waits on its own thread, as a mixer does, is not playing a buffer. */
+	struct stage *stage = lateness > LATE_NS && !thread->pipeline.run.drives
+				      ? find_stage(thread->pipeline.run.instance)
+				      : NULL;
 
 	if (!running)
 		return;

@@ -57,6 +57,8 @@ static int check_idle(const struct cycle_search *search, struct cbt_error *error
 	if (!busy && process_find_blocked_writer(process, &thread))
 		return fail(error, "%s has no periodic thread, and " SEEMS_STUCK, process->comm,
 			    thread.comm, thread.tid);
+	if (frameworks_pipeline_reach(search->frameworks) == PIPELINE_OF_PROCESS)
+		return 0;
 	if (!busy || !process_read_thread(process, busy->choice.tid, &thread))
 		return fail(
 			error,

@@ -68,6 +68,7 @@ static void add_functions(struct framework_use *use, struct module *module, enum
 	const struct function *last = NULL;
 	int sibling = NO_CALLBACK;
 
+	use->expects_stream = ffmpeg_was_started_live(use->process);
 	for (const struct function *each = functions; each < functions + ARRAY_LENGTH(functions);
 	     each++) {
 		struct stage_setup setup = {

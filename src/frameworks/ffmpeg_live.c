@@ -30,13 +30,12 @@ static bool has_player(const struct process *process)
 	return false;
 }
 
-/* NULL if its command line and its code say nothing. */
-static const char *sign_of_process(const struct process *process)
+/* SIGN, unless the command line says otherwise. */
+static const char *sign_of_command(const struct process *process, const char *sign)
 {
 	int fd = openat(process->proc_fd, "cmdline", O_RDONLY | O_CLOEXEC);
 	char *words = calloc(1, LONGEST_COMMAND + 2);
 	ssize_t size = fd < 0 || !words ? 0 : read(fd, words, LONGEST_COMMAND);
-	const char *sign = has_player(process) ? "it is a player" : NULL;
 
 	for (ssize_t at = 0; at < size; at += (ssize_t)strlen(words + at) + 1) {
 		const char *word = words + at;
@@ -74,6 +73,11 @@ static bool sleeps_to_keep_time(const struct stage_sighting *stage)
 	       is_one_of(stage->name, strlen(stage->name), NAMES("realtime", "arealtime"));
 }
 
+bool ffmpeg_was_started_live(const struct process *process)
+{
+	return sign_of_command(process, NULL);
+}
+
 void ffmpeg_look_for_live_signs(struct framework_use *use, const struct stage_sighting *stage,
 				const char *url)
 {
@@ -87,7 +91,8 @@ void ffmpeg_look_for_live_signs(struct framework_use *use, const struct stage_si
 	} else if (!use->keeps_time && is_live_source(stage, url)) {
 		sign.evidence = "its source is live";
 	} else if (!use->keeps_time) {
-		sign.evidence = sign_of_process(use->process);
+		sign.evidence = sign_of_command(use->process,
+						has_player(use->process) ? "it is a player" : NULL);
 	}
 	if (!sign.evidence)
 		return;

@@ -175,7 +175,8 @@ enum pipeline_reach frameworks_pipeline_reach(const struct framework_set *set)
 	enum pipeline_reach reach = PIPELINE_NONE;
 
 	VEC_EACH(use, &set->uses) {
-		if (use->runs_stages && (use->keeps_time || set->plan->options->period_ns))
+		if (use->expects_stream ||
+		    (use->runs_stages && (use->keeps_time || set->plan->options->period_ns)))
 			return PIPELINE_OF_PROCESS;
 		if (use->runs_stages)
 			reach = PIPELINE_OF_ITS_WORKERS;

@@ -15,8 +15,9 @@ struct framework_use {
 	bool served;	      /* the application's callback is known */
 	bool memory_read;     /* read_memory has run for a stream */
 	bool runs_stages;
-	bool keeps_time; /* its pipeline's rate is the measure of its process */
-	void *state;	 /* zeroed at first */
+	bool expects_stream; /* a live one, though a slow stage may hide it for seconds */
+	bool keeps_time;     /* its pipeline's rate is the measure of its process */
+	void *state;	     /* zeroed at first */
 };
 
 struct stage_sighting {

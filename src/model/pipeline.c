@@ -5,6 +5,9 @@
 #include <math.h>
 #include <sys/param.h>
 
+#define FEWEST_FRAMES 2
+#define FRAMES_OF_BURST 20
+
 const char *const pipeline_kind_names[PIPELINE_KINDS] = { "gstreamer", "ffmpeg", "obs" };
 const char *const pipeline_titles[PIPELINE_KINDS] = { "GStreamer", "FFmpeg", "OBS" };
 const char *const media_names[MEDIA_KINDS] = { NULL, "video", "audio" };
@@ -35,6 +38,13 @@ double pipeline_expected_rate(const struct pipeline *pipeline)
 double pipeline_speed(const struct pipeline *pipeline)
 {
 	return ratio(pipeline->media_ns, pipeline->observed_ns);
+}
+
+bool pipeline_has_rate(const struct pipeline *pipeline)
+{
+	return pipeline->frames >= FEWEST_FRAMES &&
+	       !(pipeline->live && pipeline->frames < FRAMES_OF_BURST &&
+		 pipeline->observed_ns < pipeline->run_ns / 4 && pipeline_speed(pipeline) > 1.5);
 }
 
 /* ROLES has a bit for each. */
@@ -93,7 +103,9 @@ const struct pipeline_stage *costliest_stage(const struct pipeline *pipeline)
 
 uint64_t stage_active_time(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
-	return stage->active_ns ?: pipeline->observed_ns;
+	return stage->active_ns
+		       ?: pipeline_has_rate(pipeline) ? pipeline->observed_ns
+						      : pipeline->run_ns;
 }
 
 /* The share of OTHER's time that falls in STAGE's. */

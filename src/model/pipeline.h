@@ -41,6 +41,7 @@ struct pipeline_stage {
 	uint64_t calls;
 	uint64_t own_ns, cpu_ns, blocked_ns; /* the first holds the others, and waits for a core */
 	uint64_t longest_ns;		     /* of one call */
+	uint64_t overtime_ns;		     /* by how much its calls outlasted a frame, in all */
 
 	/* An element may be added or removed on the way. All 0 where only the pipeline's are known.
 	 */
@@ -86,6 +87,9 @@ double pipeline_rate(const struct pipeline *pipeline);
 double pipeline_expected_rate(const struct pipeline *pipeline);
 /* How fast its time stamps advance, where 1 is real time. */
 double pipeline_speed(const struct pipeline *pipeline);
+
+/* One frame tells nothing of a rate, and nor do a few in one burst. */
+bool pipeline_has_rate(const struct pipeline *pipeline);
 
 /* Sums over its stages. The first holds the other three. */
 uint64_t pipeline_lost(const struct pipeline *pipeline);

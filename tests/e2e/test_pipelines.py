@@ -6,7 +6,9 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 
 import pytest
 from pytest import approx
@@ -233,6 +235,14 @@ def test_a_gstreamer_muxer_is_not_blamed_for_the_input_that_it_waits_for(play, a
     assert muxer["input_wait_ns"] > 5 * muxer["own_ns"]
 
 
+def test_a_gstreamer_mixers_own_wait_for_the_clock_makes_no_buffer_late(play, attach):
+    app = play(f"{VIDEO} ! x264enc tune=zerolatency speed-preset=ultrafast ! queue ! muxer. "
+               "audiotestsrc is-live=true ! lamemp3enc ! mpegaudioparse ! queue ! "
+               "flvmux name=muxer streamable=true ! fakesink")
+    report = attach(app, "-d", "1500ms").report()
+    assert report["pipelines"][0]["late"] == 0
+
+
 def test_a_gstreamer_file_is_pulled_and_has_no_rate_to_keep(play, attach, tmp_path):
     subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=d=60", tmp_path / "a.wav"],
                    check=True)
@@ -337,6 +347,29 @@ def test_ffmpegs_blocked_network_write_is_no_computing(ffmpeg, attach):
     assert "blocked in writing" in report["verdict"]["problems"][0]["summary"]
 
 
+def test_a_network_that_clogs_halfway_is_blamed_on_ffmpegs_write(ffmpeg, attach):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
+        live = ffmpeg("-re", *PICTURES, "-c:v", "rawvideo", "-f", "nut",
+                      f"tcp://127.0.0.1:{server.getsockname()[1]}?send_buffer_size=200000")
+        with server.accept()[0] as receiver, ThreadPoolExecutor() as pool:
+            def read_slowly_once(clogged, over):
+                while not over.is_set() and receiver.recv(16384):
+                    time.sleep(0.015 if clogged.is_set() else 0)
+            clogged, over = Event(), Event()
+            pool.submit(read_slowly_once, clogged, over)
+            try:
+                tracer = attach(live)
+                time.sleep(2)
+                clogged.set()
+                time.sleep(4)  # the sockets' buffers hide half of that
+                report = tracer.finish()
+            finally:
+                over.set()
+    with timing():
+        assert causes(report) == [("waiting", "write nut")]
+
+
 def test_ffmpegs_late_input_is_no_stages_fault(ffmpeg, attach, cleanup):
     sender = cleanup.enter_context(Process(
         ["ffmpeg", "-nostdin", "-v", "error", "-readrate", "0.5", *PICTURES, "-f", "yuv4mpegpipe",
@@ -360,6 +393,17 @@ def test_a_player_on_ffmpeg_is_live(cleanup, attach, tmp_path):
     assert report["pipelines"][0]["live"] == "it is a player"
     assert "decode h264" in stages_of(report)
     assert causes(report)[0] == ("overload", "filter nlmeans")
+
+
+def test_a_short_clip_in_a_loop_keeps_ffmpegs_rate(cleanup, attach, tmp_path):
+    subprocess.run(["ffmpeg", "-v", "error", *PICTURES, "-t", "1", *X264, tmp_path / "a.mp4"],
+                   check=True)
+    player = cleanup.enter_context(Process(
+        ["mpv", "--no-config", "--really-quiet", "--vo=null", "--loop", tmp_path / "a.mp4"],
+        stdin=subprocess.DEVNULL))
+    time.sleep(1.5)
+    pipeline, = attach(player, "-d", "3s").report()["pipelines"]
+    assert pipeline["expected_rate"] == approx(30, rel=0.05)
 
 
 def record_with_obs(cleanup, attach, folder, during, **env):

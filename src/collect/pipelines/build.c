@@ -45,8 +45,11 @@ static void note_live_sign(struct builder *builder, struct pipeline *pipeline,
 {
 	bool is_live_source =
 		stage->figures.role == STAGE_READS && stage->facts->traits & STAGE_KEEPS_TIME;
+	/* A queue's thread also waits in the sink behind it, for the end of the stream. */
+	bool keeps_time = stage->waited_for_clock && (stage->figures.role != STAGE_QUEUES ||
+						      stage->facts->traits & STAGE_JOINS_INPUTS);
 
-	if (!pipeline->live && (is_live_source || stage->waited_for_clock))
+	if (!pipeline->live && (is_live_source || keeps_time))
 		pipeline->live = snapshot_text(
 			builder->snapshot,
 			long_text(is_live_source ? "%s is a live source" : "%s keeps time",
@@ -96,6 +99,17 @@ static void number_namesakes(struct cbt_snapshot *snapshot, struct pipeline *pip
 	}
 }
 
+static void add_up_overtime(const struct cbt_snapshot *snapshot, struct pipeline *pipeline)
+{
+	VEC_EACH(stage, &pipeline->stages)
+		VEC_EACH(bin, &snapshot_node(snapshot, stage->node)->duration.bins)
+			if (pipeline->frame_ns &&
+			    MIN(bin->value, stage->longest_ns) > pipeline->frame_ns)
+				stage->overtime_ns +=
+					bin->count *
+					(MIN(bin->value, stage->longest_ns) - pipeline->frame_ns);
+}
+
 static void add_pipeline(struct builder *builder, struct layout *layout,
 			 const struct known_stage *leader)
 {
@@ -117,6 +131,7 @@ static void add_pipeline(struct builder *builder, struct layout *layout,
 		pipeline.frame_ns = given;
 		pipeline.live = snapshot_text(snapshot, "--period says so");
 	}
+	add_up_overtime(snapshot, &pipeline);
 	pipeline.media = pipeline.media ?: guess_media(&pipeline);
 	pipeline.name = pipeline.stages.count ? pipeline.stages.items[0].name : NULL;
 	if (pipeline.frames && VEC_APPEND(&snapshot->pipelines, &pipeline, 1))

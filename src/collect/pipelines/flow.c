@@ -107,6 +107,26 @@ static void measure_activity(const struct builder *builder, const struct layout 
 	}
 }
 
+/* While all its inputs were full it lacked nothing, and so slept for its workers or its device. */
+static void correct_input_wait(const struct layout *layout, struct known_stage *stage)
+{
+	struct pipeline_stage *figures = &stage->figures;
+	uint64_t room = 0, outputs = 0, own;
+
+	VEC_EACH(link, &layout->links) {
+		room += link->to == stage ? MAX(link->total->duration.sum, figures->active_ns) : 0;
+		outputs += link->from == stage;
+	}
+	room -= MIN(room, figures->full_ns);
+	if (figures->role != STAGE_QUEUES || outputs != 1 || !figures->full_ns ||
+	    !figures->active_ns || figures->input_wait_ns <= room + figures->active_ns / 10)
+		return;
+	own = figures->input_wait_ns - room;
+	figures->input_wait_ns = room;
+	figures->own_ns += own;
+	figures->blocked_ns += own;
+}
+
 void measure_stage_flow(const struct builder *builder, const struct layout *layout,
 			struct known_stage *stage)
 {
@@ -114,6 +134,7 @@ void measure_stage_flow(const struct builder *builder, const struct layout *layo
 	/* FFmpeg's stages do not say whom they pass their frames to. */
 	if (stage->call < CALL_DEMUXER)
 		measure_activity(builder, layout, stage);
+	correct_input_wait(layout, stage);
 }
 
 static int compare_evidence(const struct link *link, const struct link *other)
@@ -194,5 +215,10 @@ bool measure_pipeline_flow(struct pipeline *pipeline, const struct layout *layou
 	if (is_ahead(best) && played && !compare_evidence(played, best))
 		best = played;
 	measure_at(pipeline, best);
+	/* Frames may pass there in one burst, though a stage has worked on them for far longer. */
+	VEC_EACH(stage, &pipeline->stages)
+		if (!stage->active_ns && is_stamped(best) &&
+		    stage->own_ns > 2 * pipeline->observed_ns + stage->longest_ns)
+			pipeline->observed_ns = stage->own_ns - stage->longest_ns;
 	return true;
 }

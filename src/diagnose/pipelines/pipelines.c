@@ -21,16 +21,24 @@ static bool explain_pipeline(struct problem *problem, const struct inquiry *inqu
 	const struct pipeline_stage *source = slowest_source(pipeline, false);
 	enum standing standing = pipeline_standing(pipeline);
 
-	if (standing == STANDING_OFFLINE || standing == STANDING_UNCLEAR)
+	if (standing == STANDING_OFFLINE || !costliest)
 		return false;
+	if (standing == STANDING_UNCLEAR)
+		return explain_pipeline_halt(problem, inquiry, pipeline) ||
+		       explain_crawl(problem, inquiry, pipeline);
 	if (standing == STANDING_OVERLOADED || standing == STANDING_LACKS_INPUT) {
 		*problem = standing == STANDING_OVERLOADED
 				   ? explain_stage_cost(inquiry, pipeline, costliest)
 				   : explain_late_input(inquiry, pipeline, source, false);
 		problem->count = MAX(pipeline_shortfall(pipeline), 1);
 	} else if (explain_pipeline_halt(problem, inquiry, pipeline) ||
-		   explain_pipeline_stall(problem, inquiry, pipeline)) {
+		   (standing != STANDING_HELD_UP &&
+		    explain_pipeline_stall(problem, inquiry, pipeline))) {
 		return true;
+	} else if (standing == STANDING_HELD_UP) {
+		*problem =
+			explain_slow_stage(inquiry, pipeline, stage_with_most_overtime(pipeline));
+		problem->count = MAX(pipeline_shortfall(pipeline), 1);
 	} else if (stage_thread_share(pipeline, costliest) >= TIGHT &&
 		   costliest->cpu_ns > costliest->blocked_ns) {
 		*problem = explain_stage_cost(inquiry, pipeline, costliest);

@@ -67,14 +67,16 @@ static const struct thread_activity *activity_of(const struct cbt_snapshot *snap
 
 /* The busiest thread of its process that runs no stage itself; NULL if none does much. */
 static const struct thread_activity *busiest_worker(const struct inquiry *inquiry,
-						    const struct pipeline *pipeline)
+						    const struct pipeline *pipeline,
+						    const struct pipeline_stage *waiter)
 {
 	const struct thread_activity *busiest = NULL;
+	uint64_t notable = MIN(pipeline->observed_ns / 20, waiter->blocked_ns / 4);
 
 	VEC_EACH(thread, &inquiry->snapshot->activity)
 		if (thread->pid == pipeline->pid && thread->run_ns == pipeline->run_ns &&
 		    !root_of_thread(inquiry, thread->tid) &&
-		    thread->cpu_ns > (busiest ? busiest->cpu_ns : pipeline->observed_ns / 20))
+		    thread->cpu_ns > (busiest ? busiest->cpu_ns : notable))
 			busiest = thread;
 	return busiest;
 }
@@ -98,7 +100,7 @@ static void tell_wait(struct problem *problem, struct long_text *text,
 	const char *name =
 		wait ? texts_format(inquiry->texts, "%s", finding_text(wait).text) : NULL;
 	const struct stack *stack = wait ? wait->stack : NULL;
-	const struct thread_activity *worker = busiest_worker(inquiry, problem->pipeline);
+	const struct thread_activity *worker = busiest_worker(inquiry, problem->pipeline, stage);
 	enum wait_kind kind = call_wait(&(struct call){ .detail = name, .stack = stack });
 	struct short_text part = share(stage->blocked_ns, stage->own_ns);
 	const struct stack_frame *caller = stack_caller(stack);

@@ -58,10 +58,8 @@ static const struct pipeline_stage *most_unusual(const struct cbt_snapshot *snap
 	return found;
 }
 
-/* Its slowest stretch is explained as a call would be that had one frame's time. */
-static struct problem explain_slow_stage(const struct inquiry *inquiry,
-					 const struct pipeline *pipeline,
-					 const struct pipeline_stage *stage)
+struct problem explain_slow_stage(const struct inquiry *inquiry, const struct pipeline *pipeline,
+				  const struct pipeline_stage *stage)
 {
 	const struct node *node = snapshot_node(inquiry->snapshot, stage->node);
 	struct problem problem = stage_problem(inquiry, pipeline, stage),
@@ -72,7 +70,7 @@ static struct problem explain_slow_stage(const struct inquiry *inquiry,
 
 		if (call.node != stage->node || cause.summary)
 			continue;
-		call.deadline_ns = MIN(pipeline->frame_ns, call.duration_ns / 2);
+		call.deadline_ns = MIN(pipeline->frame_ns ?: HALT_NS, call.duration_ns / 2);
 		cause = explain_call(inquiry, &call);
 	}
 	problem.kind = cause.kind;
@@ -166,6 +164,20 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 		problem->count = MAX(misses, 1);
 	problem->summary =
 		texts_format(inquiry->texts, "%s %s", misses_text(pipeline).text, problem->summary);
+	return true;
+}
+
+bool explain_crawl(struct problem *problem, const struct inquiry *inquiry,
+		   const struct pipeline *pipeline)
+{
+	const struct pipeline_stage *costliest = costliest_stage(pipeline);
+
+	if (pipeline_has_rate(pipeline) || costliest->longest_ns < HALT_NS)
+		return false;
+	*problem = explain_slow_stage(inquiry, pipeline, costliest);
+	problem->count = 1;
+	problem->summary =
+		texts_format(inquiry->texts, "The stream hardly moves. %s", problem->summary);
 	return true;
 }
 

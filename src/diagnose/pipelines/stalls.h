@@ -15,4 +15,12 @@ bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquir
 struct problem explain_late_input(const struct inquiry *inquiry, const struct pipeline *pipeline,
 				  const struct pipeline_stage *source, bool at_once);
 
+/* False unless it has too few frames for a rate, because a stage took a second over one. */
+bool explain_crawl(struct problem *problem, const struct inquiry *inquiry,
+		   const struct pipeline *pipeline);
+
+/* Its slowest stretch is explained as a call would be that had one frame's time. */
+struct problem explain_slow_stage(const struct inquiry *inquiry, const struct pipeline *pipeline,
+				  const struct pipeline_stage *stage);
+
 #endif

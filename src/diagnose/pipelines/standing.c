@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#define FEWEST_FRAMES 2
 /* Frames come in bursts, so a short run is always a little ahead or behind. */
 #define LEAST_LAG_NS 150e6
 #define LEAST_LAG_SHARE 0.03
@@ -46,6 +45,16 @@ const struct pipeline_stage *find_plugged_queue(const struct pipeline *pipeline)
 	return NULL;
 }
 
+const struct pipeline_stage *stage_with_most_overtime(const struct pipeline *pipeline)
+{
+	const struct pipeline_stage *found = pipeline->stages.items;
+
+	VEC_EACH(stage, &pipeline->stages)
+		if (stage->overtime_ns > found->overtime_ns)
+			found = stage;
+	return found;
+}
+
 /* One that is switched in only at times may rest for long, and still be too slow when it works. */
 static bool is_saturated(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
@@ -58,20 +67,21 @@ enum standing pipeline_standing(const struct pipeline *pipeline)
 	const struct pipeline_stage *source = slowest_source(pipeline, false);
 	double due = (double)pipeline->observed_ns, frame = (double)pipeline->frame_ns;
 	/* Without the frames that were left out on the way, if the time stamps tell of them. */
-	bool lags =
-		is_notable(pipeline, due - (double)(pipeline->frames + pipeline->missing) * frame);
+	double lag = due - (double)(pipeline->frames + pipeline->missing) * frame;
 
 	if (!pipeline->live)
 		return STANDING_OFFLINE;
-	if (pipeline->frames < FEWEST_FRAMES || !pipeline->frame_ns || !pipeline->stages.count)
+	if (!pipeline_has_rate(pipeline) || !pipeline->frame_ns || !pipeline->stages.count)
 		return STANDING_UNCLEAR;
 	if (!is_notable(pipeline, (double)pipeline_shortfall(pipeline) * frame))
 		return STANDING_KEEPS_UP;
 	if (is_saturated(pipeline, costliest_stage(pipeline)) ||
 	    (pipeline->kind == PIPELINE_OBS && pipeline_lost(pipeline)))
 		return STANDING_OVERLOADED;
-	if (!lags)
+	if (!is_notable(pipeline, lag))
 		return STANDING_KEEPS_UP;
+	if ((double)stage_with_most_overtime(pipeline)->overtime_ns > lag / 2)
+		return STANDING_HELD_UP;
 	return source && ratio(source->input_wait_ns, due) > STARVED_OF_INPUT ? STANDING_LACKS_INPUT
 									      : STANDING_SLOW;
 }
@@ -111,6 +121,8 @@ struct long_text pipeline_rate_sentence(const struct pipeline *pipeline)
 	const char *noun = pipeline_noun(pipeline);
 	struct short_text rate = figure(pipeline_rate(pipeline));
 
+	if (pipeline->kind != PIPELINE_OBS && !pipeline_has_rate(pipeline))
+		return long_text("Too few %ss passed to give the stream's rate.", noun);
 	if (pipeline->live && pipeline->frame_ns)
 		return long_text("The stream runs at %s of %s %ss a second.", rate.text,
 				 figure(pipeline_expected_rate(pipeline)).text, noun);

@@ -10,12 +10,16 @@ enum standing {
 	STANDING_KEEPS_UP,
 	STANDING_SLOW,	     /* but no stage is the cause: it may have been paused */
 	STANDING_OVERLOADED, /* the costliest stage has no time to spare */
+	STANDING_HELD_UP,    /* by the long calls of one stage, for part of the time */
 	STANDING_LACKS_INPUT,
 };
 enum standing pipeline_standing(const struct pipeline *pipeline);
 
 /* The source that waited longest for its input, in all or AT_ONCE; NULL if it has none. */
 const struct pipeline_stage *slowest_source(const struct pipeline *pipeline, bool at_once);
+
+/* The one whose calls outlasted a frame by most. */
+const struct pipeline_stage *stage_with_most_overtime(const struct pipeline *pipeline);
 
 /* How many frames were due and did not come through. */
 uint64_t pipeline_shortfall(const struct pipeline *pipeline);

@@ -503,6 +503,7 @@ static const struct field pipeline_stage_fields[] = {
 	{ MEMBER(cpu_ns, DURATION) },
 	{ MEMBER(blocked_ns, DURATION) },
 	{ MEMBER(longest_ns, DURATION) },
+	{ MEMBER(overtime_ns, DURATION) },
 	{ MEMBER(active_from_ns, TIME) },
 	{ MEMBER(active_ns, DURATION) },
 	{ MEMBER(media_ns, DURATION) },

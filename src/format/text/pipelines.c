@@ -128,7 +128,7 @@ static void say_standing(struct inquiry *inquiry, const struct pipeline *pipelin
 			      pipeline->kind == PIPELINE_OBS ? "lagged, or was skipped or dropped"
 							     : "was late or dropped");
 	write(context, standing == STANDING_KEEPS_UP ? TONE_GOOD : TONE_WARNING, 0, text.text);
-	if (costliest && costliest->calls)
+	if (costliest && costliest->calls && pipeline_has_rate(pipeline))
 		write(context, TONE_PLAIN, 1,
 		      long_text("The costliest stage: %s",
 				explain_stage_cost(inquiry, pipeline, costliest).summary)

@@ -48,6 +48,7 @@ static const char *rate_tone(const struct pipeline *pipeline)
 	case STANDING_SLOW:
 		return "warning";
 	case STANDING_OVERLOADED:
+	case STANDING_HELD_UP:
 	case STANDING_LACKS_INPUT:
 		return "bad";
 	default:
