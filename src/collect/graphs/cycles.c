@@ -199,8 +199,7 @@ static const struct run *next_run_of(const struct cycles *cycles, const struct c
 	return NULL;
 }
 
-/* A newcomer has no usual time yet, or that of idle cycles. What it takes twice running is usual.
- */
+/* A newcomer has no usual time yet, or that of idle cycles: it is what it takes twice running. */
 static void learn_from_newcomers(const struct cycles *cycles, const struct cycle *cycle)
 {
 	VEC_EACH(run, &cycle->runs) {

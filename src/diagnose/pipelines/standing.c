@@ -59,7 +59,8 @@ const struct pipeline_stage *stage_with_most_overtime(const struct pipeline *pip
 static bool is_saturated(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
 	return stage_thread_share(pipeline, stage) >= SATURATED ||
-	       (stage->media_ns && stage_frame_cost(pipeline, stage) > pipeline->frame_ns);
+	       (stage->media_ns && stage->longest_ns < stage->own_ns / 4 &&
+		stage_frame_cost(pipeline, stage) > pipeline->frame_ns);
 }
 
 enum standing pipeline_standing(const struct pipeline *pipeline)
