@@ -113,7 +113,7 @@ def test_a_sum_that_does_not_fit_is_nobodys_fault(studio, watch, server):
 
 
 @pytest.mark.parametrize("server", ["jack", "pipewire"])
-def test_a_steady_client_that_joins_a_full_chain_makes_every_cycle_late(studio, watch, server):
+def test_a_steady_client_that_joins_a_full_chain_is_late_in_each_run(studio, watch, server):
     studio.start_server(server)
     synth, = studio.add_chain("synth", work_us=13000)
     finish = watch("-a")
@@ -122,8 +122,11 @@ def test_a_steady_client_that_joins_a_full_chain_makes_every_cycle_late(studio, 
     time.sleep(1.5)
     report = finish()
     graph, = report["graphs"]
+    # The newer PipeWire leaves a node out of the cycle after a late one.
+    runs, = [each["busy_ns"]["count"] for each in graph["members"] if each["name"] == "reverb"]
     with timing():
-        assert graph["xruns"] > 50 > 10 * sum(blamed(graph).values())
+        assert graph["xruns"] > 0.7 * runs > 15
+        assert sum(blamed(graph).values()) < 5
         assert report["verdict"]["problems"][0]["kind"] == "chain"
 
 

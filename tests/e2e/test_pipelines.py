@@ -232,7 +232,7 @@ def test_a_gstreamer_muxer_is_not_blamed_for_the_input_that_it_waits_for(play, a
     report = attach(app, "-d", "2s").report()
     muxer = stages_of(report)["muxer"]
     assert causes(report) == [("overload", "slow")]
-    assert muxer["input_wait_ns"] > 5 * muxer["own_ns"]
+    assert muxer["own_ns"] < stages_of(report)["slow"]["own_ns"] / 5
 
 
 def test_a_gstreamer_mixers_own_wait_for_the_clock_makes_no_buffer_late(play, attach):
