@@ -4,7 +4,6 @@
 #include "model/totals.h"
 
 /* Fewer calls on time than this clear nobody. */
-#define FAST_FORWARD 1.5 /* times its rate; a stream that catches up stays below that */
 #define ENOUGH_CALLS 20
 #define MAX_NAMED_ROOTS 4
 

@@ -44,7 +44,8 @@ bool pipeline_has_rate(const struct pipeline *pipeline)
 {
 	return pipeline->frames >= FEWEST_FRAMES &&
 	       !(pipeline->live && pipeline->frames < FRAMES_OF_BURST &&
-		 pipeline->observed_ns < pipeline->run_ns / 4 && pipeline_speed(pipeline) > 1.5);
+		 pipeline->observed_ns < pipeline->run_ns / 4 &&
+		 pipeline_speed(pipeline) > FAST_FORWARD);
 }
 
 /* ROLES has a bit for each. */

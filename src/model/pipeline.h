@@ -4,6 +4,8 @@
 
 #include "model/activity.h"
 
+#define FAST_FORWARD 1.5 /* times its rate; a stream that catches up stays below that */
+
 enum pipeline_kind {
 	PIPELINE_GSTREAMER,
 	PIPELINE_FFMPEG,
@@ -43,8 +45,7 @@ struct pipeline_stage {
 	uint64_t longest_ns;		     /* of one call */
 	uint64_t overtime_ns;		     /* by how much its calls outlasted a frame, in all */
 
-	/* An element may be added or removed on the way. All 0 where only the pipeline's are known.
-	 */
+	/* Elements come and go. All are 0 where only the pipeline's are known. */
 	int64_t active_from_ns;
 	uint64_t active_ns;
 	uint64_t media_ns; /* how much of the stream it handled */

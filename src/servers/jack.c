@@ -130,29 +130,35 @@ static void close_jack(struct server *server)
 	free(jack);
 }
 
+static void warn_if_client(const struct jack *jack, const struct server *server, pid_t pid)
+{
+	int folder = open_proc_folder(pid);
+	struct shared_files files;
+	struct task_stat task;
+
+	if (folder < 0)
+		return;
+	files = shared_files_of(folder, jack->prefix);
+	if (files.count && procfs_read_stat(folder, "stat", &task)) {
+		server->host->books->refused++;
+		server_notify(server, CBT_NOTICE_WARNING,
+			      "%s (pid %d), a client of JACK, never sleeps, so its xruns cannot be "
+			      "counted. It probably needs more than a period; "
+			      "`cbtrace -p %d` tells",
+			      task.comm, pid, pid);
+	}
+	VEC_FREE(&files);
+	close(folder);
+}
+
 /* A client is found when it is woken, and one that is behind already never sleeps. */
 static void warn_of_restless_clients(const struct jack *jack, const struct server *server)
 {
 	real_time_threads threads = list_real_time_threads();
 
-	VEC_EACH(thread, &threads) {
-		int folder = thread->is_restless ? open_proc_folder(thread->pid) : -1;
-		struct shared_files files = shared_files_of(folder, jack->prefix);
-		struct task_stat task;
-
-		if (files.count && procfs_read_stat(folder, "stat", &task)) {
-			server->host->books->refused++;
-			server_notify(server, CBT_NOTICE_WARNING,
-				      "%s (pid %d), a client of JACK, never sleeps, so its xruns "
-				      "cannot be "
-				      "counted. It probably needs more than a period; `cbtrace -p "
-				      "%d` tells",
-				      task.comm, thread->pid, thread->pid);
-		}
-		VEC_FREE(&files);
-		if (folder >= 0)
-			close(folder);
-	}
+	VEC_EACH(thread, &threads)
+		if (thread->is_restless)
+			warn_if_client(jack, server, thread->pid);
 	VEC_FREE(&threads);
 }
 

@@ -151,7 +151,7 @@ static struct pulse_stream *find_stream(struct pulse_streams *streams,
 	streams->books->refused += !stream;
 	if (stream)
 		stream->index = message->stream;
-	note_open_streams(streams);
+	streams->graph->has_streams |= stream != NULL;
 	return stream;
 }
 

@@ -8,9 +8,9 @@
 struct glitch_event {
 	enum server_kind server;
 	char graph[MEMBER_NAME_SIZE];
-	struct glitch glitch; /* without a path or a chain; on BPF's clock */
-	struct kept_step step;
-	enum xrun_cause cause; /* a step without a member is none */
+	struct glitch glitch;  /* without a path or a chain; on BPF's clock */
+	struct kept_step step; /* its member is 0 if there is none */
+	enum xrun_cause cause;
 	const struct known_stack *stack;
 	char holder[16]; /* of the core that it waited for, or empty */
 };

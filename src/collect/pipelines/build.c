@@ -99,15 +99,18 @@ static void number_namesakes(struct cbt_snapshot *snapshot, struct pipeline *pip
 	}
 }
 
-static void add_up_overtime(const struct cbt_snapshot *snapshot, struct pipeline *pipeline)
+static uint64_t overtime_of(const struct node *node, const struct pipeline_stage *stage,
+			    uint64_t frame_ns)
 {
-	VEC_EACH(stage, &pipeline->stages)
-		VEC_EACH(bin, &snapshot_node(snapshot, stage->node)->duration.bins)
-			if (pipeline->frame_ns &&
-			    MIN(bin->value, stage->longest_ns) > pipeline->frame_ns)
-				stage->overtime_ns +=
-					bin->count *
-					(MIN(bin->value, stage->longest_ns) - pipeline->frame_ns);
+	uint64_t overtime = 0;
+
+	VEC_EACH(bin, &node->duration.bins) {
+		uint64_t call_ns = MIN(bin->value, stage->longest_ns);
+
+		if (frame_ns && call_ns > frame_ns)
+			overtime += bin->count * (call_ns - frame_ns);
+	}
+	return overtime;
 }
 
 static void add_pipeline(struct builder *builder, struct layout *layout,
@@ -131,7 +134,9 @@ static void add_pipeline(struct builder *builder, struct layout *layout,
 		pipeline.frame_ns = given;
 		pipeline.live = snapshot_text(snapshot, "--period says so");
 	}
-	add_up_overtime(snapshot, &pipeline);
+	VEC_EACH(stage, &pipeline.stages)
+		stage->overtime_ns =
+			overtime_of(snapshot_node(snapshot, stage->node), stage, pipeline.frame_ns);
 	pipeline.media = pipeline.media ?: guess_media(&pipeline);
 	pipeline.name = pipeline.stages.count ? pipeline.stages.items[0].name : NULL;
 	if (pipeline.frames && VEC_APPEND(&snapshot->pipelines, &pipeline, 1))

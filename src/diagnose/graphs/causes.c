@@ -160,8 +160,7 @@ static void explain_work(struct problem *problem, const struct stall *stall,
 	    step->busy_ns >= SECOND) {
 		problem_is(problem, stall, "overload",
 			   "%s computed for %s without a rest%s. Each of its calls needs more than "
-			   "the "
-			   "period of %s, or one does not return.",
+			   "the period of %s, or one does not return.",
 			   stall->name, text_time(step->busy_ns).text, code.text,
 			   text_time(glitch->period_ns).text);
 		return;
