@@ -151,6 +151,7 @@ static void begin_cycle(struct pipewire_nodes *nodes, struct pipewire_node *node
 	node->cycles.graph->rate = ids->rate;
 	node->cycles.graph->quantum = ids->quantum;
 	node->cycles.is_freewheeling = ids->clock_flags & ACTIVATION_CLOCK_FREEWHEELS;
+	node->cycles.skips_late_members = ids->driver;
 	node->began_from = MAX(reading->start, due);
 	node->began_by = now;
 	node->run = cycles_begin(&node->cycles, member, first, node->began_from, period);

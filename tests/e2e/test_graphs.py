@@ -126,6 +126,7 @@ def test_a_steady_client_that_joins_a_full_chain_is_late_in_each_run(studio, wat
     runs, = [each["busy_ns"]["count"] for each in graph["members"] if each["name"] == "reverb"]
     with timing():
         assert graph["xruns"] > 0.7 * runs > 15
+        assert graph["missed_cycles"] > 0.8 * 1.5 * 48000 / 1024
         assert sum(blamed(graph).values()) < 5
         assert report["verdict"]["problems"][0]["kind"] == "chain"
 
@@ -148,9 +149,9 @@ def test_a_jack_client_that_never_sleeps_is_no_all_clear(studio, watch):
     studio.add_chain("drums")
     heavy = studio.add_client("heavy", work_us=26000)
     time.sleep(0.3)
-    report = watch("-a")()
+    report = watch("-a", "-f", "summary")()
     with timing():
-        assert report["verdict"]["status"] != "clean"
+        assert report["verdict"]["status"] != "clean" and "No xrun in" not in report.output
         assert (f"(pid {pids_of(heavy.process)[1]}), a client of JACK, never sleeps"
                 in " ".join(report["warnings"]) or "heavy" in blamed(report["graphs"][0]))
 

@@ -229,3 +229,16 @@ def test_a_player_that_recovers_by_a_cork_has_still_run_dry(studio, watch):
     report = finish()
     with timing():
         assert pulse_graph(report)["xruns"] == studio.said("log", "Implicit underrun") - before == 2
+
+
+def test_a_stop_of_pipewire_is_not_the_fault_of_its_pulse_server(studio, watch):
+    studio.start_pulse("pipewire-pulse")
+    start_paplay(studio, "Music")
+    finish = watch("-a")
+    time.sleep(0.5)
+    daemon = pids_of(studio.server)
+    stall(daemon[0], 3, seconds=0.4)
+    report = finish()
+    with timing():
+        assert not any(blamed(report).values())
+        assert f"waited for pipewire (pid {daemon[1]}), which was stopped" in report.output

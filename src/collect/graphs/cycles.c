@@ -114,12 +114,19 @@ struct run_id cycles_signal(struct cycles *cycles, struct live_member *member, s
 	return (struct run_id){ cycle->serial, cycle->runs.count - 1 };
 }
 
+static const struct run *run_in(const struct cycle *cycle, const struct live_member *member)
+{
+	VEC_EACH(run, &cycle->runs)
+		if (run->member == member)
+			return run;
+	return NULL;
+}
+
 bool cycles_involve(const struct cycles *cycles, const struct live_member *member)
 {
 	VEC_EACH(cycle, &cycles->open)
-		VEC_EACH(run, &cycle->runs)
-			if (run->member == member)
-				return true;
+		if (run_in(cycle, member))
+			return true;
 	return false;
 }
 
@@ -192,11 +199,11 @@ static void note_thread(const struct cycles *cycles, const struct run *run)
 static const struct run *next_run_of(const struct cycles *cycles, const struct cycle *cycle,
 				     const struct live_member *member)
 {
-	while (++cycle < cycles->open.items + cycles->open.count)
-		VEC_EACH(run, &cycle->runs)
-			if (run->member == member)
-				return run;
-	return NULL;
+	const struct run *run = NULL;
+
+	while (!run && ++cycle < cycles->open.items + cycles->open.count)
+		run = run_in(cycle, member);
+	return run;
 }
 
 /* A newcomer has no usual time yet, or that of idle cycles: it is what it takes twice running. */
@@ -259,10 +266,12 @@ static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t nex
 	if (is_late && (!in_stall || work_up_to(cycle, last) > cycle->period) &&
 	    !ends_a_hang(cycle))
 		blame_xrun(cycles, cycle, last, deadline);
+	if (next && last->end > next && cycles->skips_late_members)
+		cycle[1].lacks_member = !run_in(cycle + 1, last->member);
 	if (is_late)
 		cycles->stall_end = MAX(cycles->stall_end, last->end);
 	books_count_cycle(cycles->graph, last->end - driver->start,
-			  is_late || driver->start + cycle->period < cycles->stall_end);
+			  is_late || cycle->lacks_member || driver->start + cycle->period < cycles->stall_end);
 	VEC_EACH(run, &cycle->runs) {
 		if (!run->member)
 			continue;
@@ -273,15 +282,22 @@ static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t nex
 	}
 }
 
-/* A thread tells of its turn only after it has caught up, which may take a cycle more. */
+/*
+ * A thread tells of its turn only after it has caught up, which may take a cycle more. A newcomer
+ * is judged by its next run, which may be left out once.
+ */
 static bool is_settled(const struct cycle *cycle, uint64_t now)
 {
 	uint64_t end = start_of(cycle) + cycle->period;
+	bool has_newcomer = false;
 
-	VEC_EACH(run, &cycle->runs)
-		if (run->member)
-			end = MAX(end, run->end ?: start_of(cycle) + LONGEST_WAIT_NS);
-	return now > end + 2 * cycle->period;
+	VEC_EACH(run, &cycle->runs) {
+		if (!run->member)
+			continue;
+		end = MAX(end, run->end ?: start_of(cycle) + LONGEST_WAIT_NS);
+		has_newcomer |= run->member->runs < FIRST_RUNS;
+	}
+	return now > end + (has_newcomer ? 4 : 2) * cycle->period;
 }
 
 static void count_oldest(struct cycles *cycles, size_t count, uint64_t now)

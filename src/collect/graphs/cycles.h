@@ -17,7 +17,7 @@ struct run {
 /* The first run is the driver's, whose signal is when the cycle was due. */
 struct cycle {
 	uint64_t serial, period;
-	bool is_freewheeling;
+	bool is_freewheeling, lacks_member;
 	VEC(struct run) runs;
 };
 
@@ -51,6 +51,7 @@ struct cycles {
 	bool (*reaches_no_output)(void *context, const struct live_member *member);
 	void *context;
 	bool is_freewheeling; /* the cycles that begin now have no deadline, and are not counted */
+	bool skips_late_members; /* one that has no run in a cycle did not do that work later */
 
 	VEC(struct cycle) open; /* oldest first */
 	uint64_t last_serial;

@@ -138,11 +138,24 @@ static bool overslept(const struct underrun *underrun, const struct raw_chain *c
 	       chain->links->state == LINK_ASLEEP && chain->links->who.irq;
 }
 
-static bool is_at_fault(const struct underrun *underrun, const struct raw_chain *chain)
+/* As pipewire-pulse waits for PipeWire, in whose own graph that stall is judged. */
+static bool waited_for_other_server(const struct live_graph *graph, const struct raw_chain *chain)
+{
+	int pid = chain->count > 1 ? (int)chain->links[1].who.pid : 0;
+
+	VEC_EACH(other, &graph->books->graphs)
+		if ((*other)->pid == pid && pid != graph->pid && pid != (int)chain->links->who.pid)
+			return true;
+	return false;
+}
+
+static bool is_at_fault(const struct live_graph *graph, const struct underrun *underrun,
+			const struct raw_chain *chain)
 {
 	if (chain->count && chain->links->state == LINK_READY)
 		return wait_for_core_is_own_fault(chain);
-	return !overslept(underrun, chain);
+	return !overslept(underrun, chain) &&
+	       !(underrun->is_drivers && waited_for_other_server(graph, chain));
 }
 
 static struct kept_step step_of(const struct live_member *member, struct interval time)
@@ -212,7 +225,7 @@ void books_add_underrun(struct live_graph *graph, const struct underrun *underru
 		step.step.wait_ns = step.step.busy_ns;
 		step.step.busy_ns = 0;
 	}
-	books_count_glitch(graph, is_at_fault(underrun, &kept.chain.raw) ? culprit : NULL, &kept,
+	books_count_glitch(graph, is_at_fault(graph, underrun, &kept.chain.raw) ? culprit : NULL, &kept,
 			   &step);
 	if (is_kept)
 		keep(graph, underrun, &kept, &step);

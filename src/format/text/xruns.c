@@ -22,8 +22,9 @@ static void say_count(const struct speaker *speaker, const struct graph *graph)
 {
 	bool is_pulse = graph->server == SERVER_PULSEAUDIO;
 	const char *noun = glitch_nouns[is_pulse ? GLITCH_UNDERRUN : GLITCH_XRUN];
+	bool is_clear = !graph->xruns && !(snapshot_spoiled(speaker->snapshot) & EVIDENCE_CALLS);
 	struct long_text text = graph->xruns ? long_text("%s", counted(graph->xruns, noun).text)
-					     : long_text("No %s", noun);
+					     : long_text("No %s%s", noun, is_clear ? "" : " was seen");
 
 	long_text_add(&text, " in %s (%.100s", counted(graph->cycles, "cycle").text,
 		      is_pulse && !text_compare(graph->name, "pipewire-pulse")
@@ -37,10 +38,9 @@ static void say_count(const struct speaker *speaker, const struct graph *graph)
 	long_text_add(&text, ")");
 	if (graph->unheard)
 		long_text_add(&text, ", of which %" PRIu64 " reached no output", graph->unheard);
-	SAY(speaker,
-	    graph->xruns > graph->unheard ? TONE_BAD
-	    : graph->xruns		  ? TONE_WARNING
-					  : TONE_GOOD,
+	else if (!graph->xruns && !is_clear)
+		long_text_add(&text, ", but not everything could be followed");
+	SAY(speaker, graph->xruns > graph->unheard ? TONE_BAD : is_clear ? TONE_GOOD : TONE_WARNING,
 	    0, "%s.", text.text);
 	if (!graph->xruns && graph->duration.count)
 		SAY(speaker, TONE_PLAIN, 1, "Its %s usually took %s of a cycle, and at worst %s.",
