@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "kernel/servers.h"
 #include "process/procfs.h"
-#include "servers/pipewire_nodes.h"
+#include "servers/pipewire_runs.h"
 #include "servers/thread_graph.h"
 
 #include <fcntl.h>
@@ -213,6 +213,7 @@ static void close_pipewire(struct server *server)
 	struct pipewire *pipewire = server->state;
 
 	user_command_cancel(&pipewire->request);
+	pipewire_runs_flush(&pipewire->nodes);
 	pipewire_nodes_close(&pipewire->nodes);
 	thread_graph_close(&pipewire->threads);
 	free(pipewire);
@@ -256,7 +257,8 @@ static void tick(struct server *server, uint64_t now)
 	pipewire->wants_names |=
 		pipewire->nodes.wants_links && now > pipewire->named_at + LINKS_FRESH_NS;
 	ask_for_names(pipewire, server, false);
-	pipewire_nodes_tick(&pipewire->nodes, now);
+	pipewire_runs_tick(&pipewire->nodes, now);
+	pipewire_nodes_forget_departed(&pipewire->nodes);
 	thread_graph_tick(&pipewire->threads, now);
 }
 
@@ -265,7 +267,7 @@ static void flush(struct server *server, uint64_t now)
 	struct pipewire *pipewire = server->state;
 
 	ask_for_names(pipewire, server, true);
-	pipewire_nodes_flush(&pipewire->nodes);
+	pipewire_runs_flush(&pipewire->nodes);
 	thread_graph_flush(&pipewire->threads, now);
 }
 
@@ -274,7 +276,7 @@ static void on_run(struct server *server, const struct graph_run_record *record)
 	struct pipewire *pipewire = server->state;
 
 	if (record->event == RUN_READ_ACTIVATIONS)
-		pipewire_nodes_end_reading(&pipewire->nodes, record);
+		pipewire_runs_end_reading(&pipewire->nodes, record);
 	else if (!pipewire->entry.activation_count)
 		thread_graph_add(&pipewire->threads, record);
 	else if (record->event == RUN_ENDED)
