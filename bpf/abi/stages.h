@@ -19,6 +19,7 @@ enum stage_call {
 	CALL_PULL,	 /* a pad */
 	CALL_CLOCK_WAIT, /* the second points at how late the caller was */
 	CALL_PAUSE_TASK, /* the pad whose thread is to rest, as at the end of the stream */
+	CALL_ERROR,	 /* the element that has posted an error, on any thread */
 	CALL_DROP,	 /* the element that has dropped a buffer */
 	CALL_DEMUXER,	 /* its context */
 	CALL_DECODER,	 /* its context and a packet */
@@ -59,6 +60,7 @@ enum stage_fact {
 	FACT_PAUSE, /* a sink held a buffer until the pipeline played */
 	FACT_LATE,  /* by how much a buffer was */
 	FACT_DROP,
+	FACT_ERROR,
 	FACT_HELD, /* how much of the stream lay between its input and its output */
 	/* For the rest, `value` is the stage at the other end, and `what` tells links apart. */
 	FACT_PULL,

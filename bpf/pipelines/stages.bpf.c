@@ -103,9 +103,9 @@ GLOBAL int count_stage_call(struct thread *thread)
 	if (stage && stage->uncounted.ns)
 		move_time(&run->time, &stage->uncounted);
 	if (stage && run->drives && stage->traits & STAGE_QUEUES_FRAMES) {
-		__u64 held = stage->stamp - thread->pipeline.entry.stamp;
+		__u64 out = thread->pipeline.entry.stamp, held = stage->stamp - out;
 
-		if (stage->stamp != NO_STAMP && held < MOST_HELD_NS)
+		if (stage->stamp != NO_STAMP && out != NO_STAMP && held < MOST_HELD_NS)
 			count_fact(frame->node, FACT_HELD, held);
 	}
 	AT(nodes.entries, frame->node).tid = thread->tid;
@@ -259,6 +259,10 @@ GLOBAL int open_stage(struct thread *thread, int parent, const struct site *site
 	if (!thread || !site || !hit)
 		return -1;
 	setup = stage_setup_of(site->callback);
+	if (setup->call == CALL_ERROR) {
+		count_error(hit->args[0], site->callback, thread->pid);
+		return -1;
+	}
 	running = running_stage(thread);
 	/* An element's use of FFmpeg is its own time, as is what a function of the user's calls. */
 	if (running && (parent != (int)thread->pipeline.frame ||

@@ -262,11 +262,19 @@ static void check_pipeline(struct survey *survey, const struct pipeline *pipelin
 {
 	const struct node *tightest = survey->coverage->tightest;
 	const struct pipeline_stage *plugged = find_plugged_queue(pipeline);
+	const struct pipeline_stage *failed = failed_stage(pipeline);
 	enum standing standing = pipeline_standing(pipeline);
 	/* Beside a callback with a clock of its own, a pipeline may only be loading a file. */
 	bool is_alone = !tightest || tightest->period_source == PERIOD_INFERRED;
 
-	if (plugged) {
+	if (failed) {
+		add_doubt(survey, true,
+			  texts_format(survey->texts, "%.200s failed with an error", failed->name));
+		UNCHECKED(survey,
+			  "%.200s failed with an error, which ends the stream there. The program's "
+			  "own log may say why.",
+			  failed->name);
+	} else if (plugged) {
 		add_doubt(survey, true,
 			  "nothing came out of a queue, so what follows that may be stuck");
 		UNCHECKED(survey,

@@ -20,9 +20,13 @@ static void add_stages(struct framework_use *use, struct module *library)
 		const char *name;
 		enum stage_call call;
 	} functions[] = {
-		{ "gst_pad_push", CALL_PUSH },	      { "gst_pad_push_list", CALL_PUSH_LIST },
-		{ "gst_pad_pull_range", CALL_PULL },  { "gst_clock_id_wait", CALL_CLOCK_WAIT },
-		{ "gst_message_new_qos", CALL_DROP }, { "gst_pad_pause_task", CALL_PAUSE_TASK },
+		{ "gst_pad_push", CALL_PUSH },
+		{ "gst_pad_push_list", CALL_PUSH_LIST },
+		{ "gst_pad_pull_range", CALL_PULL },
+		{ "gst_clock_id_wait", CALL_CLOCK_WAIT },
+		{ "gst_message_new_qos", CALL_DROP },
+		{ "gst_pad_pause_task", CALL_PAUSE_TASK },
+		{ "gst_message_new_error_with_details", CALL_ERROR },
 	};
 	struct code_address of_ghosts;
 	int first = NO_CALLBACK;

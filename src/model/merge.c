@@ -285,6 +285,8 @@ static void merge_pipelines(struct merge *merge)
 			take_node(merge, &stage->node);
 			take_samples(merge, &stage->samples);
 			stage->first_drop_ns += stage->dropped ? merge->offset_ns : 0;
+			stage->first_error_ns += stage->errors ? merge->offset_ns : 0;
+			stage->active_from_ns += stage->active_ns ? merge->offset_ns : 0;
 		}
 	}
 }

@@ -102,6 +102,16 @@ const struct pipeline_stage *costliest_stage(const struct pipeline *pipeline)
 	return costliest;
 }
 
+const struct pipeline_stage *failed_stage(const struct pipeline *pipeline)
+{
+	const struct pipeline_stage *first = NULL;
+
+	VEC_EACH(stage, &pipeline->stages)
+		if (stage->errors && (!first || stage->first_error_ns < first->first_error_ns))
+			first = stage;
+	return first;
+}
+
 uint64_t stage_active_time(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
 	return stage->active_ns

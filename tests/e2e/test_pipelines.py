@@ -285,6 +285,31 @@ def test_a_gstreamer_stream_has_stopped_only_if_it_should_play(play, attach, sou
         assert causes(report) == stuck
 
 
+def test_a_gstreamer_stream_whose_connection_breaks_is_no_all_clear(play, attach):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        app = play("videotestsrc is-live=true ! video/x-raw,width=16,height=16 ! queue ! "
+                   f"tcpclientsink name=uplink host=127.0.0.1 port={server.getsockname()[1]}")
+        with server.accept()[0]:
+            tracer = attach(app, "-f", "summary")
+            time.sleep(1.5)
+    time.sleep(1.5)
+    report = tracer.finish()
+    assert stages_of(report)["uplink"]["errors"] == 1
+    with timing():
+        assert report["verdict"]["status"] == "unknown"
+        assert "does not clear it: uplink failed with an error" in report.output
+
+
+def test_a_buffer_without_a_time_stamp_says_nothing_of_what_a_gstreamer_muxer_holds(tmp_path):
+    """It goes back to its header at the end."""
+    with Tracer(["--preset", "gstreamer", "--", "gst-launch-1.0", "-q", "audiotestsrc",
+                 "is-live=true", "num-buffers=130", "!", "flvmux", "name=muxer", "!", "filesink",
+                 f"location={tmp_path}/a.flv"], tmp_path) as tracer:
+        report = tracer.report()
+    with timing():
+        assert stages_of(report)["muxer"]["most_held_ns"] < 1000 * MS
+
+
 @pytest.mark.parametrize("exits, hooks", [("ret", ""), ("auto", ""), ("auto", "log")])
 def test_a_long_gstreamer_chain_has_each_buffer_once_in_each_element(tmp_path, exits, hooks):
     """With a tracer of GStreamer's own, a push leaves by other branches."""

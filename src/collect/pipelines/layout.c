@@ -116,6 +116,10 @@ static void add_fact(struct search *search, const struct tally_key *key, const s
 		figures->dropped += total->count;
 		figures->first_drop_ns = since_start(search->builder, total->first_at);
 		break;
+	case FACT_ERROR:
+		figures->errors += total->count;
+		figures->first_error_ns = since_start(search->builder, total->first_at);
+		break;
 	case FACT_HELD:
 		figures->held_ns = time->sum / MAX(time->count, 1);
 		figures->most_held_ns = time->max;

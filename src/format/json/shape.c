@@ -518,6 +518,8 @@ static const struct field pipeline_stage_fields[] = {
 	{ MEMBER(most_late_ns, DURATION) },
 	{ MEMBER(dropped, FIGURE) },
 	{ MEMBER(first_drop_ns, TIME) },
+	{ MEMBER(errors, FIGURE) },
+	{ MEMBER(first_error_ns, TIME) },
 	{ MEMBER(samples, LIST), .shape = &code_samples_shape },
 };
 static const struct shape pipeline_stage_shape = SHAPE(pipeline_stage_fields, OBJECT);

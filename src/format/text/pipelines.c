@@ -42,6 +42,8 @@ struct long_text stage_notes(const struct pipeline *pipeline, const struct pipel
 		     stage->role == STAGE_RENDERS   ? "lagged"
 		     : stage->role == STAGE_ENCODES ? "skipped"
 						    : "dropped");
+	if (stage == failed_stage(pipeline))
+		NOTE(&notes, "failed with an error");
 	return notes;
 }
 
