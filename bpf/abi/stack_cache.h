@@ -11,6 +11,7 @@
 
 /* A stack is 0 if unknown, the id that user space gave it, or this and the id of a copy. */
 #define STACK_COPY 0x80000000U
+#define STACK_SPARED (STACK_COPY - 1) /* the id of no stack: it was left out on purpose */
 #define COPY_ID_WINDOW 65536 /* BPF uses no copy id that is more than half of this behind */
 
 enum step_flag {

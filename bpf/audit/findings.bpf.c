@@ -4,8 +4,21 @@
 #include "stacks/stacks.h"
 
 #define EVENTS_PER_SECOND 100
+#define STAGE_STACKS_APART_NS 500000ULL /* on average */
+#define STAGE_STACKS_AT_ONCE 200
 
 static struct quota events;
+
+/* A stage is no real-time code, and may make a hundred thousand syscalls a second. */
+static __always_inline bool stage_affords_stack(struct thread *thread)
+{
+	__u64 now = bpf_ktime_get_ns(), *paid_until = &thread->pipeline.stacks_paid_until;
+
+	if (*paid_until > now + STAGE_STACKS_AT_ONCE * STAGE_STACKS_APART_NS)
+		return false;
+	*paid_until = (*paid_until > now ? *paid_until : now) + STAGE_STACKS_APART_NS;
+	return true;
+}
 
 GLOBAL int place_finding(struct thread *thread, struct tally_key *key, __u64 sp)
 {
@@ -21,7 +34,11 @@ GLOBAL int place_finding(struct thread *thread, struct tally_key *key, __u64 sp)
 		return false;
 	key->node = index >= 0 ? AT(thread->frames, index).node : thread->last_root;
 	key->between = index < 0;
-	key->stack = take_stack(thread, STACK_OF_EVENT);
+	if (settings.has_stages && !settings.whole_stacks && index >= 0 &&
+	    AT(thread->frames, index).flags & FRAME_OF_PIPELINE && !stage_affords_stack(thread))
+		key->stack = STACK_SPARED;
+	else
+		key->stack = take_stack(thread, STACK_OF_EVENT);
 	return true;
 }
 

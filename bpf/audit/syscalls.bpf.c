@@ -9,6 +9,7 @@
 
 /* How far below a lock function's entry its futex call can be. */
 #define LOCK_FRAME_BYTES 1024
+#define LONG_WAIT_NS 1000000 /* beside it, a stack costs nothing */
 
 static __always_inline __u32 number_of(int number)
 {
@@ -110,6 +111,9 @@ GLOBAL int finish_syscall(struct thread *thread, __s64 result)
 	if (!syscall->ended_call)
 		log_event(thread, EVENT_SYSCALL, syscall->start, measure.ns, syscall->key.what,
 			  syscall->key.detail);
+	if (settings.has_stages && syscall->key.stack == STACK_SPARED &&
+	    measure.blocked_ns > LONG_WAIT_NS)
+		syscall->key.stack = take_stack(thread, STACK_OF_EVENT);
 	if (syscall->audited)
 		count_finding(&syscall->key, &measure);
 	if (USES(ROLE_LOCK) && measure.blocked && syscall->key.what == NR_FUTEX)

@@ -28,12 +28,14 @@ struct stage_entry {
 	__u64 link, stamp, length;
 	__u64 epoch; /* it changes when the stream has been paused */
 	__u8 fact;
+	__u8 ends_input; /* of a codec */
 };
 
 struct pipeline_state {
 	struct stage_run run;
 	struct stage_entry entry; /* here for want of BPF stack */
 	__u64 sender;		  /* the element that pushed last */
+	__u64 stacks_paid_until;  /* its findings have used their share of the time until then */
 	__u32 frame;		  /* of the run */
 	__u32 suspended;	  /* how many calls wait for it to return */
 };

@@ -131,7 +131,8 @@ static __always_inline void fall_asleep(struct thread *thread, bool willingly)
 	thread->off.what = number < 0 ? 0 : number + 1;
 	if (thread->syscall.active && thread->syscall.key.stack) {
 		thread->off.detail = thread->syscall.key.detail;
-		thread->off.stack = thread->syscall.key.stack;
+		if (thread->syscall.key.stack != STACK_SPARED)
+			thread->off.stack = thread->syscall.key.stack;
 	} else if (is_in_counted_call(thread) && !thread->fault.start) {
 		thread->off.detail = number < 0 ? 0 : syscall_detail(thread, number);
 		thread->off.stack = take_stack(thread, STACK_OF_SLEEPER);

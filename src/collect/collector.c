@@ -237,7 +237,8 @@ void collector_add_tally(struct collector *collector, const struct tally_key *ke
 	struct total total;
 
 	collector->out_of_memory |= !counts_read_tally(tally, &total);
-	kept.stack = stacks_resolve(&collector->stacks, key->stack);
+	if (key->stack != STACK_SPARED)
+		kept.stack = stacks_resolve(&collector->stacks, key->stack);
 	if (key->type == TALLY_LEAF) {
 		kept = (struct tally_key){ .type = TALLY_LEAF,
 					   .node = key->node,
