@@ -23,6 +23,7 @@ enum stage_call {
 	CALL_DROP,	 /* the element that has dropped a buffer */
 	CALL_DEMUXER,	 /* its context */
 	CALL_DECODER,	 /* its context and a packet */
+	CALL_ENCODER,	 /* its context and a frame */
 	CALL_CODEC,	 /* its context */
 	CALL_MUXER,	 /* its context and a packet */
 	CALL_FILTER_GRAPH,
@@ -61,7 +62,8 @@ enum stage_fact {
 	FACT_LATE,  /* by how much a buffer was */
 	FACT_DROP,
 	FACT_ERROR,
-	FACT_HELD, /* how much of the stream lay between its input and its output */
+	FACT_FLUSH, /* a call that gave out what a codec still held at the end of its input */
+	FACT_HELD,  /* how much of the stream lay between its input and its output */
 	/* For the rest, `value` is the stage at the other end, and `what` tells links apart. */
 	FACT_PULL,
 	FACT_UNSTAMPED,

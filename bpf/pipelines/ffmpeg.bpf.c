@@ -15,6 +15,7 @@
 #define PACKET_LENGTH 64
 #define MEDIA_VIDEO 0
 #define MEDIA_AUDIO 1
+#define NO_TICKS ((__s64)(1ULL << 63))
 #define SECOND 1000000000ULL
 
 struct time_base {
@@ -41,7 +42,7 @@ GLOBAL int read_packet(struct stage_entry *entry, __u64 packet, __u64 time_base,
 	if (!entry || media > MEDIA_AUDIO || !base.numerator || !base.denominator ||
 	    bpf_probe_read_user(&times, sizeof(times), (void *)(packet + PACKET_TIMES)))
 		return 0;
-	stamp = times.decoded >= 0 ? times.decoded : times.presented;
+	stamp = times.decoded != NO_TICKS ? times.decoded : times.presented;
 	if (stamp < 0)
 		return 0;
 	entry->stamp = to_ns(stamp, base);
@@ -74,6 +75,9 @@ GLOBAL int read_ffmpeg_call(const struct site *site, const struct hit *hit,
 	case CALL_DECODER:
 		read_packet(entry, packet, object + setup->time_base,
 			    user_word(object + CODEC_MEDIA));
+		__attribute__((fallthrough));
+	case CALL_ENCODER:
+		entry->ends_input = !packet;
 		__attribute__((fallthrough));
 	case CALL_CODEC:
 		kind = CODEC_CODEC;

@@ -12,6 +12,7 @@ struct stage {
 	__u64 stamp, epoch; /* of the latest buffer that it was given */
 	__u64 late_stamp;
 	__u8 traits;
+	__u8 is_flushed; /* a codec whose input has ended */
 };
 
 MAP(stages, LRU_HASH, struct pointer_key, struct stage, MAX_STAGES, 0);

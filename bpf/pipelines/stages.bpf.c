@@ -96,7 +96,10 @@ GLOBAL int count_stage_call(struct thread *thread)
 		run->time.offcpu -= run->time.blocked;
 		run->time.blocked = 0;
 	}
-	if (stage && run->only_adds_time) {
+	/* No next call would take its time. */
+	if (stage && stage->is_flushed) {
+		count_fact(frame->node, FACT_FLUSH, run->time.ns);
+	} else if (stage && run->only_adds_time) {
 		move_time(&stage->uncounted, &run->time);
 		return 0;
 	}
@@ -233,6 +236,8 @@ static __always_inline void begin_stage_call(struct thread *thread, const struct
 				   .only_adds_time = setup->only_adds_time };
 	if (setup->call == CALL_DEMUXER || setup->call == CALL_PULL)
 		run->sleep_fact = FACT_INPUT_WAIT;
+	if (stage && !run->is_element && !run->only_adds_time)
+		stage->is_flushed = entry->ends_input;
 	if (!stage || !run->is_element)
 		return;
 	stage->stamp = entry->stamp;

@@ -304,6 +304,15 @@ static void check_pipeline(struct survey *survey, const struct pipeline *pipelin
 			survey,
 			"The stream from %.200s had too few frames with time stamps to be judged.",
 			pipeline->name);
+	} else if (pipeline_may_be_catching_up(pipeline)) {
+		add_doubt(survey, true,
+			  "it stood still for a time, and then came in a burst, so trace it for "
+			  "longer");
+		UNCHECKED(
+			survey,
+			"The stream from %.200s ran for only %s of the trace, and faster than its "
+			"rate. It may have been catching up after a stall.",
+			pipeline->name, text_time(pipeline->observed_ns).text);
 	} else if (standing == STANDING_KEEPS_UP &&
 		   pipeline_rate(pipeline) > FAST_FORWARD * pipeline_expected_rate(pipeline)) {
 		add_doubt(

@@ -120,8 +120,12 @@ static bool is_left_to_pipeline(const struct look *look, const struct thread_mat
 		return false;
 	if (table_find(&frameworks->element_threads, &thread->thread.tid, sizeof(pid_t)))
 		return true;
-	if (main->framework || thread_is_real_time(&thread->thread))
+	if (main->framework)
 		return false;
+	/* Some encoders give their whole pool a real-time policy. */
+	if (thread_is_real_time(&thread->thread))
+		return reach == PIPELINE_OF_PROCESS && !look->leader &&
+		       main->wait.syscall == SYS_futex;
 	return reach == PIPELINE_OF_PROCESS || !main->steady || main->waker ||
 	       main->period_ns > LONGEST_FRAME_NS;
 }

@@ -56,7 +56,7 @@ static const struct function {
 	{ FILTERS, "av_buffersink_get_samples", "filter graph", CALL_GRAPH_END, false },
 	{ FILTERS, "av_buffersrc_add_frame_flags", "filter graph", CALL_GRAPH_END, false },
 	{ FILTERS, "avfilter_graph_request_oldest", "filter graph", CALL_FILTER_GRAPH, false },
-	{ CODECS, "avcodec_send_frame", "encode", CALL_CODEC, false },
+	{ CODECS, "avcodec_send_frame", "encode", CALL_ENCODER, false },
 	{ CODECS, "avcodec_receive_packet", "encode", CALL_CODEC, true },
 	{ FORMATS, "av_interleaved_write_frame", "write", CALL_MUXER, false },
 	{ FORMATS, "av_write_frame", "write", CALL_MUXER, false },
@@ -68,7 +68,8 @@ static void add_functions(struct framework_use *use, struct module *module, enum
 	const struct function *last = NULL;
 	int sibling = NO_CALLBACK;
 
-	use->expects_stream = ffmpeg_was_started_live(use->process);
+	if (library == CODECS)
+		use->expects_stream |= ffmpeg_was_started_live(use->process);
 	for (const struct function *each = functions; each < functions + ARRAY_LENGTH(functions);
 	     each++) {
 		struct stage_setup setup = {
@@ -128,6 +129,7 @@ static void add_filter(struct framework_use *use, const struct release *release,
 	process_read(use->process, use_read_word(use, filter), name, sizeof(name) - 1);
 	if (strstr(name, "buffer"))
 		return;
+	use->expects_stream |= ffmpeg_filter_keeps_time(name);
 	if (!function) {
 		uint64_t pad = use_read_word(
 			use, context + (has_input ? CONTEXT_INPUT_PADS : CONTEXT_OUTPUT_PADS));

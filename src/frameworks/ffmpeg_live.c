@@ -64,13 +64,17 @@ static bool is_live_source(const struct stage_sighting *stage, const char *url)
 			   NAMES("udp", "rtp", "srt", "rist", "rtmp", "rtmps"))));
 }
 
+bool ffmpeg_filter_keeps_time(const char *name)
+{
+	return is_one_of(name, strlen(name), NAMES("realtime", "arealtime"));
+}
+
 static bool sleeps_to_keep_time(const struct stage_sighting *stage)
 {
 	if (stage->call == CALL_MUXER)
 		return is_one_of(stage->name, strcspn(stage->name, ","),
 				 NAMES("alsa", "pulse", "oss", "sndio", "decklink"));
-	return stage->call >= CALL_FILTER &&
-	       is_one_of(stage->name, strlen(stage->name), NAMES("realtime", "arealtime"));
+	return stage->call >= CALL_FILTER && ffmpeg_filter_keeps_time(stage->name);
 }
 
 bool ffmpeg_was_started_live(const struct process *process)

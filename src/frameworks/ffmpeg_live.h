@@ -11,4 +11,6 @@ bool ffmpeg_was_started_live(const struct process *process);
 void ffmpeg_look_for_live_signs(struct framework_use *use, const struct stage_sighting *stage,
 				const char *url);
 
+bool ffmpeg_filter_keeps_time(const char *name);
+
 #endif

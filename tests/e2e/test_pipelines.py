@@ -1,4 +1,5 @@
 """A pipeline is judged by its rate, and the stage that cannot keep up is named."""
+import fcntl
 import os
 import re
 import signal
@@ -354,6 +355,76 @@ def test_a_slow_ffmpeg_is_overloaded_only_if_it_is_live(ffmpeg, attach, live):
     assert "filter nlmeans needs" in report.output
     with timing():
         assert report["pipelines"][0]["speed"] == approx(speed, rel=0.1)
+
+
+def test_an_ffmpeg_filter_with_a_storm_of_syscalls_pays_for_few_stacks(ffmpeg, attach):
+    """Its threads wake one another for each of its 225 offsets."""
+    busy = ffmpeg("-re", *PICTURES, "-filter_threads", "2", "-vf", "scale=64:36,nlmeans=r=15",
+                  "-f", "null", "-")
+    report = attach(busy, "-d", "2s").report()
+    calls = [finding for finding in report["findings"] if finding["kind"] == "syscall" and
+             finding["node"] == stages_of(report)["filter nlmeans"]["node"]]
+    with_stack = sum(finding["count"] for finding in calls if finding["stack"])
+    assert 0 < with_stack < 4000 * report["elapsed_ns"] / 1e9
+    with timing():
+        assert sum(finding["count"] for finding in calls) > 2 * with_stack
+        assert "stacks" not in report["lost_by_reason"]
+
+
+def test_what_ffmpegs_encoder_gives_out_after_its_input_has_ended_counts(tmp_path):
+    with Tracer(["--", "ffmpeg", "-nostdin", "-v", "error", "-re", "-t", "1.5", *PICTURES, "-vf",
+                 "scale=1280:720", "-c:v", "libx264", "-threads", "2", "-preset", "veryslow",
+                 "-progress", str(tmp_path / "progress"), "-f", "null", "-"], tmp_path) as tracer:
+        report = tracer.report()
+    theirs = float(re.findall(r"fps=([\d.]+)", (tmp_path / "progress").read_text())[-1])
+    with timing():
+        assert causes(report) == [("overload", "encode libx264")]
+        assert "libx264.so" in report["verdict"]["problems"][0]["summary"]
+        assert report["pipelines"][0]["rate"] == approx(theirs, rel=0.15)
+
+
+def test_an_ffmpeg_that_a_filter_paces_has_no_cycles(ffmpeg, attach):
+    paced = ffmpeg(*PICTURES, "-vf", "realtime", *X264, "-f", "null", "-")
+    report = attach(paced, "-d", "1500ms").report()
+    assert report["pipelines"][0]["live"] == "realtime keeps time"
+    with timing():
+        assert {root["kind"] for root in report["roots"]} == {"stage"}
+        assert report["verdict"]["status"] == "clean"
+
+
+def test_a_player_on_ffmpeg_that_keeps_time_by_leaving_frames_out_is_overloaded(cleanup, attach):
+    player = cleanup.enter_context(Process(
+        ["ffplay", "-v", "error", *PICTURES, "-framedrop", "-sync", "ext", *SLOW_FILTER],
+        {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "SDL_RENDER_DRIVER": "software"},
+        stdin=subprocess.DEVNULL))
+    time.sleep(2)
+    report = attach(player, "-d", "3s").report()
+    filtered = stages_of(report)["filter nlmeans"]
+    with timing():
+        assert causes(report)[0] == ("overload", "filter nlmeans")
+        assert report["pipelines"][0]["rate"] == approx(filtered["calls"] / 3, rel=0.25)
+
+
+def test_an_ffmpeg_that_catches_up_after_a_stall_is_not_cleared(ffmpeg, attach):
+    sender = ffmpeg("-re", *PICTURES, "-f", "rawvideo", "-", stdout=subprocess.PIPE,
+                    preexec_fn=lambda: fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20))
+    time.sleep(1.5)
+    tracer = attach(sender, "--preset", "ffmpeg")
+    time.sleep(1.2)
+    end = time.monotonic() + 2
+    while time.monotonic() < end:
+        sender.stdout.read(1 << 16)
+    report = tracer.finish()
+    with timing():
+        assert report["verdict"]["status"] != "clean"
+        assert "catching up after a stall" in " ".join(report["verdict"]["unchecked"])
+
+
+def test_a_gstreamer_element_that_leaves_too_few_frames_for_a_rate_is_named(play, attach):
+    app = play(f"{VIDEO} ! identity name=slow ! fakesink")
+    app.ask("set slow sleep-time 2000000")
+    report = attach(app, "-d", "4s").report()
+    assert [name for _, name in causes(report)] == ["slow"]
 
 
 def test_ffmpegs_blocked_network_write_is_no_computing(ffmpeg, attach):

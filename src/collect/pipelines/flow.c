@@ -198,6 +198,49 @@ static const struct link *longest_link(const struct layout *layout,
 	return longest;
 }
 
+/*
+ * An encoder works on many frames at once, so they enter and leave it faster than it can keep up.
+ * If it gave out its last ones too slowly, the time runs from the first frame's entry to then.
+ */
+static void include_slow_flush(struct pipeline *pipeline, const struct layout *layout,
+			       const struct link *measured)
+{
+	const struct known_stage *leader = layout_leader(measured->to);
+	uint64_t flush = 0;
+
+	VEC_EACH(stage, &layout->stages)
+		if (layout_leader(stage) == leader && stage->call == CALL_ENCODER && stage->flush &&
+		    stage->flush->sum > stage->flush->count * pipeline->frame_ns)
+			flush = MAX(flush, stage->flush->sum);
+	VEC_EACH(link, &layout->links)
+		if (flush && layout_leader(link->to) == leader && link->to->call == CALL_DECODER &&
+		    link->fact == measured->fact)
+			pipeline->observed_ns =
+				MAX(pipeline->observed_ns, link->total->duration.sum + flush);
+}
+
+/* A player keeps time by leaving out frames, and so keeps the filter after that busy throughout. */
+static void count_frames_left_out(struct pipeline *pipeline, const struct layout *layout,
+				  const struct known_stage *leader)
+{
+	const struct known_stage *filter = NULL;
+
+	VEC_EACH(stage, &layout->stages) {
+		if (layout_leader(stage) == leader && stage->call == CALL_MUXER)
+			return;
+		if (layout_leader(stage) == leader && stage->call >= CALL_FILTER &&
+		    ratio(stage->figures.own_ns, pipeline->observed_ns) > NEARLY_ALL &&
+		    ratio(stage->figures.calls, pipeline->frames) < NEARLY_ALL)
+			filter = stage;
+	}
+	VEC_EACH(stage, &pipeline->stages) {
+		if (!filter || !pipeline->live || stage->node != filter->figures.node)
+			continue;
+		stage->dropped = pipeline->frames - stage->calls;
+		stage->media_ns = stage->calls * pipeline->frame_ns;
+	}
+}
+
 /* Queues let the rate differ along a pipeline for a while. Its slowest stage sets the true one. */
 bool measure_pipeline_flow(struct pipeline *pipeline, const struct layout *layout,
 			   const struct known_stage *leader)
@@ -215,6 +258,10 @@ bool measure_pipeline_flow(struct pipeline *pipeline, const struct layout *layou
 	if (is_ahead(best) && played && !compare_evidence(played, best))
 		best = played;
 	measure_at(pipeline, best);
+	if (best->fact >= FACT_VIDEO_FRAME) {
+		include_slow_flush(pipeline, layout, best);
+		count_frames_left_out(pipeline, layout, leader);
+	}
 	/* Frames may pass there in one burst, though a stage has worked on them for far longer. */
 	VEC_EACH(stage, &pipeline->stages)
 		if (!stage->active_ns && is_stamped(best) &&

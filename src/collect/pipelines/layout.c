@@ -120,6 +120,9 @@ static void add_fact(struct search *search, const struct tally_key *key, const s
 		figures->errors += total->count;
 		figures->first_error_ns = since_start(search->builder, total->first_at);
 		break;
+	case FACT_FLUSH:
+		stage->flush = time;
+		break;
 	case FACT_HELD:
 		figures->held_ns = time->sum / MAX(time->count, 1);
 		figures->most_held_ns = time->max;
@@ -161,7 +164,7 @@ static void order_stages(struct layout *layout)
 	static const uint8_t depths[] = {
 		[CALL_DECODER] = 1, [CALL_FILTER_GRAPH] = 2, [CALL_GRAPH_END] = 2,
 		[CALL_FILTER] = 3,  [CALL_FILTER_INPUT] = 3, [CALL_FILTER_OUTPUT] = 3,
-		[CALL_CODEC] = 4,   [CALL_MUXER] = 5,
+		[CALL_ENCODER] = 4, [CALL_MUXER] = 5,
 	};
 	bool has_changed = true;
 

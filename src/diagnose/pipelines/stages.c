@@ -81,6 +81,13 @@ static const struct thread_activity *busiest_worker(const struct inquiry *inquir
 	return busiest;
 }
 
+/* A library's own lock is held by whoever computes in that library. */
+static bool works_in(const struct thread_activity *worker, const struct stack_frame *frame)
+{
+	return frame && worker->samples.count &&
+	       !text_compare(worker->samples.items[0].module, frame->module);
+}
+
 static void tell_computing(struct problem *problem, struct long_text *text,
 			   const struct pipeline_stage *stage, double of_its_time)
 {
@@ -106,7 +113,8 @@ static void tell_wait(struct problem *problem, struct long_text *text,
 	const struct stack_frame *caller = stack_caller(stack);
 
 	evidence_text(problem, "waits_in", name);
-	if ((kind == WAIT_FOR_THREAD || !wait) && worker && stage->role != STAGE_WRITES) {
+	if (worker && stage->role != STAGE_WRITES &&
+	    (kind == WAIT_FOR_THREAD || !wait || (kind == WAIT_LOCK && works_in(worker, caller)))) {
 		blame_sampled_code(problem, &worker->samples);
 		long_text_add(text, ", %s of it waiting for threads that compute%s%.200s",
 			      part.text, problem->blame.module ? " in " : "",

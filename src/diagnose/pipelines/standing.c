@@ -7,6 +7,7 @@
 /* Frames come in bursts, so a short run is always a little ahead or behind. */
 #define LEAST_LAG_NS 150e6
 #define LEAST_LAG_SHARE 0.03
+#define LONGEST_HEAD_START_NS 750000000 /* ffmpeg -re reads half a second at once */
 #define SATURATED 0.8
 #define STARVED_OF_INPUT 0.5
 
@@ -59,7 +60,7 @@ const struct pipeline_stage *stage_with_most_overtime(const struct pipeline *pip
 static bool is_saturated(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
 	return stage_thread_share(pipeline, stage) >= SATURATED ||
-	       (stage->media_ns && stage->longest_ns < stage->own_ns / 4 &&
+	       (stage->longest_ns < stage->own_ns / 4 &&
 		stage_frame_cost(pipeline, stage) > pipeline->frame_ns);
 }
 
@@ -85,6 +86,12 @@ enum standing pipeline_standing(const struct pipeline *pipeline)
 		return STANDING_HELD_UP;
 	return source && ratio(source->input_wait_ns, due) > STARVED_OF_INPUT ? STANDING_LACKS_INPUT
 									      : STANDING_SLOW;
+}
+
+bool pipeline_may_be_catching_up(const struct pipeline *pipeline)
+{
+	return pipeline->run_ns > pipeline->observed_ns + LONGEST_HEAD_START_NS &&
+	       pipeline->media_ns > pipeline->observed_ns + LONGEST_HEAD_START_NS;
 }
 
 static bool has_other_stream(const struct cbt_snapshot *snapshot, int pid)

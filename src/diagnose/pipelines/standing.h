@@ -33,4 +33,7 @@ struct long_text pipeline_rate_sentence(const struct pipeline *pipeline);
 /* One that nothing came out of, so that the stages after it are not known; or NULL. */
 const struct pipeline_stage *find_plugged_queue(const struct pipeline *pipeline);
 
+/* No frame passed for part of the run, and in the rest it ran ahead. */
+bool pipeline_may_be_catching_up(const struct pipeline *pipeline);
+
 #endif
