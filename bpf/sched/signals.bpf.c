@@ -45,7 +45,7 @@ int BPF_PROG(on_signal, int signal, void *info, struct task_struct *task, int gr
 	struct sending *sending;
 
 	if (!(bit & (STOPPING | KILLING)) || result != TRACE_SIGNAL_DELIVERED ||
-	    !(traced_process(tgid) || (bit & STOPPING && find_feeder(tgid))))
+	    !(traced_process(tgid) || (bit & STOPPING && settings.graphs)))
 		return 0;
 	sender = bpf_get_current_task_btf();
 	sending = bit & STOPPING ? &AT(stops, tgid) : &AT(kills, tgid);

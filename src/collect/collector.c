@@ -41,8 +41,9 @@ struct collector *collector_new(const struct plan *plan,
 	collector->callbacks = callbacks;
 	collector->context = context;
 	collector->chains = (struct chains){ .source = &callbacks->chains, .context = context };
-	collector->books = (struct books){ plan->options->keep_late, &collector->chains,
-					   .stacks = &collector->stacks };
+	collector->books =
+		(struct books){ plan->options->keep_late, &collector->chains,
+				.stacks = &collector->stacks, collector_add_incident, collector };
 	collector->paces = (struct paces){ plan, &collector->nodes.list, &collector->results,
 					   &callbacks->paces, .context = context };
 	collector->results.run = accumulator_new(plan->options->keep_late, now);

@@ -114,8 +114,9 @@ static bool reaches_no_output(void *context, const struct live_member *member)
 {
 	struct jack *jack = context;
 
-	/* In synchronous mode the driver waits for every client. */
-	return !jack->graph.driver_woken_at && !member->is_driver &&
+	/* In synchronous mode the driver waits for every client. One that left has lost its links.
+	 */
+	return !jack->graph.driver_woken_at && thread_graph_has_client(&jack->graph, member) &&
 	       jack_ports_lead_nowhere(&jack->ports, member->name, now_ns());
 }
 
@@ -204,6 +205,15 @@ static void tick(struct server *server, uint64_t now)
 	thread_graph_tick(&jack->graph, now);
 }
 
+/* Its driver never idles, and has a new thread after each change that interrupts it. */
+static bool hangs(const struct server *server, uint64_t now)
+{
+	const struct jack *jack = server->state;
+
+	return jack->graph.driver_tid && jack->graph.last_start && !jack->is_freewheeling &&
+	       now > jack->graph.last_start + SECOND;
+}
+
 static void flush(struct server *server, uint64_t now)
 {
 	thread_graph_flush(&((struct jack *)server->state)->graph, now);
@@ -228,6 +238,7 @@ const struct source source_of_jack = {
 	.open = open_jack,
 	.tick = tick,
 	.close = close_jack,
+	.hangs = hangs,
 	.flush = flush,
 	.on_run = on_run,
 };

@@ -227,7 +227,7 @@ static bool open_pipewire(struct server *server)
 	if (!pipewire)
 		return false;
 	pipewire->threads.server = pipewire->nodes.server = server;
-	pipewire->threads.may_relay = true;
+	pipewire->threads.may_relay = pipewire->threads.may_idle = true;
 	pipewire->threads.name = "pipewire";
 	pipewire->nodes.turns = &pipewire->threads.turns;
 	pipewire->nodes.shares_our_pids = server_shares_namespace(server, "ns/pid");
@@ -279,7 +279,7 @@ static void on_run(struct server *server, const struct graph_run_record *record)
 		pipewire_runs_end_reading(&pipewire->nodes, record);
 	else if (!pipewire->entry.activation_count)
 		thread_graph_add(&pipewire->threads, record);
-	else if (record->event == RUN_ENDED)
+	else if (record->event != RUN_SIGNALLED)
 		turns_add(&pipewire->threads.turns, record);
 }
 
@@ -301,8 +301,10 @@ static void on_remap(struct server *server, const struct remap_record *record)
 	if (record->header.at < pipewire->mapped_at)
 		return;
 	for (size_t i = 0; i < pipewire->entry.activation_count; i++)
-		if (addresses[i] - record->start < record->size)
+		if (addresses[i] - record->start < record->size) {
 			addresses[i] = pipewire->signature = 0;
+			pipewire_runs_cut_off(pipewire->nodes.slots[i], record->header.at);
+		}
 }
 
 const struct source source_of_pipewire = {

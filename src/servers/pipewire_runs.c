@@ -239,6 +239,19 @@ void pipewire_runs_end_reading(struct pipewire_nodes *nodes, const struct graph_
 		cycles_settle(&(*driver)->cycles, now);
 }
 
+/* A node that leaves in good order may have one signal unanswered, which is no xrun. */
+void pipewire_runs_cut_off(struct pipewire_node *node, uint64_t at)
+{
+	struct run *run = node ? pipewire_run_of(node) : NULL;
+
+	if (!run || !(run->start || node->was_asked_again) ||
+	    at < run->signal + 3 * node->driver->period)
+		return;
+	run->start = run->start ?: run->signal;
+	run->is_cut_off = true;
+	end_run(node, run, at);
+}
+
 static void tend_run(struct pipewire_nodes *nodes, struct pipewire_node *node, uint64_t now)
 {
 	struct run *run = pipewire_run_of(node);

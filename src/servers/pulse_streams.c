@@ -95,6 +95,7 @@ static void take_audio(struct pulse_streams *streams, struct pulse_connection *c
 	} else if (answer.from && interval_ns(answer) <= LONGEST_UNDERRUN_NS) {
 		keep_longer(&stream->slow_answer, answer);
 		books_count_run(streams->graph, connection->member, 1, 0, interval_ns(answer));
+		streams->graph->last_cycle_at = answer.from;
 		books_count_cycle(streams->graph, interval_ns(answer), was_dry);
 	}
 	if (was_dry)

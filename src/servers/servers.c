@@ -1,5 +1,6 @@
 #include "servers/servers.h"
 
+#include "base/clock.h"
 #include "binary/module.h"
 #include "kernel/processes.h"
 #include "kernel/servers.h"
@@ -77,9 +78,18 @@ static bool read_owner(struct server *server)
 	return true;
 }
 
+/* A halt that ends is counted as a late cycle, so this is for one whose end will not be seen. */
+static void count_halt(struct server *server)
+{
+	if (interval_ns(server->halt))
+		books_count_halt(server->host->books, server->pid, server->halt);
+	server->halt = (struct interval){ 0 };
+}
+
 static void close_server(struct server *server)
 {
 	server->source->close(server);
+	count_halt(server);
 	kernel_remove_server(server->host->kernel, server->tgid);
 	close(server->proc_fd);
 	free(server);
@@ -213,12 +223,28 @@ void servers_begin(struct servers *servers)
 	servers->host.is_starting = false;
 }
 
+static void follow_halt(struct server *server, const struct task_stat *task, uint64_t now)
+{
+	const struct source *source = server->source;
+	bool was_told = interval_ns(server->halt) >= SECOND;
+
+	if (task_is_stopped(task) || (source->hangs && source->hangs(server, now)))
+		server->halt = (struct interval){ server->halt.from ?: now, now };
+	else
+		server->halt = (struct interval){ 0 };
+	if (!was_told && interval_ns(server->halt) >= SECOND)
+		server_notify(server, CBT_NOTICE_INFO, "%s (pid %d) %s",
+			      server_titles[source->kind], server->pid,
+			      task_is_stopped(task) ? "is stopped" : "hangs");
+}
+
 static bool tend(struct server *server, uint64_t now)
 {
 	struct task_stat task;
 
 	if (procfs_read_stat(server->proc_fd, "stat", &task) && !task_is_dead(&task)) {
 		server->source->tick(server, now);
+		follow_halt(server, &task, now);
 		return true;
 	}
 	server_notify(server, CBT_NOTICE_INFO, "%s (pid %d) has exited",
@@ -240,9 +266,11 @@ void servers_tick(struct servers *servers, uint64_t now)
 
 void servers_flush(struct servers *servers, uint64_t now)
 {
-	VEC_EACH(server, &servers->open)
+	VEC_EACH(server, &servers->open) {
 		if ((*server)->source->flush)
 			(*server)->source->flush(*server, now);
+		count_halt(*server);
+	}
 	card_streams_flush(&servers->cards);
 }
 

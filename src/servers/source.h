@@ -2,7 +2,7 @@
 #ifndef SERVERS_SOURCE_H
 #define SERVERS_SOURCE_H
 
-#include "collect/graphs/books.h"
+#include "collect/graphs/halts.h"
 #include "kernel/load.h"
 #include "servers/shared_files.h"
 
@@ -28,8 +28,9 @@ struct server {
 	uint32_t tgid; /* the kernel's own id */
 	uid_t uid;
 	gid_t gid;
-	int proc_fd; /* its folder in /proc, which no later process inherits */
-	void *state; /* the source's */
+	int proc_fd;	      /* its folder in /proc, which no later process inherits */
+	void *state;	      /* the source's */
+	struct interval halt; /* in which each tick found it standing still; zeroed if it runs */
 };
 
 /* All run on the event loop, and must not wait for the server. The last group may be NULL. */
@@ -48,6 +49,8 @@ struct source {
 	/* Ends its graphs. The process may be gone. */
 	void (*close)(struct server *server);
 
+	/* Whether it should have begun a cycle long ago. */
+	bool (*hangs)(const struct server *server, uint64_t now);
 	/* Measuring stops: count what is under way, and expect a gap. */
 	void (*flush)(struct server *server, uint64_t now);
 	void (*on_run)(struct server *server, const struct graph_run_record *record);

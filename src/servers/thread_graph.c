@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define PAUSE_NS SECOND /* a driver that was away for longer had been stopped on purpose */
+#define PAUSE_NS SECOND /* a driver that may idle did so, if it was away for longer */
 #define INTERVALS_TO_INFER 32
 
 struct member_thread {
@@ -60,12 +60,13 @@ static void follow_interval(struct thread_graph *graph, uint64_t interval)
 static void begin_cycle(struct thread_graph *graph, uint64_t start)
 {
 	uint64_t period = period_of(graph), due = graph->last_start + period;
+	bool was_away = start - graph->last_start >= PAUSE_NS;
 	struct run *run;
 
-	if (start - graph->last_start < PAUSE_NS)
+	if (!was_away)
 		follow_interval(graph, start - graph->last_start);
 	/* A driver that waited for its members was not late by itself. */
-	if (start - graph->last_start >= PAUSE_NS || graph->driver_woken_at > due)
+	if (!graph->last_start || (was_away && graph->may_idle) || graph->driver_woken_at > due)
 		due = start;
 	graph->last_start = start;
 	if (!period || !open_graph(graph))
@@ -88,6 +89,14 @@ bool thread_graph_changes_driver(const struct thread_graph *graph,
 static struct member_thread *find_thread(const struct thread_graph *graph, uint32_t tid)
 {
 	return table_find(&graph->members, &tid, sizeof(tid));
+}
+
+bool thread_graph_has_client(const struct thread_graph *graph, const struct live_member *member)
+{
+	TABLE_EACH(const struct member_thread, thread, &graph->members)
+		if (thread->member == member)
+			return !thread->has_exited;
+	return false;
 }
 
 /* A driver wakes each member once a cycle, also where no sleep of its own was seen between two. */
@@ -237,7 +246,7 @@ void thread_graph_add(struct thread_graph *graph, const struct graph_run_record 
 		graph->driver_tid = record->header.tid;
 		graph->last_start = 0;
 	}
-	if (record->event == RUN_ENDED)
+	if (record->event != RUN_SIGNALLED)
 		turns_add(&graph->turns, record);
 	if (record->is_server && record->header.tid == graph->driver_tid)
 		follow_driver(graph, record);

@@ -15,6 +15,7 @@ struct thread_graph {
 	const char *name;
 	uint32_t rate, quantum; /* 0 if the period is to be inferred */
 	bool may_relay;		/* its members may wake one another through the driver's thread */
+	bool may_idle;		/* its driver rests while nothing plays */
 
 	struct cycles cycles; /* without a graph until a member has run */
 	struct turns turns;
@@ -29,6 +30,9 @@ struct thread_graph {
 /* Whether RECORD is from a thread that is about to become the driver, as with a new quantum. */
 bool thread_graph_changes_driver(const struct thread_graph *graph,
 				 const struct graph_run_record *record);
+
+/* False for the driver, and once the member's thread has exited. */
+bool thread_graph_has_client(const struct thread_graph *graph, const struct live_member *member);
 
 void thread_graph_add(struct thread_graph *graph, const struct graph_run_record *record);
 void thread_graph_tick(struct thread_graph *graph, uint64_t now);

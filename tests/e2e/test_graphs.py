@@ -1,4 +1,5 @@
 """`-a` counts each overrun that a client injects, and names that client and the cause."""
+import ctypes
 import os
 import signal
 import shutil
@@ -16,6 +17,7 @@ pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 KINDS = {"spike": "slow_code", "sleep": "waiting", "lock": "lock", "hog": "preempted"}
 # What a busy machine adds to any run.
 OUTSIDE = {"steal", "idle_exit", "kernel", "preempted", "no_realtime", "tracer", "unexplained"}
+PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
 CHAIN = ("synth", "reverb", "limiter")
 
 
@@ -386,6 +388,67 @@ def test_a_stop_is_an_xrun_of_that_kind(studio, watch, server, victim):
     report = finish()
     with timing():
         assert [(kind, count) for kind, _, count in own_problems(report)] == [("stopped", 2)]
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+@pytest.mark.parametrize("ending", [None, signal.SIGKILL, signal.SIGCONT],
+                         ids=["left", "killed", "continued"])
+def test_a_long_stop_of_the_server_is_one_xrun(studio, watch, server, ending):
+    studio.start_server(server)
+    studio.add_chain("synth")
+    finish = watch("-a")
+    daemon = pids_of(studio.server)[0]
+    os.kill(daemon, signal.SIGSTOP)
+    time.sleep(1.5)
+    if ending:
+        os.kill(daemon, ending)
+        time.sleep(0.5)
+    report = finish()
+    assert report["glitches"][0]["over_ns"] > 1e9
+    with timing():
+        assert [(kind, count) for kind, _, count in own_problems(report)] == [("stopped", 1)]
+
+
+def test_a_jack_driver_that_hangs_is_no_all_clear(studio, watch, cleanup):
+    """One thread of a process can be held without a stop of the rest."""
+    studio.start_server("jack")
+    studio.add_chain("synth")
+    finish = watch("-a")
+    driver, = [tid for tid in map(int, os.listdir(f"/proc/{pids_of(studio.server)[0]}/task"))
+               if os.sched_getparam(tid).sched_priority]
+    ptrace = ctypes.CDLL(None).ptrace
+    assert ptrace(PTRACE_SEIZE, driver, 0, 0) == ptrace(PTRACE_INTERRUPT, driver, 0, 0) == 0
+    cleanup.callback(ptrace, PTRACE_DETACH, driver, 0, 0)
+    time.sleep(2.5)
+    report = finish()
+    assert report["glitches"][0]["over_ns"] > 2e9 and ") hangs" in finish.tracer.messages
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+def test_a_client_that_is_killed_in_its_stall_is_blamed_for_it(studio, watch, server):
+    studio.start_server(server)
+    studio.add_chain("drums")
+    sampler, = studio.add_chain("sampler")
+    finish = watch("-a")
+    sampler.ask("hang")
+    time.sleep(0.2)
+    os.kill(pids_of(sampler.process)[0], signal.SIGKILL)
+    time.sleep(0.6)
+    report = finish()
+    with timing():
+        assert own_problems(report) == [("waiting", "sampler", 1)]
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+def test_a_client_that_is_still_stopped_is_called_so(studio, watch, server):
+    studio.start_server(server)
+    client, = studio.add_chain("synth")
+    finish = watch("-a")
+    os.kill(pids_of(client.process)[0], signal.SIGSTOP)
+    time.sleep(2.5)
+    report = finish()
+    with timing():
+        assert [(kind, name) for kind, name, _ in own_problems(report)] == [("stopped", "synth")]
 
 
 @pytest.mark.parametrize("server", ["jack", "pipewire"])

@@ -242,3 +242,17 @@ def test_a_stop_of_pipewire_is_not_the_fault_of_its_pulse_server(studio, watch):
     with timing():
         assert not any(blamed(report).values())
         assert f"waited for pipewire (pid {daemon[1]}), which was stopped" in report.output
+
+
+@pytest.mark.parametrize("server", BOTH)
+def test_a_server_that_is_still_stopped_has_an_underrun(studio, watch, server):
+    studio.start_pulse(server)
+    start_paplay(studio, "Music")
+    finish = watch("-a")
+    time.sleep(1)
+    os.kill(pids_of(studio.pulse)[0], signal.SIGSTOP)
+    time.sleep(1.5)
+    report = finish()
+    assert pulse_graph(report)["xruns"] >= 1
+    with timing():
+        assert ("stopped", server) in causes(report) and not blamed(report)["Music"]

@@ -1,5 +1,7 @@
 #include "collect/graphs/blame.h"
 
+#include "collect/graphs/halts.h"
+
 #include <sys/param.h>
 
 /* In a graph that hardly fits anyway, any little delay would do: it takes this share of a period.
@@ -100,6 +102,8 @@ static void add_steps(const struct cycles *cycles, const struct cycle *cycle, in
 		if (!step)
 			continue;
 		step->tid = turn ? (int)turn->time.who.tid : run->tid;
+		if (!step->tid && run->is_cut_off)
+			step->tid = (int)run->member->thread.tid;
 		if (turn && !step->pid)
 			step->pid = (int)turn->time.who.pid;
 		time_step(step, run);
@@ -114,7 +118,10 @@ static void follow_culprit(const struct cycles *cycles, const struct run *culpri
 						      : turns_find(cycles->turns, culprit);
 	struct lost_time lost;
 
-	if (!turn)
+	if (!turn || (culprit->is_cut_off &&
+		      books_look_for_stop(cycles->graph->books, (int)turn->time.who.pid,
+					  (int)turn->time.who.tid,
+					  (struct interval){ culprit->signal, culprit->end })))
 		return;
 	lost = turn->time;
 	lost.from = excess_wait(culprit) > excess_work(culprit) ? culprit->signal : culprit->start;

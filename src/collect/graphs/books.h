@@ -9,6 +9,7 @@
 #define MEMBER_NAME_SIZE 128
 #define FIRST_RUNS 16 /* in which a member's usual times are learnt */
 
+struct collector;
 struct glitch_event;
 
 /* Everything is counted twice, but for members' times: the run gets them when the window ends. */
@@ -40,6 +41,7 @@ struct live_graph {
 	char name[MEMBER_NAME_SIZE];
 	int pid;
 	uint32_t rate, quantum;
+	uint64_t last_cycle_at; /* the start of the latest that was counted */
 	bool from_scheduler;
 	bool has_streams; /* which may play from their buffers for seconds, without a cycle */
 
@@ -66,11 +68,13 @@ struct kept_glitch {
 	struct kept_chain chain;
 };
 
-/* Starts zeroed, but for the first three. */
+/* Starts zeroed, but for the first group. */
 struct books {
 	size_t keep;
 	struct chains *chains;
 	const struct stacks *stacks;
+	void (*add_incident)(struct collector *collector, const struct incident_record *record);
+	struct collector *collector;
 
 	VEC(struct live_graph *) graphs;
 	VEC(struct kept_glitch) glitches[BOOKS];

@@ -138,7 +138,7 @@ static const struct run *close_runs(struct cycle *cycle, uint64_t now)
 	VEC_EACH(run, &cycle->runs) {
 		if (!run->member)
 			continue;
-		run->is_cut_off = !run->end;
+		run->is_cut_off |= !run->end;
 		run->start = MAX(run->signal, run->start ?: now);
 		run->end = MAX(run->start, run->end ?: now);
 		if (run->end > last->end)
@@ -270,8 +270,10 @@ static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t nex
 		cycle[1].lacks_member = !run_in(cycle + 1, last->member);
 	if (is_late)
 		cycles->stall_end = MAX(cycles->stall_end, last->end);
+	cycles->graph->last_cycle_at = driver->start;
 	books_count_cycle(cycles->graph, last->end - driver->start,
-			  is_late || cycle->lacks_member || driver->start + cycle->period < cycles->stall_end);
+			  is_late || cycle->lacks_member ||
+				  driver->start + cycle->period < cycles->stall_end);
 	VEC_EACH(run, &cycle->runs) {
 		if (!run->member)
 			continue;

@@ -23,8 +23,9 @@ static void say_count(const struct speaker *speaker, const struct graph *graph)
 	bool is_pulse = graph->server == SERVER_PULSEAUDIO;
 	const char *noun = glitch_nouns[is_pulse ? GLITCH_UNDERRUN : GLITCH_XRUN];
 	bool is_clear = !graph->xruns && !(snapshot_spoiled(speaker->snapshot) & EVIDENCE_CALLS);
-	struct long_text text = graph->xruns ? long_text("%s", counted(graph->xruns, noun).text)
-					     : long_text("No %s%s", noun, is_clear ? "" : " was seen");
+	struct long_text text = graph->xruns
+					? long_text("%s", counted(graph->xruns, noun).text)
+					: long_text("No %s%s", noun, is_clear ? "" : " was seen");
 
 	long_text_add(&text, " in %s (%.100s", counted(graph->cycles, "cycle").text,
 		      is_pulse && !text_compare(graph->name, "pipewire-pulse")
@@ -40,7 +41,10 @@ static void say_count(const struct speaker *speaker, const struct graph *graph)
 		long_text_add(&text, ", of which %" PRIu64 " reached no output", graph->unheard);
 	else if (!graph->xruns && !is_clear)
 		long_text_add(&text, ", but not everything could be followed");
-	SAY(speaker, graph->xruns > graph->unheard ? TONE_BAD : is_clear ? TONE_GOOD : TONE_WARNING,
+	SAY(speaker,
+	    graph->xruns > graph->unheard ? TONE_BAD
+	    : is_clear			  ? TONE_GOOD
+					  : TONE_WARNING,
 	    0, "%s.", text.text);
 	if (!graph->xruns && graph->duration.count)
 		SAY(speaker, TONE_PLAIN, 1, "Its %s usually took %s of a cycle, and at worst %s.",
@@ -108,11 +112,14 @@ void say_xruns(const struct cbt_snapshot *snapshot, const struct verdict *verdic
 	       answer_line_fn *write, void *context)
 {
 	const struct speaker speaker = { snapshot, write, context };
+	bool has_callback_graph = false;
 
 	VEC_EACH(graph, &snapshot->graphs) {
 		uint64_t told = graph->unheard, shown = 0;
 		bool blames_target = false;
 
+		has_callback_graph |=
+			graph->server == SERVER_JACK || graph->server == SERVER_PIPEWIRE;
 		say_count(&speaker, graph);
 		VEC_EACH(problem, &verdict->problems) {
 			if (!problem->glitch ||
@@ -130,6 +137,11 @@ void say_xruns(const struct cbt_snapshot *snapshot, const struct verdict *verdic
 			    graph->xruns - told);
 		say_whether_target(&speaker, graph, blames_target);
 	}
+	if (snapshot->whole_machine && has_callback_graph && !verdict->problems.count)
+		SAY(&speaker, TONE_PLAIN, 0,
+		    "A client can also run dry inside, and still answer in time. `cbtrace -p` of "
+		    "it "
+		    "tells.");
 	if (snapshot->whole_machine && !snapshot->graphs.count)
 		SAY(&speaker, TONE_WARNING, 0, "%s, so there is nothing to judge.",
 		    snapshot_spoiled(snapshot) ? "No cycle was seen" : "No audio was running");

@@ -84,9 +84,11 @@ class Studio(contextlib.ExitStack):
                 "--inh-caps=+sys_nice", "--ambient-caps=+sys_nice", *command]
 
     def spawn(self, *command, **streams):
-        return self.enter_context(subprocess.Popen(
+        process = self.enter_context(subprocess.Popen(
             self.as_user(*command), env=ENVIRONMENT, text=True, stderr=subprocess.DEVNULL,
             **streams))
+        self.callback(process.send_signal, signal.SIGCONT)  # nsenter stops with its child
+        return process
 
     def run(self, *command):
         """Tries until it succeeds, and returns its output."""
