@@ -225,8 +225,8 @@ void books_add_underrun(struct live_graph *graph, const struct underrun *underru
 		step.step.wait_ns = step.step.busy_ns;
 		step.step.busy_ns = 0;
 	}
-	books_count_glitch(graph, is_at_fault(graph, underrun, &kept.chain.raw) ? culprit : NULL, &kept,
-			   &step);
+	books_count_glitch(graph, is_at_fault(graph, underrun, &kept.chain.raw) ? culprit : NULL,
+			   &kept, &step);
 	if (is_kept)
 		keep(graph, underrun, &kept, &step);
 }
