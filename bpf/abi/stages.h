@@ -61,6 +61,7 @@ enum stage_fact {
 	FACT_PAUSE, /* a sink held a buffer until the pipeline played */
 	FACT_LATE,  /* by how much a buffer was */
 	FACT_DROP,
+	FACT_BREAK, /* a buffer that is marked as following a hole */
 	FACT_ERROR,
 	FACT_FLUSH, /* a call that gave out what a codec still held at the end of its input */
 	FACT_HELD,  /* how much of the stream lay between its input and its output */

@@ -15,6 +15,8 @@
 #define BASE_CLASS_PAD 264
 #define SOURCE_IS_LIVE 296
 #define SINK_SYNCS 472
+#define BUFFER_FLAGS 16
+#define BUFFER_IS_DISCONTINUOUS 64
 #define BUFFER_TIMES 72
 #define LIST_BUFFERS 64
 #define LIST_LENGTH 72
@@ -55,16 +57,22 @@ GLOBAL int read_element_traits(__u64 element)
 	       (has_base_class && keeps_time == 1 ? STAGE_KEEPS_TIME : 0);
 }
 
-static __always_inline void read_buffer(__u64 buffer, struct stage_entry *entry)
+/* Not inlined, since meet_stage needs the stack. */
+GLOBAL int read_buffer(__u64 address, struct stage_entry *entry)
 {
 	struct {
+		__u32 flags;
+		__u8 unread[BUFFER_TIMES - BUFFER_FLAGS - sizeof(__u32)];
 		__u64 presented, decoded, length;
-	} times;
+	} buffer;
 
-	if (bpf_probe_read_user(&times, sizeof(times), (void *)(buffer + BUFFER_TIMES)))
-		return;
-	entry->stamp = times.decoded != NO_STAMP ? times.decoded : times.presented;
-	entry->length = times.length != NO_STAMP ? times.length : 0;
+	if (!entry ||
+	    bpf_probe_read_user(&buffer, sizeof(buffer), (void *)(address + BUFFER_FLAGS)))
+		return 0;
+	entry->stamp = buffer.decoded != NO_STAMP ? buffer.decoded : buffer.presented;
+	entry->length = buffer.length != NO_STAMP ? buffer.length : 0;
+	entry->follows_hole = buffer.flags & BUFFER_IS_DISCONTINUOUS;
+	return 0;
 }
 
 GLOBAL __u64 meet_owner(const struct site *site, const struct hit *hit, __u64 pad)

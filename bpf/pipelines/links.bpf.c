@@ -1,12 +1,13 @@
 /* How far the stream has come at each input of a stage, by its time stamps. */
 #include "pipelines/pipelines.h"
 
-/* A larger jump is a seek, a loop or a new file. */
+/* A larger jump is a seek, a loop or a new file. Frames that are lost still take their time. */
 #define MOST_REORDERING_NS 500000000LL
-#define LONGEST_HOLE_NS 10000000000LL
+#define LONGEST_LEAP_NS 1000000000LL
 
 struct link {
 	__u64 stamp, at, epoch;
+	__s64 step;		/* the latest, since a slide show has only long ones */
 	__u64 sender, receiver; /* a freed pad's address is used again */
 };
 
@@ -34,7 +35,7 @@ static __always_inline bool follow_link(const struct stage_entry *entry, __u64 s
 {
 	struct pointer_key key = { .pointer = entry->link, .pid = current_tgid() };
 	struct link *link = bpf_map_lookup_elem(&stage_links, &key);
-	struct link fresh = { entry->stamp, now, entry->epoch, sender, entry->instance };
+	struct link fresh = { entry->stamp, now, entry->epoch, 0, sender, entry->instance };
 	__s64 step;
 
 	if (!link) {
@@ -42,10 +43,12 @@ static __always_inline bool follow_link(const struct stage_entry *entry, __u64 s
 		return false;
 	}
 	step = (__s64)(entry->stamp - link->stamp);
+	fresh.step = step > 0 ? step : 0;
 	measure->ns = now - link->at;
 	if (link->epoch != entry->epoch || link->at < control.enabled_at ||
 	    (sender && (link->sender != sender || link->receiver != entry->instance)) ||
-	    step < -MOST_REORDERING_NS || step > (__s64)measure->ns + LONGEST_HOLE_NS) {
+	    step < -MOST_REORDERING_NS ||
+	    step > (__s64)measure->ns + link->step + LONGEST_LEAP_NS) {
 		*link = fresh;
 		return false;
 	}
@@ -54,6 +57,7 @@ static __always_inline bool follow_link(const struct stage_entry *entry, __u64 s
 	link->at = now;
 	if (step > 0) {
 		link->stamp = entry->stamp;
+		link->step = step;
 		measure->bytes = step;
 	}
 	measure->timed = true;
@@ -78,5 +82,8 @@ GLOBAL int count_arrival(struct thread *thread, __u32 node, __u64 now)
 		key.detail = FACT_UNSTAMPED;
 	if (entry->stamp != NO_STAMP && !follow_link(entry, key.value, now, &measure))
 		return 0;
+	/* Where buffers state their length, the time stamps tell how much is missing. */
+	if (entry->follows_hole && measure.timed && !entry->length)
+		count_fact(node, FACT_BREAK, 0);
 	return add_fact(&key, &measure);
 }

@@ -28,6 +28,7 @@ struct stage_entry {
 	__u64 link, stamp, length;
 	__u64 epoch; /* it changes when the stream has been paused */
 	__u8 fact;
+	__u8 follows_hole;
 	__u8 ends_input; /* of a codec */
 };
 

@@ -29,6 +29,17 @@ struct collector {
 	struct stacks stacks;
 };
 
+static bool look_for_stop(struct collector *collector, int pid, int tid, uint64_t from, uint64_t to)
+{
+	struct incident_record record = { { .pid = pid, .tid = tid },
+					  { .start = from, .end = to, .lost = to - from } };
+	bool is_stopped = is_stopped_now(&record);
+
+	if (is_stopped)
+		collector_add_incident(collector, &record);
+	return is_stopped;
+}
+
 struct collector *collector_new(const struct plan *plan,
 				const struct collector_callbacks *callbacks, void *context,
 				struct moment now)
@@ -41,9 +52,8 @@ struct collector *collector_new(const struct plan *plan,
 	collector->callbacks = callbacks;
 	collector->context = context;
 	collector->chains = (struct chains){ .source = &callbacks->chains, .context = context };
-	collector->books =
-		(struct books){ plan->options->keep_late, &collector->chains,
-				.stacks = &collector->stacks, collector_add_incident, collector };
+	collector->books = (struct books){ plan->options->keep_late, &collector->chains,
+					   .stacks = &collector->stacks, look_for_stop, collector };
 	collector->paces = (struct paces){ plan, &collector->nodes.list, &collector->results,
 					   &callbacks->paces, .context = context };
 	collector->results.run = accumulator_new(plan->options->keep_late, now);
@@ -395,6 +405,9 @@ void collector_add_open_call(struct collector *collector, const struct open_call
 		return;
 	if (has_ended)
 		open.fate = record->may_leave_unseen ? WAS_UNTIMED : WAS_ABANDONED;
+	else if (record->age_ns >= SECOND)
+		look_for_stop(collector, (int)record->header.pid, (int)record->header.tid,
+			      record->header.at - record->age_ns, record->header.at);
 	open.call.stack = stacks_resolve(&collector->stacks, record->stack);
 	collector->out_of_memory |= !VEC_APPEND(&collector->open_calls, &open, 1);
 }

@@ -1,7 +1,10 @@
 #include "collect/incidents.h"
 
+#include "process/procfs.h"
 #include "process/threads.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 
 /* So many of the latest are kept in any case: their call may not have ended yet. */
@@ -59,6 +62,19 @@ void accumulator_add_incident(struct accumulator *accumulator, const struct inci
 		accumulator->out_of_memory |= !VEC_APPEND(&accumulator->incidents, record, 1);
 }
 
+bool is_stopped_now(struct incident_record *record)
+{
+	struct task_stat task;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/stat", record->header.pid,
+		 record->header.tid);
+	if (!procfs_read_stat(AT_FDCWD, path, &task) || !task_is_stopped(&task))
+		return false;
+	record->incident.type = task.state == 'T' ? SAW_STOP : SAW_DEBUGGER;
+	return true;
+}
+
 static struct long_text detail_of(const struct incident_facts *facts)
 {
 	if (facts->signal)
@@ -113,7 +129,8 @@ void build_incidents(struct builder *builder)
 	VEC_EACH(record, &measured->incidents)
 		if (record->incident.start <= record->incident.end &&
 		    (record->incident.type == SAW_CPU_QUOTA ||
-		     (is_stop(&record->incident) && builder->recording->books.chains.count) ||
+		     (is_stop(&record->incident) && (builder->recording->books.chains.count ||
+						     builder->recording->open_calls.count)) ||
 		     matters(measured, &record->incident)))
 			add_incident(builder, record);
 	VEC_EACH(stop, &snapshot->incidents) {

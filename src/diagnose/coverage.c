@@ -262,7 +262,8 @@ static void check_pipeline(struct survey *survey, const struct pipeline *pipelin
 {
 	const struct node *tightest = survey->coverage->tightest;
 	const struct pipeline_stage *plugged = find_plugged_queue(pipeline);
-	const struct pipeline_stage *failed = failed_stage(pipeline);
+	const struct pipeline_stage *failed = failed_stage(pipeline),
+				    *broken = broken_stage(pipeline);
 	enum standing standing = pipeline_standing(pipeline);
 	/* Beside a callback with a clock of its own, a pipeline may only be loading a file. */
 	bool is_alone = !tightest || tightest->period_source == PERIOD_INFERRED;
@@ -287,6 +288,12 @@ static void check_pipeline(struct survey *survey, const struct pipeline *pipelin
 			  "Nothing says that the stream from %.200s is live, so it has no rate to "
 			  "keep. If it is, give --period.",
 			  pipeline->name);
+	} else if (broken) {
+		add_doubt(survey, true, "parts of the stream are missing");
+		UNCHECKED(survey,
+			  "The stream reached %.200s with %s, so something before that loses data, "
+			  "as a network may.",
+			  broken->name, counted(broken->breaks, "break").text);
 	} else if (standing == STANDING_SLOW) {
 		add_doubt(survey, true, "the stream was slow, though no stage held it up");
 		UNCHECKED(

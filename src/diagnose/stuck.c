@@ -7,6 +7,7 @@ struct problem explain_open_call(const struct inquiry *inquiry, const struct ope
 	struct call so_far = {
 		.node = call->node,
 		.tid = call->tid,
+		.start_ns = (int64_t)(inquiry->snapshot->elapsed_ns - call->age_ns),
 		.duration_ns = call->age_ns,
 		.deadline_ns = open_call_deadline(inquiry->snapshot, call),
 		.cause = CAUSE_BLOCKED,
@@ -14,9 +15,11 @@ struct problem explain_open_call(const struct inquiry *inquiry, const struct ope
 		.stack = call->stack,
 	};
 	struct problem problem = explain_call(inquiry, &so_far);
+	bool is_stopped = !text_compare(problem.kind, "stopped");
 
-	problem.summary = texts_format(inquiry->texts, "%s",
-				       open_call_sentence(inquiry->snapshot, call).text);
+	problem.summary = texts_format(inquiry->texts, "%s%s%s",
+				       open_call_sentence(inquiry->snapshot, call).text,
+				       is_stopped ? " " : "", is_stopped ? problem.summary : "");
 	if (call->holder_comm && !text_compare(problem.kind, "lock")) {
 		problem.blame =
 			(struct blame){ .name = call->holder_comm,
@@ -30,7 +33,7 @@ struct problem explain_open_call(const struct inquiry *inquiry, const struct ope
 	}
 	problem.stuck = call;
 	problem.count = so_far.deadline_ns != 0;
-	if (!call->waiting_in)
+	if (!call->waiting_in && !is_stopped)
 		problem.advice =
 			"It is in no syscall: look at its stack for a loop, and at whether "
 			"the process is stopped.";

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #define FEWEST_FRAMES 2
+#define FEWEST_BREAKS 3
 #define FRAMES_OF_BURST 20
 
 const char *const pipeline_kind_names[PIPELINE_KINDS] = { "gstreamer", "ffmpeg", "obs" };
@@ -110,6 +111,14 @@ const struct pipeline_stage *failed_stage(const struct pipeline *pipeline)
 		if (stage->errors && (!first || stage->first_error_ns < first->first_error_ns))
 			first = stage;
 	return first;
+}
+
+const struct pipeline_stage *broken_stage(const struct pipeline *pipeline)
+{
+	VEC_EACH(stage, &pipeline->stages)
+		if (stage->breaks >= FEWEST_BREAKS)
+			return pipeline_lost(pipeline) ? NULL : stage;
+	return NULL;
 }
 
 uint64_t stage_active_time(const struct pipeline *pipeline, const struct pipeline_stage *stage)

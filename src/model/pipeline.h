@@ -58,6 +58,8 @@ struct pipeline_stage {
 	uint64_t held_ns,
 		most_held_ns; /* how much of the stream a queue held; the first is a mean */
 	uint64_t late, least_late_ns, most_late_ns; /* of frames that it passed on all the same */
+	uint64_t
+		breaks; /* frames that reached it with the mark that some before them are missing */
 	uint64_t dropped, errors;
 	int64_t first_drop_ns, first_error_ns;
 	code_sample_list samples;
@@ -107,6 +109,9 @@ const struct pipeline_stage *costliest_stage(const struct pipeline *pipeline);
 
 /* The first to post an error, since those before it then fail too; NULL if none did. */
 const struct pipeline_stage *failed_stage(const struct pipeline *pipeline);
+
+/* The first that the stream reaches with recurring breaks, which no drop explains; or NULL. */
+const struct pipeline_stage *broken_stage(const struct pipeline *pipeline);
 
 uint64_t stage_active_time(const struct pipeline *pipeline, const struct pipeline_stage *stage);
 

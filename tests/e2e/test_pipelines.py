@@ -311,6 +311,75 @@ def test_a_buffer_without_a_time_stamp_says_nothing_of_what_a_gstreamer_muxer_ho
         assert stages_of(report)["muxer"]["most_held_ns"] < 1000 * MS
 
 
+@pytest.fixture
+def receive(play):
+    """receive(ON_THE_WAY, AFTER) gives a sender and a receiver of video over RTP."""
+    def receive(on_the_way="identity", after="identity"):
+        with socket.socket(type=socket.SOCK_DGRAM) as free:
+            free.bind(("127.0.0.1", 0))
+            port = free.getsockname()[1]
+        sender = play(f"{VIDEO} ! vp8enc deadline=1 keyframe-max-dist=5 ! rtpvp8pay ! {on_the_way} "
+                      f"! udpsink host=127.0.0.1 port={port}")
+        return sender, play(
+            f"udpsrc name=network address=127.0.0.1 port={port} caps=application/x-rtp,media=video,"
+            "encoding-name=VP8,clock-rate=90000,payload=96 ! rtpjitterbuffer latency=100 "
+            f"drop-on-latency=true ! rtpvp8depay ! vp8dec ! {after} ! fakesink async=false")
+    return receive
+
+
+@pytest.mark.parametrize("fault, status, found", [
+    ({}, "clean", []), ({"on_the_way": "identity drop-probability=0.2"}, "unknown", []),
+    ({"after": "identity name=slow sleep-time=60000"}, "glitched", [("overload", "slow")])],
+    ids=["healthy", "lossy", "slow"])
+def test_a_gstreamer_receiver_is_clean_only_if_all_arrives(receive, attach, fault, status, found):
+    _, receiver = receive(**fault)
+    report = attach(receiver, "-d", "3s").report()
+    with timing():
+        assert (report["verdict"]["status"], causes(report)) == (status, found)
+
+
+def test_an_outage_of_a_gstreamer_source_is_a_glitch(receive, attach):
+    sender, receiver = receive()
+    tracer = attach(receiver)
+    for number, seconds in (signal.SIGCONT, 1.5), (signal.SIGSTOP, 1.5), (signal.SIGCONT, 1.5):
+        sender.send_signal(number)
+        time.sleep(seconds)
+    report = tracer.finish()
+    with timing():
+        assert causes(report) == [("waiting", "network")]
+
+
+def test_a_gstreamer_muxer_that_is_held_for_a_whole_segment_is_not_accused(play, attach, tmp_path):
+    app = play(f"{VIDEO} ! vp8enc deadline=1 keyframe-max-dist=30 ! splitmuxsink muxer=matroskamux "
+               f"location={tmp_path}/%d.mkv max-size-time=1000000000")
+    report = attach(app, "-d", "3500ms").report()
+    with timing():
+        assert causes(report) == []
+        assert report["pipelines"][0]["rate"] == approx(30, rel=0.05)
+
+
+def test_a_gstreamer_process_that_is_still_stopped_is_called_so(play, attach):
+    app = play(f"{VIDEO} ! fakesink")
+    tracer = attach(app)
+    time.sleep(1)
+    app.send_signal(signal.SIGSTOP)
+    time.sleep(2)
+    report = tracer.finish()
+    with timing():
+        assert [kind for kind, _ in causes(report)] == ["stopped"]
+
+
+def test_a_diff_shows_the_rate_of_a_gstreamer_pipeline(play, attach):
+    app = play(f"{VIDEO} ! identity name=effect ! fakesink")
+    runs = []
+    for sleep_us in 0, 100000:
+        app.ask(f"set effect sleep-time {sleep_us}")
+        tracer = attach(app, "-d", "1s")
+        runs.append((tracer.report()["pipelines"][0]["rate"], tracer.json_path))
+    shown = re.search(r"in a second +(\S+) +(\S+)", cbtrace("diff", runs[0][1], runs[1][1]).stdout)
+    assert list(map(float, shown.groups())) == approx([rate for rate, _ in runs], rel=0.01)
+
+
 @pytest.mark.parametrize("exits, hooks", [("ret", ""), ("auto", ""), ("auto", "log")])
 def test_a_long_gstreamer_chain_has_each_buffer_once_in_each_element(tmp_path, exits, hooks):
     """With a tracer of GStreamer's own, a push leaves by other branches."""
@@ -500,6 +569,25 @@ def test_a_short_clip_in_a_loop_keeps_ffmpegs_rate(cleanup, attach, tmp_path):
     time.sleep(1.5)
     pipeline, = attach(player, "-d", "3s").report()["pipelines"]
     assert pipeline["expected_rate"] == approx(30, rel=0.05)
+
+
+def test_a_seek_in_a_player_on_ffmpeg_loses_no_frames(cleanup, attach, tmp_path):
+    subprocess.run(["ffmpeg", "-v", "error", *PICTURES, "-t", "30", *X264, "-g", "15",
+                    tmp_path / "a.mp4"], check=True)
+    player = cleanup.enter_context(Process(
+        ["mpv", "--no-config", "--really-quiet", "--vo=null", f"--input-ipc-server={tmp_path}/mpv",
+         tmp_path / "a.mp4"], stdin=subprocess.DEVNULL))
+    time.sleep(1.5)
+    tracer = attach(player)
+    with socket.socket(socket.AF_UNIX) as remote:
+        remote.connect(f"{tmp_path}/mpv")
+        for _ in range(3):
+            remote.sendall(b"seek 5\n")
+            time.sleep(0.8)
+    pipeline, = tracer.finish()["pipelines"]
+    assert pipeline["expected_rate"] == approx(30, rel=0.05)
+    with timing():
+        assert pipeline["speed"] == approx(1, rel=0.3)
 
 
 def record_with_obs(cleanup, attach, folder, during, **env):

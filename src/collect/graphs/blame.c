@@ -1,7 +1,5 @@
 #include "collect/graphs/blame.h"
 
-#include "collect/graphs/halts.h"
-
 #include <sys/param.h>
 
 /* In a graph that hardly fits anyway, any little delay would do: it takes this share of a period.
@@ -116,12 +114,12 @@ static void follow_culprit(const struct cycles *cycles, const struct run *culpri
 {
 	const struct turn *turn = culprit->is_cut_off ? turns_find_before(cycles->turns, culprit)
 						      : turns_find(cycles->turns, culprit);
+	struct books *books = cycles->graph->books;
 	struct lost_time lost;
 
 	if (!turn || (culprit->is_cut_off &&
-		      books_look_for_stop(cycles->graph->books, (int)turn->time.who.pid,
-					  (int)turn->time.who.tid,
-					  (struct interval){ culprit->signal, culprit->end })))
+		      books->look_for_stop(books->collector, (int)turn->time.who.pid,
+					   (int)turn->time.who.tid, culprit->signal, culprit->end)))
 		return;
 	lost = turn->time;
 	lost.from = excess_wait(culprit) > excess_work(culprit) ? culprit->signal : culprit->start;

@@ -73,7 +73,9 @@ struct books {
 	size_t keep;
 	struct chains *chains;
 	const struct stacks *stacks;
-	void (*add_incident)(struct collector *collector, const struct incident_record *record);
+	/* Whether that thread is stopped now. If so, an incident says that it was for that time. */
+	bool (*look_for_stop)(struct collector *collector, int pid, int tid, uint64_t from,
+			      uint64_t to);
 	struct collector *collector;
 
 	VEC(struct live_graph *) graphs;

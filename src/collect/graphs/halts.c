@@ -2,30 +2,9 @@
 
 #include "base/clock.h"
 #include "clocks/reader.h"
-#include "process/procfs.h"
-
-#include <fcntl.h>
-#include <stdio.h>
 
 /* A stream with a deep buffer has cycles so far apart. */
 #define LONGEST_PERIOD_NS (2 * SECOND)
-
-bool books_look_for_stop(struct books *books, int pid, int tid, struct interval time)
-{
-	struct incident_record record = {
-		{ .pid = pid, .tid = tid },
-		{ .start = time.from, .end = time.to, .lost = interval_ns(time) },
-	};
-	struct task_stat task;
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", pid, tid);
-	if (!procfs_read_stat(AT_FDCWD, path, &task) || !task_is_stopped(&task))
-		return false;
-	record.incident.type = task.state == 'T' ? SAW_STOP : SAW_DEBUGGER;
-	books->add_incident(books->collector, &record);
-	return true;
-}
 
 static void count_halt(struct live_graph *graph, const struct live_member *driver, uint64_t end)
 {
@@ -44,7 +23,8 @@ static void count_halt(struct live_graph *graph, const struct live_member *drive
 	step.step.start_ns = (int64_t)silence.from;
 	step.step.wait_ns = interval_ns(silence);
 	step.step.critical = true;
-	books_look_for_stop(graph->books, graph->pid, step.step.tid, silence);
+	graph->books->look_for_stop(graph->books->collector, graph->pid, step.step.tid,
+				    silence.from, end);
 	books_count_glitch(graph, NULL, &kept, &step);
 	if (VEC_APPEND(&kept.steps, &step, 1))
 		books_keep_glitch(graph, &kept);

@@ -1,5 +1,6 @@
 #include "collect/pipelines/flow.h"
 
+#include "base/clock.h"
 #include "model/figures.h"
 
 #include <math.h>
@@ -8,6 +9,7 @@
 /* Time stamps and lengths are rounded, to milliseconds in some formats. */
 #define ROUNDING 0.03
 #define NEARLY_ALL 0.9
+#define LONGEST_BURST_NS (200 * MILLISECOND)
 
 static bool is_stamped(const struct link *link)
 {
@@ -100,7 +102,7 @@ static void measure_activity(const struct builder *builder, const struct layout 
 			media += (double)total->bytes * (has_holes(part) ? 1 - holes_in(part) : 1);
 		}
 		figures->media_ns = MAX(figures->media_ns, (uint64_t)fmin(media, TIME_MAX));
-		if (active <= figures->active_ns)
+		if (active <= MAX(figures->active_ns, LONGEST_BURST_NS))
 			continue;
 		figures->active_ns = active;
 		figures->active_from_ns = since_start(builder, first_at);
@@ -127,13 +129,46 @@ static void correct_input_wait(const struct layout *layout, struct known_stage *
 	figures->blocked_ns += own;
 }
 
+static bool was_woken_from_upstream(const struct builder *builder, const struct layout *layout,
+				    struct known_stage *stage)
+{
+	VEC_EACH(call, &builder->snapshot->slowest_calls) {
+		if (call->node != stage->figures.node || call->cause != CAUSE_BLOCKED ||
+		    !call->has_culprit || call->culprit.tid == call->tid)
+			continue;
+		VEC_EACH(other, &layout->stages)
+			if (other->figures.tid == call->culprit.tid &&
+			    other->depth < stage->depth &&
+			    layout_leader(other) == layout_leader(stage))
+				return true;
+		return false;
+	}
+	return false;
+}
+
+/* A bin may hold a push back, in a probe of the pad, until more of the stream has come. */
+static void correct_held_pushes(const struct builder *builder, const struct layout *layout,
+				struct known_stage *stage)
+{
+	struct pipeline_stage *figures = &stage->figures;
+
+	if (ratio(figures->blocked_ns, figures->own_ns) < NEARLY_ALL ||
+	    !was_woken_from_upstream(builder, layout, stage))
+		return;
+	figures->input_wait_ns += figures->blocked_ns;
+	figures->own_ns -= MIN(figures->own_ns, figures->blocked_ns);
+	figures->blocked_ns = figures->longest_ns = 0;
+}
+
 void measure_stage_flow(const struct builder *builder, const struct layout *layout,
 			struct known_stage *stage)
 {
 	count_leaks(layout, stage);
 	/* FFmpeg's stages do not say whom they pass their frames to. */
-	if (stage->call < CALL_DEMUXER)
-		measure_activity(builder, layout, stage);
+	if (stage->call >= CALL_DEMUXER)
+		return;
+	measure_activity(builder, layout, stage);
+	correct_held_pushes(builder, layout, stage);
 	correct_input_wait(layout, stage);
 }
 
@@ -154,8 +189,22 @@ static bool shows_rate(const struct link *link, const struct link *longest)
 
 	return !compare_evidence(link, longest) &&
 	       (observed >= NEARLY_ALL * (double)longest->total->duration.sum ||
-		(observed >= NEARLY_ALL * (double)stage->active_ns &&
+		(observed >= fmax(NEARLY_ALL * (double)stage->active_ns, LONGEST_BURST_NS) &&
 		 (double)stage->own_ns > observed / 2));
+}
+
+/* The mean step of the time stamps is a frame's length only if none is missing. */
+static void infer_frame_length(struct pipeline *pipeline)
+{
+	uint64_t gap = pipeline->longest_gap_ns;
+
+	if (broken_stage(pipeline)) {
+		pipeline->frame_ns = 0;
+	} else if (gap > MAX(SECOND, 10 * pipeline->frame_ns) && pipeline->media_ns > gap &&
+		   pipeline->media_ns + gap / 2 > pipeline->observed_ns) {
+		pipeline->frame_ns = (pipeline->media_ns - gap) / pipeline->frames;
+		pipeline->missing = gap / MAX(pipeline->frame_ns, 1);
+	}
 }
 
 static void measure_at(struct pipeline *pipeline, const struct link *link)
@@ -173,6 +222,8 @@ static void measure_at(struct pipeline *pipeline, const struct link *link)
 		pipeline->frame_ns = (uint64_t)frame_length(link);
 		pipeline->missing = total->bytes / MAX(pipeline->frame_ns, 1) - total->count;
 	}
+	if (!has_lengths(link))
+		infer_frame_length(pipeline);
 	if (link->fact != FACT_FRAME)
 		pipeline->media = link->fact == FACT_VIDEO_FRAME ? MEDIA_VIDEO : MEDIA_AUDIO;
 }

@@ -116,6 +116,9 @@ static void add_fact(struct search *search, const struct tally_key *key, const s
 		figures->dropped += total->count;
 		figures->first_drop_ns = since_start(search->builder, total->first_at);
 		break;
+	case FACT_BREAK:
+		figures->breaks += total->count;
+		break;
 	case FACT_ERROR:
 		figures->errors += total->count;
 		figures->first_error_ns = since_start(search->builder, total->first_at);

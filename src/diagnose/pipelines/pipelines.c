@@ -25,7 +25,8 @@ static bool explain_pipeline(struct problem *problem, const struct inquiry *inqu
 		return false;
 	if (standing == STANDING_UNCLEAR)
 		return explain_pipeline_halt(problem, inquiry, pipeline) ||
-		       explain_crawl(problem, inquiry, pipeline);
+		       explain_crawl(problem, inquiry, pipeline) ||
+		       explain_breaks(problem, inquiry, pipeline);
 	if (standing == STANDING_OVERLOADED || standing == STANDING_LACKS_INPUT) {
 		*problem = standing == STANDING_OVERLOADED
 				   ? explain_stage_cost(inquiry, pipeline, costliest)

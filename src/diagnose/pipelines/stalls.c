@@ -5,6 +5,7 @@
 #include "diagnose/pipelines/stages.h"
 #include "diagnose/pipelines/standing.h"
 #include "diagnose/purpose.h"
+#include "diagnose/stuck.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -13,6 +14,7 @@
 #define HARMFUL_LATENESS_NS (50 * MILLISECOND)
 #define HARMFUL_GAP_NS (200 * MILLISECOND)
 #define HALT_NS SECOND
+#define ALWAYS_BUSY 0.9
 
 #define ADVICE_ON_INPUT "Look at the sender, the network or the disk that feeds it."
 
@@ -144,8 +146,11 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 	uint64_t dropped = pipeline_dropped(pipeline), misses = pipeline_late(pipeline) + dropped;
 	uint64_t harmful = MAX(HARMFUL_LATENESS_NS, 2 * frame), spread, least;
 	bool stood_still = MIN(pipeline->longest_gap_ns, excess) > MAX(HARMFUL_GAP_NS, 5 * frame);
+	bool dried_up = source && MIN(pipeline->longest_gap_ns, source->longest_input_wait_ns) >
+					  MAX(HALT_NS, 10 * frame);
 	bool is_steady;
 
+	stood_still |= dried_up;
 	if (!misses && !stood_still)
 		return false;
 	VEC_EACH(other, &pipeline->stages)
@@ -154,7 +159,9 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 	spread = loser->most_late_ns - MIN(loser->most_late_ns, loser->least_late_ns);
 	is_steady = loser->most_late_ns && misses > pipeline->frames / 2 && spread < harmful;
 	least = MAX(frame / 2, loser->most_late_ns / 3);
-	if (!is_steady && excess > least)
+	if (dried_up && source->longest_input_wait_ns > 2 * excess)
+		*problem = explain_late_input(inquiry, pipeline, source, true);
+	else if (!is_steady && excess > least)
 		*problem = explain_slow_stage(inquiry, pipeline, stage);
 	else if (!is_steady && source && source->longest_input_wait_ns > least + 2 * frame)
 		*problem = explain_late_input(inquiry, pipeline, source, true);
@@ -164,6 +171,25 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 		problem->count = MAX(misses, 1);
 	problem->summary =
 		texts_format(inquiry->texts, "%s %s", misses_text(pipeline).text, problem->summary);
+	return true;
+}
+
+/* What the stream lost is unknown where frames state no length, but it does say that it lost some.
+ */
+bool explain_breaks(struct problem *problem, const struct inquiry *inquiry,
+		    const struct pipeline *pipeline)
+{
+	const struct pipeline_stage *broken = broken_stage(pipeline),
+				    *costliest = costliest_stage(pipeline);
+
+	if (!broken || stage_thread_share(pipeline, costliest) < ALWAYS_BUSY)
+		return false;
+	*problem = explain_stage_cost(inquiry, pipeline, costliest);
+	problem->count = broken->breaks;
+	problem->summary = texts_format(
+		inquiry->texts, "%s It reaches %.200s with %s, and one thread never rests. %s",
+		pipeline_rate_sentence(pipeline).text, broken->name,
+		counted(broken->breaks, "break").text, problem->summary);
 	return true;
 }
 
@@ -189,6 +215,20 @@ static const struct pipeline_stage *stage_of(const struct pipeline *pipeline, in
 	return NULL;
 }
 
+static bool explain_stopped_process(struct problem *problem, const struct inquiry *inquiry,
+				    const struct open_call *call)
+{
+	struct problem cause = explain_open_call(inquiry, call);
+
+	if (text_compare(cause.kind, "stopped"))
+		return false;
+	problem->kind = cause.kind;
+	problem->blame = cause.blame;
+	problem->advice = cause.advice;
+	problem->summary = cause.summary;
+	return true;
+}
+
 bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquiry,
 			   const struct pipeline *pipeline)
 {
@@ -208,12 +248,14 @@ bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquir
 		    !(stage ? has_stopped || writes : is_behind_queue && writes))
 			continue;
 		*problem = stage_problem(inquiry, pipeline, stage);
+		problem->count = 1;
+		if (explain_stopped_process(problem, inquiry, call))
+			return true;
 		if (!stage)
 			problem->blame = (struct blame){ .name = node->name,
 							 .pid = pipeline->pid,
 							 .tid = call->tid };
 		problem->kind = call->waiting_in ? "waiting" : UNEXPLAINED;
-		problem->count = 1;
 		problem->summary = texts_format(inquiry->texts, "The stream has stopped. %s",
 						open_call_sentence(inquiry->snapshot, call).text);
 		problem->advice = "Look at what that stage waits for.";

@@ -23,4 +23,8 @@ bool explain_crawl(struct problem *problem, const struct inquiry *inquiry,
 struct problem explain_slow_stage(const struct inquiry *inquiry, const struct pipeline *pipeline,
 				  const struct pipeline_stage *stage);
 
+/* False unless the stream has breaks, and its costliest stage's thread has no time to spare. */
+bool explain_breaks(struct problem *problem, const struct inquiry *inquiry,
+		    const struct pipeline *pipeline);
+
 #endif

@@ -518,6 +518,7 @@ static const struct field pipeline_stage_fields[] = {
 	{ MEMBER(most_late_ns, DURATION) },
 	{ MEMBER(dropped, FIGURE) },
 	{ MEMBER(first_drop_ns, TIME) },
+	{ MEMBER(breaks, FIGURE) },
 	{ MEMBER(errors, FIGURE) },
 	{ MEMBER(first_error_ns, TIME) },
 	{ MEMBER(samples, LIST), .shape = &code_samples_shape },

@@ -4,10 +4,12 @@
 #include "model/graph_words.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* Smaller changes are shown, but not coloured; of findings, they are only counted. */
 #define NOTABLE 0.1
 #define COLUMN 12
+#define MOST_PIPELINES 64
 
 enum change {
 	CHANGE_NEW,
@@ -169,6 +171,56 @@ static void write_graphs(struct page *page, const struct diff *diff)
 		page_line(page, TONE_WARNING, "No audio ran, in either run.");
 }
 
+static const struct pipeline *find_pipeline(const struct cbt_snapshot *run,
+					    const struct pipeline *like)
+{
+	VEC_EACH(pipeline, &run->pipelines)
+		if (pipeline->kind == like->kind && !text_compare(pipeline->name, like->name))
+			return pipeline;
+	return NULL;
+}
+
+static void write_counts(struct page *page, const char *label, uint64_t was, uint64_t is)
+{
+	if (was || is)
+		write_row(page, label, long_text("%" PRIu64, was).text,
+			  long_text("%" PRIu64, is).text, was, is);
+}
+
+static void write_pipeline(struct page *page, const struct pipeline *was, const struct pipeline *is)
+{
+	page_break(page);
+	write_title(page, long_text("%s %.200s", pipeline_titles[is->kind], is->name ?: "").text,
+		    long_text("%ss", pipeline_noun(is)).text, was->frames, is->frames);
+	write_row(page, "in a second", figure(pipeline_rate(was)).text,
+		  figure(pipeline_rate(is)).text, 0, 0);
+	if (was->live && is->live)
+		write_row(page, "due in a second", figure(pipeline_expected_rate(was)).text,
+			  figure(pipeline_expected_rate(is)).text, 0, 0);
+	write_counts(page, "late", pipeline_late(was), pipeline_late(is));
+	write_counts(page, "lost", pipeline_lost(was), pipeline_lost(is));
+}
+
+/* Of namesakes, as in a merged capture, only the first of each run are compared. */
+static void write_pipelines(struct page *page, const struct cbt_snapshot *const runs[2])
+{
+	page_heading(page, "Pipelines");
+	page->started = false;
+	for (int run = 0; run < 2; run++) {
+		for (size_t i = 0; i < MIN(runs[run]->pipelines.count, MOST_PIPELINES); i++) {
+			const struct pipeline *own = &runs[run]->pipelines.items[i];
+			const struct pipeline *other = find_pipeline(runs[!run], own);
+
+			if (!other)
+				page_line(page, TONE_WARNING, "%s %.200s: only in the %s run",
+					  pipeline_titles[own->kind], own->name ?: "",
+					  run_names[run]);
+			else if (run && find_pipeline(runs[run], own) == own)
+				write_pipeline(page, other, own);
+		}
+	}
+}
+
 static void write_nodes(struct page *page, const struct cbt_snapshot *const runs[2],
 			const struct diff *diff)
 {
@@ -266,6 +318,8 @@ int text_write_diff(const struct cbt_snapshot *before, const struct cbt_snapshot
 	}
 	if (diff.graphs.count || before->whole_machine || after->whole_machine)
 		write_graphs(&page, &diff);
+	if (before->pipelines.count || after->pipelines.count)
+		write_pipelines(&page, runs);
 	if (diff.nodes.count || !page.started)
 		write_nodes(&page, runs, &diff);
 	if (before->audit & after->audit)

@@ -42,6 +42,8 @@ struct long_text stage_notes(const struct pipeline *pipeline, const struct pipel
 		     stage->role == STAGE_RENDERS   ? "lagged"
 		     : stage->role == STAGE_ENCODES ? "skipped"
 						    : "dropped");
+	if (stage == broken_stage(pipeline))
+		NOTE(&notes, "%s in its input", counted(stage->breaks, "break").text);
 	if (stage == failed_stage(pipeline))
 		NOTE(&notes, "failed with an error");
 	return notes;
@@ -139,6 +141,11 @@ static void say_standing(struct inquiry *inquiry, const struct pipeline *pipelin
 		write(context, TONE_PLAIN, 1,
 		      "Nothing says that it is live, so it has no rate to keep. If it is, give "
 		      "--period.");
+	else if (broken_stage(pipeline))
+		write(context, TONE_PLAIN, 1,
+		      long_text("Parts of it are missing by the time that it reaches %.200s.",
+				broken_stage(pipeline)->name)
+			      .text);
 	else if (standing == STANDING_SLOW)
 		write(context, TONE_PLAIN, 1,
 		      "No stage held it up: it was paused, or the time went elsewhere.");
