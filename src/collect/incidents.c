@@ -10,6 +10,7 @@
 /* So many of the latest are kept in any case: their call may not have ended yet. */
 #define RECENT_INCIDENTS 1024
 #define MOST_INCIDENTS 8192
+#define LONG_STOP_NS 100000000 /* it may explain a stream's delay, or a call that has not ended */
 
 _Static_assert((int)INCIDENT_TYPES == (int)INCIDENT_KINDS, "BPF's types are the model's kinds");
 
@@ -34,8 +35,9 @@ static bool is_stop(const struct incident_facts *incident)
 
 static bool matters(const struct accumulator *accumulator, const struct incident_facts *incident)
 {
-	return incident->type >= SAW_DEMOTION || meets_any(incident, &accumulator->late) ||
-	       meets_any(incident, &accumulator->slow) ||
+	return incident->type >= SAW_DEMOTION ||
+	       (is_stop(incident) && incident->lost >= LONG_STOP_NS) ||
+	       meets_any(incident, &accumulator->late) || meets_any(incident, &accumulator->slow) ||
 	       meets_any(incident, &accumulator->stretches);
 }
 
@@ -129,8 +131,7 @@ void build_incidents(struct builder *builder)
 	VEC_EACH(record, &measured->incidents)
 		if (record->incident.start <= record->incident.end &&
 		    (record->incident.type == SAW_CPU_QUOTA ||
-		     (is_stop(&record->incident) && (builder->recording->books.chains.count ||
-						     builder->recording->open_calls.count)) ||
+		     (is_stop(&record->incident) && builder->recording->books.chains.count) ||
 		     matters(measured, &record->incident)))
 			add_incident(builder, record);
 	VEC_EACH(stop, &snapshot->incidents) {

@@ -358,12 +358,14 @@ def test_a_gstreamer_muxer_that_is_held_for_a_whole_segment_is_not_accused(play,
         assert report["pipelines"][0]["rate"] == approx(30, rel=0.05)
 
 
-def test_a_gstreamer_process_that_is_still_stopped_is_called_so(play, attach):
-    app = play(f"{VIDEO} ! fakesink")
+@pytest.mark.parametrize("then", [signal.SIGSTOP, signal.SIGCONT], ids=["left", "continued"])
+def test_a_stop_of_a_gstreamer_process_is_called_so(play, attach, then):
+    app = play(f"{VIDEO} ! fakesink sync=true")
     tracer = attach(app)
+    for number in signal.SIGSTOP, then:
+        time.sleep(1)
+        app.send_signal(number)
     time.sleep(1)
-    app.send_signal(signal.SIGSTOP)
-    time.sleep(2)
     report = tracer.finish()
     with timing():
         assert [kind for kind, _ in causes(report)] == ["stopped"]

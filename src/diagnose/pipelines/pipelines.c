@@ -40,6 +40,9 @@ static bool explain_pipeline(struct problem *problem, const struct inquiry *inqu
 		*problem =
 			explain_slow_stage(inquiry, pipeline, stage_with_most_overtime(pipeline));
 		problem->count = MAX(pipeline_shortfall(pipeline), 1);
+	} else if (standing == STANDING_SLOW &&
+		   explain_pipeline_stop(problem, inquiry, pipeline, pipeline->longest_gap_ns)) {
+		problem->count = MAX(pipeline_shortfall(pipeline), 1);
 	} else if (stage_thread_share(pipeline, costliest) >= TIGHT &&
 		   costliest->cpu_ns > costliest->blocked_ns) {
 		*problem = explain_stage_cost(inquiry, pipeline, costliest);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "diagnose/explain.h"
+#include "diagnose/incidents/signals.h"
 #include "diagnose/pipelines/stages.h"
 #include "diagnose/pipelines/standing.h"
 #include "diagnose/purpose.h"
@@ -137,6 +138,29 @@ static struct long_text misses_text(const struct pipeline *pipeline)
 				text_time(pipeline->longest_gap_ns).text);
 }
 
+bool explain_pipeline_stop(struct problem *problem, const struct inquiry *inquiry,
+			   const struct pipeline *pipeline, uint64_t lost_ns)
+{
+	const struct node node = { .name = "Its process", .pid = pipeline->pid };
+	struct call call = { .node = NO_NODE };
+	const struct stall stall = { inquiry->snapshot, &call, &node, .name = node.name,
+				     .texts = inquiry->texts };
+	struct problem stop = stage_problem(inquiry, pipeline, NULL);
+
+	VEC_EACH(incident, &inquiry->snapshot->incidents) {
+		if (incident->pid != pipeline->pid || incident->kind < INCIDENT_STOP ||
+		    incident->kind > INCIDENT_FREEZER || incident->duration_ns <= call.duration_ns)
+			continue;
+		call.tid = incident->tid;
+		call.start_ns = incident->start_ns;
+		call.duration_ns = incident->duration_ns;
+	}
+	if (call.duration_ns <= lost_ns / 2 || !explain_stop(&stop, &stall))
+		return false;
+	*problem = stop;
+	return true;
+}
+
 bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inquiry,
 			    const struct pipeline *pipeline)
 {
@@ -148,7 +172,7 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 	bool stood_still = MIN(pipeline->longest_gap_ns, excess) > MAX(HARMFUL_GAP_NS, 5 * frame);
 	bool dried_up = source && MIN(pipeline->longest_gap_ns, source->longest_input_wait_ns) >
 					  MAX(HALT_NS, 10 * frame);
-	bool is_steady;
+	bool is_steady, stage_stalled;
 
 	stood_still |= dried_up;
 	if (!misses && !stood_still)
@@ -159,14 +183,18 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 	spread = loser->most_late_ns - MIN(loser->most_late_ns, loser->least_late_ns);
 	is_steady = loser->most_late_ns && misses > pipeline->frames / 2 && spread < harmful;
 	least = MAX(frame / 2, loser->most_late_ns / 3);
-	if (dried_up && source->longest_input_wait_ns > 2 * excess)
-		*problem = explain_late_input(inquiry, pipeline, source, true);
-	else if (!is_steady && excess > least)
+	stage_stalled = !is_steady && excess > least &&
+			!(dried_up && source->longest_input_wait_ns > 2 * excess);
+	if (stage_stalled)
 		*problem = explain_slow_stage(inquiry, pipeline, stage);
-	else if (!is_steady && source && source->longest_input_wait_ns > least + 2 * frame)
+	else if (dried_up ||
+		 (!is_steady && source && source->longest_input_wait_ns > least + 2 * frame))
 		*problem = explain_late_input(inquiry, pipeline, source, true);
 	else
 		*problem = explain_without_stage(inquiry, pipeline, loser, is_steady);
+	if (!stage_stalled && !is_steady)
+		explain_pipeline_stop(problem, inquiry, pipeline,
+				      MAX(loser->most_late_ns, pipeline->longest_gap_ns));
 	if (dropped || stood_still || (!is_steady && loser->most_late_ns > harmful))
 		problem->count = MAX(misses, 1);
 	problem->summary =

@@ -27,4 +27,9 @@ struct problem explain_slow_stage(const struct inquiry *inquiry, const struct pi
 bool explain_breaks(struct problem *problem, const struct inquiry *inquiry,
 		    const struct pipeline *pipeline);
 
+/* False, with PROBLEM unchanged, unless a stop of its process took half of the time that it lost.
+ */
+bool explain_pipeline_stop(struct problem *problem, const struct inquiry *inquiry,
+			   const struct pipeline *pipeline, uint64_t lost_ns);
+
 #endif
