@@ -3,6 +3,7 @@
 #include "collect/code_samples.h"
 #include "collect/pipelines/counted.h"
 #include "collect/pipelines/flow.h"
+#include "collect/pipelines/rate.h"
 #include "model/meaning.h"
 
 #include <sys/param.h>
@@ -127,7 +128,7 @@ static void add_pipeline(struct builder *builder, struct layout *layout,
 
 	take_stages(builder, &pipeline, layout, leader);
 	number_namesakes(snapshot, &pipeline);
-	if (!measure_pipeline_flow(&pipeline, layout, leader) && pipeline.stages.count &&
+	if (!measure_pipeline_rate(&pipeline, layout, leader) && pipeline.stages.count &&
 	    pipeline.kind == PIPELINE_FFMPEG)
 		pipeline.frames = costliest_stage(&pipeline)->calls;
 	if (given) {

@@ -1,5 +1,6 @@
 #include "diagnose/pipelines/pipelines.h"
 
+#include "diagnose/pipelines/halts.h"
 #include "diagnose/pipelines/obs.h"
 #include "diagnose/pipelines/stages.h"
 #include "diagnose/pipelines/stalls.h"

@@ -8,10 +8,6 @@
 bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inquiry,
 			    const struct pipeline *pipeline);
 
-/* False unless the stream has stopped in a stage that has not returned. */
-bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquiry,
-			   const struct pipeline *pipeline);
-
 struct problem explain_late_input(const struct inquiry *inquiry, const struct pipeline *pipeline,
 				  const struct pipeline_stage *source, bool at_once);
 
@@ -26,10 +22,5 @@ struct problem explain_slow_stage(const struct inquiry *inquiry, const struct pi
 /* False unless the stream has breaks, and its costliest stage's thread has no time to spare. */
 bool explain_breaks(struct problem *problem, const struct inquiry *inquiry,
 		    const struct pipeline *pipeline);
-
-/* False, with PROBLEM unchanged, unless a stop of its process took half of the time that it lost.
- */
-bool explain_pipeline_stop(struct problem *problem, const struct inquiry *inquiry,
-			   const struct pipeline *pipeline, uint64_t lost_ns);
 
 #endif

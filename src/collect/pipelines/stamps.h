@@ -1,0 +1,40 @@
+/* What the time stamps and lengths of a link's frames say. */
+#ifndef COLLECT_PIPELINES_STAMPS_H
+#define COLLECT_PIPELINES_STAMPS_H
+
+#include "base/clock.h"
+#include "collect/pipelines/layout.h"
+#include "model/figures.h"
+
+/* Time stamps and lengths are rounded, to milliseconds in some formats. */
+#define ROUNDING 0.03
+#define NEARLY_ALL 0.9
+#define LONGEST_BURST_NS (200 * MILLISECOND)
+
+static inline bool is_stamped(const struct link *link)
+{
+	return link->fact >= FACT_FRAME;
+}
+
+static inline bool has_lengths(const struct link *link)
+{
+	return is_stamped(link) && ratio(link->total->blocked, link->total->count) > 0.9;
+}
+
+static inline double frame_length(const struct link *link)
+{
+	return ratio(link->total->blocked_ns, link->total->blocked);
+}
+
+/* How much of the stream its frames did not cover, as a share; below 0 if they overlap. */
+static inline double holes_in(const struct link *link)
+{
+	return 1 - ratio(frame_length(link) * (double)link->total->count, link->total->bytes);
+}
+
+static inline bool has_holes(const struct link *link)
+{
+	return has_lengths(link) && holes_in(link) > ROUNDING;
+}
+
+#endif

@@ -1,0 +1,19 @@
+/* A stream that stands still: in a stage that has not returned, or with its whole process. */
+#ifndef DIAGNOSE_PIPELINES_HALTS_H
+#define DIAGNOSE_PIPELINES_HALTS_H
+
+#include "base/clock.h"
+#include "diagnose/families.h"
+
+#define HALT_NS SECOND
+#define ADVICE_ON_INPUT "Look at the sender, the network or the disk that feeds it."
+
+/* False unless the stream has stopped in a stage that has not returned. */
+bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquiry,
+			   const struct pipeline *pipeline);
+
+/* False, with PROBLEM unchanged, unless a stop of its process took half of LOST_NS. */
+bool explain_pipeline_stop(struct problem *problem, const struct inquiry *inquiry,
+			   const struct pipeline *pipeline, uint64_t lost_ns);
+
+#endif
