@@ -59,9 +59,11 @@ const struct pipeline_stage *stage_with_most_overtime(const struct pipeline *pip
 /* One that is switched in only at times may rest for long, and still be too slow when it works. */
 static bool is_saturated(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
+	double without_longest = 1 - ratio(stage->longest_ns, stage->own_ns);
+
 	return stage_thread_share(pipeline, stage) >= SATURATED ||
-	       (stage->longest_ns < stage->own_ns / 4 &&
-		stage_frame_cost(pipeline, stage) > pipeline->frame_ns);
+	       (double)stage_frame_cost(pipeline, stage) * without_longest >
+		       (double)pipeline->frame_ns;
 }
 
 enum standing pipeline_standing(const struct pipeline *pipeline)
