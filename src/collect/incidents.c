@@ -135,7 +135,7 @@ void build_incidents(struct builder *builder)
 		     matters(measured, &record->incident)))
 			add_incident(builder, record);
 	VEC_EACH(stop, &snapshot->incidents) {
-		if (stop->kind < INCIDENT_STOP || stop->kind > INCIDENT_FREEZER)
+		if (!incident_is_stop(stop))
 			continue;
 		clear_inversions(snapshot->late_calls.items, snapshot->late_calls.count, stop);
 		clear_inversions(snapshot->slowest_calls.items, snapshot->slowest_calls.count,

@@ -2,6 +2,7 @@
 #ifndef MODEL_INCIDENT_H
 #define MODEL_INCIDENT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum incident_kind {
@@ -39,5 +40,10 @@ struct incident {
 	int by_pid, by_tid;	      /* who did it */
 	const char *by_comm;	      /* NULL if that is not known */
 };
+
+static inline bool incident_is_stop(const struct incident *incident)
+{
+	return incident->kind >= INCIDENT_STOP && incident->kind <= INCIDENT_FREEZER;
+}
 
 #endif

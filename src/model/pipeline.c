@@ -49,6 +49,11 @@ bool pipeline_has_rate(const struct pipeline *pipeline)
 		 pipeline_speed(pipeline) > FAST_FORWARD);
 }
 
+uint64_t pipeline_halt_time(const struct pipeline *pipeline)
+{
+	return MAX(HALT_NS, 10 * pipeline->frame_ns);
+}
+
 /* ROLES has a bit for each. */
 static uint64_t lost_by(const struct pipeline *pipeline, unsigned roles)
 {
@@ -119,6 +124,13 @@ const struct pipeline_stage *broken_stage(const struct pipeline *pipeline)
 		if (stage->breaks >= FEWEST_BREAKS)
 			return pipeline_lost(pipeline) ? NULL : stage;
 	return NULL;
+}
+
+void stage_count_sleep_as(struct pipeline_stage *stage, uint64_t *wait_ns)
+{
+	*wait_ns += stage->blocked_ns;
+	stage->own_ns -= MIN(stage->own_ns, stage->blocked_ns);
+	stage->blocked_ns = stage->longest_ns = 0;
 }
 
 uint64_t stage_active_time(const struct pipeline *pipeline, const struct pipeline_stage *stage)

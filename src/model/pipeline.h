@@ -4,6 +4,7 @@
 
 #include "model/activity.h"
 
+#define HALT_NS 1000000000ULL
 #define FAST_FORWARD 1.5 /* times its rate; a stream that catches up stays below that */
 
 enum pipeline_kind {
@@ -94,6 +95,9 @@ double pipeline_speed(const struct pipeline *pipeline);
 /* One frame tells nothing of a rate, and nor do a few in one burst. */
 bool pipeline_has_rate(const struct pipeline *pipeline);
 
+/* After so long without a frame it stands still. */
+uint64_t pipeline_halt_time(const struct pipeline *pipeline);
+
 /* Sums over its stages. The first holds the other three. */
 uint64_t pipeline_lost(const struct pipeline *pipeline);
 uint64_t pipeline_lagged(const struct pipeline *pipeline);
@@ -112,6 +116,9 @@ const struct pipeline_stage *failed_stage(const struct pipeline *pipeline);
 
 /* The first that the stream reaches with recurring breaks, which no drop explains; or NULL. */
 const struct pipeline_stage *broken_stage(const struct pipeline *pipeline);
+
+/* Takes its sleeps out of its own time, and adds them to WAIT_NS, which is one of its waits. */
+void stage_count_sleep_as(struct pipeline_stage *stage, uint64_t *wait_ns);
 
 uint64_t stage_active_time(const struct pipeline *pipeline, const struct pipeline_stage *stage);
 

@@ -15,13 +15,9 @@ static void complete_stage(const struct builder *builder, const struct layout *l
 
 	measure_stage_flow(builder, layout, stage);
 	figures->late -= MIN(figures->late, figures->dropped);
-	VEC_EACH(sign, &builder->recording->live_signs) {
-		if (sign->instance != stage->facts->entry.instance)
-			continue;
-		figures->clock_ns += figures->blocked_ns;
-		figures->own_ns -= MIN(figures->own_ns, figures->blocked_ns);
-		figures->blocked_ns = figures->longest_ns = 0;
-	}
+	VEC_EACH(sign, &builder->recording->live_signs)
+		if (sign->instance == stage->facts->entry.instance)
+			stage_count_sleep_as(figures, &figures->clock_ns);
 	sort_code_samples(&figures->samples);
 }
 

@@ -120,12 +120,9 @@ static void correct_held_pushes(const struct builder *builder, const struct layo
 {
 	struct pipeline_stage *figures = &stage->figures;
 
-	if (ratio(figures->blocked_ns, figures->own_ns) < NEARLY_ALL ||
-	    !was_woken_from_upstream(builder, layout, stage))
-		return;
-	figures->input_wait_ns += figures->blocked_ns;
-	figures->own_ns -= MIN(figures->own_ns, figures->blocked_ns);
-	figures->blocked_ns = figures->longest_ns = 0;
+	if (ratio(figures->blocked_ns, figures->own_ns) >= NEARLY_ALL &&
+	    was_woken_from_upstream(builder, layout, stage))
+		stage_count_sleep_as(figures, &figures->input_wait_ns);
 }
 
 void measure_stage_flow(const struct builder *builder, const struct layout *layout,

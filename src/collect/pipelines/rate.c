@@ -33,7 +33,7 @@ static void infer_frame_length(struct pipeline *pipeline)
 
 	if (broken_stage(pipeline)) {
 		pipeline->frame_ns = 0;
-	} else if (gap > MAX(SECOND, 10 * pipeline->frame_ns) && pipeline->media_ns > gap &&
+	} else if (gap > pipeline_halt_time(pipeline) && pipeline->media_ns > gap &&
 		   pipeline->media_ns + gap / 2 > pipeline->observed_ns) {
 		pipeline->frame_ns = (pipeline->media_ns - gap) / pipeline->frames;
 		pipeline->missing = gap / MAX(pipeline->frame_ns, 1);
@@ -117,8 +117,10 @@ static void count_frames_left_out(struct pipeline *pipeline, const struct layout
 		    ratio(stage->figures.calls, pipeline->frames) < NEARLY_ALL)
 			filter = stage;
 	}
+	if (!filter || !pipeline->live)
+		return;
 	VEC_EACH(stage, &pipeline->stages) {
-		if (!filter || !pipeline->live || stage->node != filter->figures.node)
+		if (stage->node != filter->figures.node)
 			continue;
 		stage->dropped = pipeline->frames - stage->calls;
 		stage->media_ns = stage->calls * pipeline->frame_ns;

@@ -7,8 +7,6 @@
 #include "diagnose/purpose.h"
 #include "diagnose/stuck.h"
 
-#include <sys/param.h>
-
 bool explain_pipeline_stop(struct problem *problem, const struct inquiry *inquiry,
 			   const struct pipeline *pipeline, uint64_t lost_ns)
 {
@@ -19,8 +17,8 @@ bool explain_pipeline_stop(struct problem *problem, const struct inquiry *inquir
 	struct problem stop = stage_problem(inquiry, pipeline, NULL);
 
 	VEC_EACH(incident, &inquiry->snapshot->incidents) {
-		if (incident->pid != pipeline->pid || incident->kind < INCIDENT_STOP ||
-		    incident->kind > INCIDENT_FREEZER || incident->duration_ns <= call.duration_ns)
+		if (incident->pid != pipeline->pid || !incident_is_stop(incident) ||
+		    incident->duration_ns <= call.duration_ns)
 			continue;
 		call.tid = incident->tid;
 		call.start_ns = incident->start_ns;
@@ -69,7 +67,7 @@ bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquir
 				       find_plugged_queue(pipeline) &&
 				       (!node->pid || node->pid == pipeline->pid);
 
-		if (call->age_ns < MAX(HALT_NS, 10 * pipeline->frame_ns) ||
+		if (call->age_ns < pipeline_halt_time(pipeline) ||
 		    !(stage ? has_stopped || writes : is_behind_queue && writes))
 			continue;
 		*problem = stage_problem(inquiry, pipeline, stage);

@@ -2,10 +2,8 @@
 #ifndef DIAGNOSE_PIPELINES_HALTS_H
 #define DIAGNOSE_PIPELINES_HALTS_H
 
-#include "base/clock.h"
 #include "diagnose/families.h"
 
-#define HALT_NS SECOND
 #define ADVICE_ON_INPUT "Look at the sender, the network or the disk that feeds it."
 
 /* False unless the stream has stopped in a stage that has not returned. */

@@ -144,7 +144,7 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 	uint64_t harmful = MAX(HARMFUL_LATENESS_NS, 2 * frame), spread, least;
 	bool stood_still = MIN(pipeline->longest_gap_ns, excess) > MAX(HARMFUL_GAP_NS, 5 * frame);
 	bool dried_up = source && MIN(pipeline->longest_gap_ns, source->longest_input_wait_ns) >
-					  MAX(HALT_NS, 10 * frame);
+					  pipeline_halt_time(pipeline);
 	bool is_steady, stage_stalled;
 
 	stood_still |= dried_up;
@@ -175,8 +175,7 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 	return true;
 }
 
-/* What the stream lost is unknown where frames state no length, but it does say that it lost some.
- */
+/* Where frames state no length, the stream says that it lost some, but not how many. */
 bool explain_breaks(struct problem *problem, const struct inquiry *inquiry,
 		    const struct pipeline *pipeline)
 {

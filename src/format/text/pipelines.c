@@ -42,9 +42,9 @@ struct long_text stage_notes(const struct pipeline *pipeline, const struct pipel
 		     stage->role == STAGE_RENDERS   ? "lagged"
 		     : stage->role == STAGE_ENCODES ? "skipped"
 						    : "dropped");
-	if (stage == broken_stage(pipeline))
+	if (stage->breaks && stage == broken_stage(pipeline))
 		NOTE(&notes, "%s in its input", counted(stage->breaks, "break").text);
-	if (stage == failed_stage(pipeline))
+	if (stage->errors && stage == failed_stage(pipeline))
 		NOTE(&notes, "failed with an error");
 	return notes;
 }

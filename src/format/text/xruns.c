@@ -139,9 +139,8 @@ void say_xruns(const struct cbt_snapshot *snapshot, const struct verdict *verdic
 	}
 	if (snapshot->whole_machine && has_callback_graph && !verdict->problems.count)
 		SAY(&speaker, TONE_PLAIN, 0,
-		    "A client can also run dry inside, and still answer in time. `cbtrace -p` of "
-		    "it "
-		    "tells.");
+		    "A client can also run dry inside, and still answer in time. "
+		    "`cbtrace -p` of it tells.");
 	if (snapshot->whole_machine && !snapshot->graphs.count)
 		SAY(&speaker, TONE_WARNING, 0, "%s, so there is nothing to judge.",
 		    snapshot_spoiled(snapshot) ? "No cycle was seen" : "No audio was running");
