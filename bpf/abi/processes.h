@@ -42,8 +42,9 @@ struct choice {
 };
 
 /* What the task iterator writes for each thread. */
-struct id_pair {
-	__u32 visible, global;
+struct listed_thread {
+	__u32 visible, global; /* its ids */
+	__u32 stop;	       /* the type of incident that it is in, or INCIDENT_TYPES */
 };
 
 #endif

@@ -279,7 +279,8 @@ GLOBAL int graph_switch_out(struct cpu *cpu, __u32 state, __u64 now)
 	server = server_by_id(thread->server);
 	if (thread->is_server)
 		read_activations(thread, server, now);
-	if (!(state & TASK_INTERRUPTIBLE))
+	/* The newer freezer's sleep looks like the one that it interrupted. */
+	if (!(state & TASK_INTERRUPTIBLE) || kind_of_stop(task) != INCIDENT_TYPES)
 		return 0;
 	if (is_at_home(thread, home)) {
 		end_graph_run(thread, server, RUN_ENDED, now);

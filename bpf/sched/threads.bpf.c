@@ -1,5 +1,6 @@
 /* The traced threads, as they come and go. */
 #include "calls/calls.h"
+#include "sched/incidents.h"
 #include "sched/log.h"
 #include "stacks/stacks.h"
 
@@ -87,15 +88,14 @@ GLOBAL int remove_thread(__u32 tid, bool process_is_ending)
 }
 
 SEC("iter/task")
-int list_ids(struct bpf_iter__task *context)
+int list_threads(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
-	struct id_pair pair;
+	struct listed_thread thread;
 
 	if (!task)
 		return 0;
-	pair.visible = visible_tid(task);
-	pair.global = task->pid;
-	bpf_seq_write(context->meta->seq, &pair, sizeof(pair));
+	thread = (struct listed_thread){ visible_tid(task), task->pid, kind_of_stop(task) };
+	bpf_seq_write(context->meta->seq, &thread, sizeof(thread));
 	return 0;
 }

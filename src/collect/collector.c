@@ -31,13 +31,16 @@ struct collector {
 
 static bool look_for_stop(struct collector *collector, int pid, int tid, uint64_t from, uint64_t to)
 {
-	struct incident_record record = { { .pid = pid, .tid = tid },
-					  { .start = from, .end = to, .lost = to - from } };
-	bool is_stopped = is_stopped_now(&record);
+	enum incident_type type = collector->callbacks->read_stop(collector->context, pid, tid);
+	const struct incident_record record = {
+		{ .pid = pid, .tid = tid },
+		{ .start = from, .end = to, .lost = to - from, .type = type }
+	};
 
-	if (is_stopped)
-		collector_add_incident(collector, &record);
-	return is_stopped;
+	if (type == INCIDENT_TYPES)
+		return false;
+	collector_add_incident(collector, &record);
+	return true;
 }
 
 struct collector *collector_new(const struct plan *plan,

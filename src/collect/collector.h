@@ -16,6 +16,8 @@ struct collector_callbacks {
 	/* Of a traced process; NULL if it is gone. */
 	const struct mappings *(*mappings_of)(void *context, int pid);
 	struct chain_source chains;
+	/* A stop sends no record until it ends. INCIDENT_TYPES if the thread is in none. */
+	enum incident_type (*read_stop)(void *context, int pid, int tid);
 };
 
 /* Paused. PLAN and CALLBACKS must outlive it. NULL when out of memory. */

@@ -1,16 +1,15 @@
 #include "collect/incidents.h"
 
-#include "process/procfs.h"
 #include "process/threads.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* So many of the latest are kept in any case: their call may not have ended yet. */
 #define RECENT_INCIDENTS 1024
 #define MOST_INCIDENTS 8192
 #define LONG_STOP_NS 100000000 /* it may explain a stream's delay, or a call that has not ended */
+#define LOOKS_APART_NS 500000000
 
 _Static_assert((int)INCIDENT_TYPES == (int)INCIDENT_KINDS, "BPF's types are the model's kinds");
 
@@ -41,12 +40,35 @@ static bool matters(const struct accumulator *accumulator, const struct incident
 	       meets_any(incident, &accumulator->stretches);
 }
 
+/* A stop that lasts is found again at each look, and only its end names who is behind it. */
+static bool extend_stop(struct accumulator *accumulator, const struct incident_record *record)
+{
+	const struct incident_facts *stop = &record->incident;
+
+	if (!is_stop(stop) || stop->by.known)
+		return false;
+	VEC_EACH(kept, &accumulator->incidents) {
+		struct incident_facts *known = &kept->incident;
+
+		if (known->type != stop->type || known->by.known ||
+		    kept->header.tid != record->header.tid || stop->start < known->start ||
+		    stop->start > known->end + LOOKS_APART_NS)
+			continue;
+		known->end = MAX(known->end, stop->end);
+		known->lost = known->end - known->start;
+		return true;
+	}
+	return false;
+}
+
 void accumulator_add_incident(struct accumulator *accumulator, const struct incident_record *record)
 {
 	size_t count = accumulator->incidents.count;
 	/* A thread that gives its policy up in every cycle must leave room for the rest. */
 	bool is_repeated = false;
 
+	if (extend_stop(accumulator, record))
+		return;
 	if (++accumulator->incidents_seen % RECENT_INCIDENTS == 0 && count > RECENT_INCIDENTS) {
 		const struct incident_record *recent =
 			accumulator->incidents.items + count - RECENT_INCIDENTS;
@@ -62,19 +84,6 @@ void accumulator_add_incident(struct accumulator *accumulator, const struct inci
 	if (!is_repeated &&
 	    (accumulator->incidents.count < MOST_INCIDENTS || record->incident.type > SAW_DEMOTION))
 		accumulator->out_of_memory |= !VEC_APPEND(&accumulator->incidents, record, 1);
-}
-
-bool is_stopped_now(struct incident_record *record)
-{
-	struct task_stat task;
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%u/task/%u/stat", record->header.pid,
-		 record->header.tid);
-	if (!procfs_read_stat(AT_FDCWD, path, &task) || !task_is_stopped(&task))
-		return false;
-	record->incident.type = task.state == 'T' ? SAW_STOP : SAW_DEBUGGER;
-	return true;
 }
 
 static struct long_text detail_of(const struct incident_facts *facts)

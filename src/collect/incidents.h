@@ -7,9 +7,6 @@
 void accumulator_add_incident(struct accumulator *accumulator,
 			      const struct incident_record *record);
 
-/* BPF tells of a stop only at its end. If the thread is in one now, fills in RECORD's type. */
-bool is_stopped_now(struct incident_record *record);
-
 /* After the calls. */
 void build_incidents(struct builder *builder);
 

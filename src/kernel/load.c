@@ -93,7 +93,6 @@ static void choose_programs(struct cbtrace_bpf *skeleton, const struct load_opti
 	}
 	bpf_program__set_autoload(skeleton->progs.on_fault, settings->audit_faults);
 	bpf_program__set_autoload(skeleton->progs.on_sample, options->samples);
-	bpf_program__set_autoload(skeleton->progs.list_ids, settings->pid_namespace);
 	if (options->batched_probes)
 		bpf_program__set_expected_attach_type(skeleton->progs.on_probe,
 						      (enum bpf_attach_type)ATTACH_UPROBE_MULTI);

@@ -4,23 +4,43 @@
 
 #include <unistd.h>
 
-uint32_t kernel_global_id(const struct kernel *kernel, pid_t visible)
+/* Among the threads of PID, or of all for 0. Before Linux 6.12, the filter by tid misses most. */
+static bool find_thread(const struct kernel *kernel, pid_t pid, pid_t tid,
+			struct listed_thread *thread)
 {
-	struct id_pair pair = { 0 };
-	int link, list;
+	union bpf_iter_link_info filter = { .task.pid = pid };
+	const struct bpf_link_create_opts options = { .sz = sizeof(options),
+						      .iter_info = &filter,
+						      .iter_info_len = sizeof(filter) };
+	int link = bpf_link_create(PROGRAM_FD(kernel, list_threads), 0, BPF_TRACE_ITER, &options);
+	bool found = false;
+	int list;
 
-	if (!kernel->options.settings.pid_namespace)
-		return visible;
-	link = bpf_link_create(PROGRAM_FD(kernel, list_ids), 0, BPF_TRACE_ITER, NULL);
 	if (link < 0)
-		return 0;
+		return false;
 	list = bpf_iter_create(link);
-	while (pair.visible != (uint32_t)visible && read(list, &pair, sizeof(pair)) == sizeof(pair))
-		continue;
+	while (!found && read(list, thread, sizeof(*thread)) == sizeof(*thread))
+		found = thread->visible == (uint32_t)tid;
 	if (list >= 0)
 		close(list);
 	close(link);
-	return pair.visible == (uint32_t)visible ? pair.global : 0;
+	return found;
+}
+
+uint32_t kernel_global_id(const struct kernel *kernel, pid_t visible)
+{
+	struct listed_thread thread;
+
+	if (!kernel->options.settings.pid_namespace)
+		return visible;
+	return find_thread(kernel, 0, visible, &thread) ? thread.global : 0;
+}
+
+enum incident_type kernel_read_stop(const struct kernel *kernel, pid_t pid, pid_t tid)
+{
+	struct listed_thread thread;
+
+	return pid && find_thread(kernel, pid, tid, &thread) ? thread.stop : INCIDENT_TYPES;
 }
 
 uint32_t kernel_add_process(struct kernel *kernel, pid_t pid, struct cbt_error *error)

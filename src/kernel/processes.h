@@ -11,6 +11,8 @@
 
 /* The kernel's own id of a thread that we know as VISIBLE; 0 if there is none. */
 uint32_t kernel_global_id(const struct kernel *kernel, pid_t visible);
+/* What keeps that thread stopped or frozen now; INCIDENT_TYPES if nothing does. */
+enum incident_type kernel_read_stop(const struct kernel *kernel, pid_t pid, pid_t tid);
 
 /* Returns its tgid, or 0 on failure. BPF adds the children of a launch, and removes all that exit.
  */

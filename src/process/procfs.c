@@ -73,11 +73,6 @@ bool task_is_dead(const struct task_stat *stat)
 	return stat->state == 'Z' || stat->state == 'X';
 }
 
-bool task_is_stopped(const struct task_stat *stat)
-{
-	return stat->state == 'T' || stat->state == 't';
-}
-
 bool procfs_read_status(int directory, const char *key, char *value, size_t size)
 {
 	int fd = openat(directory, "status", O_RDONLY | O_CLOEXEC);

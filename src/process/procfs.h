@@ -17,8 +17,6 @@ struct task_stat {
 /* False if the task is gone. */
 bool procfs_read_stat(int directory, const char *path, struct task_stat *stat);
 bool task_is_dead(const struct task_stat *stat);
-/* By a signal or a debugger. */
-bool task_is_stopped(const struct task_stat *stat);
 
 /* The value of the line of DIRECTORY/status that starts with KEY, such as "Tgid:". */
 bool procfs_read_status(int directory, const char *key, char *value, size_t size);

@@ -227,7 +227,7 @@ static bool open_pipewire(struct server *server)
 	if (!pipewire)
 		return false;
 	pipewire->threads.server = pipewire->nodes.server = server;
-	pipewire->threads.may_relay = pipewire->threads.may_idle = true;
+	pipewire->threads.has_event_loop = true;
 	pipewire->threads.name = "pipewire";
 	pipewire->nodes.turns = &pipewire->threads.turns;
 	pipewire->nodes.shares_our_pids = server_shares_namespace(server, "ns/pid");

@@ -17,6 +17,7 @@
 /* A new process is looked at until it has had time to start, and from then on seldom. */
 #define EARLY_LOOKS 10
 #define LOOKS_APART 30
+#define SILENCE_NS (50 * MILLISECOND) /* a server that ran since then needs no look for a stop */
 
 static const struct source *const sources[] = { &source_of_jack, &source_of_pipewire,
 						&source_of_pulse };
@@ -223,19 +224,22 @@ void servers_begin(struct servers *servers)
 	servers->host.is_starting = false;
 }
 
-static void follow_halt(struct server *server, const struct task_stat *task, uint64_t now)
+static void follow_halt(struct server *server, uint64_t now)
 {
 	const struct source *source = server->source;
 	bool was_told = interval_ns(server->halt) >= SECOND;
+	bool is_stopped =
+		now > server->last_run_at + SILENCE_NS &&
+		kernel_read_stop(server->host->kernel, server->pid, server->pid) != INCIDENT_TYPES;
 
-	if (task_is_stopped(task) || (source->hangs && source->hangs(server, now)))
+	if (is_stopped || (source->hangs && source->hangs(server, now)))
 		server->halt = (struct interval){ server->halt.from ?: now, now };
 	else
 		server->halt = (struct interval){ 0 };
 	if (!was_told && interval_ns(server->halt) >= SECOND)
 		server_notify(server, CBT_NOTICE_INFO, "%s (pid %d) %s",
 			      server_titles[source->kind], server->pid,
-			      task_is_stopped(task) ? "is stopped" : "hangs");
+			      is_stopped ? "is stopped" : "hangs");
 }
 
 static bool tend(struct server *server, uint64_t now)
@@ -244,7 +248,7 @@ static bool tend(struct server *server, uint64_t now)
 
 	if (procfs_read_stat(server->proc_fd, "stat", &task) && !task_is_dead(&task)) {
 		server->source->tick(server, now);
-		follow_halt(server, &task, now);
+		follow_halt(server, now);
 		return true;
 	}
 	server_notify(server, CBT_NOTICE_INFO, "%s (pid %d) has exited",
@@ -287,8 +291,11 @@ void servers_on_run(struct servers *servers, const struct graph_run_record *reco
 {
 	struct server *server = find_server(servers, record->server);
 
-	if (server && server->source->on_run)
-		server->source->on_run(server, record);
+	if (!server || !server->source->on_run)
+		return;
+	if (record->is_server)
+		server->last_run_at = record->header.at;
+	server->source->on_run(server, record);
 }
 
 void servers_on_activation(struct servers *servers, const struct activation_record *record)

@@ -28,8 +28,9 @@ struct server {
 	uint32_t tgid; /* the kernel's own id */
 	uid_t uid;
 	gid_t gid;
-	int proc_fd;	      /* its folder in /proc, which no later process inherits */
-	void *state;	      /* the source's */
+	int proc_fd; /* its folder in /proc, which no later process inherits */
+	void *state; /* the source's */
+	uint64_t last_run_at;
 	struct interval halt; /* in which each tick found it standing still; zeroed if it runs */
 };
 

@@ -1,6 +1,7 @@
 #include "servers/thread_graph.h"
 
 #include "base/clock.h"
+#include "kernel/processes.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 struct member_thread {
 	struct live_member *member; /* NULL if the thread is none */
 	struct run_id run, waker;
+	uint64_t signalled_at;
 	bool is_in_run, has_exited;
 	bool is_stray; /* a signal or a request woke it, and no cycle */
 };
@@ -66,7 +68,8 @@ static void begin_cycle(struct thread_graph *graph, uint64_t start)
 	if (!was_away)
 		follow_interval(graph, start - graph->last_start);
 	/* A driver that waited for its members was not late by itself. */
-	if (!graph->last_start || (was_away && graph->may_idle) || graph->driver_woken_at > due)
+	if (!graph->last_start || (was_away && graph->has_event_loop) ||
+	    graph->driver_woken_at > due)
 		due = start;
 	graph->last_start = start;
 	if (!period || !open_graph(graph))
@@ -112,7 +115,7 @@ static bool wakes_again(const struct thread_graph *graph, const struct graph_run
 /* RECORD is of the driver. */
 static bool is_relay(const struct thread_graph *graph, const struct graph_run_record *record)
 {
-	return graph->may_relay && record->signal <= graph->driver_woken_at &&
+	return graph->has_event_loop && record->signal <= graph->driver_woken_at &&
 	       graph->driver_woken_at > graph->last_start;
 }
 
@@ -221,6 +224,7 @@ static void on_signal(struct thread_graph *graph, const struct graph_run_record 
 	if (!woken || !woken->member)
 		return;
 	end_run(graph, woken, 0, record->header.at);
+	woken->signalled_at = record->header.at;
 	woken->is_stray = !by_driver && !by_member;
 	begin_run(graph, woken, cause, record->header.at);
 }
@@ -251,7 +255,7 @@ void thread_graph_add(struct thread_graph *graph, const struct graph_run_record 
 	if (record->is_server && record->header.tid == graph->driver_tid)
 		follow_driver(graph, record);
 	/* No member is known until the period is, and a relay must not be taken for a cycle. */
-	if (graph->may_relay && record->wakes_server && record->start && !record->is_server)
+	if (graph->has_event_loop && record->wakes_server && record->start && !record->is_server)
 		graph->driver_woken_at = record->header.at;
 	if (!graph->driver)
 		return;
@@ -261,11 +265,26 @@ void thread_graph_add(struct thread_graph *graph, const struct graph_run_record 
 		on_end(graph, record);
 }
 
+/* The older freezer takes a sleeper as it is, so all that shows is that it is woken no more. */
+static bool has_just_frozen(const struct thread_graph *graph, const struct member_thread *thread,
+			    uint64_t now)
+{
+	return thread->member && !thread->is_in_run && !thread->has_exited &&
+	       graph->last_start > thread->signalled_at + period_of(graph) &&
+	       now < thread->signalled_at + PAUSE_NS &&
+	       kernel_read_stop(graph->server->host->kernel, thread->member->pid,
+				*(const int *)table_key(thread)) == SAW_FREEZER;
+}
+
 /* Returns whether it is still needed. */
 static bool tend_thread(struct thread_graph *graph, struct member_thread *thread, uint64_t now)
 {
 	struct run *run;
 
+	if (has_just_frozen(graph, thread, now)) {
+		thread->is_stray = false;
+		begin_run(graph, thread, graph->driver_run, graph->last_start);
+	}
 	/* Its run has been counted as it stood, and it still keeps the graph from finishing. */
 	if (thread->is_in_run && !cycles_find(&graph->cycles, thread->run)) {
 		run = begin_run(graph, thread, (struct run_id){ 0 }, now);

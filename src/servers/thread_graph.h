@@ -14,8 +14,8 @@ struct thread_graph {
 			    char name[MEMBER_NAME_SIZE]);
 	const char *name;
 	uint32_t rate, quantum; /* 0 if the period is to be inferred */
-	bool may_relay;		/* its members may wake one another through the driver's thread */
-	bool may_idle;		/* its driver rests while nothing plays */
+	/* Its driver rests while nothing plays, and may pass on the members' wake-ups. */
+	bool has_event_loop;
 
 	struct cycles cycles; /* without a graph until a member has run */
 	struct turns turns;

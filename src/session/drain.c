@@ -83,6 +83,11 @@ static bool name_kernel_code(void *drain, struct kernel_name_request *request)
 	return kernel_name_code(services_of(drain)->kernel, request);
 }
 
+static enum incident_type read_stop(void *drain, int pid, int tid)
+{
+	return kernel_read_stop(services_of(drain)->kernel, pid, tid);
+}
+
 const struct collector_callbacks drain_callbacks = {
 	{ set_node_pace,
 	  set_stream_pace,
@@ -92,6 +97,7 @@ const struct collector_callbacks drain_callbacks = {
 	  { find_clocks, refresh_clock } },
 	mappings_of,
 	{ sched_log, name_kernel_code },
+	read_stop,
 };
 
 void drain_nodes(struct drain *drain)

@@ -9,6 +9,7 @@ import contextlib
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -122,3 +123,42 @@ def trace(attach):
         target.finish()
         return report
     return trace
+
+
+@pytest.fixture
+def cgroup(cleanup):
+    """cgroup(CONTROLLER) gives the folder of a new group, of the first version if that has it."""
+    def remove(folder):
+        for pid in (folder / "cgroup.procs").read_text().split():
+            (folder.parent / "cgroup.procs").write_text(pid)
+        folder.rmdir()
+
+    def cgroup(controller):
+        root = Path("/sys/fs/cgroup")
+        if (root / controller).is_dir():
+            root /= controller
+        elif controller == "cpu":
+            (root / "cgroup.subtree_control").write_text("+cpu")
+        folder = root / f"cbtrace-test-{os.getpid()}"
+        folder.mkdir()
+        cleanup.callback(remove, folder)
+        return folder
+    return cgroup
+
+
+@pytest.fixture(params=["freezer", "unified"])
+def frozen(cgroup, request):
+    """`with frozen(PID):` keeps that process frozen, by each version of cgroups that is there."""
+    @contextlib.contextmanager
+    def frozen(pid):
+        group = cgroup(request.param)
+        switch, on, off = group / "cgroup.freeze", "1", "0"
+        if not switch.exists():
+            switch, on, off = group / "freezer.state", "FROZEN", "THAWED"
+        (group / "cgroup.procs").write_text(str(pid))
+        switch.write_text(on)
+        try:
+            yield
+        finally:
+            switch.write_text(off)
+    return frozen

@@ -409,6 +409,25 @@ def test_a_long_stop_of_the_server_is_one_xrun(studio, watch, server, ending):
         assert [(kind, count) for kind, _, count in own_problems(report)] == [("stopped", 1)]
 
 
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+@pytest.mark.parametrize("victim", ["server", "client"])
+@pytest.mark.parametrize("thaws", [False, True], ids=["left", "thawed"])
+def test_a_freeze_is_a_stop(studio, watch, frozen, server, victim, thaws):
+    studio.start_server(server)
+    client, = studio.add_chain("synth")
+    finish = watch("-a")
+    with frozen(pids_of(studio.server if victim == "server" else client.process)[0]):
+        time.sleep(0.7 if thaws else 1.5)
+        report = None if thaws else finish()
+    if thaws:
+        time.sleep(0.3)
+        report = finish()
+    assert max(glitch["over_ns"] for glitch in report["glitches"]) > 0.4e9
+    with timing():
+        assert [kind for kind, _, _ in own_problems(report)] == ["stopped"]
+        assert "was frozen" in report["verdict"]["problems"][0]["summary"]
+
+
 def test_a_jack_driver_that_hangs_is_no_all_clear(studio, watch, cleanup):
     """One thread of a process can be held without a stop of the rest."""
     studio.start_server("jack")

@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -26,27 +25,6 @@ def problem(report, kind):
 
 def evidence(problem):
     return {item["name"]: item["value"] for item in problem["evidence"]}
-
-
-@pytest.fixture
-def cgroup(cleanup):
-    """cgroup(CONTROLLER) gives the folder of a new group, of the first version if that has it."""
-    def remove(folder):
-        for pid in (folder / "cgroup.procs").read_text().split():
-            (folder.parent / "cgroup.procs").write_text(pid)
-        folder.rmdir()
-
-    def cgroup(controller):
-        root = Path("/sys/fs/cgroup")
-        if (root / controller).is_dir():
-            root /= controller
-        elif controller == "cpu":
-            (root / "cgroup.subtree_control").write_text("+cpu")
-        folder = root / f"cbtrace-test-{os.getpid()}"
-        folder.mkdir()
-        cleanup.callback(remove, folder)
-        return folder
-    return cgroup
 
 
 @pytest.fixture
@@ -98,16 +76,11 @@ def test_ctrl_z_is_not_blamed_on_the_kernels_worker(cleanup, attach):
     assert "Ctrl-Z" in stopped["summary"] and "kworker" not in str(stopped)
 
 
-def test_a_frozen_cgroup_is_a_stop(in_a_call, cgroup):
+def test_a_frozen_cgroup_is_a_stop(in_a_call, frozen):
     target, tracer = in_a_call()
-    group = cgroup("freezer")
-    switch, on, off = (group / "cgroup.freeze", "1", "0") if (group / "cgroup.freeze").exists() \
-        else (group / "freezer.state", "FROZEN", "THAWED")
-    (group / "cgroup.procs").write_text(str(target.pid))
-    switch.write_text(on)
-    target.go()
-    time.sleep(HELD)
-    switch.write_text(off)
+    with frozen(target.pid):
+        target.go()
+        time.sleep(HELD)
     target.read_until("done")
     assert "frozen" in problem(tracer.finish(), "stopped")["summary"]
 

@@ -25,7 +25,8 @@ struct replay {
 	unsigned period_changes;
 	struct clock clock;    /* that the process declares, if it has a period */
 	uint64_t timer_period; /* of every thread */
-	unsigned sleeps;       /* before each call */
+	bool is_stopped;
+	unsigned sleeps; /* before each call */
 
 	/* The bank. */
 	struct node_stats stats;
@@ -91,6 +92,12 @@ static inline bool refresh_clock(void *context, uint32_t pid, struct clock *cloc
 	return replay.clock.period;
 }
 
+static inline enum incident_type read_stop(void *context, int pid, int tid)
+{
+	(void)context, (void)pid, (void)tid;
+	return replay.is_stopped ? SAW_STOP : INCIDENT_TYPES;
+}
+
 static inline struct moment replay_now(void)
 {
 	return (struct moment){ replay.now, (int64_t)replay.now };
@@ -105,7 +112,8 @@ static inline void replay_begin(struct callback callback)
 								period_changed,
 								{ find_clocks, refresh_clock } },
 							      mappings_of,
-							      { 0 } };
+							      { 0 },
+							      read_stop };
 
 	replay = (struct replay){ .options = cbt_options_new(), .now = 1000 * SECOND, .sleeps = 1 };
 	assert_int_equal(cbt_options_set(replay.options, "preset", "obs", NULL), 0);

@@ -98,6 +98,25 @@ static void a_pause_stops_the_clock_and_leaves_open_calls_untimed(void **state)
 	assert_int_equal(snapshot->elapsed_ns, 2 * TICK);
 }
 
+static void a_stop_that_is_found_again_and_again_is_one_incident(void **state)
+{
+	struct open_call_record open = { .header = { .pid = PID, .tid = PID } };
+
+	(void)state;
+	replay.is_stopped = true;
+	for (int i = 0; i < 100; i++) {
+		open.header.at = replay.now += SECOND;
+		open.age_ns += SECOND;
+		collector_clear_open_calls(replay.collector);
+		collector_add_open_call(replay.collector, &open, false,
+					&(struct process_thread){ 0 });
+	}
+	replay_drain();
+	root_of(WHOLE_RUN);
+	assert_int_equal(snapshot->incidents.count, 1);
+	assert_int_equal(snapshot->incidents.items->lost_ns, 100 * SECOND);
+}
+
 static void all_late_calls_are_counted_and_the_worst_kept(void **state)
 {
 	(void)state;
@@ -194,6 +213,7 @@ int main(void)
 		REPLAY_TEST(a_recording_does_not_change_with_the_collector),
 		REPLAY_TEST(a_call_cut_short_is_in_flight_in_one_window),
 		REPLAY_TEST(a_pause_stops_the_clock_and_leaves_open_calls_untimed),
+		REPLAY_TEST(a_stop_that_is_found_again_and_again_is_one_incident),
 		REPLAY_TEST(all_late_calls_are_counted_and_the_worst_kept),
 		REPLAY_TEST(a_closed_client_makes_room_and_no_call_is_lost),
 		REPLAY_TEST(a_finding_gets_the_stack_of_its_copy),

@@ -87,20 +87,22 @@ bool explain_stop(struct problem *problem, const struct stall *stall)
 	}
 	author = incident_author(stop);
 	blame_author(problem, stop);
+	if (stop->kind == INCIDENT_FREEZER)
+		problem->advice =
+			"Find out why its cgroup is frozen: a paused container, or a suspend.";
 	if (!stop->by_pid && !stop->by_comm) {
 		problem->blame = (struct blame){ .name = stall->node->name,
 						 .pid = stop->pid,
 						 .tid = stop->tid };
+		if (stop->kind == INCIDENT_FREEZER)
+			return problem_is(problem, stall, "stopped", "%s was frozen.", name);
 		problem->advice = "Let it go on, with fg or kill -CONT, or detach the debugger.";
 		return problem_is(problem, stall, "stopped", "%s was stopped by %s.", name,
 				  stop->kind == INCIDENT_DEBUGGER ? "a debugger" : "a signal");
 	}
-	if (stop->kind == INCIDENT_FREEZER) {
-		problem->advice =
-			"Find out why its cgroup is frozen: a paused container, or a suspend.";
+	if (stop->kind == INCIDENT_FREEZER)
 		return problem_is(problem, stall, "stopped", "%s was frozen until %s thawed it.",
 				  name, author.text);
-	}
 	if (stop->kind == INCIDENT_DEBUGGER) {
 		problem->advice = "Detach the debugger, or strace.";
 		return problem_is(problem, stall, "stopped", "%s was held by the debugger %s.",
