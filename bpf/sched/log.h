@@ -2,6 +2,7 @@
 #ifndef BPF_SCHED_LOG_H
 #define BPF_SCHED_LOG_H
 
+#include "graphs/graphs.h"
 #include "sched/sched.h"
 #include "streams/streams.h"
 
@@ -90,7 +91,9 @@ static __always_inline void log_switch(void *context, struct cpu *cpu, struct th
 		entry->detail = thread->off.detail ?: entry->detail;
 	}
 	/* Only the kernel's stack tells what such a sleep is for, or what made NEXT wait. */
-	if (state ? !(state & TASK_INTERRUPTIBLE) && may_trace_process(previous->tgid)
+	if (state ? !(state & TASK_INTERRUPTIBLE) &&
+			    (may_trace_process(previous->tgid) ||
+			     (settings.graphs && may_be_of_graph(previous->pid)))
 		  : preempted_in_kernel && next->prio < MAX_RT_PRIO && previous->pid &&
 			    find_overdue(now) == OVERDUE_HERE)
 		entry->kernel_stack = take_kernel_stack(context);

@@ -1,6 +1,7 @@
 /* Time off the CPU, and whose doing it was. */
 #include "audit/audit.h"
 #include "graphs/graphs.h"
+#include "graphs/quotas.h"
 #include "ring.h"
 #include "sched/activity.h"
 #include "sched/incidents.h"
@@ -114,6 +115,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	if (!irq && may_be_traced(bpf_get_current_task_btf()))
 		log_wakers_stack(cpu, ends_stall, now);
 	note_graph_waking(cpu, task, now);
+	if (!thread)
+		quotas_ready(task, now);
 	return 0;
 }
 
@@ -330,6 +333,9 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 		if (may_be_of_graph(next->pid))
 			graph_switch_in(next->pid, now);
 		streams_switch_out(previous, preempt ? 0 : previous_state, now);
+		if (!thread && (preempt || !previous_state))
+			quotas_ready(previous, now);
+		quotas_switch_in(next, now);
 	}
 	if (thread)
 		end_run(thread);

@@ -362,7 +362,7 @@ void collector_add_thread_sample(struct collector *collector,
 void collector_add_incident(struct collector *collector, const struct incident_record *record)
 {
 	RESULTS_EACH(results, &collector->results)
-		accumulator_add_incident(results, record);
+		accumulator_add_incident(results, &collector->books, record);
 }
 
 void collector_add_cut_short(struct collector *collector, const struct open_call_record *record)

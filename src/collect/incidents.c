@@ -40,6 +40,21 @@ static bool matters(const struct accumulator *accumulator, const struct incident
 	       meets_any(incident, &accumulator->stretches);
 }
 
+static bool explains_a_glitch(const struct books *books, const struct incident_facts *incident)
+{
+	if (!is_stop(incident) && incident->type != SAW_CPU_QUOTA)
+		return false;
+	for (enum book book = 0; book < BOOKS; book++)
+		VEC_EACH(kept, &books->glitches[book]) {
+			uint64_t due = kept->glitch.at_ns;
+
+			if (incident->end + kept->glitch.period_ns > due &&
+			    incident->start < due + kept->glitch.over_ns)
+				return true;
+		}
+	return false;
+}
+
 /* A stop that lasts is found again at each look, and only its end names who is behind it. */
 static bool extend_stop(struct accumulator *accumulator, const struct incident_record *record)
 {
@@ -61,7 +76,8 @@ static bool extend_stop(struct accumulator *accumulator, const struct incident_r
 	return false;
 }
 
-void accumulator_add_incident(struct accumulator *accumulator, const struct incident_record *record)
+void accumulator_add_incident(struct accumulator *accumulator, const struct books *books,
+			      const struct incident_record *record)
 {
 	size_t count = accumulator->incidents.count;
 	/* A thread that gives its policy up in every cycle must leave room for the rest. */
@@ -74,7 +90,8 @@ void accumulator_add_incident(struct accumulator *accumulator, const struct inci
 			accumulator->incidents.items + count - RECENT_INCIDENTS;
 
 		VEC_KEEP(kept, &accumulator->incidents,
-			 kept >= recent || matters(accumulator, &kept->incident));
+			 kept >= recent || matters(accumulator, &kept->incident) ||
+				 explains_a_glitch(books, &kept->incident));
 	}
 	if (record->incident.type == SAW_DEMOTION)
 		VEC_EACH(kept, &accumulator->incidents)

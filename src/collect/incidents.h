@@ -4,7 +4,7 @@
 
 #include "collect/builder.h"
 
-void accumulator_add_incident(struct accumulator *accumulator,
+void accumulator_add_incident(struct accumulator *accumulator, const struct books *books,
 			      const struct incident_record *record);
 
 /* After the calls. */

@@ -43,6 +43,14 @@ static bool explain_address_space(struct problem *problem, const struct stall *s
 			  link ? link_deed(stall->snapshot, call, holder).text : "");
 }
 
+bool link_is_in_faults(const struct wait_link *link)
+{
+	if (link->detail || !stack_is_in_fault(link->kernel_stack))
+		return false;
+	return link->state == LINK_RUNNING ? 2 * link->kernel_samples > link->samples
+					   : !waits_for_address_space(link->kernel_stack);
+}
+
 const struct stack *commonest_fault(const struct cbt_snapshot *snapshot, const struct node *node)
 {
 	const struct finding *commonest = NULL;
@@ -63,9 +71,7 @@ bool explain_memory(struct problem *problem, const struct stall *stall)
 	if (call->cause != CAUSE_FAULT)
 		return false;
 	blame_callback(problem, stall, stall->node);
-	problem->advice = call->major_faults ? "Memory was read from disk: load it beforehand and "
-					       "lock it (mlockall)."
-					     : ADVICE_ON_FAULTS;
+	problem->advice = call->major_faults ? ADVICE_ON_MAJOR_FAULTS : ADVICE_ON_FAULTS;
 	evidence_number(problem, "minor_faults", call->minor_faults);
 	evidence_number(problem, "major_faults", call->major_faults);
 	return problem_is(problem, stall, "page_faults", "%s spent its time in page faults%s.",

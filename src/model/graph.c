@@ -39,8 +39,10 @@ bool glitch_is_drivers(const struct glitch *glitch)
 	return glitch->culprit == 0 && (glitch->kind == GLITCH_XRUN || glitch->path.count > 1);
 }
 
-bool was_stolen_from(const struct glitch_step *step, uint64_t stolen_ns)
+bool was_stolen_from(const struct glitch *glitch, const struct glitch_step *step)
 {
-	return stolen_ns && 2 * stolen_ns + step->usual_wait_ns + step->usual_busy_ns >
-				    step->wait_ns + step->busy_ns;
+	/* In a cycle that hardly fits anyway, any little theft would do. */
+	return glitch->stolen_ns > glitch->period_ns / 20 &&
+	       2 * glitch->stolen_ns + step->usual_wait_ns + step->usual_busy_ns >
+		       step->wait_ns + step->busy_ns;
 }

@@ -108,7 +108,7 @@ const struct glitch_step *glitch_culprit(const struct glitch *glitch);
 bool glitch_is_drivers(const struct glitch *glitch);
 
 /* Whether a hypervisor's STOLEN_NS are most of what the step took beyond its usual time. */
-bool was_stolen_from(const struct glitch_step *step, uint64_t stolen_ns);
+bool was_stolen_from(const struct glitch *glitch, const struct glitch_step *step);
 
 /* Whether a member's own work can have made a cycle late. */
 static inline bool worked_too_long(uint64_t busy_ns, uint64_t usual_ns, uint64_t period_ns)

@@ -141,6 +141,16 @@ bool waits_for_address_space(const struct stack *kernel_stack)
 	return false;
 }
 
+bool stack_is_in_fault(const struct stack *kernel_stack)
+{
+	static const struct pattern functions[] = { { "*_fault", true }, { 0 } };
+
+	for (size_t i = 0; kernel_stack && i < kernel_stack->count; i++)
+		if (meaning_of(kernel_stack->frames[i].function, functions, false))
+			return true;
+	return false;
+}
+
 bool stack_is_exiting(const struct stack *stack)
 {
 	static const struct pattern functions[] = {

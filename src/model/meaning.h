@@ -28,6 +28,7 @@ bool call_polled(const struct call *call);
 
 /* Whether a sleeping thread's kernel stack shows it waiting for its address space's lock. */
 bool waits_for_address_space(const struct stack *kernel_stack);
+bool stack_is_in_fault(const struct stack *kernel_stack);
 
 /* What a stack was doing inside the C library or a language's runtime. */
 enum action {

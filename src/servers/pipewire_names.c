@@ -11,6 +11,7 @@
 /* What matters of one entry of the dump. */
 struct entry {
 	uint32_t id, from, to;
+	int input_ports, output_ports;
 	char type[40];
 	struct node_name node;
 	pid_t peer_pid; /* which the kernel vouches for */
@@ -73,6 +74,10 @@ static void read_object(struct scanner *json, struct entry *entry, int depth)
 		/* pw-dump writes no valid JSON for those of a newer server. */
 		else if (!strcmp(key, "params") && scan_peek(json) == '{')
 			scan_skip_brackets(json);
+		else if (!strcmp(key, "n-input-ports"))
+			entry->input_ports = read_number(json);
+		else if (!strcmp(key, "n-output-ports"))
+			entry->output_ports = read_number(json);
 		else if (!strcmp(key, "output-node-id"))
 			entry->from = read_number(json);
 		else if (!strcmp(key, "input-node-id"))
@@ -159,6 +164,8 @@ bool pipewire_read_names(FILE *dump, struct table *nodes)
 		read_object(json, &entry, 0);
 		entry.node.pid = entry.peer_pid;
 		entry.node.group = entry.id;
+		/* What only takes sound in records it, or sends it elsewhere. */
+		entry.node.is_heard |= entry.input_ports && !entry.output_ports;
 		/* That process runs the node. The application is a member of its graph. */
 		if (entry.is_pulse)
 			strncat(entry.node.name, " in pipewire-pulse",

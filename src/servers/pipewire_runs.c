@@ -264,7 +264,7 @@ static void tend_run(struct pipewire_nodes *nodes, struct pipewire_node *node, u
 	if (!node->is_in_run || run)
 		return;
 	/* Its run has been counted as it stood, and it still keeps the graph from finishing. */
-	run = begin_run(nodes, node, now);
+	run = begin_run(nodes, node, MIN(now, node->driver->began_by));
 	if (run)
 		run->is_remainder = true;
 	if (run && node->times.awake > node->times.finish)

@@ -66,6 +66,22 @@ struct pipewire_node *pipewire_find_waker(const struct pipewire_nodes *nodes,
 	return found;
 }
 
+/* Whether its latest cycle could have signalled a node at that time. */
+static bool is_in_cycle(const struct pipewire_node *driver, uint64_t at)
+{
+	return at <= driver->began_by + driver->period;
+}
+
+/* The links may be from before a move to another driver. */
+static bool has_moved(const struct node_name *name, const struct pipewire_node *linked,
+		      const struct pipewire_node *waker, uint64_t at)
+{
+	if (waker && waker->driver)
+		return node_may_have_input(name, waker->ids.node);
+	return !is_in_cycle(linked, at) ||
+	       (waker && !name->input_count && !began_cycle_at(linked, at));
+}
+
 /* Only the newer versions say; in the others, the links do, or else whoever signals the node. */
 struct pipewire_node *pipewire_find_driver(const struct pipewire_nodes *nodes,
 					   const struct pipewire_node *node,
@@ -74,12 +90,12 @@ struct pipewire_node *pipewire_find_driver(const struct pipewire_nodes *nodes,
 	const struct node_name *name = pipewire_name_of(nodes, node->ids.node);
 	struct pipewire_node *linked = node->ids.driver ? NULL : linked_driver(nodes, name, at);
 
-	if (linked)
+	if (linked && !has_moved(name, linked, waker, at))
 		return linked;
 	if (!node->ids.driver && waker)
 		return waker->driver ?: waker;
 	if (!node->ids.driver)
-		return node->driver && pipewire_drives_at(node->driver, at) ? node->driver : NULL;
+		return node->driver && is_in_cycle(node->driver, at) ? node->driver : NULL;
 	VEC_EACH(driver, &nodes->drivers)
 		if ((*driver)->ids.node == node->ids.driver)
 			return *driver;

@@ -229,6 +229,34 @@ static void on_signal(struct thread_graph *graph, const struct graph_run_record 
 	begin_run(graph, woken, cause, record->header.at);
 }
 
+/*
+ * A member that is signalled again while it works makes one more call without a sleep. If it wakes
+ * nobody in between, that call is taken to be a usual one, and no longer than the first.
+ */
+static void split_off_next_call(struct thread_graph *graph, struct member_thread *thread,
+				const struct graph_run_record *record)
+{
+	struct run *run = cycles_find(&graph->cycles, thread->run);
+	const struct run *waker = cycles_find(&graph->cycles, thread->waker);
+	uint64_t end = record->header.at, length = (end - record->start) / 2;
+	struct run_id again;
+
+	if (!run || run->end || !waker || !record->start || thread->has_exited)
+		return;
+	again = cycles_find_ended(&graph->cycles, waker->member, MAX(record->start, waker->end),
+				  end);
+	waker = cycles_find(&graph->cycles, again);
+	if (!waker || again.cycle == thread->run.cycle)
+		return;
+	if (thread->member->runs)
+		length = MIN(length, thread->member->usual_busy);
+	length = MIN(length, end - waker->end);
+	end_run(graph, thread, record->start, end - length);
+	run = begin_run(graph, thread, again, waker->end);
+	if (run)
+		run->start = end - length;
+}
+
 static void on_end(struct thread_graph *graph, const struct graph_run_record *record)
 {
 	struct member_thread *thread = find_thread(graph, record->header.tid);
@@ -237,11 +265,12 @@ static void on_end(struct thread_graph *graph, const struct graph_run_record *re
 	if (!thread)
 		return;
 	thread->has_exited = record->event == RUN_EXITED;
-	thread->is_in_run = false;
 	if (run && !run->end && (thread->is_stray || thread->has_exited) &&
 	    record->header.at - run->signal < 2 * period_of(graph))
 		run->member = NULL;
+	split_off_next_call(graph, thread, record);
 	end_run(graph, thread, record->start, record->header.at);
+	thread->is_in_run = false;
 }
 
 void thread_graph_add(struct thread_graph *graph, const struct graph_run_record *record)

@@ -10,7 +10,8 @@ import time
 import pytest
 
 from helpers import CBTRACE, PATIENCE, ROOT, Process, Tracer, build_library, timing, wait_until
-from helpers.studio import Client, Studio, glitches_at, pids_of, stall
+from helpers.machine import limit_cpu
+from helpers.studio import HOME, Client, Studio, glitches_at, pids_of, stall
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
@@ -376,6 +377,83 @@ def test_a_healthy_daw_is_a_member_and_is_not_accused(studio, watch, cleanup):
     script.wait(PATIENCE)
     with timing():
         assert not own_problems(report)
+
+
+def threads_of(client):
+    return [int(tid) for tid in os.listdir(f"/proc/{pids_of(client.process)[0]}/task")]
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+def test_parallel_clients_that_share_a_core_are_a_chain(studio, watch, server):
+    studio.start_server(server)
+    clients = [studio.add_chain(name, work_us=8000)[0] for name in CHAIN]
+    finish = watch("-a", "-f", "summary")
+    for cores in {max(os.sched_getaffinity(0))}, os.sched_getaffinity(0):
+        for tid in (tid for client in clients for tid in threads_of(client)):
+            os.sched_setaffinity(tid, cores)
+        time.sleep(0.7)
+    report = finish()
+    graph, = report["graphs"]
+    with timing():
+        assert graph["xruns"] >= 8
+        assert report["verdict"]["problems"][0]["kind"] == "chain"
+        assert "by turns on one core" in report.output
+        # Two calls without a sleep between them are not one long one.
+        assert server != "jack" or all(member["busy_ns"]["p50"] < 12e6
+                                       for member in graph["members"])
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+def test_page_faults_are_not_slow_code(studio, watch, server):
+    studio.start_server(server)
+    client, = studio.add_chain("sampler")
+    finish = watch("-a")
+    client.ask("faults")
+    report = finish()
+    with timing():
+        assert own_problems(report) == [("page_faults", "sampler", 1)]
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+def test_a_quota_is_not_a_slow_core(studio, watch, cgroup, server):
+    studio.start_server(server)
+    client, = studio.add_chain("synth", work_us=5000)
+    finish = watch("-a")
+    for tid in threads_of(client):
+        os.sched_setscheduler(tid, os.SCHED_OTHER, os.sched_param(0))
+    limit_cpu(cgroup("cpu"), pids_of(client.process)[0], 10000, 100000)
+    time.sleep(1.5)
+    report = finish()
+    with timing():
+        assert report["verdict"]["problems"][0]["kind"] == "cpu_quota"
+
+
+@pytest.mark.parametrize("server", ["jack", "pipewire"])
+def test_what_only_a_recorder_gets_is_heard(studio, watch, server):
+    studio.start_server(server)
+    client = studio.add_client("synth")
+    studio.add_chain("drums")[0].ask("connect drums:out synth:in")  # which gives it a clock
+    studio.spawn(*["pw-jack"] * (server == "pipewire"), "jack_rec", "-f", f"{HOME}/take.wav", "-d",
+                 "20", "synth:out", stdout=subprocess.DEVNULL)
+    time.sleep(0.5)
+    finish = watch("-a")
+    client.ask("spike")
+    report = finish()
+    assert report["glitches"] and all(glitch["heard"] for glitch in report["glitches"])
+
+
+def test_a_move_to_another_sink_is_no_xrun(studio, watch):
+    studio.start_server("pipewire", sinks=("sink", "usb"))
+    studio.add_chain("synth", "reverb")
+    finish = watch("-a")
+    for old, new in [("sink", "usb"), ("usb", "sink")] * 2:
+        studio.run("pw-link", "-d", "reverb:out", f"{old}:playback_FL")
+        studio.run("pw-link", "reverb:out", f"{new}:playback_FL")
+        time.sleep(0.7)
+    report = finish()
+    assert {graph["name"] for graph in report["graphs"]} == {"sink", "usb"}
+    with timing():
+        assert not [glitch for glitch in report["glitches"] if glitch["culprit"] is None]
 
 
 @pytest.mark.parametrize("server", ["jack", "pipewire"])

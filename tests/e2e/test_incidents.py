@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from helpers import PATIENCE, Target, build
+from helpers.machine import limit_cpu
 
 MS = 1_000_000
 CALLS = ["-c", "process", "--deadline", "40ms", "-f", "summary"]
@@ -89,12 +90,7 @@ def test_a_quota_is_told_though_others_use_the_core(start, trace, cgroup, cleanu
     core = str(max(os.sched_getaffinity(0)))
     target = start("incidents.c", "limited", prefix=["taskset", "-c", core])
     group = cgroup("cpu")
-    if (group / "cpu.max").exists():
-        (group / "cpu.max").write_text("5000 200000")
-    else:
-        (group / "cpu.cfs_period_us").write_text("200000")
-        (group / "cpu.cfs_quota_us").write_text("5000")
-    (group / "cgroup.procs").write_text(str(target.pid))
+    limit_cpu(group, target.pid, 5000, 200000)
     bystander = cleanup.enter_context(subprocess.Popen(
         ["taskset", "-c", core, "nice", "timeout", str(PATIENCE),
          "sh", "-c", "while :; do :; done"]))

@@ -1,13 +1,14 @@
 /*
  * graph_client NAME WORK_US: a JACK client that passes sound on, and works so long in each cycle.
  * Each line of its input is "connect FROM TO", "freewheel 1" or 0, or a fault that makes one cycle
- * overrun: spike, sleep, lock, hog or hang. It answers once any but a hang is over, with the time
- * of day at which a fault began, or 0 if it held up no cycle.
+ * overrun: spike, sleep, lock, faults, hog or hang. It answers once any but a hang is over, with
+ * the time of day at which a fault began, or 0 if it held up no cycle.
  */
 #include "harness.h"
 
 #include <jack/jack.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 #define CLIENT_PRIORITY 60
 #define HOG_PRIORITY 65
@@ -18,6 +19,7 @@ enum fault {
 	SPIKE,
 	SLEEP,
 	LOCK,
+	FAULTS,
 	HANG
 };
 
@@ -48,6 +50,18 @@ PROBED static void read_preset(void)
 	BARRIER();
 }
 
+PROBED static void fill_new_buffer(void)
+{
+	const size_t size = 1 << 30, page = sysconf(_SC_PAGESIZE);
+	char *buffer = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	int64_t end = now() + period * 3 / 2;
+
+	CHECK(buffer != MAP_FAILED);
+	for (size_t i = 0; i < size && now() < end; i += page)
+		buffer[i] = 1;
+}
+
 static int process(jack_nframes_t frames, void *client)
 {
 	enum fault fault = atomic_exchange(&next_fault, NO_FAULT);
@@ -66,6 +80,8 @@ static int process(jack_nframes_t frames, void *client)
 		wait_for_disk();
 	else if (fault == LOCK)
 		read_preset();
+	else if (fault == FAULTS)
+		fill_new_buffer();
 	else if (fault == HANG)
 		sleep_for(1400 * MS);
 	return 0;
@@ -127,6 +143,8 @@ int main(int argc, char **argv)
 			CHECK(!jack_set_freewheel(client, *to == '1'));
 		else if (!strcmp(line, "hang\n"))
 			inject(HANG);
+		else if (!strcmp(line, "faults\n"))
+			inject(FAULTS);
 		else if (!strcmp(line, "hog\n"))
 			join_thread(start_thread("hog", hog, NULL));
 		else

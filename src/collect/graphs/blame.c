@@ -99,9 +99,7 @@ static void add_steps(const struct cycles *cycles, const struct cycle *cycle, in
 		places[run - cycle->runs.items] = step ? (int)glitch->steps.count - 1 : NO_STEP;
 		if (!step)
 			continue;
-		step->tid = turn ? (int)turn->time.who.tid : run->tid;
-		if (!step->tid && run->is_cut_off)
-			step->tid = (int)run->member->thread.tid;
+		step->tid = turn ? (int)turn->time.who.tid : run->tid ?: (int)run->member->thread.tid;
 		if (turn && !step->pid)
 			step->pid = (int)turn->time.who.pid;
 		time_step(step, run);
@@ -112,8 +110,9 @@ static void add_steps(const struct cycles *cycles, const struct cycle *cycle, in
 static void follow_culprit(const struct cycles *cycles, const struct run *culprit,
 			   struct kept_glitch *kept)
 {
-	const struct turn *turn = culprit->is_cut_off ? turns_find_before(cycles->turns, culprit)
-						      : turns_find(cycles->turns, culprit);
+	const struct turn *own = culprit->is_cut_off ? NULL : turns_find(cycles->turns, culprit);
+	/* A thread that is behind may go from run to run without a sleep. */
+	const struct turn *turn = own ?: turns_find_before(cycles->turns, culprit);
 	struct books *books = cycles->graph->books;
 	struct lost_time lost;
 
@@ -127,7 +126,7 @@ static void follow_culprit(const struct cycles *cycles, const struct run *culpri
 	lost.usual_ns = is_overloaded(culprit, kept->glitch.period_ns)
 				? 1
 				: MAX(culprit->member->usual_busy, 1);
-	kept->glitch.stolen_ns = culprit->is_cut_off ? 0 : MIN(turn->stolen, lost.to - lost.from);
+	kept->glitch.stolen_ns = own ? MIN(own->stolen, lost.to - lost.from) : 0;
 	books_follow_culprit(cycles->graph, kept, &lost);
 }
 

@@ -11,6 +11,9 @@
 #define MOST_OPEN_CYCLES 4096
 #define MOST_RUNS (2 * MOST_MEMBERS)
 #define RUNS_PER_THREAD_SEARCH 256
+#define LEAST_GAIN_SHARE                                                                           \
+	50 /* of a period: a graph that gains less in a cycle does not catch up                    \
+	    */
 
 void turns_add(struct turns *turns, const struct graph_run_record *record)
 {
@@ -120,6 +123,18 @@ static const struct run *run_in(const struct cycle *cycle, const struct live_mem
 		if (run->member == member)
 			return run;
 	return NULL;
+}
+
+struct run_id cycles_find_ended(const struct cycles *cycles, const struct live_member *member,
+				uint64_t from, uint64_t to)
+{
+	VEC_EACH(cycle, &cycles->open) {
+		const struct run *run = run_in(cycle, member);
+
+		if (run && run->end > from && run->end < to)
+			return (struct run_id){ cycle->serial, run - cycle->runs.items };
+	}
+	return (struct run_id){ 0 };
 }
 
 bool cycles_involve(const struct cycles *cycles, const struct live_member *member)
@@ -242,29 +257,38 @@ static bool ends_a_hang(const struct cycle *cycle)
 	return false;
 }
 
+/* Whether it is late only because it began behind an xrun's stall, and so is part of that xrun. */
+static bool catches_up(const struct cycles *cycles, const struct cycle *cycle,
+		       const struct run *last)
+{
+	const struct run *driver = cycle->runs.items;
+	uint64_t period = cycle->period;
+
+	return driver->signal < cycles->stall_end && work_up_to(cycle, last) <= period &&
+	       (driver->start >= driver->signal + period ||
+		last->end + period / LEAST_GAIN_SHARE < cycles->stall_end + period);
+}
+
 /* NEXT is when the next cycle began, or 0. */
 static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t next, uint64_t now)
 {
 	const struct run *last = close_runs(cycle, now);
 	struct run *driver = cycle->runs.items;
 	uint64_t deadline = driver->start + cycle->period;
-	bool in_stall, is_late;
+	bool is_late;
 
 	recover_starts(cycles, cycle);
 	learn_from_newcomers(cycles, cycle);
 	/* A cycle that the next cut short was due a period before that, whatever was expected. */
 	if (next > cycle->period && last->end > next)
 		driver->signal = MIN(driver->signal, next - cycle->period);
-	in_stall = driver->signal < cycles->stall_end;
 	/* A driver that was late by a whole period has missed one already. */
 	if (driver->start - driver->signal >= cycle->period)
 		deadline = driver->signal + cycle->period;
 	else if (next)
 		deadline = MIN(deadline, next);
 	is_late = last->end > deadline;
-	/* A cycle that is late only because it began behind another's stall is of that xrun. */
-	if (is_late && (!in_stall || work_up_to(cycle, last) > cycle->period) &&
-	    !ends_a_hang(cycle))
+	if (is_late && !catches_up(cycles, cycle, last) && !ends_a_hang(cycle))
 		blame_xrun(cycles, cycle, last, deadline);
 	if (next && last->end > next && cycles->skips_late_members)
 		cycle[1].lacks_member = !run_in(cycle + 1, last->member);

@@ -63,7 +63,7 @@ void turns_add(struct turns *turns, const struct graph_run_record *record);
 /* Of the turns that hold RUN, which has ended, the one that fits it most closely; or NULL. */
 const struct turn *turns_find(const struct turns *turns, const struct run *run);
 
-/* For a run that is cut off, which no turn holds yet: its thread's last one, or NULL. */
+/* For a run that no turn holds yet: its thread's last one, or NULL. */
 const struct turn *turns_find_before(const struct turns *turns, const struct run *run);
 
 /* Returns the driver's run, which has started and not ended. */
@@ -76,6 +76,10 @@ struct run_id cycles_signal(struct cycles *cycles, struct live_member *member, s
 
 /* NULL once its cycle is counted. Valid until the next call that adds a run. */
 struct run *cycles_find(const struct cycles *cycles, struct run_id id);
+
+/* The first run of MEMBER that ended between FROM and TO, in a cycle that is not counted yet. */
+struct run_id cycles_find_ended(const struct cycles *cycles, const struct live_member *member,
+				uint64_t from, uint64_t to);
 
 /* Counts the cycles of which all is known, given that all events before NOW have been told. */
 void cycles_settle(struct cycles *cycles, uint64_t now);

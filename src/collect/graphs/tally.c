@@ -8,7 +8,7 @@ static enum xrun_cause cause_of(const struct kept_glitch *kept, const struct gli
 {
 	const struct raw_chain *chain = &kept->chain.raw;
 
-	if (was_stolen_from(step, kept->glitch.stolen_ns))
+	if (was_stolen_from(&kept->glitch, step))
 		return XRUN_STEAL;
 	if (step->usual_busy_ns > kept->glitch.period_ns && kept->glitch.period_ns)
 		return XRUN_OVERLOAD;

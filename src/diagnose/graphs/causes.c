@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "diagnose/chain/links.h"
 #include "diagnose/explain.h"
+#include "diagnose/incidents/delay.h"
 #include "diagnose/incidents/signals.h"
+#include "diagnose/memory.h"
 #include "diagnose/stuck.h"
 
 #include <string.h>
@@ -74,25 +76,69 @@ static void blame_step(struct problem *problem, const struct stall *stall,
 	problem->blame.pid = step->pid;
 }
 
+static struct call call_of_step(const struct glitch_step *step)
+{
+	return (struct call){ .node = NO_NODE,
+			      .tid = step->tid,
+			      .start_ns = step->start_ns,
+			      .duration_ns = step->wait_ns + step->busy_ns };
+}
+
+/* For how long STEP worked while one on the critical path was waiting to. */
+static uint64_t time_in_the_way(const struct glitch *glitch, const struct glitch_step *step)
+{
+	uint64_t sum = 0;
+
+	VEC_EACH(waiter, &glitch->path) {
+		int64_t from = MAX(waiter->start_ns, step->start_ns + (int64_t)step->wait_ns);
+		int64_t to = MIN(waiter->start_ns + (int64_t)waiter->wait_ns, step_end(step));
+
+		sum += waiter->critical && !step->critical && to > from ? to - from : 0;
+	}
+	return sum;
+}
+
+static const struct glitch_step *find_largest(const struct glitch *glitch, bool of_all)
+{
+	const struct glitch_step *largest = NULL;
+
+	VEC_EACH(step, &glitch->path)
+		if ((of_all || step->critical) && (!largest || step->busy_ns > largest->busy_ns))
+			largest = step;
+	return largest;
+}
+
+static struct long_text list_shares(const struct glitch *glitch, bool of_all)
+{
+	uint64_t least = find_largest(glitch, of_all)->busy_ns / 8;
+	struct long_text shares = long_text("%s", "");
+	size_t listed = 0;
+
+	VEC_EACH(step, &glitch->path)
+		if ((of_all || step->critical) && step->busy_ns >= least && listed++ < MOST_SHARES)
+			long_text_add(&shares, "%s%.60s %s", listed > 1 ? ", " : "", step->name,
+				      share(step->busy_ns, glitch->period_ns).text);
+	if (listed > MOST_SHARES)
+		long_text_add(&shares, " and more");
+	return shares;
+}
+
 static void explain_sum(struct problem *problem, const struct stall *stall,
 			const struct glitch *glitch)
 {
-	const struct glitch_step *largest = NULL;
-	struct long_text shares = long_text("%s", "");
-	uint64_t work = 0, waits = 0;
-	size_t listed = 0;
+	uint64_t work = 0, waits = 0, rivalry = 0;
+	struct long_text shares;
+	bool share_cores;
 
 	VEC_EACH(step, &glitch->path) {
-		if (!step->critical)
-			continue;
-		work += step->busy_ns;
-		waits += step->wait_ns;
-		if (!largest || step->busy_ns > largest->busy_ns)
-			largest = step;
+		work += step->critical ? step->busy_ns : 0;
+		waits += step->critical ? step->wait_ns : 0;
+		rivalry += time_in_the_way(glitch, step);
 	}
+	share_cores = rivalry > MAX(waits / 2, glitch->period_ns / 10);
 	/* Without most of the period in work, it was the delays between the members that added up.
 	 */
-	if (!largest || work < waits || work + waits < glitch->period_ns / 2) {
+	if (!work || (work < waits && !share_cores) || work + waits < glitch->period_ns / 2) {
 		problem->advice = "Look at what else runs on the audio cores, and in a virtual "
 				  "machine at the host.";
 		problem_is(problem, stall, UNEXPLAINED,
@@ -100,21 +146,44 @@ static void explain_sum(struct problem *problem, const struct stall *stall,
 			   text_time(work).text, text_time(waits).text);
 		return;
 	}
-	VEC_EACH(step, &glitch->path)
-		if (step->critical && step->busy_ns >= largest->busy_ns / 8 &&
-		    listed++ < MOST_SHARES)
-			long_text_add(&shares, "%s%.60s %s", listed > 1 ? ", " : "", step->name,
-				      share(step->busy_ns, glitch->period_ns).text);
-	blame_step(problem, stall, largest, NULL);
+	shares = list_shares(glitch, share_cores);
+	blame_step(problem, stall, find_largest(glitch, share_cores), NULL);
 	evidence_number(problem, "work_ns", work);
 	evidence_text(problem, "shares", texts_format(stall->texts, "%s", shares.text));
 	advise_quantum(problem, stall, glitch,
-		       "Put fewer clients in series, make the largest do less");
+		       share_cores ? "Give the clients more cores, make the largest do less"
+				   : "Put fewer clients in series, make the largest do less");
 	problem_is(problem, stall, "chain",
-		   "No member is unusual, but in series they took %s of a period of %s. Their "
-		   "shares of the period: %s%s.",
-		   text_time(work + waits).text, text_time(glitch->period_ns).text, shares.text,
-		   listed > MOST_SHARES ? " and more" : "");
+		   "No member is unusual, but %s they took %s of a period of %s. Their "
+		   "shares of the period: %s.",
+		   share_cores ? "by turns on one core" : "in series", text_time(work + waits).text,
+		   text_time(glitch->period_ns).text, shares.text);
+}
+
+/* A real-time member waited for the core on which another did its usual work. */
+static bool waited_its_turn(const struct glitch *glitch)
+{
+	const struct wait_link *own = glitch->chain.items;
+
+	if (glitch->chain.count < 2 || own->state != LINK_READY || glitch_is_drivers(glitch) ||
+	    !has_real_time_policy(&own->thread))
+		return false;
+	VEC_EACH(step, &glitch->path)
+		if (step->tid && step->tid == own[1].thread.tid)
+			return !worked_too_long(step->busy_ns, step->usual_busy_ns,
+						glitch->period_ns);
+	return false;
+}
+
+/* A core looks idle, too, while a limit keeps a thread from it. */
+static bool was_throttled(const struct stall *stall, const struct glitch *glitch)
+{
+	const struct glitch_step *step = glitch_culprit(glitch);
+	const struct call call = call_of_step(step);
+
+	return 2 * call_delay(stall->snapshot, &call, INCIDENT_CPU_QUOTA, INCIDENT_DEADLINE_RUNTIME)
+			       .ns >
+	       glitch->chain.items->ns[LINK_READY];
 }
 
 static bool explain_the_machine(struct problem *problem, const struct stall *stall,
@@ -126,9 +195,10 @@ static bool explain_the_machine(struct problem *problem, const struct stall *sta
 	bool core_was_idle =
 		own && glitch->chain.count > 1 && own->state == LINK_READY &&
 		call_culprit(&(struct call){ .has_culprit = true, .culprit = own[1].thread }) ==
-			CULPRIT_IDLE_CORE;
+			CULPRIT_IDLE_CORE &&
+		!was_throttled(stall, glitch);
 
-	if (was_stolen_from(glitch_culprit(glitch), glitch->stolen_ns)) {
+	if (was_stolen_from(glitch, glitch_culprit(glitch))) {
 		problem->advice =
 			"This is a virtual machine, and its host is busy: give it cores of "
 			"its own, or run on real hardware.";
@@ -177,6 +247,21 @@ static void explain_work(struct problem *problem, const struct stall *stall,
 			   code.text);
 }
 
+static void explain_faults(struct problem *problem, const struct stall *stall,
+			   const struct glitch *glitch)
+{
+	const struct glitch_step *step = glitch_culprit(glitch);
+	const struct wait_link *own = glitch->chain.items;
+
+	blame_step(problem, stall, step, own);
+	problem->advice = own->ns[LINK_ASLEEP] > own->ns[LINK_RUNNING] / 4 ? ADVICE_ON_MAJOR_FAULTS
+									   : ADVICE_ON_FAULTS;
+	problem_is(problem, stall, "page_faults",
+		   "%s took %s, usually %s, mostly in page faults%s.", stall->name,
+		   text_time(step->busy_ns).text, text_time(step->usual_busy_ns).text,
+		   caller_text(" under ", own->stack).text);
+}
+
 static struct node node_of_step(const struct glitch_step *step)
 {
 	return (struct node){ .id = NO_NODE,
@@ -190,10 +275,7 @@ static struct node node_of_step(const struct glitch_step *step)
 static bool explain_stopped(struct problem *problem, const struct stall *outer,
 			    const struct glitch_step *step)
 {
-	const struct call call = { .node = NO_NODE,
-				   .tid = step->tid,
-				   .start_ns = step->start_ns,
-				   .duration_ns = step->wait_ns + step->busy_ns };
+	const struct call call = call_of_step(step);
 	const struct node node = node_of_step(step);
 	struct stall stall = *outer;
 
@@ -278,9 +360,12 @@ static void explain_culprit(struct problem *problem, const struct stall *stall,
 	if (explain_stopped(problem, stall, step) || explain_the_machine(problem, stall, glitch))
 		return;
 	/* It was signalled late, and then did what it always does. */
-	if (own && own->state == LINK_RUNNING &&
-	    !worked_too_long(step->busy_ns, step->usual_busy_ns, glitch->period_ns)) {
+	if (waited_its_turn(glitch) ||
+	    (own && own->state == LINK_RUNNING &&
+	     !worked_too_long(step->busy_ns, step->usual_busy_ns, glitch->period_ns))) {
 		explain_sum(problem, stall, glitch);
+	} else if (own && link_is_in_faults(own)) {
+		explain_faults(problem, stall, glitch);
 	} else if (own ? own->state == LINK_RUNNING && !hardly_ran(stall, own)
 		       : step->usual_busy_ns > glitch->period_ns) {
 		explain_work(problem, stall, glitch);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define MOST_PROBLEMS 8
+#define LONG_XRUN_CYCLES 4
 
 struct speaker {
 	const struct cbt_snapshot *snapshot;
@@ -46,7 +47,10 @@ static void say_count(const struct speaker *speaker, const struct graph *graph)
 	    : is_clear			  ? TONE_GOOD
 					  : TONE_WARNING,
 	    0, "%s.", text.text);
-	if (!graph->xruns && graph->duration.count)
+	if (graph->xruns && graph->missed_cycles > LONG_XRUN_CYCLES * graph->xruns)
+		SAY(speaker, TONE_PLAIN, 1, "In all, %" PRIu64 " cycles were late or left out.",
+		    graph->missed_cycles);
+	else if (!graph->xruns && graph->duration.count)
 		SAY(speaker, TONE_PLAIN, 1, "Its %s usually took %s of a cycle, and at worst %s.",
 		    counted(graph->members.count, "member").text,
 		    text_time(hist_percentile(&graph->duration, 50)).text,

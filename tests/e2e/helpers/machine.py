@@ -47,3 +47,13 @@ def open_fifo(path):
         with contextlib.suppress(OSError):
             return open(os.open(path, os.O_WRONLY | os.O_NONBLOCK), "w")
     return wait_until(attempt, f"a reader of {path}")
+
+
+def limit_cpu(group, pid, quota_us, period_us):
+    """Puts that process in the cgroup, and gives that a quota."""
+    if (group / "cpu.max").exists():
+        (group / "cpu.max").write_text(f"{quota_us} {period_us}")
+    else:
+        (group / "cpu.cfs_period_us").write_text(str(period_us))
+        (group / "cpu.cfs_quota_us").write_text(str(quota_us))
+    (group / "cgroup.procs").write_text(str(pid))
