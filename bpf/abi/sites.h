@@ -59,6 +59,7 @@ struct site {
 	__u16 tested_flags; /* the processor's, by a branch that is a way out of a stage */
 	__u8 role, flags, trap;
 	__u8 creates_instance; /* its first argument is the handle of a new plug-in */
+	__u8 only_tells;       /* of a hook: a launched thread need not wait there */
 };
 
 /* The generation is that of the process for which the probe was made. */

@@ -35,11 +35,11 @@ GLOBAL __u64 read_argument(const struct site_arg *arg)
 	return narrow(value, arg->size, arg->is_signed);
 }
 
-GLOBAL int send_arguments(const struct hit *hit, int creates_instance)
+GLOBAL int send_arguments(const struct site *site, const struct hit *hit)
 {
 	struct arguments_record *record;
 
-	if (!hit)
+	if (!site || !hit)
 		return 0;
 	record = RESERVE(arguments);
 	if (!record) {
@@ -48,9 +48,12 @@ GLOBAL int send_arguments(const struct hit *hit, int creates_instance)
 	}
 	record->site = hit->site;
 	__builtin_memcpy(record->args, hit->args, sizeof(hit->args));
-	if (settings.has_plugins && creates_instance)
+	if (settings.has_plugins && site->creates_instance)
 		record->args[0] = create_instance(record->header.pid, hit->args[0]);
-	submit_and_hold(&record->header);
+	if (site->only_tells)
+		submit(&record->header, AT_ONCE);
+	else
+		submit_and_hold(&record->header);
 	return 0;
 }
 
@@ -206,7 +209,7 @@ static __always_inline void act(struct site *site, const struct hit *hit, __u32 
 		break;
 	case ROLE_WATCH_ARGS:
 		if (USES(ROLE_WATCH_ARGS) && process_of(generation))
-			send_arguments(hit, site->creates_instance);
+			send_arguments(site, hit);
 		break;
 	case ROLE_WATCH_STACK:
 		if (USES(ROLE_WATCH_STACK) && process_of(generation))

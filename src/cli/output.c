@@ -229,7 +229,8 @@ void output_warn_of_loss(struct output *output, const struct cbt_snapshot *snaps
 			snprintf(reasons + used, sizeof(reasons) - used, "%s%s: %" PRIu64,
 				 i ? ", " : "", reason, count);
 		}
-		say("warning: %" PRIu64 " lost (%s); the report is incomplete", lost, reasons);
+		say("warning: %" PRIu64 " lost (%s); the summary says what is missing", lost,
+		    reasons);
 	}
 	output->lost_warned = lost;
 }

@@ -274,6 +274,8 @@ void accumulator_add_frames(struct accumulator *accumulator, const struct frame_
 		sum->ns += count->ns;
 		sum->frames += count->frames;
 		sum->lost += count->lost;
+		sum->errors += count->errors;
+		sum->first_error_at = sum->first_error_at ?: count->first_error_at;
 		sum->frame_ns = count->frame_ns;
 		sum->first_lost_at = sum->first_lost_at ?: count->first_lost_at;
 		return;

@@ -4,6 +4,7 @@
 
 /* With more time than this, the ordinary scheduler does well enough. */
 #define LONGEST_URGENT_NS 25000000
+#define ONLY_IF_IT_FEEDS "That matters only if it feeds the stream."
 
 enum purpose purpose_of(const struct cbt_snapshot *snapshot, const struct node *node,
 			const struct thread_info *thread)
@@ -69,7 +70,8 @@ void soften_policy_advice(struct problem *problem, const struct stall *stall)
 
 static bool is_helper(const struct node *root)
 {
-	return root->kind == NODE_CYCLE && root->period_source == PERIOD_INFERRED &&
+	return (root->kind == NODE_SCOPE ||
+		(root->kind == NODE_CYCLE && root->period_source == PERIOD_INFERRED)) &&
 	       name_purpose(root->name) == PURPOSE_HELPER;
 }
 
@@ -98,12 +100,11 @@ static bool only_delayed_helpers(const struct cbt_snapshot *snapshot, const stru
 	return is_helper(snapshot_root_of(snapshot, problem->worst->node));
 }
 
-static void turn_into_risk(struct verdict *verdict, struct problem risk)
+void turn_into_risk(struct verdict *verdict, struct problem risk, const char *why)
 {
 	risk.count = risk.late_calls = risk.gaps = 0;
 	risk.worst = NULL;
-	risk.summary = texts_format(&verdict->texts, "%s That matters only if it feeds the stream.",
-				    risk.summary);
+	risk.summary = texts_format(&verdict->texts, "%s %s", risk.summary, why);
 	problem_append(&verdict->risks, &risk, &verdict->texts);
 }
 
@@ -149,7 +150,7 @@ void set_pauses_aside(const struct cbt_snapshot *snapshot, struct verdict *verdi
 					    "%s chose to sleep for longer than it usually does.",
 					    snapshot_node(snapshot, problem->worst->node)->name);
 		risk.advice = "If it should keep time, give its period with --period.";
-		turn_into_risk(verdict, risk);
+		turn_into_risk(verdict, risk, ONLY_IF_IT_FEEDS);
 		verdict->coverage.may_hide_glitch = true;
 		verdict->coverage.doubt = "a loop paused, and may have no period at all";
 	}
@@ -170,7 +171,7 @@ void set_helpers_aside(const struct cbt_snapshot *snapshot, struct verdict *verd
 		return;
 	VEC_EACH(problem, &verdict->problems)
 		if (only_delayed_helpers(snapshot, problem, verdict->calls))
-			turn_into_risk(verdict, *problem);
+			turn_into_risk(verdict, *problem, ONLY_IF_IT_FEEDS);
 	VEC_KEEP(problem, &verdict->problems,
 		 !only_delayed_helpers(snapshot, problem, verdict->calls));
 }

@@ -19,6 +19,9 @@ bool needs_real_time(const struct cbt_snapshot *snapshot, const struct thread_in
 /* A late video or helper thread is not told to get one either. */
 void soften_policy_advice(struct problem *problem, const struct stall *stall);
 
+/* Adds it to the risks, with the sentence WHY it is no glitch. */
+void turn_into_risk(struct verdict *verdict, struct problem risk, const char *why);
+
 /* A late round of a user interface or a logger, beside a stream, is no glitch but a risk. */
 void set_helpers_aside(const struct cbt_snapshot *snapshot, struct verdict *verdict);
 

@@ -69,7 +69,8 @@ bool explain_tracer(struct problem *problem, const struct stall *stall)
 	const struct call *call = stall->call;
 	bool blocked = call->cause == CAUSE_BLOCKED;
 
-	if (call_was_held_up(call))
+	if (call_was_held_up(call) || (blocked && call->tracer_cause == TRACER_CAUSE_HOLD &&
+				       call_culprit(call) == CULPRIT_TRACER))
 		return blame_tracer(problem, stall, or_work(call->tracer_cause), call->tracer_ns);
 	/* Older files have no measure of our time. Nor has a wait for us to read a pipe. */
 	if (call_culprit(call) == CULPRIT_TRACER && !call->throttled &&

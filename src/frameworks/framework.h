@@ -13,6 +13,7 @@ struct hook {
 	const char *function;
 	uint8_t arguments[PROBE_ARGS]; /* which integer arguments become ARGS, counted from 0 */
 	bool is_busy;		       /* called all the time: a few calls must tell us enough */
+	bool only_tells; /* it leads to no probe, so a launched thread need not wait there */
 
 	void (*on_call)(struct framework_use *use, const uint64_t *args);
 	/* ARGS are those of the entry. A call that leaves by a jump to another module is missed. */

@@ -56,6 +56,7 @@ static void place(struct hooks *hooks, struct framework_use *use, const struct h
 	if (!function || probe_at_entry(&probe, role_of(hook), library, function, NULL))
 		return;
 	probe.name = hook->function;
+	probe.only_tells = hook->only_tells;
 	for (size_t i = 0; i < PROBE_ARGS; i++)
 		probe.args[i] = sites_argument(library, &probe.site, hook->arguments[i]);
 	if (add_probe(hooks, &probe, (struct placed_hook){ .use = use, .hook = hook }) &&
@@ -66,7 +67,8 @@ static void place(struct hooks *hooks, struct framework_use *use, const struct h
 						    .site.address = *address,
 						    .callback = NO_CALLBACK,
 						    .name = hook->function,
-						    .args = { sites_result(library) } };
+						    .args = { sites_result(library) },
+						    .only_tells = hook->only_tells };
 
 			add_probe(hooks, &exit, (struct placed_hook){ use, hook, true, 0 });
 		}

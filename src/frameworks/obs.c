@@ -34,9 +34,15 @@ static const char *pacer_of_name(const char *name)
 }
 
 static const struct hook hooks[] = {
-	{ "obs_output_start", .on_call = obs_frames_add_output },
+	{ "obs_output_start", .only_tells = true, .on_return = obs_frames_start_output },
+	{ "obs_output_signal_stop",
+	  { 0, 1 },
+	  .only_tells = true,
+	  .on_call = obs_frames_stop_output },
+	{ "blog", { 1, 2, 3 }, .only_tells = true, .on_call = obs_frames_read_log },
 	/* The status bar asks this of a stream that began before we came. */
-	{ "obs_output_get_frames_dropped", .is_busy = true, .on_call = obs_frames_add_output },
+	{ "obs_output_get_frames_dropped", .is_busy = true, .only_tells = true,
+	  .on_call = obs_frames_add_output },
 	{ 0 },
 };
 

@@ -8,6 +8,8 @@
 /* An encoder that takes longer over a frame is taken to have been stopped. */
 #define LONGEST_FRAME_NS (5 * SECOND)
 #define DRAINING_NS (2 * SECOND)
+#define OUTPUT_ENDS "Output '%s': stopping"
+#define ENCODING_ENDS "Video stopped, number of skipped frames due to encoding lag: %ld/%ld"
 
 enum getter_name {
 	FRAME_INTERVAL,
@@ -152,6 +154,38 @@ static bool is_draining(struct framework_use *use, uint64_t video, uint64_t now)
 	return obs->active_at != now && now - obs->active_at < DRAINING_NS;
 }
 
+static bool was_idle(const struct obs_frames *obs, uint64_t now)
+{
+	return now - obs->encoded_at > LONGEST_FRAME_NS &&
+	       (!obs->active_at || obs->active_at != obs->read_at);
+}
+
+static void forget_rendering(struct obs_frames *obs)
+{
+	obs->rendered = (struct frame_count){ .frame_ns = obs->rendered.frame_ns };
+}
+
+static void report_rendering(struct framework_use *use)
+{
+	report(use, ((struct obs_frames *)use->state)->rendered, COUNTER_OF_RENDERING);
+	forget_rendering(use->state);
+}
+
+/* An encoder outlasts its output a little. What lags meanwhile counts only if it goes on. */
+static void report_progress(struct framework_use *use, struct frame_count encoder, uint64_t now)
+{
+	struct obs_frames *obs = use->state;
+	bool may_be_ending = now < obs->output_ended_at + DRAINING_NS;
+	uint64_t pending = may_be_ending ? obs->rendered.lost : 0;
+
+	obs->rendered.lost -= pending;
+	report_rendering(use);
+	obs->rendered.lost = pending;
+	report(use, encoder, COUNTER_OF_ENCODER);
+	if (!may_be_ending)
+		obs->encoded_at = now;
+}
+
 void obs_frames_count(struct framework_use *use)
 {
 	struct obs_frames *obs = use->state;
@@ -164,20 +198,69 @@ void obs_frames_count(struct framework_use *use)
 	    !get(use, SKIPPED, video, &skipped))
 		return;
 	/* Frames that lag while an encoder works on its first belong to the recording. */
-	if (now - obs->encoded_at > LONGEST_FRAME_NS &&
-	    (!obs->active_at || obs->active_at != obs->read_at))
-		obs->rendered = (struct frame_count){ .frame_ns = obs->rendered.frame_ns };
+	if (was_idle(obs, now))
+		forget_rendering(obs);
 	obs->rendered.ns += obs->read_at ? now - obs->read_at : 0;
 	obs->read_at = now;
 	add_gain(&obs->rendered, &obs->rendering, rendered, lagged);
 	add_gain(&encoder, &obs->encoder, encoded, skipped);
-	if (!is_draining(use, video, now) && (encoder.frames || encoder.lost)) {
-		report(use, obs->rendered, COUNTER_OF_RENDERING);
-		report(use, encoder, COUNTER_OF_ENCODER);
-		obs->rendered = (struct frame_count){ 0 };
-		obs->encoded_at = now;
+	if (!is_draining(use, video, now)) {
+		obs->encoder_at_work = obs->encoder;
+		if (encoder.frames || encoder.lost)
+			report_progress(use, encoder, now);
 	}
 	for (size_t i = 0; i < MOST_OBS_OUTPUTS; i++)
 		if (obs->outputs[i].address)
 			count_dropped(use, &obs->outputs[i]);
+}
+
+/* OBS counts an output's lagged frames from here on. */
+void obs_frames_start_output(struct framework_use *use, const uint64_t *args, uint64_t result)
+{
+	struct obs_frames *obs = use->state;
+	bool is_first = was_idle(obs, now_ns());
+
+	(void)result;
+	obs->output_ended_at = 0;
+	obs_frames_add_output(use, args);
+	obs_frames_count(use);
+	if (is_first)
+		forget_rendering(obs);
+}
+
+void obs_frames_stop_output(struct framework_use *use, const uint64_t *args)
+{
+	struct frame_count count = { .errors = 1, .first_error_at = now_ns() };
+	const struct obs_frames *obs = use->state;
+
+	if (!(int)args[1] || !find_getters(use))
+		return;
+	read_name(use, args[0], count.name);
+	if (!*count.name)
+		return;
+	report(use, count, COUNTER_OF_OUTPUT);
+	/* It is part of a pipeline even if it never got a frame. */
+	report(use, (struct frame_count){ .frame_ns = obs->rendered.frame_ns },
+	       COUNTER_OF_RENDERING);
+}
+
+/* The counters run on at once, so only the log has them as they stood at the end. */
+void obs_frames_read_log(struct framework_use *use, const uint64_t *args)
+{
+	struct obs_frames *obs = use->state;
+	struct frame_count encoder = { 0 };
+	char format[sizeof(ENCODING_ENDS)] = "";
+	bool was_at_work = !was_idle(obs, now_ns());
+
+	process_read(use->process, args[0], format, sizeof(format) - 1);
+	if (!strcmp(format, OUTPUT_ENDS) && was_at_work) {
+		obs_frames_count(use);
+		report_rendering(use);
+		obs->encoded_at = 0;
+		obs->output_ended_at = now_ns();
+	} else if (!strcmp(format, ENCODING_ENDS) && obs->encoder_at_work.is_known &&
+		   args[2] >= obs->encoder_at_work.frames) {
+		add_gain(&encoder, &obs->encoder_at_work, args[2], args[1]);
+		report(use, encoder, COUNTER_OF_ENCODER);
+	}
 }

@@ -27,6 +27,7 @@ struct frame_count {
 	char name[STAGE_NAME_SIZE]; /* of an output */
 	uint64_t ns, frame_ns, frames, lost;
 	uint64_t first_lost_at;
+	uint64_t errors, first_error_at;
 };
 
 void pipelines_add_needs(struct plan_needs *needs);

@@ -43,6 +43,7 @@ struct probe {
 	struct arg_location args[PROBE_ARGS];
 	bool lasts;	       /* a hook that every process wants, and none gives up */
 	bool creates_instance; /* a hook whose first argument is the handle of a new plug-in */
+	bool only_tells; /* a hook that leads to no probe, so that nobody waits for us there */
 };
 
 /* One that each process asks for by itself. */

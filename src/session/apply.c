@@ -135,6 +135,7 @@ static struct site site_for(const struct probe *probe)
 		.sp_delta = (int32_t)probe->site.sp_delta,
 		.tested_flags = probe->site.condition.flags,
 		.creates_instance = probe->creates_instance,
+		.only_tells = probe->only_tells,
 		.function_size = probe->site.function_size,
 		.flags = (probe->site.reentered ? SITE_REENTERED : 0) |
 			 (probe->site.jumps_back ? SITE_JUMPS_BACK : 0) |

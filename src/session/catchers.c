@@ -2,6 +2,7 @@
 
 #include "base/atomic.h"
 #include "base/clock.h"
+#include "base/thread.h"
 #include "kernel/holds.h"
 #include "process/seize.h"
 
@@ -165,7 +166,7 @@ static void leave_parent(int bells_fd, int lifeline)
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	signal(CATCHER_SIGNAL, wake_up);
 	setsid();
-	prctl(PR_SET_NAME, "cbt-catcher");
+	prctl(PR_SET_NAME, CATCHER_NAME);
 	bells_fd = dup(bells_fd);
 	dup2(lifeline, LIFELINE_FD);
 	dup2(bells_fd, BELLS_FD);

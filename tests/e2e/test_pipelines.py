@@ -614,17 +614,36 @@ def test_obs_skips_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
     assert max(map(float, re.findall(r"([\d.]+)% (?:in|on average)", report.output))) <= 100
     with timing():
         assert causes(report)[0] == ("overload", "encode(simple_video_stream)")
-        # What OBS counts in the last tenth of a second is missed, and skips come in bursts.
-        assert 0 < pipeline["skipped"] == approx(logged("encoding lag"), rel=0.02, abs=12)
+        assert 0 < pipeline["skipped"] == logged("encoding lag")
         assert pipeline["lagged"] == approx(logged("rendering lag/stalls"), rel=0.02, abs=5)
 
 
-def test_obs_drops_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
+@pytest.fixture
+def rtmp_server(cleanup):
+    """The process that takes one stream, and its address."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"rtmp://127.0.0.1:{free.getsockname()[1]}/live"
     server = cleanup.enter_context(Process(
         ["ffmpeg", "-nostdin", "-v", "fatal", "-listen", "1", "-i", f"{address}/test", "-c", "copy",
          "-f", "null", "-"]))
+    return server, address
+
+
+def test_obs_is_not_cleared_when_its_connection_breaks(cleanup, attach, tmp_path, rtmp_server):
+    server, address = rtmp_server
+
+    def kill_server():
+        time.sleep(2)
+        server.kill()
+        time.sleep(1)
+    report, _ = record_with_obs(cleanup, attach, tmp_path, kill_server, OBS_SERVER=address)
+    assert report["verdict"]["status"] in ("unknown", "glitched")
+    assert "simple_stream failed with an error" in " ".join(report["verdict"]["unchecked"])
+    assert "None lagged" not in report.output
+
+
+def test_obs_drops_as_many_frames_as_it_logs(cleanup, attach, tmp_path, rtmp_server):
+    server, address = rtmp_server
 
     def stall_server():
         for number, seconds in (signal.SIGSTOP, 4), (signal.SIGCONT, 2):

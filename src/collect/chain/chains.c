@@ -1,5 +1,6 @@
 #include "collect/chain/chains.h"
 
+#include "base/thread.h"
 #include "collect/builder.h"
 
 #include <sched.h>
@@ -162,7 +163,8 @@ void build_chain(struct builder *builder, const struct kept_chain *chain, wait_c
 		*link = (struct wait_link){
 			.thread = name_thread(names, &raw->who),
 			.kernel_thread = raw->who.in_kernel,
-			.is_tracer = (pid_t)raw->who.pid == getpid(),
+			.is_tracer = (pid_t)raw->who.pid == getpid() ||
+				     !strncmp(raw->who.comm, CATCHER_NAME, sizeof(raw->who.comm)),
 			.inherited_priority = raw->effective_priority > raw->who.priority &&
 							      raw->who.policy != SCHED_DEADLINE
 						      ? raw->effective_priority

@@ -1,19 +1,32 @@
 #include "collect/pipelines/counted.h"
 
 #include <string.h>
+#include <sys/param.h>
+
+#define ENCODER "encode("
+#define VIDEO_THREAD "video_thread("
 
 static bool starts_with(const struct node *node, const char *start)
 {
 	return node->name && !strncmp(node->name, start, strlen(start));
 }
 
-/* Audio encoders have such a scope too, under another parent. */
-static bool is_scope_of(const struct cbt_snapshot *snapshot, const struct node *node,
-			enum frame_counter counter)
+static bool is_graphics_thread(const struct cbt_snapshot *snapshot, const struct node *node)
 {
-	if (counter == COUNTER_OF_RENDERING)
-		return starts_with(node, "obs_graphics_thread(");
-	if (counter != COUNTER_OF_ENCODER || !starts_with(node, "encode("))
+	(void)snapshot;
+	return starts_with(node, "obs_graphics_thread(");
+}
+
+static bool is_video_thread(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	(void)snapshot;
+	return starts_with(node, VIDEO_THREAD);
+}
+
+/* Audio encoders have such a scope too, under another parent. */
+static bool is_video_encoder(const struct cbt_snapshot *snapshot, const struct node *node)
+{
+	if (!starts_with(node, ENCODER))
 		return false;
 	while (node && !starts_with(node, "receive_video"))
 		node = snapshot_node(snapshot, node->parent);
@@ -26,7 +39,7 @@ static void take_times(struct cbt_snapshot *snapshot, struct pipeline_stage *sta
 	const struct node *root = snapshot_root_of(snapshot, node->id);
 
 	stage->node = node->id;
-	stage->name = stage->role == STAGE_ENCODES ? node->name : stage->name;
+	stage->name = starts_with(node, ENCODER) ? node->name : stage->name;
 	stage->calls = node->duration.count;
 	stage->own_ns = node->duration.sum;
 	stage->cpu_ns = node->oncpu.sum;
@@ -37,8 +50,9 @@ static void take_times(struct cbt_snapshot *snapshot, struct pipeline_stage *sta
 			stage->tid = thread->tid;
 }
 
+/* Only the first stage of a counter gets its losses. NODE may be NULL. */
 static void add_stage(struct builder *builder, struct pipeline *pipeline,
-		      const struct frame_count *count)
+		      const struct frame_count *count, const struct node *node)
 {
 	static const enum stage_role roles[] = { STAGE_RENDERS, STAGE_ENCODES, STAGE_WRITES };
 	static const char *const names[] = { "rendering", "the encoder", NULL };
@@ -51,22 +65,56 @@ static void add_stage(struct builder *builder, struct pipeline *pipeline,
 		snapshot_text(snapshot, names[count->counter] ?: count->name),
 		roles[count->counter],
 		NO_NODE,
+		/* It renders whether or not anything is recorded. */
+		.active_ns = count->counter == COUNTER_OF_RENDERING ? snapshot->elapsed_ns : 0,
 		.dropped = count->lost,
+		.errors = count->errors,
 		.first_drop_ns = count->lost ? since_start(builder, count->first_lost_at) : 0,
+		.first_error_ns = count->errors ? since_start(builder, count->first_error_at) : 0,
 	};
-	VEC_EACH(node, &snapshot->nodes)
-		if (node->pid == pipeline->pid && node->duration.sum > stage->own_ns &&
-		    is_scope_of(snapshot, node, count->counter))
-			take_times(snapshot, stage, node);
+	if (node)
+		take_times(snapshot, stage, node);
+	/* One such call takes all the frames that are waiting. */
+	if (node && starts_with(node, VIDEO_THREAD))
+		stage->calls = MAX(stage->calls, count->frames);
 	VEC_EACH(thread, &snapshot->activity)
 		if (thread->tid == stage->tid && !stage->samples.count)
 			snapshot->out_of_memory |=
 				!VEC_APPEND_ALL(&stage->samples, &thread->samples);
+}
+
+static const struct node *find_costliest(const struct cbt_snapshot *snapshot, int pid,
+					 bool (*fits)(const struct cbt_snapshot *,
+						      const struct node *))
+{
+	const struct node *found = NULL;
+
+	VEC_EACH(node, &snapshot->nodes)
+		if (node->pid == pid && node->duration.sum > (found ? found->duration.sum : 0) &&
+		    fits(snapshot, node))
+			found = node;
+	return found;
+}
+
+/* They share one thread and one counter. The custom FFmpeg output encodes in no scope of its own.
+ */
+static void add_encoders(struct builder *builder, struct pipeline *pipeline,
+			 const struct frame_count *count)
+{
+	const struct cbt_snapshot *snapshot = builder->snapshot;
+	const struct node *costliest = find_costliest(snapshot, pipeline->pid, is_video_encoder);
+
+	add_stage(builder, pipeline, count,
+		  costliest ?: find_costliest(snapshot, pipeline->pid, is_video_thread));
+	VEC_EACH(node, &snapshot->nodes)
+		if (costliest && node->pid == pipeline->pid && node->duration.sum &&
+		    node->parent == costliest->parent && node != costliest &&
+		    is_video_encoder(snapshot, node))
+			add_stage(builder, pipeline,
+				  &(struct frame_count){ .counter = COUNTER_OF_ENCODER }, node);
 	/* A skipped or lagged frame is encoded too, as a copy of the one before. */
-	if (count->counter == COUNTER_OF_ENCODER) {
-		pipeline->frames = count->frames;
-		pipeline->media_ns = count->frames * pipeline->frame_ns;
-	}
+	pipeline->frames = count->frames;
+	pipeline->media_ns = count->frames * pipeline->frame_ns;
 }
 
 void build_counted_pipelines(struct builder *builder)
@@ -88,9 +136,13 @@ void build_counted_pipelines(struct builder *builder)
 			MEDIA_VIDEO,	rendering->frame_ns,
 			rendering->ns,	.run_ns = snapshot->elapsed_ns,
 		};
-		for (enum frame_counter counter = 0; counter <= COUNTER_OF_OUTPUT; counter++)
-			VEC_EACH(count, &measured->frame_counts)
-				if (count->pid == rendering->pid && count->counter == counter)
-					add_stage(builder, pipeline, count);
+		add_stage(builder, pipeline, rendering,
+			  find_costliest(snapshot, rendering->pid, is_graphics_thread));
+		VEC_EACH(count, &measured->frame_counts)
+			if (count->pid == rendering->pid && count->counter == COUNTER_OF_ENCODER)
+				add_encoders(builder, pipeline, count);
+		VEC_EACH(count, &measured->frame_counts)
+			if (count->pid == rendering->pid && count->counter == COUNTER_OF_OUTPUT)
+				add_stage(builder, pipeline, count, NULL);
 	}
 }

@@ -1,5 +1,7 @@
 #include "diagnose/chain/links.h"
 
+#include "base/thread.h"
+
 #include <fnmatch.h>
 
 static const struct wait_link *next_link(const struct call *call, size_t index)
@@ -122,8 +124,10 @@ struct call link_as_call(const struct call *call, size_t index)
 		return own;
 	take_culprit(&own);
 	if (own.culprit_is_tracer) {
-		own.tracer_cause =
-			link->state == LINK_READY ? TRACER_CAUSE_CORE : TRACER_CAUSE_LOCK;
+		own.tracer_cause = link->state == LINK_READY ? TRACER_CAUSE_CORE
+				   : text_compare(own.culprit.comm, CATCHER_NAME)
+					   ? TRACER_CAUSE_LOCK
+					   : TRACER_CAUSE_HOLD;
 		own.tracer_ns = link_time(link + 1);
 	}
 	return own;

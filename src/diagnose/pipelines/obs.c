@@ -2,6 +2,7 @@
 
 #include "diagnose/pipelines/stages.h"
 #include "diagnose/pipelines/standing.h"
+#include "diagnose/purpose.h"
 
 #include <string.h>
 
@@ -33,6 +34,17 @@ static const struct node *costliest_scope(const struct cbt_snapshot *snapshot,
 	return found;
 }
 
+/* Encoders take turns on one thread. */
+static uint64_t cost_on_thread(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+{
+	uint64_t sum = 0;
+
+	VEC_EACH(each, &pipeline->stages)
+		if (each->role == stage->role)
+			sum += stage_frame_cost(pipeline, each);
+	return sum;
+}
+
 static struct problem explain_loss(const struct inquiry *inquiry, const struct pipeline *pipeline,
 				   const struct pipeline_stage *stage, const problem_list *problems)
 {
@@ -46,7 +58,7 @@ static struct problem explain_loss(const struct inquiry *inquiry, const struct p
 			"Lower the bitrate, or use a better connection or a nearer server.";
 		return problem;
 	}
-	if (scope && stage_frame_cost(pipeline, stage) > pipeline->frame_ns * 9 / 10) {
+	if (scope && cost_on_thread(pipeline, stage) > pipeline->frame_ns * 9 / 10) {
 		problem = explain_stage_cost(inquiry, pipeline, stage);
 		if (scope->id == stage->node)
 			return problem;
@@ -67,6 +79,10 @@ static struct problem explain_loss(const struct inquiry *inquiry, const struct p
 		problem.kind = cause->kind;
 		problem.summary = cause->summary;
 		problem.advice = cause->advice;
+		if (cause->worst && call_wait(cause->worst) == WAIT_FOR_ROOM)
+			problem.advice =
+				"The recording cannot be written fast enough: use a faster "
+				"disk, or lower the bitrate.";
 		problem.blame = cause->blame;
 		break;
 	}
@@ -87,24 +103,35 @@ static struct long_text loss_text(const struct pipeline_stage *stage)
 	return long_text("%s %s dropped by the output %.200s.", frames.text, was, stage->name);
 }
 
-/* The problem that stands for the misses which were not kept is theirs if all misses are. */
+static bool is_scope_of(const struct cbt_snapshot *snapshot, const struct pipeline *pipeline,
+			int node)
+{
+	const struct node *root = snapshot_root_of(snapshot, node);
+
+	return root && root->kind == NODE_SCOPE && root->pid == pipeline->pid;
+}
+
+/* The problem that stands for the misses which were not kept is OBS's if all misses are. */
 static bool has_all_misses(const struct cbt_snapshot *snapshot, const struct pipeline *pipeline)
 {
-	VEC_EACH(node, &snapshot->nodes) {
-		bool is_known = !node->late && !node->gaps;
-
-		VEC_EACH(stage, &pipeline->stages)
-			is_known |= is_on_thread_of(snapshot, stage, node->id);
-		if (!is_known)
+	VEC_EACH(node, &snapshot->nodes)
+		if ((node->late || node->gaps) && !is_scope_of(snapshot, pipeline, node->id))
 			return false;
-	}
 	return true;
 }
 
+/* Its audio thread takes from buffers, and catches up without a loss. */
+static bool cost_nothing(const struct cbt_snapshot *snapshot, const struct pipeline *pipeline,
+			 const struct problem *problem)
+{
+	return problem->worst && is_scope_of(snapshot, pipeline, problem->worst->node);
+}
+
 void explain_obs_losses(const struct inquiry *inquiry, const struct pipeline *pipeline,
-			problem_list *problems, problem_list *found)
+			struct verdict *verdict, problem_list *found)
 {
 	const struct cbt_snapshot *snapshot = inquiry->snapshot;
+	problem_list *problems = &verdict->problems;
 
 	VEC_EACH(stage, &pipeline->stages) {
 		/* The encoder counts a frame as skipped only when it gets to it, which may take
@@ -126,6 +153,10 @@ void explain_obs_losses(const struct inquiry *inquiry, const struct pipeline *pi
 		VEC_KEEP(problem, problems,
 			 !is_about(snapshot, stage, problem) || (problem->stuck && !has_lost));
 	}
+	VEC_EACH(problem, problems)
+		if (cost_nothing(snapshot, pipeline, problem))
+			turn_into_risk(verdict, *problem, "OBS loses nothing by that alone.");
+	VEC_KEEP(problem, problems, !cost_nothing(snapshot, pipeline, problem));
 	if (has_all_misses(snapshot, pipeline))
 		VEC_KEEP(problem, problems,
 			 problem->worst || problem->stuck ||

@@ -3,9 +3,10 @@
 #define DIAGNOSE_PIPELINES_OBS_H
 
 #include "diagnose/families.h"
+#include "diagnose/verdict.h"
 
-/* Takes the late calls of the stages' threads out of PROBLEMS, and adds their losses to FOUND. */
+/* Takes the late calls of its scopes out of the problems, and adds its losses to FOUND. */
 void explain_obs_losses(const struct inquiry *inquiry, const struct pipeline *pipeline,
-			problem_list *problems, problem_list *found);
+			struct verdict *verdict, problem_list *found);
 
 #endif

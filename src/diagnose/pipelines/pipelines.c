@@ -85,7 +85,7 @@ void find_pipeline_problems(const struct inquiry *inquiry, struct verdict *verdi
 		if (pipeline->stages.count > MOST_STAGES)
 			continue;
 		if (pipeline->kind == PIPELINE_OBS)
-			explain_obs_losses(inquiry, pipeline, &verdict->problems, &found);
+			explain_obs_losses(inquiry, pipeline, verdict, &found);
 		else if (explain_pipeline(&problem, inquiry, pipeline))
 			problem_append(problem.count ? &found : &verdict->risks, &problem,
 				       inquiry->texts);

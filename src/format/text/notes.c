@@ -14,6 +14,15 @@ static void open_paragraph(struct page *page, bool *opened)
 	*opened = true;
 }
 
+/* The calls that are open on one thread have one stack. */
+static bool has_inner_call(const struct open_call *call, const struct open_call *end)
+{
+	for (const struct open_call *later = call + 1; later < end; later++)
+		if (later->tid == call->tid && later->stack == call->stack)
+			return true;
+	return false;
+}
+
 static void write_open_calls(struct page *page, bool *opened)
 {
 	const struct cbt_snapshot *snapshot = page->snapshot;
@@ -28,7 +37,7 @@ static void write_open_calls(struct page *page, bool *opened)
 			  node_path(snapshot, snapshot_node(snapshot, call->node)).text,
 			  text_time(call->age_ns).text, call->tid, call->waiting_in ? ", in " : "",
 			  call->waiting_in ?: "");
-		if (call->stack)
+		if (call->stack && !has_inner_call(call, snapshot->open_calls.items + shown))
 			page_stack(page, call->stack, 6, true);
 	}
 	if (count > shown)

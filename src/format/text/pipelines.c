@@ -114,16 +114,31 @@ void write_pipelines(struct page *page, size_t rows)
 			counted(count - MOST_PIPELINES, "more pipeline").text);
 }
 
-static void say_standing(struct inquiry *inquiry, const struct pipeline *pipeline,
-			 const char *doubt, answer_line_fn *write, void *context)
+/* Empty unless there are pipelines of another process or library. */
+static struct long_text label(const struct cbt_snapshot *snapshot, const struct pipeline *pipeline)
 {
+	const struct process_info *process = snapshot_process(snapshot, pipeline->pid);
+
+	VEC_EACH(other, &snapshot->pipelines)
+		if (other->pid != pipeline->pid || other->kind != pipeline->kind)
+			return long_text("%s in %.100s (pid %d): ", pipeline_titles[pipeline->kind],
+					 process ? process->name : "a process", pipeline->pid);
+	return long_text("%s", "");
+}
+
+static void say_standing(struct inquiry *inquiry, const struct pipeline *pipeline,
+			 const struct coverage *coverage, answer_line_fn *write, void *context)
+{
+	bool is_doubted =
+		coverage->may_hide_glitch && (!coverage->tightest || failed_stage(pipeline));
 	enum standing standing = pipeline_standing(pipeline);
 	const struct pipeline_stage *costliest = costliest_stage(pipeline);
-	struct long_text text = pipeline_rate_sentence(pipeline);
+	struct long_text text = long_text("%s%s", label(inquiry->snapshot, pipeline).text,
+					  pipeline_rate_sentence(pipeline).text);
 
-	if (standing == STANDING_KEEPS_UP && doubt) {
+	if (standing == STANDING_KEEPS_UP && is_doubted) {
 		write(context, TONE_WARNING, 0,
-		      long_text("%s That does not clear it: %s.", text.text, doubt).text);
+		      long_text("%s That does not clear it: %s.", text.text, coverage->doubt).text);
 		return;
 	}
 	if (standing == STANDING_KEEPS_UP && pipeline->kind != PIPELINE_FFMPEG &&
@@ -137,7 +152,7 @@ static void say_standing(struct inquiry *inquiry, const struct pipeline *pipelin
 		      long_text("The costliest stage: %s",
 				explain_stage_cost(inquiry, pipeline, costliest).summary)
 			      .text);
-	if (standing == STANDING_OFFLINE)
+	if (standing == STANDING_OFFLINE && !coverage->live_pipelines)
 		write(context, TONE_PLAIN, 1,
 		      "Nothing says that it is live, so it has no rate to keep. If it is, give "
 		      "--period.");
@@ -173,12 +188,7 @@ void say_pipelines(const struct cbt_snapshot *snapshot, struct verdict *verdict,
 			      advice_line(problem->kind, problem->advice).text);
 		}
 		if (!has_problem && healthy++ < MOST_PIPELINES)
-			say_standing(&inquiry, pipeline,
-				     verdict->coverage.may_hide_glitch &&
-						     !verdict->coverage.tightest
-					     ? verdict->coverage.doubt
-					     : NULL,
-				     write, context);
+			say_standing(&inquiry, pipeline, &verdict->coverage, write, context);
 	}
 	inquiry_close(&inquiry);
 }
