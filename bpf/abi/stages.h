@@ -20,6 +20,7 @@ enum stage_call {
 	CALL_CLOCK_WAIT, /* the second points at how late the caller was */
 	CALL_PAUSE_TASK, /* the pad whose thread is to rest, as at the end of the stream */
 	CALL_ERROR,	 /* the element that has posted an error, on any thread */
+	CALL_TAKE,	 /* the sink from which the application asks for a buffer, on any thread */
 	CALL_DROP,	 /* the element that has dropped a buffer */
 	CALL_DEMUXER,	 /* its context */
 	CALL_DECODER,	 /* its context and a packet */
@@ -63,6 +64,7 @@ enum stage_fact {
 	FACT_DROP,
 	FACT_BREAK, /* a buffer that is marked as following a hole */
 	FACT_ERROR,
+	FACT_TAKE,
 	FACT_FLUSH, /* a call that gave out what a codec still held at the end of its input */
 	FACT_HELD,  /* how much of the stream lay between its input and its output */
 	/* For the rest, `value` is the stage at the other end, and `what` tells links apart. */

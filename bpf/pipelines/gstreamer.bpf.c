@@ -142,10 +142,11 @@ GLOBAL int read_pad(const struct site *site, const struct hit *hit, struct stage
 	return 0;
 }
 
-GLOBAL int count_error(__u64 element, __u32 callback, __u32 pid)
+GLOBAL int count_element_event(__u64 element, __u32 callback, __u32 pid)
 {
 	__u64 instance = meet_stage(element, user_word(element + OBJECT_NAME), callback);
+	const struct stage_setup *setup = stage_setup_of(callback);
 
-	return count_fact(find_node(NONE, stage_setup_of(callback)->node_callback, instance, pid),
-			  FACT_ERROR, 0);
+	return count_fact(find_node(NONE, setup->node_callback, instance, pid),
+			  setup->call == CALL_ERROR ? FACT_ERROR : FACT_TAKE, 0);
 }

@@ -54,7 +54,7 @@ int read_pad(const struct site *site, const struct hit *hit, struct stage_entry 
 int read_ffmpeg_call(const struct site *site, const struct hit *hit, struct stage_entry *entry);
 int read_element_traits(__u64 element);
 int forget_pads(void);
-int count_error(__u64 element, __u32 callback, __u32 pid);
+int count_element_event(__u64 element, __u32 callback, __u32 pid);
 
 /* Fills in ENTRY, whose instance is 0 if the call runs no stage. */
 static __always_inline void read_entry(const struct site *site, const struct hit *hit,

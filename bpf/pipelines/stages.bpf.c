@@ -264,8 +264,8 @@ GLOBAL int open_stage(struct thread *thread, int parent, const struct site *site
 	if (!thread || !site || !hit)
 		return -1;
 	setup = stage_setup_of(site->callback);
-	if (setup->call == CALL_ERROR) {
-		count_error(hit->args[0], site->callback, thread->pid);
+	if (setup->call == CALL_ERROR || setup->call == CALL_TAKE) {
+		count_element_event(hit->args[0], site->callback, thread->pid);
 		return -1;
 	}
 	running = running_stage(thread);

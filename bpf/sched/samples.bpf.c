@@ -49,6 +49,8 @@ int on_sample(void *context)
 			.start = now, .ns = 1, .stack = key.stack, .part = PART_CPU
 		};
 	log_sample_stack(key.stack);
+	if (settings.graphs)
+		graph_sample(this_cpu());
 	log_event(thread, EVENT_SAMPLE, now, REGISTER_IP(regs), key.stack, 0);
 	bank = begin_writing();
 	if (settings.full_samples && add_to_tally(&key, &measure, bank))

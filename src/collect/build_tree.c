@@ -39,6 +39,7 @@ static struct node *add_node(struct builder *builder, int parent, const struct c
 		   callback->period_inferred ? PERIOD_INFERRED : PERIOD_GIVEN);
 	node->named = callback->named;
 	node->withdrawn = callback->withdrawn;
+	node->serves_network = callback->serves_network;
 	node->has_bytes = callback->bytes.wanted;
 	node->keys_signed = callback->key.is_signed;
 	return node;

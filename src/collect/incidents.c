@@ -144,9 +144,9 @@ static void add_incident(struct builder *builder, const struct incident_record *
 /* Whoever ends a stop is no holder of anything that the call wanted. */
 static void clear_inversions(struct call *calls, size_t count, const struct incident *stop)
 {
-	for (struct call *call = calls; call < calls + count; call++)
-		if (call->tid == stop->tid && call->episode_start_ns == stop->start_ns)
-			call->priority_inversion = false;
+	for (size_t i = 0; i < count; i++)
+		if (calls[i].tid == stop->tid && calls[i].episode_start_ns == stop->start_ns)
+			calls[i].priority_inversion = false;
 }
 
 void build_incidents(struct builder *builder)

@@ -320,6 +320,17 @@ static void check_pipeline(struct survey *survey, const struct pipeline *pipelin
 			"The stream from %.200s ran for only %s of the trace, and faster than its "
 			"rate. It may have been catching up after a stall.",
 			pipeline->name, text_time(pipeline->observed_ns).text);
+	} else if (pipeline->kind == PIPELINE_FFMPEG && pipeline->media == MEDIA_VIDEO &&
+		   standing == STANDING_KEEPS_UP &&
+		   is_harmful_gap(pipeline, pipeline->longest_gap_ns)) {
+		add_doubt(survey, true,
+			  texts_format(survey->texts, "it once stood still for %s",
+				       text_time(pipeline->longest_gap_ns).text));
+		UNCHECKED(
+			survey,
+			"The stream from %.200s once stood still for %s. Time between the calls of "
+			"its stages is not explained.",
+			pipeline->name, text_time(pipeline->longest_gap_ns).text);
 	} else if (standing == STANDING_KEEPS_UP &&
 		   pipeline_rate(pipeline) > FAST_FORWARD * pipeline_expected_rate(pipeline)) {
 		add_doubt(

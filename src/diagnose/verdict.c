@@ -6,6 +6,7 @@
 #include "diagnose/pipelines/pipelines.h"
 #include "diagnose/purpose.h"
 #include "diagnose/risks.h"
+#include "diagnose/slow_loops.h"
 #include "diagnose/threads/inputs.h"
 #include "diagnose/threads/troubles.h"
 
@@ -36,6 +37,7 @@ bool verdict_build(struct verdict *verdict, const struct cbt_snapshot *snapshot)
 		inquiry_open(&inquiry, snapshot, &verdict->texts);
 		find_problems(&inquiry, &verdict->problems, verdict->calls);
 		set_pauses_aside(snapshot, verdict);
+		find_slow_loops(&inquiry, &verdict->problems);
 		find_pipeline_problems(&inquiry, verdict);
 		add_kills(snapshot, &verdict->texts, &verdict->problems);
 		find_empty_inputs(&inquiry, verdict);

@@ -3,6 +3,13 @@
 #include "frameworks/table.h"
 
 #define LIBRARY "libgstreamer-"
+#define APP_LIBRARY "libgstapp-1.0.so"
+
+/* A use's state. The two libraries may come in either order. */
+struct gstreamer {
+	struct code_address take;
+	int push; /* the callback, plus one */
+};
 
 static bool watch(struct framework_use *use, struct module *library, const char *name,
 		  enum probe_role role)
@@ -14,7 +21,7 @@ static bool watch(struct framework_use *use, struct module *library, const char 
 	       !plan_add_probe(use->plan, &probe, NULL);
 }
 
-static void add_stages(struct framework_use *use, struct module *library)
+static int add_core_stages(struct framework_use *use, struct module *library)
 {
 	static const struct {
 		const char *name;
@@ -31,8 +38,6 @@ static void add_stages(struct framework_use *use, struct module *library)
 	struct code_address of_ghosts;
 	int first = NO_CALLBACK;
 
-	if (!module_name_starts(library, LIBRARY))
-		return;
 	of_ghosts = use_find_function(use, library, "gst_proxy_pad_iterate_internal_links_default");
 	if (!module_name_starts(library, LIBRARY "1.0.so") || !of_ghosts.module ||
 	    !watch(use, library, "gst_pad_link_full", PROBE_LINK_PADS) ||
@@ -41,7 +46,7 @@ static void add_stages(struct framework_use *use, struct module *library)
 			  "%s is an unknown version of GStreamer, so only threads are judged, and "
 			  "not its elements",
 			  module_name(library));
-		return;
+		return NO_CALLBACK;
 	}
 	for (size_t i = 0; i < ARRAY_LENGTH(functions); i++) {
 		struct code_address function = use_find_function(use, library, functions[i].name);
@@ -53,6 +58,22 @@ static void add_stages(struct framework_use *use, struct module *library)
 
 		first = first == NO_CALLBACK ? index : first;
 	}
+	return first;
+}
+
+static void add_stages(struct framework_use *use, struct module *library)
+{
+	struct gstreamer *known = use->state;
+
+	if (module_name_starts(library, LIBRARY))
+		known->push = add_core_stages(use, library) + 1;
+	else if (module_name_starts(library, APP_LIBRARY))
+		known->take = use_find_function(use, library, "gst_app_sink_try_pull_object");
+	if (!known->push || !known->take.module)
+		return;
+	use_add_stages(use, known->take, "", (struct stage_setup){ .call = CALL_TAKE },
+		       known->push - 1);
+	known->take.module = NULL;
 }
 
 /* Whether it is live or not, the time stamps say all that there is to say of its pace. */
@@ -68,4 +89,5 @@ const struct framework framework_gstreamer = {
 	.libraries = NAMES(LIBRARY),
 	.add_stages = add_stages,
 	.saw_stage = saw_stage,
+	.state_size = sizeof(struct gstreamer),
 };

@@ -105,6 +105,7 @@ bool node_add_counts(struct node *into, const struct node *from)
 	into->has_bytes |= from->has_bytes;
 	into->bytes += from->bytes;
 	into->withdrawn |= from->withdrawn;
+	into->serves_network |= from->serves_network;
 	return excuses_merge(&into->excused, &from->excused) &&
 	       hist_merge(&into->duration, &from->duration) &&
 	       hist_merge(&into->oncpu, &from->oncpu) &&

@@ -121,6 +121,7 @@ struct node {
 	uint64_t overhead_ns; /* what tracing adds to a call, estimated; 0 for unknown */
 	struct excuses excused;
 	bool withdrawn; /* its probes were taken out during the run, so later calls are missing */
+	bool serves_network; /* its calls come with packets, and not at its period */
 	bool has_bytes, keys_signed;
 	uint64_t bytes;
 	row_list by_key, by_client;

@@ -61,6 +61,7 @@ struct pipeline_stage {
 	uint64_t late, least_late_ns, most_late_ns; /* of frames that it passed on all the same */
 	uint64_t
 		breaks; /* frames that reached it with the mark that some before them are missing */
+	uint64_t requests; /* how often the program asked this sink for a frame */
 	uint64_t dropped, errors;
 	int64_t first_drop_ns, first_error_ns;
 	code_sample_list samples;

@@ -238,18 +238,20 @@ static void split_off_next_call(struct thread_graph *graph, struct member_thread
 {
 	struct run *run = cycles_find(&graph->cycles, thread->run);
 	const struct run *waker = cycles_find(&graph->cycles, thread->waker);
-	uint64_t end = record->header.at, length = (end - record->start) / 2;
+	uint64_t end = record->header.at, length = (end - record->start) / 2, since;
 	struct run_id again;
 
 	if (!run || run->end || !waker || !record->start || thread->has_exited)
 		return;
-	again = cycles_find_ended(&graph->cycles, waker->member, MAX(record->start, waker->end),
-				  end);
+	if (thread->member->runs)
+		length = MIN(length, thread->member->usual_busy);
+	since = MAX(record->start, waker->end);
+	again = cycles_find_ended(&graph->cycles, waker->member, since, end - length);
+	if (!again.cycle)
+		again = cycles_find_ended(&graph->cycles, waker->member, since, end);
 	waker = cycles_find(&graph->cycles, again);
 	if (!waker || again.cycle == thread->run.cycle)
 		return;
-	if (thread->member->runs)
-		length = MIN(length, thread->member->usual_busy);
 	length = MIN(length, end - waker->end);
 	end_run(graph, thread, record->start, end - length);
 	run = begin_run(graph, thread, again, waker->end);

@@ -6,10 +6,14 @@
     replace SINK NAME           frees that sink, and puts a new one of its kind in its place
     feed ELEMENT DESCRIPTION    links a new bin, named "feed", to a new input of that element
     remove BIN                  stops such a bin, and gives its input back
+    pull SINK MILLISECONDS      takes a sample from that appsink so often, from now on
+    rebuild                     frees the pipeline, and makes it again
     pause | play
 """
 import ctypes
 import sys
+import threading
+import time
 
 NULL, PAUSED, PLAYING = 1, 3, 4
 PATIENCE_NS = ctypes.c_uint64(5 * 10**9)
@@ -61,6 +65,22 @@ def remove(branch):
     call("gst_bin_remove", pipeline, branch)
 
 
+def pull(sink, seconds):
+    take = ctypes.CDLL("libgstapp-1.0.so.0").gst_app_sink_pull_sample
+    take.restype = ctypes.c_void_p
+    while sample := take(sink):
+        call("gst_mini_object_unref", ctypes.c_void_p(sample))
+        time.sleep(seconds)
+
+
+def rebuild():
+    global pipeline
+    go_to(NULL)
+    call("gst_object_unref", pipeline)
+    pipeline = call("gst_parse_launch", sys.argv[1], None)
+    go_to(PLAYING)
+
+
 def obey(command, name=None, rest=""):
     element = call("gst_bin_get_by_name", pipeline, name) if name else None
     if command == "set":
@@ -78,6 +98,10 @@ def obey(command, name=None, rest=""):
         feed(element, rest)
     elif command == "remove":
         remove(element)
+    elif command == "pull":
+        threading.Thread(target=pull, args=(element, int(rest) / 1000), daemon=True).start()
+    elif command == "rebuild":
+        rebuild()
     elif command == "replace":
         replace(element, rest)
     else:

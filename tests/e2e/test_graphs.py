@@ -403,6 +403,20 @@ def test_parallel_clients_that_share_a_core_are_a_chain(studio, watch, server):
                                        for member in graph["members"])
 
 
+def test_an_unheard_stall_hides_no_overrun_of_another_client(studio, watch):
+    studio.start_server("jack")
+    unlinked, (linked,) = studio.add_client("meter"), studio.add_chain("synth")
+    finish = watch("-a")
+    unlinked.ask("hang")
+    linked.ask("spike")
+    time.sleep(1.5)
+    report = finish()
+    with timing():
+        assert ("slow_code", "synth", 1) in own_problems(report)
+        spike, = [each for each in report["verdict"]["problems"] if each["kind"] == "slow_code"]
+        assert "2048 frames" in spike["advice"]
+
+
 @pytest.mark.parametrize("server", ["jack", "pipewire"])
 def test_page_faults_are_not_slow_code(studio, watch, server):
     studio.start_server(server)

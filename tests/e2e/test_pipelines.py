@@ -592,6 +592,48 @@ def test_a_seek_in_a_player_on_ffmpeg_loses_no_frames(cleanup, attach, tmp_path)
         assert pipeline["speed"] == approx(1, rel=0.3)
 
 
+@pytest.mark.parametrize("pause_ms, limit", [(0, ""), (100, ""), (100, "max-buffers=1 drop=true"),
+                                             (100, "max-buffers=1")])
+def test_a_program_that_pulls_too_slowly_is_behind(play, attach, pause_ms, limit):
+    app = play(f"{VIDEO} ! appsink name=frames {limit}")
+    app.ask(f"pull frames {pause_ms}")
+    time.sleep(0.3)
+    report = attach(app, "-d", "2s").report()
+    with timing():
+        assert stages_of(report)["frames"]["requests"] == approx(20 if pause_ms else 60, rel=0.2)
+        assert [name for _, name in causes(report)] == ["frames"] * bool(pause_ms)
+        assert not pause_ms or "pulls from it" in report["verdict"]["problems"][0]["advice"]
+
+
+def test_an_element_that_is_made_anew_keeps_its_time_per_frame(play, attach):
+    app = play(f"{VIDEO} ! identity name=effect sleep-time=10000 ! fakesink")
+    tracer = attach(app)
+    for _ in range(4):
+        time.sleep(0.6)
+        app.ask("rebuild")
+    effects = [stage for pipeline in tracer.finish()["pipelines"] for stage in pipeline["stages"]
+               if stage["name"].startswith("effect") and stage["calls"] >= 10]
+    with timing():
+        assert effects and all(stage["media_ns"] == approx(stage["calls"] * 1e9 / 30, rel=0.25)
+                               for stage in effects)
+
+
+@pytest.mark.parametrize("pause, kinds", [("1 / 30", ["overload"]),
+                                          ("-time.monotonic() % (1 / 30)", [])])
+def test_a_loop_is_held_to_the_rate_that_was_given(cleanup, attach, pause, kinds):
+    loop = cleanup.enter_context(Process([sys.executable, "-c", f"""
+import time
+while True:
+    end = time.monotonic() + 0.008
+    while time.monotonic() < end:
+        pass
+    time.sleep({pause})"""]))
+    time.sleep(0.3)
+    report = attach(loop, "--period", "30fps", "-d", "2s").report()
+    with timing():
+        assert [kind for kind, _ in causes(report)] == kinds
+
+
 def record_with_obs(cleanup, attach, folder, during, **env):
     """Its report from before its start to its end, and a count from its log."""
     obs = cleanup.enter_context(App("obs", folder, OBS_HOLD=1, **env))

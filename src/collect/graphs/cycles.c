@@ -128,13 +128,15 @@ static const struct run *run_in(const struct cycle *cycle, const struct live_mem
 struct run_id cycles_find_ended(const struct cycles *cycles, const struct live_member *member,
 				uint64_t from, uint64_t to)
 {
+	struct run_id found = { 0 };
+
 	VEC_EACH(cycle, &cycles->open) {
 		const struct run *run = run_in(cycle, member);
 
 		if (run && run->end > from && run->end < to)
-			return (struct run_id){ cycle->serial, run - cycle->runs.items };
+			found = (struct run_id){ cycle->serial, run - cycle->runs.items };
 	}
-	return (struct run_id){ 0 };
+	return found;
 }
 
 bool cycles_involve(const struct cycles *cycles, const struct live_member *member)
@@ -269,10 +271,23 @@ static bool catches_up(const struct cycles *cycles, const struct cycle *cycle,
 		last->end + period / LEAST_GAIN_SHARE < cycles->stall_end + period);
 }
 
+/* Of the runs that were late and did not just catch up, the last to end; or NULL. */
+static const struct run *find_overrun(const struct cycles *cycles, const struct cycle *cycle,
+				      uint64_t deadline)
+{
+	const struct run *last = NULL;
+
+	VEC_EACH(run, &cycle->runs)
+		if (run->member && run->end > (last ? last->end : deadline) &&
+		    !catches_up(cycles, cycle, run))
+			last = run;
+	return last;
+}
+
 /* NEXT is when the next cycle began, or 0. */
 static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t next, uint64_t now)
 {
-	const struct run *last = close_runs(cycle, now);
+	const struct run *last = close_runs(cycle, now), *overrun;
 	struct run *driver = cycle->runs.items;
 	uint64_t deadline = driver->start + cycle->period;
 	bool is_late;
@@ -288,8 +303,9 @@ static void count_cycle(struct cycles *cycles, struct cycle *cycle, uint64_t nex
 	else if (next)
 		deadline = MIN(deadline, next);
 	is_late = last->end > deadline;
-	if (is_late && !catches_up(cycles, cycle, last) && !ends_a_hang(cycle))
-		blame_xrun(cycles, cycle, last, deadline);
+	overrun = is_late && !ends_a_hang(cycle) ? find_overrun(cycles, cycle, deadline) : NULL;
+	if (overrun)
+		blame_xrun(cycles, cycle, overrun, deadline);
 	if (next && last->end > next && cycles->skips_late_members)
 		cycle[1].lacks_member = !run_in(cycle + 1, last->member);
 	if (is_late)

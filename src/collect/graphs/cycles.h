@@ -77,7 +77,7 @@ struct run_id cycles_signal(struct cycles *cycles, struct live_member *member, s
 /* NULL once its cycle is counted. Valid until the next call that adds a run. */
 struct run *cycles_find(const struct cycles *cycles, struct run_id id);
 
-/* The first run of MEMBER that ended between FROM and TO, in a cycle that is not counted yet. */
+/* The last run of MEMBER that ended between FROM and TO, in a cycle that is not counted yet. */
 struct run_id cycles_find_ended(const struct cycles *cycles, const struct live_member *member,
 				uint64_t from, uint64_t to);
 

@@ -40,11 +40,22 @@ static void count_leaks(const struct layout *layout, struct known_stage *stage)
 		stage->figures.dropped = (uint64_t)llround(fmin(leaked, FIGURE_MAX));
 }
 
-static bool passes_one_pad(const struct known_stage *stage, const struct link *one,
-			   const struct link *other)
+/* An element that is made anew may keep its address and name, while its pad moves. */
+static bool has_one_input(const struct builder *builder, const struct layout *layout,
+			  const struct known_stage *stage)
+{
+	uint64_t fed = 0;
+
+	VEC_EACH(link, &layout->links)
+		fed += link->to == stage ? link->total->duration.sum : 0;
+	return !(stage->facts->traits & STAGE_JOINS_INPUTS) && fed <= builder->snapshot->elapsed_ns;
+}
+
+static bool passes_one_pad(const struct known_stage *stage, bool has_no_other,
+			   const struct link *one, const struct link *other)
 {
 	if (one->to == stage)
-		return other->to == stage && other->input == one->input;
+		return other->to == stage && (has_no_other || other->input == one->input);
 	return other == one || (stage->figures.role == STAGE_READS && other->from == stage);
 }
 
@@ -53,6 +64,7 @@ static void measure_activity(const struct builder *builder, const struct layout 
 			     struct known_stage *stage)
 {
 	struct pipeline_stage *figures = &stage->figures;
+	bool has_no_other = has_one_input(builder, layout, stage);
 
 	VEC_EACH(link, &layout->links) {
 		uint64_t first_at = UINT64_MAX, active = 0;
@@ -63,7 +75,7 @@ static void measure_activity(const struct builder *builder, const struct layout 
 		VEC_EACH(part, &layout->links) {
 			const struct total *total = part->total;
 
-			if (!is_stamped(part) || !passes_one_pad(stage, link, part))
+			if (!is_stamped(part) || !passes_one_pad(stage, has_no_other, link, part))
 				continue;
 			first_at = MIN(first_at, total->first_at);
 			active += total->duration.sum;

@@ -123,6 +123,9 @@ static void add_fact(struct search *search, const struct tally_key *key, const s
 		figures->errors += total->count;
 		figures->first_error_ns = since_start(search->builder, total->first_at);
 		break;
+	case FACT_TAKE:
+		figures->requests += total->count;
+		break;
 	case FACT_FLUSH:
 		stage->flush = time;
 		break;

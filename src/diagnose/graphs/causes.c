@@ -19,12 +19,31 @@ struct long_text member_text(const char *name, int pid)
 	return pid ? long_text("%.200s (pid %d)", name, pid) : long_text("%.200s", name);
 }
 
-uint64_t surviving_quantum(const struct graph *graph)
+static const struct graph *graph_of(const struct stall *stall, const struct glitch *glitch)
 {
-	double frames = (double)graph->duration.max * (double)graph->rate / 1e9;
+	return &stall->snapshot->graphs.items[glitch->graph];
+}
+
+/* No buffer need hold a cycle that nobody hears. The worst glitches are always kept. */
+static uint64_t longest_cycle(const struct stall *stall, const struct glitch *glitch)
+{
+	uint64_t longest = 0;
+
+	if (!glitch->heard || !graph_of(stall, glitch)->unheard)
+		return graph_of(stall, glitch)->duration.max;
+	VEC_EACH(other, &stall->snapshot->glitches)
+		if (other->graph == glitch->graph && other->heard)
+			longest = MAX(longest, other->period_ns + other->over_ns);
+	return longest;
+}
+
+/* The least power of two whose period would have held such a cycle; 0 for unknown. */
+static uint64_t surviving_quantum(const struct graph *graph, uint64_t cycle_ns)
+{
+	double frames = (double)cycle_ns * (double)graph->rate / 1e9;
 
 	/* Such a cycle was counted as it stood, and may have been many. */
-	if (graph->duration.max >= SECOND)
+	if (cycle_ns >= SECOND)
 		return 0;
 	for (uint64_t quantum = 16; graph->rate && quantum <= LARGEST_QUANTUM; quantum *= 2)
 		if ((double)quantum >= frames)
@@ -32,15 +51,10 @@ uint64_t surviving_quantum(const struct graph *graph)
 	return 0;
 }
 
-static const struct graph *graph_of(const struct stall *stall, const struct glitch *glitch)
-{
-	return &stall->snapshot->graphs.items[glitch->graph];
-}
-
 static void advise_quantum(struct problem *problem, const struct stall *stall,
 			   const struct glitch *glitch, const char *otherwise)
 {
-	uint64_t quantum = surviving_quantum(graph_of(stall, glitch));
+	uint64_t quantum = surviving_quantum(graph_of(stall, glitch), longest_cycle(stall, glitch));
 
 	if (quantum && quantum <= graph_of(stall, glitch)->quantum &&
 	    glitch->period_ns < graph_period(graph_of(stall, glitch))) {
@@ -127,6 +141,7 @@ static void explain_sum(struct problem *problem, const struct stall *stall,
 			const struct glitch *glitch)
 {
 	uint64_t work = 0, waits = 0, rivalry = 0;
+	const struct glitch_step *largest;
 	struct long_text shares;
 	bool share_cores;
 
@@ -146,8 +161,18 @@ static void explain_sum(struct problem *problem, const struct stall *stall,
 			   text_time(work).text, text_time(waits).text);
 		return;
 	}
+	largest = find_largest(glitch, share_cores);
+	blame_step(problem, stall, largest, NULL);
+	if (!share_cores && largest->busy_ns > glitch->period_ns) {
+		advise_quantum(problem, stall, glitch, "Make it do less in one cycle");
+		problem_is(problem, stall, "overload",
+			   "%s took %s of a period of %s, and usually %s.",
+			   member_text(largest->name, largest->pid).text,
+			   text_time(largest->busy_ns).text, text_time(glitch->period_ns).text,
+			   text_time(largest->usual_busy_ns).text);
+		return;
+	}
 	shares = list_shares(glitch, share_cores);
-	blame_step(problem, stall, find_largest(glitch, share_cores), NULL);
 	evidence_number(problem, "work_ns", work);
 	evidence_text(problem, "shares", texts_format(stall->texts, "%s", shares.text));
 	advise_quantum(problem, stall, glitch,
@@ -217,6 +242,16 @@ static bool explain_the_machine(struct problem *problem, const struct stall *sta
 					 : "its idle core was slow to wake");
 }
 
+/* Only its waking of another shows where a late JACK client's calls end. */
+static bool may_be_several_calls(const struct stall *stall, const struct glitch *glitch)
+{
+	VEC_EACH(step, &glitch->path)
+		if (step->woken_by == glitch->culprit)
+			return false;
+	return graph_of(stall, glitch)->server == SERVER_JACK &&
+	       glitch_culprit(glitch)->busy_ns > 3 * glitch->period_ns;
+}
+
 static void explain_work(struct problem *problem, const struct stall *stall,
 			 const struct glitch *glitch)
 {
@@ -242,9 +277,12 @@ static void explain_work(struct problem *problem, const struct stall *stall,
 			   stall->name, text_time(step->usual_busy_ns).text,
 			   text_time(glitch->period_ns).text, code.text);
 	else
-		problem_is(problem, stall, "slow_code", "%s took %s, usually %s%s.", stall->name,
+		problem_is(problem, stall, "slow_code", "%s took %s, usually %s%s.%s", stall->name,
 			   text_time(step->busy_ns).text, text_time(step->usual_busy_ns).text,
-			   code.text);
+			   code.text,
+			   may_be_several_calls(stall, glitch)
+				   ? " That may have been several late calls in a row."
+				   : "");
 }
 
 static void explain_faults(struct problem *problem, const struct stall *stall,

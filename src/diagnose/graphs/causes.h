@@ -10,7 +10,4 @@ struct problem explain_glitch(const struct inquiry *inquiry, const struct glitch
 /* "reverb (pid 4711)" */
 struct long_text member_text(const char *name, int pid);
 
-/* The least power of two whose period holds the graph's longest cycle; 0 if that is unknown. */
-uint64_t surviving_quantum(const struct graph *graph);
-
 #endif

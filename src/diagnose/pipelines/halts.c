@@ -83,7 +83,7 @@ bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquir
 						open_call_sentence(inquiry->snapshot, call).text);
 		problem->advice = "Look at what that stage waits for.";
 		if (writes)
-			problem->advice = ADVICE_ON_OUTPUT;
+			problem->advice = advice_on_output(stage);
 		else if (stage->role == STAGE_READS)
 			problem->advice = ADVICE_ON_INPUT;
 		return true;

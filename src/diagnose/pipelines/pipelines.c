@@ -34,6 +34,7 @@ static bool explain_pipeline(struct problem *problem, const struct inquiry *inqu
 				   : explain_late_input(inquiry, pipeline, source, false);
 		problem->count = MAX(pipeline_shortfall(pipeline), 1);
 	} else if (explain_pipeline_halt(problem, inquiry, pipeline) ||
+		   explain_slow_taker(problem, inquiry, pipeline) ||
 		   (standing != STANDING_HELD_UP &&
 		    explain_pipeline_stall(problem, inquiry, pipeline))) {
 		return true;

@@ -44,6 +44,13 @@ const char *advice_on_stage(const struct pipeline *pipeline)
 	return "Give it less to do, or a thread of its own behind a queue.";
 }
 
+const char *advice_on_output(const struct pipeline_stage *stage)
+{
+	return stage && stage->requests ? "Make the thread that pulls from it do less for each "
+					  "sample, or lower the rate."
+					: ADVICE_ON_OUTPUT;
+}
+
 const struct finding *longest_wait_of(const struct cbt_snapshot *snapshot,
 				      const struct pipeline_stage *stage)
 {
@@ -125,8 +132,10 @@ static void tell_wait(struct problem *problem, struct long_text *text,
 	problem->blame.function = caller ? caller->function : NULL;
 	if (stage->role == STAGE_WRITES && kind != WAIT_SLEEP && kind != WAIT_LOCK) {
 		problem->kind = "waiting";
-		problem->advice = ADVICE_ON_OUTPUT;
-		long_text_add(text, ", %s of it blocked in writing", part.text);
+		problem->advice = advice_on_output(stage);
+		long_text_add(text, ", %s of it %s", part.text,
+			      stage->requests ? "waiting for the program to take it"
+					      : "blocked in writing");
 	} else {
 		problem->advice = "Move the wait to another thread, or overlap it with the work.";
 		long_text_add(text, ", %s of it asleep", part.text);

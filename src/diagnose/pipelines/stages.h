@@ -21,5 +21,6 @@ const struct finding *longest_wait_of(const struct cbt_snapshot *snapshot,
 				      const struct pipeline_stage *stage);
 
 const char *advice_on_stage(const struct pipeline *pipeline);
+const char *advice_on_output(const struct pipeline_stage *stage); /* which may be NULL */
 
 #endif

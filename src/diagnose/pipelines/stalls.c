@@ -12,8 +12,9 @@
 
 /* A receiver's buffer hides less. */
 #define HARMFUL_LATENESS_NS (50 * MILLISECOND)
-#define HARMFUL_GAP_NS (200 * MILLISECOND)
 #define ALWAYS_BUSY 0.9
+#define NEARLY_ALL 0.95
+#define FEW_FRAMES 8 /* so many may be waiting when the trace ends */
 
 struct problem explain_late_input(const struct inquiry *inquiry, const struct pipeline *pipeline,
 				  const struct pipeline_stage *source, bool at_once)
@@ -79,7 +80,7 @@ struct problem explain_slow_stage(const struct inquiry *inquiry, const struct pi
 	else if (!strcmp(cause.kind, "no_realtime"))
 		problem.advice = ADVICE_ON_RIVALS;
 	else if (!strcmp(cause.kind, "waiting") && stage->role == STAGE_WRITES)
-		problem.advice = ADVICE_ON_OUTPUT;
+		problem.advice = advice_on_output(stage);
 	if (cause.summary && cause.blame.tid != stage->tid)
 		problem.blame = cause.blame;
 	problem.blame.module = cause.blame.module;
@@ -115,6 +116,10 @@ static struct problem explain_without_stage(const struct inquiry *inquiry,
 				 ? "Give the pipeline more latency than its stages and queues take."
 				 : "Its source may have come late, or the whole process may have "
 				   "been stopped or kept from its core.";
+	if (!loser->most_late_ns && loser->role == STAGE_WORKS)
+		problem.advice =
+			"That is as it should be if the program told it to, as with a valve. "
+			"Otherwise its input came late.";
 	return problem;
 }
 
@@ -142,7 +147,7 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 	uint64_t excess = excess_of(inquiry->snapshot, stage), frame = pipeline->frame_ns;
 	uint64_t dropped = pipeline_dropped(pipeline), misses = pipeline_late(pipeline) + dropped;
 	uint64_t harmful = MAX(HARMFUL_LATENESS_NS, 2 * frame), spread, least;
-	bool stood_still = MIN(pipeline->longest_gap_ns, excess) > MAX(HARMFUL_GAP_NS, 5 * frame);
+	bool stood_still = is_harmful_gap(pipeline, MIN(pipeline->longest_gap_ns, excess));
 	bool dried_up = source && MIN(pipeline->longest_gap_ns, source->longest_input_wait_ns) >
 					  pipeline_halt_time(pipeline);
 	bool is_steady, stage_stalled;
@@ -191,6 +196,32 @@ bool explain_breaks(struct problem *problem, const struct inquiry *inquiry,
 		pipeline_rate_sentence(pipeline).text, broken->name,
 		counted(broken->breaks, "break").text, problem->summary);
 	return true;
+}
+
+bool explain_slow_taker(struct problem *problem, const struct inquiry *inquiry,
+			const struct pipeline *pipeline)
+{
+	VEC_EACH(sink, &pipeline->stages) {
+		double taken = ratio(sink->requests, sink->calls);
+
+		if (!sink->requests || taken > NEARLY_ALL ||
+		    sink->calls < sink->requests + FEW_FRAMES)
+			continue;
+		*problem = stage_problem(inquiry, pipeline, sink);
+		problem->kind = "overload";
+		problem->count = sink->calls - sink->requests;
+		problem->summary = texts_format(inquiry->texts,
+						"The program takes only %s of the %s that reach "
+						"%.200s. The rest are dropped "
+						"there, or pile up.",
+						share(taken, 1).text,
+						counted(sink->calls, pipeline_noun(pipeline)).text,
+						sink->name);
+		problem->advice = advice_on_output(sink);
+		evidence_number(problem, "requests", sink->requests);
+		return true;
+	}
+	return false;
 }
 
 bool explain_crawl(struct problem *problem, const struct inquiry *inquiry,

@@ -23,4 +23,8 @@ struct problem explain_slow_stage(const struct inquiry *inquiry, const struct pi
 bool explain_breaks(struct problem *problem, const struct inquiry *inquiry,
 		    const struct pipeline *pipeline);
 
+/* The program asks a sink for fewer frames than reach that. */
+bool explain_slow_taker(struct problem *problem, const struct inquiry *inquiry,
+			const struct pipeline *pipeline);
+
 #endif

@@ -8,6 +8,7 @@
 #define LEAST_LAG_NS 150e6
 #define LEAST_LAG_SHARE 0.03
 #define LONGEST_HEAD_START_NS 750000000 /* ffmpeg -re reads half a second at once */
+#define HARMFUL_GAP_NS 200000000	/* a receiver's buffer hides less */
 #define SATURATED 0.8
 #define STARVED_OF_INPUT 0.5
 
@@ -15,6 +16,11 @@ static bool is_notable(const struct pipeline *pipeline, double lag_ns)
 {
 	return lag_ns > fmax(fmax(LEAST_LAG_NS, 2 * (double)pipeline->frame_ns),
 			     LEAST_LAG_SHARE * (double)pipeline->observed_ns);
+}
+
+bool is_harmful_gap(const struct pipeline *pipeline, uint64_t ns)
+{
+	return ns > HARMFUL_GAP_NS && ns > 5 * pipeline->frame_ns;
 }
 
 uint64_t pipeline_shortfall(const struct pipeline *pipeline)

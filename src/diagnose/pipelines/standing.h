@@ -36,4 +36,7 @@ const struct pipeline_stage *find_plugged_queue(const struct pipeline *pipeline)
 /* No frame passed for part of the run, and in the rest it ran ahead. */
 bool pipeline_may_be_catching_up(const struct pipeline *pipeline);
 
+/* Whether a viewer would see the stream stand still for that long. */
+bool is_harmful_gap(const struct pipeline *pipeline, uint64_t ns);
+
 #endif

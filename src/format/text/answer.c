@@ -170,7 +170,8 @@ static void say_on_time(struct answer *answer)
 	SAY(answer, coverage->doubt || answer->verdict.problems.count ? TONE_WARNING : TONE_GOOD, 0,
 	    "No call was %slate%s.", coverage->may_hide_glitch ? "seen to be " : "",
 	    coverage->has_period ? " and there was no gap" : "");
-	if (!coverage->doubts_pace)
+	/* The headroom of a client is not that of the graph in which it glitched. */
+	if (!coverage->doubts_pace && !answer->snapshot->glitches.count)
 		SAY(answer, TONE_PLAIN, 1, "%s",
 		    headroom_sentence(answer->snapshot, coverage).text);
 	if (coverage->doubt) {

@@ -114,16 +114,16 @@ void write_pipelines(struct page *page, size_t rows)
 			counted(count - MOST_PIPELINES, "more pipeline").text);
 }
 
-/* Empty unless there are pipelines of another process or library. */
+/* Empty if there is only one. */
 static struct long_text label(const struct cbt_snapshot *snapshot, const struct pipeline *pipeline)
 {
-	const struct process_info *process = snapshot_process(snapshot, pipeline->pid);
-
-	VEC_EACH(other, &snapshot->pipelines)
-		if (other->pid != pipeline->pid || other->kind != pipeline->kind)
-			return long_text("%s in %.100s (pid %d): ", pipeline_titles[pipeline->kind],
-					 process ? process->name : "a process", pipeline->pid);
-	return long_text("%s", "");
+	if (snapshot->pipelines.count == 1)
+		return long_text("%s", "");
+	if (pipeline->kind == PIPELINE_OBS)
+		return long_text("%s", "In OBS: ");
+	if (pipeline->pid == snapshot->pid)
+		return long_text("From %.100s: ", pipeline->name);
+	return long_text("From %.100s (pid %d): ", pipeline->name, pipeline->pid);
 }
 
 static void say_standing(struct inquiry *inquiry, const struct pipeline *pipeline,
@@ -183,7 +183,9 @@ void say_pipelines(const struct cbt_snapshot *snapshot, struct verdict *verdict,
 				write(context, TONE_BAD, 0, pipeline_rate_sentence(pipeline).text);
 			has_problem = true;
 			write(context, TONE_BAD, 0,
-			      long_text("%s: %s", problem->kind, problem->summary).text);
+			      long_text("%s%s: %s", label(snapshot, pipeline).text, problem->kind,
+					problem->summary)
+				      .text);
 			write(context, TONE_PLAIN, 1,
 			      advice_line(problem->kind, problem->advice).text);
 		}
