@@ -11,7 +11,7 @@ import pytest
 
 from helpers import CBTRACE, PATIENCE, ROOT, Process, Tracer, build_library, timing, wait_until
 from helpers.machine import limit_cpu
-from helpers.studio import HOME, Client, Studio, glitches_at, pids_of, stall
+from helpers.studio import Client, Studio, glitches_at, pids_of, stall
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
@@ -447,9 +447,7 @@ def test_what_only_a_recorder_gets_is_heard(studio, watch, server):
     studio.start_server(server)
     client = studio.add_client("synth")
     studio.add_chain("drums")[0].ask("connect drums:out synth:in")  # which gives it a clock
-    studio.spawn(*["pw-jack"] * (server == "pipewire"), "jack_rec", "-f", f"{HOME}/take.wav", "-d",
-                 "20", "synth:out", stdout=subprocess.DEVNULL)
-    time.sleep(0.5)
+    studio.add_client("recorder", records=True).ask("connect synth:out recorder:in")
     finish = watch("-a")
     client.ask("spike")
     report = finish()

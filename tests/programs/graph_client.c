@@ -1,8 +1,8 @@
 /*
- * graph_client NAME WORK_US: a JACK client that passes sound on, and works so long in each cycle.
- * Each line of its input is "connect FROM TO", "freewheel 1" or 0, or a fault that makes one cycle
- * overrun: spike, sleep, lock, faults, hog or hang. It answers once any but a hang is over, with
- * the time of day at which a fault began, or 0 if it held up no cycle.
+ * graph_client NAME WORK_US [records]: a JACK client that passes sound on, or only takes it in, and
+ * works so long in each cycle. Each line of its input is "connect FROM TO", "freewheel 1" or 0, or
+ * a fault that makes one cycle overrun: spike, sleep, lock, faults, hog or hang. It answers once
+ * any but a hang is over, with the time of day at which a fault began, or 0 if it held up no cycle.
  */
 #include "harness.h"
 
@@ -68,8 +68,9 @@ static int process(jack_nframes_t frames, void *client)
 
 	audio_thread = pthread_self();
 	period = frames * SECOND / jack_get_sample_rate(client);
-	memmove(jack_port_get_buffer(output, frames), jack_port_get_buffer(input, frames),
-		frames * sizeof(float));
+	if (output)
+		memmove(jack_port_get_buffer(output, frames), jack_port_get_buffer(input, frames),
+			frames * sizeof(float));
 	spin(work);
 	calls++;
 	if (fault)
@@ -122,14 +123,16 @@ static void inject(enum fault fault)
 int main(int argc, char **argv)
 {
 	jack_client_t *client =
-		argc == 3 ? jack_client_open(argv[1], JackNoStartServer, NULL) : NULL;
+		argc >= 3 ? jack_client_open(argv[1], JackNoStartServer, NULL) : NULL;
 	char line[256], from[100], to[100];
 
 	CHECK(client != NULL);
 	alarm(LONGEST_LIFE_SECONDS);
 	work = strtol(argv[2], NULL, 10) * US;
 	input = jack_port_register(client, "in", JACK_DEFAULT_AUDIO_TYPE, JackPortIsInput, 0);
-	output = jack_port_register(client, "out", JACK_DEFAULT_AUDIO_TYPE, JackPortIsOutput, 0);
+	if (argc == 3)
+		output = jack_port_register(client, "out", JACK_DEFAULT_AUDIO_TYPE,
+					    JackPortIsOutput, 0);
 	jack_set_process_callback(client, process, client);
 	CHECK(!jack_activate(client));
 	setvbuf(stdout, NULL, _IOLBF, 0);

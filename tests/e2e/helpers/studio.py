@@ -119,10 +119,11 @@ class Studio(contextlib.ExitStack):
         else:
             self.run("jack_bufsize", str(frames))
 
-    def add_client(self, name, work_us=300, properties=""):
+    def add_client(self, name, work_us=300, properties="", records=False):
         wrapper = ["env", f"PIPEWIRE_PROPS={{ {properties} }}", "pw-jack"]
         wrapper = wrapper if self.kind == "pipewire" else []
         return Client(self.spawn(*wrapper, f"{HOME}/client", name, str(work_us),
+                                 *["records"] * records,
                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE), name)
 
     def add_chain(self, *names, work_us=300, output=None):
