@@ -403,6 +403,17 @@ def test_parallel_clients_that_share_a_core_are_a_chain(studio, watch, server):
                                        for member in graph["members"])
 
 
+def test_each_spike_of_a_burst_is_blamed_on_pipewire(studio, watch):
+    studio.start_server("pipewire")
+    client, = studio.add_chain("synth")
+    finish = watch("-a")
+    client.ask("burst")
+    time.sleep(0.8)
+    report = finish()
+    with timing():
+        assert own_problems(report) == [("slow_code", "synth", 5)]
+
+
 def test_an_unheard_stall_hides_no_overrun_of_another_client(studio, watch):
     studio.start_server("jack")
     unlinked, (linked,) = studio.add_client("meter"), studio.add_chain("synth")

@@ -1,8 +1,9 @@
 /*
  * graph_client NAME WORK_US [records]: a JACK client that passes sound on, or only takes it in, and
  * works so long in each cycle. Each line of its input is "connect FROM TO", "freewheel 1" or 0, or
- * a fault that makes one cycle overrun: spike, sleep, lock, faults, hog or hang. It answers once
- * any but a hang is over, with the time of day at which a fault began, or 0 if it held up no cycle.
+ * a fault that makes one cycle overrun: spike, sleep, lock, faults, hog or hang; or burst, which is
+ * several spikes in a row. It answers once any but a hang is over, with the time of day at which a
+ * fault began, or 0 if it held up no cycle.
  */
 #include "harness.h"
 
@@ -12,6 +13,7 @@
 
 #define CLIENT_PRIORITY 60
 #define HOG_PRIORITY 65
+#define BURST_SPIKES 5
 #define LONGEST_LIFE_SECONDS 120
 
 enum fault {
@@ -26,7 +28,7 @@ enum fault {
 static jack_port_t *input, *output;
 static pthread_mutex_t presets = PTHREAD_MUTEX_INITIALIZER;
 static int64_t work;
-static _Atomic int64_t period, began_at, calls;
+static _Atomic int64_t period, began_at, calls, spikes_left;
 static _Atomic enum fault next_fault;
 static _Atomic pthread_t audio_thread;
 
@@ -75,7 +77,7 @@ static int process(jack_nframes_t frames, void *client)
 	calls++;
 	if (fault)
 		began_at = read_clock(CLOCK_REALTIME);
-	if (fault == SPIKE)
+	if (fault == SPIKE || (spikes_left && spikes_left--))
 		rebuild_filter();
 	else if (fault == SLEEP)
 		wait_for_disk();
@@ -146,6 +148,8 @@ int main(int argc, char **argv)
 			CHECK(!jack_set_freewheel(client, *to == '1'));
 		else if (!strcmp(line, "hang\n"))
 			inject(HANG);
+		else if (!strcmp(line, "burst\n"))
+			spikes_left = BURST_SPIKES;
 		else if (!strcmp(line, "faults\n"))
 			inject(FAULTS);
 		else if (!strcmp(line, "hog\n"))

@@ -164,8 +164,8 @@ static const struct run *close_runs(struct cycle *cycle, uint64_t now)
 	return last;
 }
 
-/* Its thread tells of its start only at its end, but the scheduler's log has it. */
-static void recover_hung_start(const struct cycles *cycles, struct run *run)
+/* Its thread tells of its start only when it next sleeps, but the scheduler's log has it. */
+static void recover_unended_start(const struct cycles *cycles, struct run *run)
 {
 	const struct turn *turn = turns_find_before(cycles->turns, run);
 	const struct history *history =
@@ -187,6 +187,9 @@ static void recover_starts(const struct cycles *cycles, struct cycle *cycle)
 		const struct turn *turn = run->member && run->may_have_begun_earlier
 						  ? turns_find(cycles->turns, run)
 						  : NULL;
+		bool is_untold = run->is_cut_off ? run->start > run->signal + LONGEST_WAIT_NS / 2
+						 : run->may_have_begun_earlier && !turn &&
+							   run->start > run->signal + cycle->period;
 
 		VEC_EACH(other, &cycle->runs)
 			if (turn && other->member && other->may_have_begun_earlier &&
@@ -195,9 +198,8 @@ static void recover_starts(const struct cycles *cycles, struct cycle *cycle)
 				turn = NULL;
 		if (turn)
 			run->start = MAX(turn->start, run->signal);
-		if (run->member && run->is_cut_off &&
-		    run->start > run->signal + LONGEST_WAIT_NS / 2)
-			recover_hung_start(cycles, run);
+		else if (run->member && is_untold)
+			recover_unended_start(cycles, run);
 	}
 }
 
