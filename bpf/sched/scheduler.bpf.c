@@ -312,7 +312,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 	if (!cpu || !control.enabled)
 		return 0;
 	now = bpf_ktime_get_ns();
-	if (now - cpu->running_since > LONG_RUN_NS) {
+	if (TRACES_PROCESSES(settings) && now - cpu->running_since > LONG_RUN_NS) {
 		struct holder *holder = &AT(cpu->holders, cpu->next_holder++);
 
 		holder->start = cpu->running_since;

@@ -79,6 +79,7 @@ static void choose_programs(struct cbtrace_bpf *skeleton, const struct load_opti
 	bpf_program__set_autoload(skeleton->progs.after_syscall, settings->holds);
 	bpf_program__set_autoload(skeleton->progs.after_exec, settings->holds);
 	bpf_program__set_autoload(skeleton->progs.before_running, settings->holds);
+	bpf_program__set_autoload(skeleton->progs.on_migration, TRACES_PROCESSES(*settings));
 	bpf_program__set_autoload(skeleton->progs.on_rename, settings->names_threads);
 	bpf_program__set_autoload(skeleton->progs.before_stream_syscall, settings->graphs);
 	bpf_program__set_autoload(skeleton->progs.after_stream_syscall, settings->graphs);
