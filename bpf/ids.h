@@ -5,12 +5,28 @@
 #include "common.h"
 
 #define NO_IDS (~0ULL)
+#define ID_BITS 22 /* PID_MAX_LIMIT */
+#define ID_MASK ((1 << ID_BITS) - 1)
 
 extern __u64 known_ids[THREAD_FILTER_SIZE]; /* by the kernel's own tid */
 
 __u32 visible_id(__u64 pid_address);
-__u64 recall_ids(__u32 tid);
 __u64 remember_ids(__u32 tid, __u64 pid, __u64 visible);
+
+/* A slot has the rest of the tid and both ids in one word, which no other core can tear. */
+static __always_inline __u64 tag_of(__u32 tid)
+{
+	return tid / THREAD_FILTER_SIZE + 1;
+}
+
+static __always_inline __u64 recall_ids(__u32 tid)
+{
+	__u64 known = ONCE(AT(known_ids, tid));
+
+	return known >> 2 * ID_BITS == tag_of(tid)
+		       ? (known >> ID_BITS & ID_MASK) << 32 | (known & ID_MASK)
+		       : NO_IDS;
+}
 
 static __always_inline __u32 visible_tid(struct task_struct *task)
 {

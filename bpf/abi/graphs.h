@@ -15,15 +15,18 @@ enum home_wait {
 	HOME_EPOLL
 };
 
-/* A server, by its tgid. User space writes the first group. */
+/* A server, by its tgid. What each switch needs comes first, in one cache line. */
 struct server_entry {
+	/* User space writes these, and the activations. */
 	__u32 pid, home;
 	__u32 activation_count;
-	__u64 activations[MAX_ACTIVATIONS]; /* the addresses of PipeWire's records; 0 for none */
 
-	__u64 last[MAX_ACTIVATIONS]; /* the sum of each one's times, as last sent */
+	__u32 names_drivers; /* in its records, as the newer versions do */
 	__u64 read_at;
-	__u32 drivers[KNOWN_DRIVERS], next_driver; /* the index of each, plus one */
+	__u16 drivers[KNOWN_DRIVERS], next_driver; /* the index of each, plus one */
+
+	__u64 activations[MAX_ACTIVATIONS]; /* the addresses of PipeWire's records; 0 for none */
+	__u64 last[MAX_ACTIVATIONS];	    /* the sum of each one's times, as last sent */
 };
 
 /* Places in PipeWire's activation record. None has moved from 0.3.48 to 1.6. */

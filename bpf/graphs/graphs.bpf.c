@@ -104,14 +104,20 @@ begin_record(struct graph_thread *thread, __u32 server, enum run_event event, __
 	return record;
 }
 
-/* The sum of its times, with that of a driver's cycle; 0 if they cannot be read. */
-static __always_inline __u64 read_times(const char *address, struct activation_times *times,
-					struct activation_ids *ids)
+/* It changes with each run of the node, and each cycle that it drives. 0 if it has had neither. */
+static __always_inline __u64 read_version(const struct server_entry *server, const char *address,
+					  struct activation_times *times)
 {
-	if (!address || bpf_probe_read_user(times, sizeof(*times), address + ACTIVATION_TIMES) ||
-	    bpf_probe_read_user(ids, sizeof(*ids), address + ACTIVATION_IDS))
+	__u64 due = 0;
+
+	if (!address || bpf_probe_read_user(times, sizeof(*times), address + ACTIVATION_TIMES))
 		return 0;
-	return times->signal + times->awake + times->finish + ids->due;
+	/* The older versions stamp a driver's times as its cycle begins. */
+	if (server->names_drivers)
+		bpf_probe_read_user(&due, sizeof(due),
+				    address + ACTIVATION_IDS +
+					    offsetof(struct activation_ids, due));
+	return times->signal + times->awake + times->finish + due;
 }
 
 /* The older versions wake the daemon after every node, and to read all each time is quadratic. */
@@ -120,13 +126,13 @@ GLOBAL int has_driver_changed(struct server_entry *server)
 	for (int i = 0; server && i < KNOWN_DRIVERS; i++) {
 		__u32 index = server->drivers[i] - 1;
 		struct activation_times times;
-		struct activation_ids ids;
-		__u64 sum = server->drivers[i]
-				    ? read_times((const char *)AT(server->activations, index),
-						 &times, &ids)
-				    : 0;
+		__u64 version =
+			server->drivers[i]
+				? read_version(server, (const char *)AT(server->activations, index),
+					       &times)
+				: 0;
 
-		if (sum && sum != AT(server->last, index))
+		if (version && version != AT(server->last, index))
 			return true;
 	}
 	return false;
@@ -142,22 +148,26 @@ static __always_inline void note_driver(struct server_entry *server, __u32 index
 
 GLOBAL int read_activation(struct server_entry *server, __u32 index)
 {
+	const char *address = server ? (const char *)AT(server->activations, index) : NULL;
 	struct activation_record *record;
 	struct activation_times times;
 	struct activation_ids ids;
-	__u64 sum;
+	__u64 version;
 
 	if (!server)
 		return 0;
-	sum = read_times((const char *)AT(server->activations, index), &times, &ids);
-	if (!sum || sum == AT(server->last, index))
+	version = read_version(server, address, &times);
+	if (!version || version == AT(server->last, index) ||
+	    bpf_probe_read_user(&ids, sizeof(ids), address + ACTIVATION_IDS))
 		return 0;
 	record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
 	if (!record) {
 		count_loss(LOST_GRAPH_EVENTS);
 		return 0;
 	}
-	AT(server->last, index) = sum;
+	AT(server->last, index) = version;
+	if (ids.driver)
+		server->names_drivers = true;
 	record->header = (struct record_header){ RECORD_TYPE(activation), .pid = server->pid };
 	record->index = index;
 	record->times = times;

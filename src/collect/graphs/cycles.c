@@ -11,9 +11,8 @@
 #define MOST_OPEN_CYCLES 4096
 #define MOST_RUNS (2 * MOST_MEMBERS)
 #define RUNS_PER_THREAD_SEARCH 256
-#define LEAST_GAIN_SHARE                                                                           \
-	50 /* of a period: a graph that gains less in a cycle does not catch up                    \
-	    */
+/* Of a period. A graph that gains less in a cycle is not catching up. */
+#define LEAST_GAIN_SHARE 50
 
 void turns_add(struct turns *turns, const struct graph_run_record *record)
 {

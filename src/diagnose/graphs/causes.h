@@ -7,7 +7,4 @@
 /* Its kind, summary, advice, blame and evidence, but no counts. */
 struct problem explain_glitch(const struct inquiry *inquiry, const struct glitch *glitch);
 
-/* "reverb (pid 4711)" */
-struct long_text member_text(const char *name, int pid);
-
 #endif

@@ -1,6 +1,6 @@
 #include "format/text/xruns.h"
 
-#include "diagnose/graphs/causes.h"
+#include "diagnose/graphs/work.h"
 #include "diagnose/incidents/machine.h"
 #include "format/text/advice.h"
 #include "model/totals.h"
