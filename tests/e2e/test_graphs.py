@@ -11,7 +11,7 @@ import pytest
 
 from helpers import CBTRACE, PATIENCE, ROOT, Process, Tracer, build_library, timing, wait_until
 from helpers.machine import limit_cpu
-from helpers.studio import Client, Studio, glitches_at, pids_of, stall
+from helpers.studio import SANDBOX, Client, Studio, glitches_at, pids_of, stall
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
@@ -401,6 +401,18 @@ def test_parallel_clients_that_share_a_core_are_a_chain(studio, watch, server):
         # Two calls without a sleep between them are not one long one.
         assert server != "jack" or all(member["busy_ns"]["p50"] < 12e6
                                        for member in graph["members"])
+
+
+def test_a_sandboxed_native_client_is_blamed_with_its_code(studio, watch):
+    studio.start_server("pipewire")
+    client = studio.add_client("synth", sandbox=SANDBOX)
+    client.ask(f"connect synth:out {studio.output}")
+    finish = watch("-a")
+    client.ask("spike")
+    report = finish()
+    with timing():
+        assert own_problems(report) == [("slow_code", "synth", 1)]
+        assert "in rebuild_filter" in str(report["verdict"]["problems"])
 
 
 def test_each_spike_of_a_burst_is_blamed_on_pipewire(studio, watch):

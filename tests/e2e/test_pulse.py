@@ -8,7 +8,7 @@ import pytest
 
 from helpers import CBTRACE, PATIENCE, Tracer, cbtrace, timing, wait_until
 from helpers.pulse import PulseStudio
-from helpers.studio import HOME, pids_of, stall
+from helpers.studio import HOME, SANDBOX, pids_of, stall
 
 pytestmark = [pytest.mark.apps, pytest.mark.bpf, pytest.mark.timing]
 BOTH = ["pulseaudio", "pipewire-pulse"]
@@ -199,8 +199,7 @@ def test_a_sandboxed_client_that_waits_for_its_input(studio, watch):
     """It says that it is process 1, and its server comes after cbtrace."""
     finish = watch("-a")
     studio.start_pulse("pulseaudio")
-    sandbox = ["unshare", "--user", "--map-current-user", "--pid", "--fork", "--net"]
-    client = studio.add_paplay("Sandboxed", sandbox, source="", stdin=subprocess.PIPE)
+    client = studio.add_paplay("Sandboxed", SANDBOX, source="", stdin=subprocess.PIPE)
     for seconds in 1.5, 0.5:
         client.stdin.write("\0" * int(192000 * seconds))
         client.stdin.flush()

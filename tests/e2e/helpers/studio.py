@@ -41,6 +41,8 @@ PIPEWIRE_PORTS = """{ direction = Input mode = dsp format = { mediaType = audio 
   format = F32P rate = 48000 channels = 2 position = [ FL FR ] } }"""
 PIPEWIRE_MODULES = ("protocol-native metadata spa-node-factory access client-node adapter "
                     "link-factory").split()
+# The namespaces that Flatpak gives an application.
+SANDBOX = ["unshare", "--user", "--map-current-user", "--pid", "--fork", "--net", "--mount"]
 
 
 class Client:
@@ -119,10 +121,10 @@ class Studio(contextlib.ExitStack):
         else:
             self.run("jack_bufsize", str(frames))
 
-    def add_client(self, name, work_us=300, properties="", records=False):
+    def add_client(self, name, work_us=300, properties="", records=False, sandbox=()):
         wrapper = ["env", f"PIPEWIRE_PROPS={{ {properties} }}", "pw-jack"]
         wrapper = wrapper if self.kind == "pipewire" else []
-        return Client(self.spawn(*wrapper, f"{HOME}/client", name, str(work_us),
+        return Client(self.spawn(*sandbox, *wrapper, f"{HOME}/client", name, str(work_us),
                                  *["records"] * records,
                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE), name)
 
