@@ -4,7 +4,6 @@
 
 /* With more time than this, the ordinary scheduler does well enough. */
 #define LONGEST_URGENT_NS 25000000
-#define ONLY_IF_IT_FEEDS "That matters only if it feeds the stream."
 
 enum purpose purpose_of(const struct cbt_snapshot *snapshot, const struct node *node,
 			const struct thread_info *thread)

@@ -6,6 +6,7 @@
 
 /* For work that needs no real-time policy. */
 #define ADVICE_ON_RIVALS "Run fewer busy programs beside it, or lower their priority (nice)."
+#define ONLY_IF_IT_FEEDS "That matters only if it feeds the stream."
 
 struct verdict;
 

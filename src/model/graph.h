@@ -107,7 +107,7 @@ const struct glitch_step *glitch_culprit(const struct glitch *glitch);
 /* Whether the culprit is the driver, which was late to begin the cycle. */
 bool glitch_is_drivers(const struct glitch *glitch);
 
-/* Whether a hypervisor's STOLEN_NS are most of what the step took beyond its usual time. */
+/* Whether the time that a hypervisor stole is most of what the step took beyond its usual time. */
 bool was_stolen_from(const struct glitch *glitch, const struct glitch_step *step);
 
 /* Whether a member's own work can have made a cycle late. */

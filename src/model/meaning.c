@@ -145,10 +145,7 @@ bool stack_is_in_fault(const struct stack *kernel_stack)
 {
 	static const struct pattern functions[] = { { "*_fault", true }, { 0 } };
 
-	for (size_t i = 0; kernel_stack && i < kernel_stack->count; i++)
-		if (meaning_of(kernel_stack->frames[i].function, functions, false))
-			return true;
-	return false;
+	return has_frame(kernel_stack, functions);
 }
 
 bool stack_is_exiting(const struct stack *stack)

@@ -379,8 +379,8 @@ def test_a_healthy_daw_is_a_member_and_is_not_accused(studio, watch, cleanup):
         assert not own_problems(report)
 
 
-def threads_of(client):
-    return [int(tid) for tid in os.listdir(f"/proc/{pids_of(client.process)[0]}/task")]
+def threads_of(process):
+    return [int(tid) for tid in os.listdir(f"/proc/{pids_of(process)[0]}/task")]
 
 
 @pytest.mark.parametrize("server", ["jack", "pipewire"])
@@ -389,7 +389,7 @@ def test_parallel_clients_that_share_a_core_are_a_chain(studio, watch, server):
     clients = [studio.add_chain(name, work_us=8000)[0] for name in CHAIN]
     finish = watch("-a", "-f", "summary")
     for cores in {max(os.sched_getaffinity(0))}, os.sched_getaffinity(0):
-        for tid in (tid for client in clients for tid in threads_of(client)):
+        for tid in (tid for client in clients for tid in threads_of(client.process)):
             os.sched_setaffinity(tid, cores)
         time.sleep(0.7)
     report = finish()
@@ -456,7 +456,7 @@ def test_a_quota_is_not_a_slow_core(studio, watch, cgroup, server):
     studio.start_server(server)
     client, = studio.add_chain("synth", work_us=5000)
     finish = watch("-a")
-    for tid in threads_of(client):
+    for tid in threads_of(client.process):
         os.sched_setscheduler(tid, os.SCHED_OTHER, os.sched_param(0))
     limit_cpu(cgroup("cpu"), pids_of(client.process)[0], 10000, 100000)
     time.sleep(1.5)
@@ -546,8 +546,7 @@ def test_a_jack_driver_that_hangs_is_no_all_clear(studio, watch, cleanup):
     studio.start_server("jack")
     studio.add_chain("synth")
     finish = watch("-a")
-    driver, = [tid for tid in map(int, os.listdir(f"/proc/{pids_of(studio.server)[0]}/task"))
-               if os.sched_getparam(tid).sched_priority]
+    driver, = [tid for tid in threads_of(studio.server) if os.sched_getparam(tid).sched_priority]
     ptrace = ctypes.CDLL(None).ptrace
     assert ptrace(PTRACE_SEIZE, driver, 0, 0) == ptrace(PTRACE_INTERRUPT, driver, 0, 0) == 0
     cleanup.callback(ptrace, PTRACE_DETACH, driver, 0, 0)

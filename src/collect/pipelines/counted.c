@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #define ENCODER "encode("
+#define GRAPHICS_THREAD "obs_graphics_thread("
 #define VIDEO_THREAD "video_thread("
 
 static bool starts_with(const struct node *node, const char *start)
@@ -11,23 +12,14 @@ static bool starts_with(const struct node *node, const char *start)
 	return node->name && !strncmp(node->name, start, strlen(start));
 }
 
-static bool is_graphics_thread(const struct cbt_snapshot *snapshot, const struct node *node)
+/* Audio encoders have scopes named like those of video, under another parent. */
+static bool is_video_scope(const struct cbt_snapshot *snapshot, const struct node *node,
+			   const char *start)
 {
-	(void)snapshot;
-	return starts_with(node, "obs_graphics_thread(");
-}
-
-static bool is_video_thread(const struct cbt_snapshot *snapshot, const struct node *node)
-{
-	(void)snapshot;
-	return starts_with(node, VIDEO_THREAD);
-}
-
-/* Audio encoders have such a scope too, under another parent. */
-static bool is_video_encoder(const struct cbt_snapshot *snapshot, const struct node *node)
-{
-	if (!starts_with(node, ENCODER))
+	if (!starts_with(node, start))
 		return false;
+	if (!starts_with(node, ENCODER))
+		return true;
 	while (node && !starts_with(node, "receive_video"))
 		node = snapshot_node(snapshot, node->parent);
 	return node;
@@ -84,32 +76,30 @@ static void add_stage(struct builder *builder, struct pipeline *pipeline,
 }
 
 static const struct node *find_costliest(const struct cbt_snapshot *snapshot, int pid,
-					 bool (*fits)(const struct cbt_snapshot *,
-						      const struct node *))
+					 const char *start)
 {
 	const struct node *found = NULL;
 
 	VEC_EACH(node, &snapshot->nodes)
 		if (node->pid == pid && node->duration.sum > (found ? found->duration.sum : 0) &&
-		    fits(snapshot, node))
+		    is_video_scope(snapshot, node, start))
 			found = node;
 	return found;
 }
 
-/* They share one thread and one counter. The custom FFmpeg output encodes in no scope of its own.
- */
+/* They share one thread and one counter. The custom FFmpeg output has no scope of its own. */
 static void add_encoders(struct builder *builder, struct pipeline *pipeline,
 			 const struct frame_count *count)
 {
 	const struct cbt_snapshot *snapshot = builder->snapshot;
-	const struct node *costliest = find_costliest(snapshot, pipeline->pid, is_video_encoder);
+	const struct node *costliest = find_costliest(snapshot, pipeline->pid, ENCODER);
 
 	add_stage(builder, pipeline, count,
-		  costliest ?: find_costliest(snapshot, pipeline->pid, is_video_thread));
+		  costliest ?: find_costliest(snapshot, pipeline->pid, VIDEO_THREAD));
 	VEC_EACH(node, &snapshot->nodes)
 		if (costliest && node->pid == pipeline->pid && node->duration.sum &&
 		    node->parent == costliest->parent && node != costliest &&
-		    is_video_encoder(snapshot, node))
+		    is_video_scope(snapshot, node, ENCODER))
 			add_stage(builder, pipeline,
 				  &(struct frame_count){ .counter = COUNTER_OF_ENCODER }, node);
 	/* A skipped or lagged frame is encoded too, as a copy of the one before. */
@@ -137,7 +127,7 @@ void build_counted_pipelines(struct builder *builder)
 			rendering->ns,	.run_ns = snapshot->elapsed_ns,
 		};
 		add_stage(builder, pipeline, rendering,
-			  find_costliest(snapshot, rendering->pid, is_graphics_thread));
+			  find_costliest(snapshot, rendering->pid, GRAPHICS_THREAD));
 		VEC_EACH(count, &measured->frame_counts)
 			if (count->pid == rendering->pid && count->counter == COUNTER_OF_ENCODER)
 				add_encoders(builder, pipeline, count);

@@ -70,6 +70,7 @@ bool explain_stop(struct problem *problem, const struct stall *stall)
 		call_delay(stall->snapshot, stall->call, INCIDENT_STOP, INCIDENT_FREEZER);
 	const struct incident *stop = delay.longest;
 	struct long_text author;
+	bool has_author;
 	const char *name;
 
 	if (!delay_explains(stall, delay.ns))
@@ -86,23 +87,25 @@ bool explain_stop(struct problem *problem, const struct stall *stall)
 				  "%s was stopped by a Ctrl-Z in its terminal.", name);
 	}
 	author = incident_author(stop);
+	has_author = stop->by_pid || stop->by_comm;
 	blame_author(problem, stop);
-	if (stop->kind == INCIDENT_FREEZER)
-		problem->advice =
-			"Find out why its cgroup is frozen: a paused container, or a suspend.";
-	if (!stop->by_pid && !stop->by_comm) {
+	if (!has_author)
 		problem->blame = (struct blame){ .name = stall->node->name,
 						 .pid = stop->pid,
 						 .tid = stop->tid };
-		if (stop->kind == INCIDENT_FREEZER)
+	if (stop->kind == INCIDENT_FREEZER) {
+		problem->advice =
+			"Find out why its cgroup is frozen: a paused container, or a suspend.";
+		if (!has_author)
 			return problem_is(problem, stall, "stopped", "%s was frozen.", name);
+		return problem_is(problem, stall, "stopped", "%s was frozen until %s thawed it.",
+				  name, author.text);
+	}
+	if (!has_author) {
 		problem->advice = "Let it go on, with fg or kill -CONT, or detach the debugger.";
 		return problem_is(problem, stall, "stopped", "%s was stopped by %s.", name,
 				  stop->kind == INCIDENT_DEBUGGER ? "a debugger" : "a signal");
 	}
-	if (stop->kind == INCIDENT_FREEZER)
-		return problem_is(problem, stall, "stopped", "%s was frozen until %s thawed it.",
-				  name, author.text);
 	if (stop->kind == INCIDENT_DEBUGGER) {
 		problem->advice = "Detach the debugger, or strace.";
 		return problem_is(problem, stall, "stopped", "%s was held by the debugger %s.",

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "diagnose/computing.h"
 #include "diagnose/incidents/throttling.h"
+#include "diagnose/purpose.h"
 #include "diagnose/threads/activity.h"
 
 /* Fewer calls, or less time, show no lasting state. */
@@ -243,8 +244,7 @@ enum gravity explain_saturation(struct problem *problem, const struct inquiry *i
 	if (gravity == GRAVITY_RISK && !thread->producer &&
 	    !stream_of_thread(inquiry, thread->tid)) {
 		problem->summary =
-			texts_format(inquiry->texts, "%s That matters only if it feeds the stream.",
-				     problem->summary);
+			texts_format(inquiry->texts, "%s " ONLY_IF_IT_FEEDS, problem->summary);
 		problem->advice = texts_format(inquiry->texts, "If it does: %s", problem->advice);
 	}
 	return gravity;
