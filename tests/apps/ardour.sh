@@ -42,17 +42,23 @@ io.open("$TMP/rolling", "w"):close()
 for i = 1, $((DURATION + 60)) do sleep(1) end
 LUA
 
-settled() { [[ -e $TMP/rolling ]] || grep -q HALTED "$TMP/ardour.log" || ! kill -0 "$client"; }
+settled() {
+    [[ -e $TMP/rolling ]] || grep -q HALTED "$TMP/ardour.log" || ! kill -0 "$client" ||
+        ((SECONDS > give_up_at))
+}
 
-start_jackd
-# Ardour sometimes loses its JACK connection while it creates the session.
+# While it creates the session, Ardour sometimes garbles a request to JACK. It then hangs, or loses
+# its connection.
 for try in 1 2 3 4 5 6; do
     rm -rf "$TMP/session" "$TMP/rolling"
+    start_jackd
+    give_up_at=$((SECONDS + 20))
     spawn ardour "$(compgen -G '/usr/bin/ardour[0-9]*-lua')" "$TMP/session.lua"
     client=$!
     wait_for 60 "Ardour to roll" settled
     if [[ -e $TMP/rolling ]] && grep -qs '^RT-' "/proc/$client/task/"*/comm; then break; fi
     ((try < 6)) || die "Ardour did not stay connected"
+    stop_last
     stop_last
 done
 announce_and_run "$client"
