@@ -237,3 +237,7 @@ def test_ardours_spike_is_blamed_on_its_plug_in(cleanup, attach):
     with timing():
         assert slowest_code(plain) == "Burn"
         assert slowest_code(preset) == f"Burn [{max(twins, key=twins.get)}]"
+        # Each spike is one xrun of one problem, and its chain leads on to the worker.
+        spikes = [glitch for glitch in preset["glitches"] if glitch["over_ns"] > 2_500_000]
+        assert len(spikes) >= 4 and len({glitch["problem"] for glitch in spikes}) == 1
+        assert all(glitch["chain"][1]["comm"].startswith("RT-") for glitch in spikes)

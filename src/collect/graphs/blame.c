@@ -107,6 +107,24 @@ static void add_steps(const struct cycles *cycles, const struct cycle *cycle, in
 	}
 }
 
+/* A run's end may be an estimate, but none ends in a sleep. Only the wake-up names the cause. */
+static uint64_t end_when_awake(const struct cycles *cycles, const struct run *run,
+			       const struct lost_time *turn)
+{
+	const struct history *history =
+		chains_history(cycles->graph->books->chains, run->signal, turn->to);
+	uint64_t end = run->end;
+	phase_list phases = { 0 };
+
+	if (history)
+		history_of_thread(history, turn->thread, run->start, turn->to, &phases);
+	VEC_EACH(phase, &phases)
+		if (phase->state == LINK_ASLEEP && phase->from < run->end)
+			end = MAX(end, phase->to);
+	VEC_FREE(&phases);
+	return end;
+}
+
 static void follow_culprit(const struct cycles *cycles, const struct run *culprit,
 			   struct kept_glitch *kept)
 {
@@ -122,7 +140,7 @@ static void follow_culprit(const struct cycles *cycles, const struct run *culpri
 		return;
 	lost = turn->time;
 	lost.from = excess_wait(culprit) > excess_work(culprit) ? culprit->signal : culprit->start;
-	lost.to = culprit->end;
+	lost.to = own ? end_when_awake(cycles, culprit, &own->time) : culprit->end;
 	lost.usual_ns = is_overloaded(culprit, kept->glitch.period_ns)
 				? 1
 				: MAX(culprit->member->usual_busy, 1);

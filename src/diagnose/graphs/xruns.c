@@ -70,12 +70,16 @@ static const struct glitch *glitch_of_call(const struct cbt_snapshot *snapshot,
 	return NULL;
 }
 
+static bool explains(const struct problem *problem, const struct call_verdict *call)
+{
+	return call->kind == problem->kind && call->blame == problem->blame.name;
+}
+
 static bool is_of_glitches_alone(const struct cbt_snapshot *snapshot, const struct verdict *verdict,
 				 const struct problem *problem)
 {
 	for (size_t i = 0; i < snapshot->late_calls.count; i++)
-		if (verdict->calls[i].kind == problem->kind &&
-		    verdict->calls[i].blame == problem->blame.name &&
+		if (explains(problem, &verdict->calls[i]) &&
 		    !glitch_of_call(snapshot, &snapshot->late_calls.items[i]))
 			return false;
 	return true;
@@ -87,6 +91,36 @@ static bool is_culprits(const struct glitch *glitch, const struct call *call, bo
 		if (or_a_helpers && link->thread.tid == call->tid)
 			return true;
 	return glitch_culprit(glitch) && glitch_culprit(glitch)->tid == call->tid;
+}
+
+/* A traced culprit's own calls, or one that the graph has no cause for, tell more. */
+static bool tells_more(const struct problem *of_calls, const struct call *call,
+		       const struct glitch *glitch, const struct problem *of_graph)
+{
+	return !of_graph->worst && strcmp(of_calls->kind, UNEXPLAINED) != 0 &&
+	       (!strcmp(of_graph->kind, UNEXPLAINED) ||
+		(call->cause != CAUSE_GAP &&
+		 is_culprits(glitch, call, !strcmp(of_graph->kind, of_calls->kind))));
+}
+
+/* A glitch alone has a sample or two, so those of one cause may lie in several groups. */
+static void gather(const struct cbt_snapshot *snapshot, const struct verdict *verdict,
+		   struct group **groups, const struct problem *of_calls, struct group *into)
+{
+	for (size_t i = 0; i < snapshot->late_calls.count; i++) {
+		const struct call *call = &snapshot->late_calls.items[i];
+		const struct glitch *glitch = explains(of_calls, &verdict->calls[i])
+						      ? glitch_of_call(snapshot, call)
+						      : NULL;
+		struct group **place = glitch ? &groups[glitch - snapshot->glitches.items] : NULL;
+
+		if (!place || *place == into || glitch->graph != into->problem.glitch->graph ||
+		    !tells_more(of_calls, call, glitch, &(*place)->problem))
+			continue;
+		(*place)->problem.count--;
+		into->problem.count++;
+		*place = into;
+	}
 }
 
 /* One stall is one problem. Returns whether OF_CALLS has become part of a graph's. */
@@ -101,11 +135,8 @@ static bool join(const struct cbt_snapshot *snapshot, const struct verdict *verd
 	if (!group || !is_of_glitches_alone(snapshot, verdict, of_calls))
 		return false;
 	joined = group->problem;
-	/* A traced culprit's own calls, or one that the graph has no cause for, tell more. */
-	if (!joined.worst && strcmp(of_calls->kind, UNEXPLAINED) != 0 &&
-	    (!strcmp(joined.kind, UNEXPLAINED) ||
-	     (call->cause != CAUSE_GAP &&
-	      is_culprits(glitch, call, !strcmp(joined.kind, of_calls->kind))))) {
+	if (tells_more(of_calls, call, glitch, &joined)) {
+		gather(snapshot, verdict, groups, of_calls, group);
 		joined = *of_calls;
 		joined.glitch = group->problem.glitch;
 		joined.count = MAX(joined.count, group->problem.count);
@@ -184,6 +215,8 @@ static void add_headroom_risk(const struct inquiry *inquiry, struct verdict *ver
 static void add_groups(const struct inquiry *inquiry, struct verdict *verdict, struct table *groups)
 {
 	TABLE_EACH(struct group, group, groups) {
+		if (!group->problem.count)
+			continue;
 		if (!group->heard)
 			group->problem.summary = texts_format(
 				inquiry->texts, "%s It reaches no output, so its %s went unheard.",
