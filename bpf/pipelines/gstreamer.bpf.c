@@ -21,15 +21,7 @@
 #define LIST_BUFFERS 64
 #define LIST_LENGTH 72
 
-/* The instances at a pad's two ends; 0 for a ghost pad or its inner side, which only pass on. */
-struct pad_ends {
-	__u64 peer, sender, receiver;
-	__u64 links_made; /* when these were read */
-};
-
-MAP(known_pads, LRU_HASH, struct pointer_key, struct pad_ends, MAX_STAGES, 0);
-
-static __u64 links_made;
+static __u32 links_made;
 
 /* A pad or an element that takes a freed one's address has to be linked before it gets buffers. */
 GLOBAL int forget_pads(void)
@@ -87,17 +79,21 @@ GLOBAL __u64 meet_owner(const struct site *site, const struct hit *hit, __u64 pa
 }
 
 /* Not inlined, since meet_stage needs the stack. */
-GLOBAL int remember_ends(__u64 pad, const struct stage_entry *entry, __u64 links)
+GLOBAL int remember_ends(__u64 pad, struct stage_entry *entry, __u32 links)
 {
-	struct pointer_key key = { .pointer = pad, .pid = current_tgid() };
-	struct pad_ends ends;
+	struct stage *receiver = entry ? find_stage(entry->instance) : NULL;
+	struct link *link;
 
-	/* One that could not be announced is to be met again. */
-	if (!entry || (entry->sender && !find_stage(entry->sender)) ||
-	    (entry->instance && !find_stage(entry->instance)))
+	if (!entry)
 		return 0;
-	ends = (struct pad_ends){ entry->link, entry->sender, entry->instance, links };
-	bpf_map_update_elem(&known_pads, &key, &ends, BPF_ANY);
+	entry->traits = receiver ? receiver->traits : 0;
+	/* One that could not be announced is to be met again. */
+	if ((entry->sender && !find_stage(entry->sender)) || (entry->instance && !receiver))
+		return 0;
+	link = find_link(entry->link);
+	if (link)
+		link->ends = (struct pad_ends){ pad, entry->sender, entry->instance, links,
+						entry->traits };
 	return 0;
 }
 
@@ -105,13 +101,13 @@ GLOBAL int remember_ends(__u64 pad, const struct stage_entry *entry, __u64 links
 static __always_inline void find_ends(const struct site *site, const struct hit *hit,
 				      struct stage_entry *entry)
 {
-	struct pointer_key key = { .pointer = hit->args[0], .pid = current_tgid() };
-	struct pad_ends *known = bpf_map_lookup_elem(&known_pads, &key);
-	__u64 links = ONCE(links_made);
+	struct link *link = find_link(entry->link);
+	__u32 links = ONCE(links_made);
 
-	if (known && known->peer == entry->link && known->links_made == links) {
-		entry->sender = known->sender;
-		entry->instance = known->receiver;
+	if (link && link->ends.pad == hit->args[0] && link->ends.links_made == links) {
+		entry->sender = link->ends.sender;
+		entry->instance = link->ends.receiver;
+		entry->traits = link->ends.traits;
 		return;
 	}
 	entry->sender = meet_owner(site, hit, hit->args[0]);

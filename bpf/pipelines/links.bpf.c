@@ -5,13 +5,15 @@
 #define MOST_REORDERING_NS 500000000LL
 #define LONGEST_LEAP_NS 1000000000LL
 
-struct link {
-	__u64 stamp, at, epoch;
-	__s64 step;		/* the latest, since a slide show has only long ones */
-	__u64 sender, receiver; /* a freed pad's address is used again */
-};
+static struct link blank_link;
 
-MAP(stage_links, LRU_HASH, struct pointer_key, struct link, MAX_STAGES, 0);
+GLOBAL int add_link(__u64 address)
+{
+	struct pointer_key key = { .pointer = address, .pid = current_tgid() };
+
+	bpf_map_update_elem(&stage_links, &key, &blank_link, BPF_NOEXIST);
+	return 0;
+}
 
 static __always_inline int add_fact(const struct tally_key *key, const struct measure *measure)
 {
@@ -33,31 +35,30 @@ GLOBAL int count_fact(__u32 node, enum stage_fact fact, __u64 ns)
 static __always_inline bool follow_link(const struct stage_entry *entry, __u64 sender, __u64 now,
 					struct measure *measure)
 {
-	struct pointer_key key = { .pointer = entry->link, .pid = current_tgid() };
-	struct link *link = bpf_map_lookup_elem(&stage_links, &key);
-	struct link fresh = { entry->stamp, now, entry->epoch, 0, sender, entry->instance };
+	struct link *link = find_link(entry->link);
+	struct progress *last;
 	__s64 step;
 
-	if (!link) {
-		bpf_map_update_elem(&stage_links, &key, &fresh, BPF_ANY);
+	if (!link)
 		return false;
-	}
-	step = (__s64)(entry->stamp - link->stamp);
-	fresh.step = step > 0 ? step : 0;
-	measure->ns = now - link->at;
-	if (link->epoch != entry->epoch || link->at < control.enabled_at ||
-	    (sender && (link->sender != sender || link->receiver != entry->instance)) ||
+	last = &link->progress;
+	step = (__s64)(entry->stamp - last->stamp);
+	measure->ns = now - last->at;
+	if (last->epoch != entry->epoch || last->at < control.enabled_at ||
+	    (sender && (last->sender != sender || last->receiver != entry->instance)) ||
 	    step < -MOST_REORDERING_NS ||
-	    step > (__s64)measure->ns + link->step + LONGEST_LEAP_NS) {
-		*link = fresh;
+	    step > (__s64)measure->ns + last->step + LONGEST_LEAP_NS) {
+		step = last->at && step > 0 ? step : 0;
+		*last = (struct progress){ entry->stamp, now,	 entry->epoch,
+					   step,	 sender, entry->instance };
 		return false;
 	}
 	if (!step)
 		return false;
-	link->at = now;
+	last->at = now;
 	if (step > 0) {
-		link->stamp = entry->stamp;
-		link->step = step;
+		last->stamp = entry->stamp;
+		last->step = step;
 		measure->bytes = step;
 	}
 	measure->timed = true;

@@ -35,12 +35,10 @@ GLOBAL __u64 paused_since(struct thread *thread)
 	return since ? *since : 0;
 }
 
-/* Since its latest buffer came. A sink holds one for as long as the pipeline is not playing. */
-GLOBAL int was_sink_paused(__u64 instance)
+/* Since its buffer came. A sink holds one for as long as the pipeline is not playing. */
+GLOBAL int was_sink_paused(const struct stage_run *run)
 {
-	struct stage *stage = find_stage(instance);
-
-	return stage && stage->traits & STAGE_IS_SINK &&
-	       ((__u32)user_word(STAGE_OBJECT(instance) + ELEMENT_STATE) != STATE_PLAYING ||
-		user_word(STAGE_OBJECT(instance) + ELEMENT_BASE_TIME) != stage->epoch);
+	return run && run->traits & STAGE_IS_SINK &&
+	       ((__u32)user_word(STAGE_OBJECT(run->instance) + ELEMENT_STATE) != STATE_PLAYING ||
+		user_word(STAGE_OBJECT(run->instance) + ELEMENT_BASE_TIME) != run->epoch);
 }

@@ -9,13 +9,49 @@
 /* What outlasts a stage's calls, on whichever thread they run. */
 struct stage {
 	struct own_time uncounted;
-	__u64 stamp, epoch; /* of the latest buffer that it was given */
+	__u64 stamp; /* of the latest buffer that it was given, if it queues them */
 	__u64 late_stamp;
 	__u8 traits;
 	__u8 is_flushed; /* a codec whose input has ended */
 };
 
 MAP(stages, LRU_HASH, struct pointer_key, struct stage, MAX_STAGES, 0);
+
+/* How far the stream has come over a link. */
+struct progress {
+	__u64 stamp, at, epoch;
+	__s64 step;		/* the latest, since a slide show has only long ones */
+	__u64 sender, receiver; /* a freed pad's address is used again */
+};
+
+/* The instances at two linked pads; 0 for a ghost pad or its inner side, which only pass on. */
+struct pad_ends {
+	__u64 pad, sender, receiver;
+	__u32 links_made; /* when these were read */
+	__u8 traits;	  /* of the receiver */
+};
+
+/* All that a buffer needs lies together, since each entry of a table costs two cache misses. */
+struct link {
+	struct pad_ends ends;
+	struct progress progress;
+};
+
+MAP(stage_links, LRU_HASH, struct pointer_key, struct link, MAX_STAGES, 0);
+
+int add_link(__u64 address);
+
+/* Makes it if it is new. */
+static __always_inline struct link *find_link(__u64 address)
+{
+	struct pointer_key key = { .pointer = address, .pid = current_tgid() };
+	struct link *link = bpf_map_lookup_elem(&stage_links, &key);
+
+	if (link)
+		return link;
+	add_link(address);
+	return bpf_map_lookup_elem(&stage_links, &key);
+}
 
 static __always_inline struct stage *find_stage(__u64 instance)
 {
@@ -74,7 +110,7 @@ static __always_inline void read_entry(const struct site *site, const struct hit
 int follow_state(__u64 element, __u32 transition);
 /* When the stage that THREAD runs ceased to play; 0 if it has not. */
 __u64 paused_since(struct thread *thread);
-int was_sink_paused(__u64 instance);
+int was_sink_paused(const struct stage_run *run);
 
 /* ---- identities.bpf.c, links.bpf.c ---- */
 

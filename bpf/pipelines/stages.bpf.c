@@ -88,7 +88,7 @@ GLOBAL int count_stage_call(struct thread *thread)
 	run = &thread->pipeline.run;
 	stage = run->has_one_part ? NULL : find_stage(run->instance);
 	if (run->is_element && !run->sleep_fact && run->time.blocked > BRIEFEST_PAUSE_NS &&
-	    was_sink_paused(run->instance))
+	    was_sink_paused(run))
 		run->sleep_fact = FACT_PAUSE;
 	if (run->sleep_fact && run->time.blocked) {
 		count_fact(frame->node, run->sleep_fact, run->time.blocked);
@@ -219,8 +219,8 @@ static __always_inline void end_clock_wait(struct thread *thread, struct frame *
 		return;
 	count_fact(node_of(running), FACT_CLOCK_WAIT, bpf_ktime_get_ns() - frame->start);
 	/* The packets of one frame share its time stamp. */
-	if (stage && stage->late_stamp != stage->stamp) {
-		stage->late_stamp = stage->stamp;
+	if (stage && stage->late_stamp != thread->pipeline.run.stamp) {
+		stage->late_stamp = thread->pipeline.run.stamp;
 		count_fact(node_of(running), FACT_LATE, lateness);
 	}
 	begin_stretch(thread);
@@ -229,27 +229,29 @@ static __always_inline void end_clock_wait(struct thread *thread, struct frame *
 static __always_inline void begin_stage_call(struct thread *thread, const struct stage_setup *setup)
 {
 	const struct stage_entry *entry = &thread->pipeline.entry;
-	struct stage *stage = find_stage(entry->instance);
 	struct stage_run *run = &thread->pipeline.run;
+	struct stage *stage;
 
-	*run = (struct stage_run){ entry->instance, .is_element = is_gstreamers(setup->call),
+	*run = (struct stage_run){ entry->instance,
+				   .stamp = entry->stamp,
+				   .epoch = entry->epoch,
+				   .traits = entry->traits,
+				   .is_element = is_gstreamers(setup->call),
 				   .only_adds_time = setup->only_adds_time };
-	if (setup->call == CALL_DEMUXER || setup->call == CALL_PULL)
-		run->sleep_fact = FACT_INPUT_WAIT;
-	if (stage && !run->is_element && !run->only_adds_time)
+	run->has_one_part = run->is_element && !(run->traits & STAGE_QUEUES_FRAMES);
+	stage = run->has_one_part ? NULL : find_stage(entry->instance);
+	if (stage && run->is_element)
+		stage->stamp = entry->stamp;
+	else if (stage && !run->only_adds_time)
 		stage->is_flushed = entry->ends_input;
-	if (!stage || !run->is_element)
-		return;
-	stage->stamp = entry->stamp;
-	stage->epoch = entry->epoch;
-	run->has_one_part = !(stage->traits & STAGE_QUEUES_FRAMES);
-	if (stage->traits & STAGE_QUEUES_FRAMES && setup->call != CALL_PULL) {
+	if (run->traits & STAGE_QUEUES_FRAMES && setup->call != CALL_PULL) {
 		run->sleep_fact = FACT_FULL_WAIT;
 		run->only_adds_time = true;
-	} else if (stage->traits & STAGE_KEEPS_TIME && entry->stamp != NO_STAMP) {
+	} else if (run->traits & STAGE_KEEPS_TIME && entry->stamp != NO_STAMP) {
 		/* Unless it turns out to ask the clock, it sleeps until a device has room. */
 		run->sleep_fact = FACT_CLOCK_WAIT;
-	} else if (stage->traits & STAGE_JOINS_INPUTS) {
+	} else if (run->traits & STAGE_JOINS_INPUTS || setup->call == CALL_DEMUXER ||
+		   setup->call == CALL_PULL) {
 		run->sleep_fact = FACT_INPUT_WAIT;
 	}
 }

@@ -15,6 +15,8 @@ struct own_time {
 struct stage_run {
 	__u64 instance;
 	struct own_time time;
+	__u64 stamp, epoch; /* of an element's buffer */
+	__u8 traits;
 	__u8 sleep_fact; /* what its sleeps count as; 0 for its own time */
 	__u8 is_element;
 	__u8 drives; /* the thread is its own: the call runs from one push to the next */
@@ -27,6 +29,7 @@ struct stage_entry {
 	__u64 instance, sender;
 	__u64 link, stamp, length;
 	__u64 epoch; /* it changes when the stream has been paused */
+	__u8 traits; /* of an element */
 	__u8 fact;
 	__u8 follows_hole;
 	__u8 ends_input; /* of a codec */

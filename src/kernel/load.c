@@ -88,7 +88,6 @@ static void choose_programs(struct cbtrace_bpf *skeleton, const struct load_opti
 	if (!settings->has_stages) {
 		bpf_map__set_max_entries(skeleton->maps.stages, 1);
 		bpf_map__set_max_entries(skeleton->maps.stage_links, 1);
-		bpf_map__set_max_entries(skeleton->maps.known_pads, 1);
 		bpf_map__set_max_entries(skeleton->maps.pauses, 1);
 		bpf_map__set_max_entries(skeleton->maps.suspended_calls, 1);
 	}
