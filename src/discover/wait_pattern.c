@@ -204,6 +204,19 @@ static size_t own_frames(const struct raw_stack *stack)
 	return wrappers < stack->count ? stack->count - wrappers : stack->count;
 }
 
+static bool is_sleep_until(const struct wait_pattern *pattern)
+{
+	return wait_is_sleep(&pattern->wait) && pattern->wait.operation & TIMER_ABSTIME;
+}
+
+/* A sleep until a set time keeps a loop's pace. A shorter one for a fixed time is part of its work.
+ */
+static bool keeps_pace_for(const struct wait_pattern *clock, const struct wait_pattern *nap)
+{
+	return is_sleep_until(clock) && wait_is_sleep(&nap->wait) && !is_sleep_until(nap) &&
+	       clock->waited_ns > nap->waited_ns;
+}
+
 /* A lock or a sleep inside the callback can be as steady as the wait around it. */
 static bool is_outer(const struct wait_pattern *a, const struct wait_pattern *b)
 {
@@ -213,7 +226,7 @@ static bool is_outer(const struct wait_pattern *a, const struct wait_pattern *b)
 	if (a_owned != b_owned)
 		return a_owned;
 	if (a->waited_ns > 8 * b->waited_ns || b->waited_ns > 8 * a->waited_ns ||
-	    a->wait.sp == b->wait.sp)
+	    a->wait.sp == b->wait.sp || keeps_pace_for(a, b) || keeps_pace_for(b, a))
 		return a->waited_ns > b->waited_ns;
 	/* Frames say more than bytes: a wait's own wrappers may take much of the stack. */
 	if (a->stack.count && b->stack.count && own_frames(&a->stack) != own_frames(&b->stack))
@@ -250,8 +263,7 @@ static struct polling polling_of(const struct thread_waits *thread, const struct
 	const struct wait_sample *naps[WATCH_MAX_SAMPLES];
 	size_t count = 0;
 
-	if (!main || !main->steady || !wait_is_sleep(&main->wait) ||
-	    main->wait.operation & TIMER_ABSTIME)
+	if (!main || !main->steady || !wait_is_sleep(&main->wait) || is_sleep_until(main))
 		return (struct polling){ 0 };
 	for (size_t i = 0; i < samples->count; i++)
 		if (wait_is_same(&samples->items[i]->wait, &main->wait))

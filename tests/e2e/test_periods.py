@@ -47,3 +47,11 @@ def test_a_server_is_judged_by_each_event_and_has_no_gaps(cleanup, attach, pause
     with timing():
         assert root["late"] == 1
         assert [problem["kind"] for problem in report["verdict"]["problems"]] == ["slow_code"]
+
+
+@pytest.mark.timing
+def test_a_loop_with_two_sleeps_begins_its_cycle_at_the_one_that_keeps_time(cleanup, attach):
+    loop = cleanup.enter_context(Process([build("two_sleeps.c")]))
+    cycle, = attach(loop, "--period", "30fps", "-d", "1s").report()["roots"]
+    with timing():
+        assert 5e6 < cycle["duration_ns"]["p50"] < 15e6
