@@ -60,6 +60,7 @@ struct recording {
 	/* The collector leaves these to its caller. */
 	struct module *executable;
 	bool target_exited, whole_machine;
+	pid_t catchers; /* our process that holds launched threads, or 0 */
 	VEC(const char *) warnings;
 };
 

@@ -326,8 +326,10 @@ void servers_on_pulse_message(struct servers *servers, const struct pulse_messag
 {
 	struct server *server = find_server(servers, record->header.pid);
 
-	if (server && server->source->on_pulse_message)
-		server->source->on_pulse_message(server, record);
+	if (!server || !server->source->on_pulse_message)
+		return;
+	server->last_run_at = record->header.at;
+	server->source->on_pulse_message(server, record);
 }
 
 void servers_on_pcm(struct servers *servers, const struct pcm_record *record)

@@ -5,6 +5,7 @@
 #include "kernel/banks.h"
 #include "kernel/control.h"
 #include "kernel/cpu_events.h"
+#include "kernel/holds.h"
 #include "kernel/processes.h"
 #include "kernel/ring.h"
 #include "kernel/tracepoints.h"
@@ -522,6 +523,7 @@ struct recording *session_record(struct session *session, bool is_window)
 	refresh_threads(session, &recording->roster);
 	recording->executable = session->given ? session->given->process->executable : NULL;
 	recording->whole_machine = !session->given;
+	recording->catchers = (pid_t)kernel_holds(session->services.kernel)->catchers;
 	if (!session->given && !options_trace_members(session->options))
 		recording->idle_roots.count = 0;
 	recording->target_exited = poll(&exit, 1, 0) > 0;

@@ -1,6 +1,5 @@
 #include "collect/chain/chains.h"
 
-#include "base/thread.h"
 #include "collect/builder.h"
 
 #include <sched.h>
@@ -164,7 +163,8 @@ void build_chain(struct builder *builder, const struct kept_chain *chain, wait_c
 			.thread = name_thread(names, &raw->who),
 			.kernel_thread = raw->who.in_kernel,
 			.is_tracer = (pid_t)raw->who.pid == getpid() ||
-				     !strncmp(raw->who.comm, CATCHER_NAME, sizeof(raw->who.comm)),
+				     (raw->who.pid &&
+				      (pid_t)raw->who.pid == builder->recording->catchers),
 			.inherited_priority = raw->effective_priority > raw->who.priority &&
 							      raw->who.policy != SCHED_DEADLINE
 						      ? raw->effective_priority

@@ -160,8 +160,10 @@ bool wait_for_core_is_own_fault(const struct raw_chain *chain)
 static bool is_at_fault(const struct run *culprit, const struct kept_glitch *kept)
 {
 	const struct raw_link *own = kept->chain.raw.links;
+	struct glitch_step step = books_step_of(culprit->member).step;
 
-	if (2 * kept->glitch.stolen_ns > excess(culprit))
+	time_step(&step, culprit);
+	if (was_stolen_from(&kept->glitch, &step))
 		return false;
 	if (!kept->chain.raw.count)
 		return !culprit->member->is_driver && excess_work(culprit) >= excess_wait(culprit);
