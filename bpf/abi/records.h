@@ -259,6 +259,7 @@ struct incident_facts {
 	__u8 type, signal, policy, priority; /* the last two are those that were lost */
 	struct who by;
 	char group[44]; /* the cgroup's name, or a timer's handler */
+	__u8 of_bystander;
 };
 
 /* Its header names the thread that it happened to. */

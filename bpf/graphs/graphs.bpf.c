@@ -399,7 +399,7 @@ GLOBAL int graph_stop_ends(__u64 ids, __u32 tgid, __u32 tid, enum incident_type 
 
 	if (thread && thread->slept_at && thread->slept_at + NOTABLE_NS < now)
 		send_stop(ids, tgid, type, thread->slept_at, now);
-	return 0;
+	return thread != NULL;
 }
 
 GLOBAL int graph_sample(struct cpu *cpu)

@@ -22,7 +22,7 @@ int graph_switch_in(__u32 tid, __u64 now);
  */
 int graph_wake(struct cpu *cpu, __u32 tid, __u64 home, __u64 now);
 int graph_send_signal(struct cpu *cpu, __u32 tid, __u64 home, __u64 ids, __u64 now);
-/* TID, which is not traced, has been stopped until now. */
+/* TID, which is not traced, has been stopped until now. False if it is of no graph. */
 int graph_stop_ends(__u64 ids, __u32 tgid, __u32 tid, enum incident_type type, __u64 now);
 
 /* An epoll wait has no address of its own. */

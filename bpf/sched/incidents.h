@@ -17,6 +17,9 @@
 int send_lost_time(struct thread *thread, enum incident_type type, __u64 start, __u64 end);
 /* IDS has the pid above the tid. */
 int send_stop(__u64 ids, __u32 tgid, enum incident_type type, __u64 since, __u64 now);
+/* Of a thread that nothing follows, and that a signal had stopped. A call may have waited for it.
+ */
+int send_bystanders_stop(__u64 ids, __u32 tgid, __u64 now);
 int send_demotion(struct thread *thread, __u64 now);
 /* Sends what the hypervisor has taken from this core since the last look. */
 int look_for_steal(__u64 now);

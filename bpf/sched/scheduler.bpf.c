@@ -88,6 +88,18 @@ static __always_inline __u32 wake_traced(struct thread *thread, struct task_stru
 	return thread->waker.stack;
 }
 
+static __always_inline void untraced_waking(struct task_struct *task, __u64 now)
+{
+	enum incident_type stop = kind_of_stop(task);
+
+	if (stop == INCIDENT_TYPES ||
+	    (settings.graphs &&
+	     graph_stop_ends(visible_ids(task), task->tgid, task->pid, stop, now)))
+		return;
+	if (TRACES_PROCESSES(settings) && stop == SAW_STOP)
+		send_bystanders_stop(visible_ids(task), task->tgid, now);
+}
+
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task)
 {
@@ -109,8 +121,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		incidents_waking(thread, task, cpu->hard_irq, now);
 	else if (find_feeder(task->tgid))
 		feeder_waking(task, now);
-	else if (settings.graphs && kind_of_stop(task) != INCIDENT_TYPES)
-		graph_stop_ends(visible_ids(task), task->tgid, task->pid, kind_of_stop(task), now);
+	else
+		untraced_waking(task, now);
 	log_wake(cpu, task->pid, irq, thread ? wake_traced(thread, task, irq, now) : 0, now);
 	if (!irq && may_be_traced(bpf_get_current_task_btf()))
 		log_wakers_stack(cpu, ends_stall, now);

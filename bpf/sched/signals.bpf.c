@@ -1,4 +1,4 @@
-/* Who stopped or killed a traced process. */
+/* Who stopped a process, or killed a traced one. */
 #include "sched/incidents.h"
 
 #include <bpf/bpf_tracing.h>
@@ -12,7 +12,7 @@
 
 /* The latest such signal to a process. Two processes may share a slot, and then one is unknown. */
 struct sending {
-	__u64 limit;
+	__u64 at, limit;
 	__u32 tgid, signal, type;
 	struct who sender;
 };
@@ -45,10 +45,11 @@ int BPF_PROG(on_signal, int signal, void *info, struct task_struct *task, int gr
 	struct sending *sending;
 
 	if (!(bit & (STOPPING | KILLING)) || result != TRACE_SIGNAL_DELIVERED ||
-	    !(traced_process(tgid) || (bit & STOPPING && settings.graphs)))
+	    !(bit & STOPPING || traced_process(tgid)))
 		return 0;
 	sender = bpf_get_current_task_btf();
 	sending = bit & STOPPING ? &AT(stops, tgid) : &AT(kills, tgid);
+	sending->at = bpf_ktime_get_ns();
 	sending->tgid = tgid;
 	sending->signal = signal;
 	sending->type = SAW_KILL;
@@ -78,6 +79,28 @@ GLOBAL int send_stop(__u64 ids, __u32 tgid, enum incident_type type, __u64 since
 	} else {
 		identify(&record->incident.by, bpf_get_current_task_btf());
 	}
+	submit(&record->header, WHEN_CONVENIENT);
+	return 0;
+}
+
+GLOBAL int send_bystanders_stop(__u64 ids, __u32 tgid, __u64 now)
+{
+	struct sending *sending = &AT(stops, tgid);
+	/* A hold is a SIGSTOP too. */
+	bool is_ours = settings.holds && sending->signal == SIGSTOP &&
+		       (sending->sender.pid == ids >> 32 || sending->sender.in_kernel);
+	struct incident_record *record;
+
+	if (sending->tgid != tgid || sending->at + NOTABLE_NS > now || is_ours)
+		return 0;
+	record = begin_incident(SAW_STOP, sending->at, now);
+	if (!record)
+		return 0;
+	record->header.pid = ids >> 32;
+	record->header.tid = ids;
+	record->incident.by = sending->sender;
+	record->incident.signal = sending->signal;
+	record->incident.of_bystander = true;
 	submit(&record->header, WHEN_CONVENIENT);
 	return 0;
 }

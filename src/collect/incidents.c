@@ -1,5 +1,6 @@
 #include "collect/incidents.h"
 
+#include "model/meaning.h"
 #include "process/threads.h"
 
 #include <string.h>
@@ -35,7 +36,7 @@ static bool is_stop(const struct incident_facts *incident)
 static bool matters(const struct accumulator *accumulator, const struct incident_facts *incident)
 {
 	return incident->type >= SAW_DEMOTION ||
-	       (is_stop(incident) && incident->lost >= LONG_STOP_NS) ||
+	       (is_stop(incident) && incident->lost >= LONG_STOP_NS && !incident->of_bystander) ||
 	       meets_any(incident, &accumulator->late) || meets_any(incident, &accumulator->slow) ||
 	       meets_any(incident, &accumulator->stretches);
 }
@@ -149,16 +150,38 @@ static void clear_inversions(struct call *calls, size_t count, const struct inci
 			calls[i].priority_inversion = false;
 }
 
+static bool any_waited_for(const struct call *calls, size_t count, int tid)
+{
+	for (size_t i = 0; i < count; i++)
+		if (call_waited_for(&calls[i], tid))
+			return true;
+	return false;
+}
+
+static bool belongs_in_report(const struct builder *builder, const struct incident_record *record)
+{
+	const struct cbt_snapshot *snapshot = builder->snapshot;
+	const struct incident_facts *incident = &record->incident;
+	int tid = (int)record->header.tid;
+
+	if (incident->start > incident->end)
+		return false;
+	if (incident->of_bystander)
+		return any_waited_for(snapshot->late_calls.items, snapshot->late_calls.count,
+				      tid) ||
+		       any_waited_for(snapshot->slowest_calls.items, snapshot->slowest_calls.count,
+				      tid);
+	return incident->type == SAW_CPU_QUOTA ||
+	       (is_stop(incident) && builder->recording->books.chains.count) ||
+	       matters(builder->recording->measured, incident);
+}
+
 void build_incidents(struct builder *builder)
 {
-	const struct accumulator *measured = builder->recording->measured;
 	struct cbt_snapshot *snapshot = builder->snapshot;
 
-	VEC_EACH(record, &measured->incidents)
-		if (record->incident.start <= record->incident.end &&
-		    (record->incident.type == SAW_CPU_QUOTA ||
-		     (is_stop(&record->incident) && builder->recording->books.chains.count) ||
-		     matters(measured, &record->incident)))
+	VEC_EACH(record, &builder->recording->measured->incidents)
+		if (belongs_in_report(builder, record))
 			add_incident(builder, record);
 	VEC_EACH(stop, &snapshot->incidents) {
 		if (!incident_is_stop(stop))

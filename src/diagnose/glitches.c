@@ -66,15 +66,6 @@ static bool tells_more(const struct call *b, const struct call *a)
 	return !covers_half(a, b) || b->node > a->node;
 }
 
-/* Whether a miss of the thread TID could have caused CALL. */
-static bool waited_for(const struct call *call, int tid)
-{
-	VEC_EACH(link, &call->chain)
-		if (link->thread.tid == tid)
-			return true;
-	return call->has_culprit && call->culprit.tid == tid;
-}
-
 /* A loop that has missed often starts its clock afresh, which makes one more interval too long. */
 static bool is_aftermath(const struct miss *miss, const struct call *b)
 {
@@ -98,7 +89,7 @@ static bool follows_from(const struct miss *miss, struct miss *other, bool by_cu
 		return false;
 	/* A late call keeps its own cause rather than take none; a gap has none of its own. */
 	if (by_culprit)
-		return a->tid != b->tid && waited_for(a, b->tid) && !a->throttled &&
+		return a->tid != b->tid && call_waited_for(a, b->tid) && !a->throttled &&
 		       (a->cause == CAUSE_GAP || !is_explained(&miss->alone) ||
 			is_explained(&origin_of(other)->alone));
 	return a->tid == b->tid ? tells_more(b, a) : miss->key == other->key;

@@ -110,3 +110,8 @@ void problem_append(problem_list *list, const struct problem *problem, struct te
 		*added = *problem;
 	texts->out_of_memory |= !added;
 }
+
+bool problem_explains(const struct problem *problem, const struct call_verdict *call)
+{
+	return call->kind == problem->kind && call->blame == problem->blame.name;
+}

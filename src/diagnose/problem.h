@@ -88,6 +88,8 @@ void evidence_text(struct problem *problem, const char *name, const char *text);
 /* The call's culprit as it stands in a sentence. */
 const char *culprit_text(const struct stall *stall);
 
+bool problem_explains(const struct problem *problem, const struct call_verdict *call);
+
 bool ran_callbacks(const struct cbt_snapshot *snapshot, int pid);
 
 void problem_append(problem_list *list, const struct problem *problem, struct texts *texts);

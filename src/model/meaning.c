@@ -385,3 +385,11 @@ bool machine_preempts_kernel(const struct cbt_snapshot *snapshot)
 	return meaning_of(machine_fact(snapshot, "preempt"), modes, false) ||
 	       !text_compare(machine_fact(snapshot, "preempt_rt"), "1");
 }
+
+bool call_waited_for(const struct call *call, int tid)
+{
+	VEC_EACH(link, &call->chain)
+		if (link->thread.tid == tid)
+			return true;
+	return call->has_culprit && call->culprit.tid == tid;
+}

@@ -62,6 +62,9 @@ enum culprit_kind {
 };
 enum culprit_kind call_culprit(const struct call *call);
 
+/* Whether a delay of the thread TID could have caused CALL's. */
+bool call_waited_for(const struct call *call, int tid);
+
 /* Its longest episode was our doing, whoever ended it. */
 bool call_waited_for_tracer(const struct call *call);
 /* It was late, and without us would not have been. */

@@ -371,6 +371,33 @@ def test_a_stop_of_a_gstreamer_process_is_called_so(play, attach, then):
         assert [kind for kind, _ in causes(report)] == ["stopped"]
 
 
+def test_a_stop_of_the_program_that_reads_from_gstreamer_is_called_so(play, attach, cleanup,
+                                                                      tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    reader, other = (cleanup.enter_context(Process(command, stdout=subprocess.DEVNULL))
+                     for command in (["cat", tmp_path / "pipe"], ["sleep", "60"]))
+    tracer = attach(play(f"{VIDEO} ! filesink name=out sync=true location={tmp_path}/pipe"))
+    for number in signal.SIGCONT, signal.SIGSTOP, signal.SIGCONT:
+        reader.send_signal(number)
+        other.send_signal(number)
+        time.sleep(1)
+    report = tracer.finish()
+    assert [incident["pid"] for incident in report["incidents"]
+            if incident["kind"] == "stop"] == [reader.pid]
+    with timing():
+        problem = report["verdict"]["problems"][0]
+        assert (problem["kind"], problem["blame"]["pid"]) == ("stopped", os.getpid())
+        assert f"cat (pid {reader.pid}), which was stopped by a SIGSTOP" in problem["summary"]
+
+
+def test_two_gstreamer_pipelines_whose_sources_share_a_name_stay_apart(play, attach):
+    app = play(f"( {VIDEO} ! fakesink ) ( {VIDEO.replace('30/1', '10/1')} ! fakesink )")
+    report = attach(app, "-d", "2s", "-f", "prometheus").report()
+    periods = dict(re.findall(r'frame_period_seconds{.*pipeline="(.*)"} (.*)', report.output))
+    assert set(periods) == {"camera", "camera #2"}
+    assert sorted(map(float, periods.values())) == approx([1 / 30, 1 / 10], rel=0.01)
+
+
 def test_a_diff_shows_the_rate_of_a_gstreamer_pipeline(play, attach):
     app = play(f"{VIDEO} ! identity name=effect ! fakesink")
     runs = []
@@ -611,9 +638,11 @@ def test_an_element_that_is_made_anew_keeps_its_time_per_frame(play, attach):
     for _ in range(4):
         time.sleep(0.6)
         app.ask("rebuild")
-    effects = [stage for pipeline in tracer.finish()["pipelines"] for stage in pipeline["stages"]
+    pipelines = tracer.finish()["pipelines"]
+    effects = [stage for pipeline in pipelines for stage in pipeline["stages"]
                if stage["name"].startswith("effect") and stage["calls"] >= 10]
     with timing():
+        assert "camera" in {pipeline["name"] for pipeline in pipelines}
         assert effects and all(stage["media_ns"] == approx(stage["calls"] * 1e9 / 30, rel=0.25)
                                for stage in effects)
 
@@ -641,14 +670,14 @@ def record_with_obs(cleanup, attach, folder, during, **env):
     tracer = attach(pid, "-f", "summary")
     os.kill(pid, signal.SIGCONT)
     obs.pid_of("PID")
-    during()
+    during(pid)
     assert obs.stop() == 0
     log = (folder / "obs.log").read_text()
     return tracer.report(), lambda words: int((re.findall(rf"{words}: (\d+)", log) or [0])[0])
 
 
 def test_obs_skips_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
-    report, logged = record_with_obs(cleanup, attach, tmp_path, lambda: time.sleep(10),
+    report, logged = record_with_obs(cleanup, attach, tmp_path, lambda _: time.sleep(10),
                                      OBS_PRESET="placebo")
     pipeline, = report["pipelines"]
     periods = {root["name"].partition("(")[0]: root["period_ns"] for root in report["roots"]}
@@ -658,6 +687,25 @@ def test_obs_skips_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
         assert causes(report)[0] == ("overload", "encode(simple_video_stream)")
         assert 0 < pipeline["skipped"] == logged("encoding lag")
         assert pipeline["lagged"] == approx(logged("rendering lag/stalls"), rel=0.02, abs=5)
+
+
+def only_child(pid):
+    child, = (int(child) for children in Path(f"/proc/{pid}/task").glob("*/children")
+              for child in children.read_text().split())
+    return child
+
+
+def test_obs_skips_frames_because_its_muxer_was_stopped(cleanup, attach, tmp_path):
+    def stop_muxer(obs):
+        muxer = only_child(only_child(obs))  # through a shell
+        for number, seconds in (signal.SIGCONT, 1), (signal.SIGSTOP, 3), (signal.SIGCONT, 1):
+            os.kill(muxer, number)
+            time.sleep(seconds)
+    report, logged = record_with_obs(cleanup, attach, tmp_path, stop_muxer, OBS_PRESET="ultrafast")
+    with timing():
+        assert 0 < report["pipelines"][0]["skipped"] == logged("encoding lag")
+        problem = report["verdict"]["problems"][0]
+        assert problem["kind"] == "stopped" and "obs-ffmpeg-mux" in problem["summary"]
 
 
 @pytest.fixture
@@ -674,7 +722,7 @@ def rtmp_server(cleanup):
 def test_obs_is_not_cleared_when_its_connection_breaks(cleanup, attach, tmp_path, rtmp_server):
     server, address = rtmp_server
 
-    def kill_server():
+    def kill_server(_):
         time.sleep(2)
         server.kill()
         time.sleep(1)
@@ -687,7 +735,7 @@ def test_obs_is_not_cleared_when_its_connection_breaks(cleanup, attach, tmp_path
 def test_obs_drops_as_many_frames_as_it_logs(cleanup, attach, tmp_path, rtmp_server):
     server, address = rtmp_server
 
-    def stall_server():
+    def stall_server(_):
         for number, seconds in (signal.SIGSTOP, 4), (signal.SIGCONT, 2):
             server.send_signal(number)
             time.sleep(seconds)

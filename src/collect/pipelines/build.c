@@ -123,6 +123,8 @@ static void add_pipeline(struct builder *builder, struct layout *layout,
 	};
 
 	take_stages(builder, &pipeline, layout, leader);
+	/* Before any number, so that it stays the same when its source is made anew. */
+	pipeline.name = pipeline.stages.count ? pipeline.stages.items[0].name : NULL;
 	number_namesakes(snapshot, &pipeline);
 	if (!measure_pipeline_rate(&pipeline, layout, leader) && pipeline.stages.count &&
 	    pipeline.kind == PIPELINE_FFMPEG)
@@ -135,11 +137,41 @@ static void add_pipeline(struct builder *builder, struct layout *layout,
 		stage->overtime_ns =
 			overtime_of(snapshot_node(snapshot, stage->node), stage, pipeline.frame_ns);
 	pipeline.media = pipeline.media ?: guess_media(&pipeline);
-	pipeline.name = pipeline.stages.count ? pipeline.stages.items[0].name : NULL;
 	if (pipeline.frames && VEC_APPEND(&snapshot->pipelines, &pipeline, 1))
 		return;
 	snapshot->out_of_memory |= pipeline.frames > 0;
 	pipeline_free(&pipeline);
+}
+
+static bool run_side_by_side(const struct pipeline_stage *a, const struct pipeline_stage *b)
+{
+	int64_t from = MAX(a->active_from_ns, b->active_from_ns);
+	int64_t to = MIN(a->active_from_ns + (int64_t)a->active_ns,
+			 b->active_from_ns + (int64_t)b->active_ns);
+
+	return to - from > (int64_t)MIN(a->active_ns, b->active_ns) / 2;
+}
+
+static bool is_name_taken(const struct cbt_snapshot *snapshot, const struct pipeline *pipeline)
+{
+	for (const struct pipeline *other = snapshot->pipelines.items; other < pipeline; other++)
+		if (other->name == pipeline->name && other->pid == pipeline->pid &&
+		    run_side_by_side(other->stages.items, pipeline->stages.items))
+			return true;
+	return false;
+}
+
+/* One that takes an earlier one's place, as for the next file, keeps its name and its metrics. */
+static void number_pipelines(struct cbt_snapshot *snapshot)
+{
+	VEC_EACH(pipeline, &snapshot->pipelines) {
+		const char *name = pipeline->name;
+
+		for (size_t number = 2;
+		     !snapshot->out_of_memory && is_name_taken(snapshot, pipeline); number++)
+			pipeline->name = snapshot_text(snapshot,
+						       long_text("%.200s #%zu", name, number).text);
+	}
 }
 
 void build_pipelines(struct builder *builder)
@@ -150,5 +182,6 @@ void build_pipelines(struct builder *builder)
 		if (!stage->joined)
 			add_pipeline(builder, &layout, stage);
 	layout_free(&layout);
+	number_pipelines(builder->snapshot);
 	build_counted_pipelines(builder);
 }

@@ -70,16 +70,11 @@ static const struct glitch *glitch_of_call(const struct cbt_snapshot *snapshot,
 	return NULL;
 }
 
-static bool explains(const struct problem *problem, const struct call_verdict *call)
-{
-	return call->kind == problem->kind && call->blame == problem->blame.name;
-}
-
 static bool is_of_glitches_alone(const struct cbt_snapshot *snapshot, const struct verdict *verdict,
 				 const struct problem *problem)
 {
 	for (size_t i = 0; i < snapshot->late_calls.count; i++)
-		if (explains(problem, &verdict->calls[i]) &&
+		if (problem_explains(problem, &verdict->calls[i]) &&
 		    !glitch_of_call(snapshot, &snapshot->late_calls.items[i]))
 			return false;
 	return true;
@@ -109,7 +104,7 @@ static void gather(const struct cbt_snapshot *snapshot, const struct verdict *ve
 {
 	for (size_t i = 0; i < snapshot->late_calls.count; i++) {
 		const struct call *call = &snapshot->late_calls.items[i];
-		const struct glitch *glitch = explains(of_calls, &verdict->calls[i])
+		const struct glitch *glitch = problem_explains(of_calls, &verdict->calls[i])
 						      ? glitch_of_call(snapshot, call)
 						      : NULL;
 		struct group **place = glitch ? &groups[glitch - snapshot->glitches.items] : NULL;

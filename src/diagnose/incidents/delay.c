@@ -42,6 +42,9 @@ static uint64_t reach(const struct incident *incident, const struct call *call)
 
 	if (incident->tid == call->tid)
 		return call->duration_ns;
+	/* A long stop outlasts the history, and so the chain. */
+	if (incident_is_stop(incident) && call->has_culprit && call->culprit.tid == incident->tid)
+		own = MIN(asleep, call->episode_ns);
 	if (is_of_a_core(incident) && incident->cpu == call->cpu)
 		own = call->duration_ns - asleep;
 	/* An idle core that woke late held up whichever thread was to pass the cycle on. */

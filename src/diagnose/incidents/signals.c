@@ -54,14 +54,24 @@ static bool came_from_terminal(const struct incident *stop)
 	       !strncmp(stop->by_comm, "kworker/", strlen("kworker/"));
 }
 
-static const char *stopped_party(const struct stall *stall, const struct incident *stop)
+static const char *stopped_comm(const struct stall *stall, const struct incident *stop)
 {
 	const struct process_info *process = snapshot_process(stall->snapshot, stop->pid);
 
+	if (process)
+		return process->comm;
+	VEC_EACH(link, &stall->call->chain)
+		if (link->thread.tid == stop->tid)
+			return link->thread.comm;
+	return stall->call->culprit.tid == stop->tid ? stall->call->culprit.comm : NULL;
+}
+
+static const char *stopped_party(const struct stall *stall, const struct incident *stop)
+{
 	if (!stall->node->pid || !stop->pid || stop->pid == stall->node->pid)
 		return stall->name;
 	return texts_format(stall->texts, "%s waited for %s (pid %d), which", stall->name,
-			    process ? process->comm : "a process", stop->pid);
+			    stopped_comm(stall, stop) ?: "a process", stop->pid);
 }
 
 bool explain_stop(struct problem *problem, const struct stall *stall)

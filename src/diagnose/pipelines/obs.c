@@ -22,6 +22,40 @@ static bool is_about(const struct cbt_snapshot *snapshot, const struct pipeline_
 						: NO_NODE);
 }
 
+/* The problem may have begun on another thread, behind which this stage's had to wait. */
+static uint64_t time_lost_to(const struct cbt_snapshot *snapshot, const struct verdict *verdict,
+			     const struct pipeline_stage *stage, const struct problem *problem)
+{
+	uint64_t lost = 0;
+
+	if (problem->stuck)
+		return is_about(snapshot, stage, problem) ? problem->stuck->age_ns : 0;
+	VEC_EACH(call, &snapshot->late_calls)
+		if (problem_explains(problem, &verdict->calls[call - snapshot->late_calls.items]) &&
+		    is_on_thread_of(snapshot, stage, call->node))
+			lost += call->duration_ns;
+	return lost;
+}
+
+/* A cause that is known goes before one that is not. NULL if nothing held the stage up. */
+static const struct problem *main_cause(const struct cbt_snapshot *snapshot,
+					const struct verdict *verdict,
+					const struct pipeline_stage *stage)
+{
+	const struct problem *found = NULL;
+	uint64_t most = 0;
+
+	VEC_EACH(problem, &verdict->problems) {
+		uint64_t lost = time_lost_to(snapshot, verdict, stage, problem);
+
+		if (lost > most && (!found || strcmp(problem->kind, UNEXPLAINED) != 0)) {
+			most = lost;
+			found = problem;
+		}
+	}
+	return found;
+}
+
 /* The innermost scope that has over half of the stage's time. */
 static const struct node *costliest_scope(const struct cbt_snapshot *snapshot,
 					  const struct pipeline_stage *stage)
@@ -46,8 +80,10 @@ static uint64_t cost_on_thread(const struct pipeline *pipeline, const struct pip
 }
 
 static struct problem explain_loss(const struct inquiry *inquiry, const struct pipeline *pipeline,
-				   const struct pipeline_stage *stage, const problem_list *problems)
+				   const struct pipeline_stage *stage,
+				   const struct verdict *verdict)
 {
+	const struct problem *cause = main_cause(inquiry->snapshot, verdict, stage);
 	const struct node *scope = costliest_scope(inquiry->snapshot, stage);
 	struct problem problem = stage_problem(inquiry, pipeline, stage);
 
@@ -68,24 +104,22 @@ static struct problem explain_loss(const struct inquiry *inquiry, const struct p
 				     problem.summary, scope->name);
 		return problem;
 	}
-	problem.kind = UNEXPLAINED;
-	problem.summary = "No scope was slow at the time.";
-	problem.advice =
-		"Its thread may have been kept from its core, or a hardware encoder may be "
-		"too slow.";
-	VEC_EACH(cause, problems) {
-		if (!is_about(inquiry->snapshot, stage, cause))
-			continue;
-		problem.kind = cause->kind;
-		problem.summary = cause->summary;
-		problem.advice = cause->advice;
-		if (cause->worst && call_wait(cause->worst) == WAIT_FOR_ROOM)
-			problem.advice =
-				"The recording cannot be written fast enough: use a faster "
-				"disk, or lower the bitrate.";
-		problem.blame = cause->blame;
-		break;
+	if (!cause) {
+		problem.kind = UNEXPLAINED;
+		problem.summary = "No scope was slow at the time.";
+		problem.advice =
+			"Its thread may have been kept from its core, or a hardware encoder may be "
+			"too slow.";
+		return problem;
 	}
+	problem.kind = cause->kind;
+	problem.summary = cause->summary;
+	problem.advice = cause->advice;
+	problem.blame = cause->blame;
+	if (!strcmp(cause->kind, "waiting") && cause->worst &&
+	    call_wait(cause->worst) == WAIT_FOR_ROOM)
+		problem.advice = "The recording cannot be written fast enough: use a faster "
+				 "disk, or lower the bitrate.";
 	return problem;
 }
 
@@ -140,10 +174,12 @@ void explain_obs_losses(const struct inquiry *inquiry, const struct pipeline *pi
 			stage->dropped || (stage->role == STAGE_ENCODES &&
 					   pipeline_standing(pipeline) > STANDING_KEEPS_UP &&
 					   stage_frame_cost(pipeline, stage) > pipeline->frame_ns);
+		const char *told = NULL;
 
 		if (has_lost) {
-			struct problem problem = explain_loss(inquiry, pipeline, stage, problems);
+			struct problem problem = explain_loss(inquiry, pipeline, stage, verdict);
 
+			told = problem.summary;
 			problem.count = stage->dropped ?: pipeline_shortfall(pipeline);
 			problem.summary = texts_format(inquiry->texts, "%s %s",
 						       loss_text(stage).text, problem.summary);
@@ -151,7 +187,8 @@ void explain_obs_losses(const struct inquiry *inquiry, const struct pipeline *pi
 		}
 		/* A stage that has stopped counts nothing any more. */
 		VEC_KEEP(problem, problems,
-			 !is_about(snapshot, stage, problem) || (problem->stuck && !has_lost));
+			 problem->summary != told && (!is_about(snapshot, stage, problem) ||
+						      (problem->stuck && !has_lost)));
 	}
 	VEC_EACH(problem, problems)
 		if (cost_nothing(snapshot, pipeline, problem))

@@ -85,6 +85,8 @@ static void write_pipeline(struct page *page, const struct pipeline *pipeline, s
 		width = MAX(width, MIN(text_width(stage->name), MAX_NAME_WIDTH));
 	page_break(page);
 	fprintf(page->out, "%s pipeline", pipeline_titles[pipeline->kind]);
+	if (pipeline->kind == PIPELINE_GSTREAMER && page->snapshot->pipelines.count > 1)
+		fprintf(page->out, " from %s", pipeline->name);
 	if (pipeline->pid != page->snapshot->pid)
 		fprintf(page->out, " (pid %d)", pipeline->pid);
 	if (pipeline->live && pipeline->kind != PIPELINE_OBS)
