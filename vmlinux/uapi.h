@@ -54,7 +54,11 @@ enum {
 #define RLIMIT_RTTIME 15
 #define RLIM_INFINITY (~0UL)
 #define EINTR 4
+#define EIO 5
 #define EBUSY 16
+#define ENOSPC 28
+#define EPIPE 32
+#define ECONNRESET 104
 #define ETIMEDOUT 110
 #define SIGALRM 14
 #define TIMER_ABSTIME 1

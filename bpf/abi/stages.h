@@ -64,6 +64,7 @@ enum stage_fact {
 	FACT_DROP,
 	FACT_BREAK, /* a buffer that is marked as following a hole */
 	FACT_ERROR,
+	FACT_FAILED_IO, /* a syscall whose error ends a stream */
 	FACT_TAKE,
 	FACT_FLUSH, /* a call that gave out what a codec still held at the end of its input */
 	FACT_HELD,  /* how much of the stream lay between its input and its output */

@@ -1,5 +1,6 @@
 /* Every syscall of the machine passes here, so strangers must leave at once. */
 #include "audit/audit.h"
+#include "pipelines/pipelines.h"
 #include "sched/incidents.h"
 #include "sched/log.h"
 #include "self/cost.h"
@@ -114,6 +115,8 @@ GLOBAL int finish_syscall(struct thread *thread, __s64 result)
 	if (settings.has_stages && syscall->key.stack == STACK_SPARED &&
 	    measure.blocked_ns > LONG_WAIT_NS)
 		syscall->key.stack = take_stack(thread, STACK_OF_EVENT);
+	if (settings.has_stages && measure.failed)
+		note_stage_error(thread, (int)-result);
 	if (syscall->audited)
 		count_finding(&syscall->key, &measure);
 	if (USES(ROLE_LOCK) && measure.blocked && syscall->key.what == NR_FUTEX)
@@ -141,7 +144,11 @@ static __always_inline void leave_syscall(struct thread *thread, __u32 number, _
 	if (settings.has_cycles)
 		cycle_leave_syscall(thread, number, result);
 	thread->syscall.active = false;
-	thread->syscall.was_interrupted = was_interrupted(result);
+	/* A write that a fatal signal cuts short returns what it had written. */
+	thread->syscall.was_interrupted =
+		was_interrupted(result) ||
+		(thread->syscall.audited &&
+		 bpf_get_current_task_btf()->signal->flags & SIGNAL_GROUP_EXIT);
 	end_run(thread);
 }
 

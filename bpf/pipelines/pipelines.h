@@ -127,6 +127,8 @@ int count_arrival(struct thread *thread, __u32 node, __u64 now);
 /* Like open_frame, but the stage that was running is suspended, and no parent. */
 int open_stage(struct thread *thread, int parent, const struct site *site, const struct hit *hit);
 int close_stage(struct thread *thread, int index);
+/* The thread's syscall has failed with ERROR. */
+int note_stage_error(struct thread *thread, int error);
 
 static __always_inline void begin_stretch(struct thread *thread)
 {

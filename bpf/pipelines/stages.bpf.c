@@ -327,3 +327,15 @@ GLOBAL int close_stage(struct thread *thread, int index)
 		resume_stage(thread, index, setup->node_callback);
 	return 0;
 }
+
+/* FFmpeg tells only its caller, and a SIGPIPE leaves GStreamer no time to post an error. */
+GLOBAL int note_stage_error(struct thread *thread, int error)
+{
+	struct frame *frame = thread ? running_stage(thread) : NULL;
+
+	/* To a sound card, EPIPE is only an xrun. */
+	if (!frame || thread->syscall.key.what == NR_IOCTL ||
+	    (error != EPIPE && error != ECONNRESET && error != ENOSPC && error != EIO))
+		return 0;
+	return count_fact(node_of(frame), FACT_FAILED_IO, 0);
+}

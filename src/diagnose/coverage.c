@@ -1,5 +1,6 @@
 #include "diagnose/coverage.h"
 
+#include "diagnose/pipelines/halts.h"
 #include "diagnose/pipelines/standing.h"
 #include "model/totals.h"
 
@@ -345,12 +346,31 @@ static void check_pipeline(struct survey *survey, const struct pipeline *pipelin
 	}
 }
 
+/* The rate may have been measured before it, or on another branch. */
+static void check_stuck_stages(struct survey *survey, const struct pipeline *pipeline)
+{
+	VEC_EACH(call, &survey->snapshot->open_calls) {
+		const struct pipeline_stage *stage = stage_stuck_in(pipeline, call);
+
+		if (!stage || !pipeline->live || pipeline->kind == PIPELINE_OBS)
+			continue;
+		add_doubt(survey, true,
+			  texts_format(survey->texts, "%.200s has passed nothing on for %s",
+				       stage->name, text_time(call->age_ns).text));
+		UNCHECKED(survey, "%.200s has passed nothing on for %s.", stage->name,
+			  text_time(call->age_ns).text);
+		return;
+	}
+}
+
 static void check_pipelines(struct survey *survey)
 {
 	VEC_EACH(pipeline, &survey->snapshot->pipelines)
 		survey->coverage->live_pipelines += pipeline_standing(pipeline) > STANDING_UNCLEAR;
-	VEC_EACH(pipeline, &survey->snapshot->pipelines)
+	VEC_EACH(pipeline, &survey->snapshot->pipelines) {
 		check_pipeline(survey, pipeline);
+		check_stuck_stages(survey, pipeline);
+	}
 }
 
 static void check_graphs(struct survey *survey)

@@ -88,10 +88,10 @@ static bool only_delayed_helpers(const struct cbt_snapshot *snapshot, const stru
 {
 	/* This one stands for the misses that were not kept. */
 	if (!problem->worst)
-		return !problem->stuck && !problem->thread &&
+		return !problem->stuck && !problem->thread && !problem->pipeline &&
 		       !text_compare(problem->kind, UNEXPLAINED) && only_helpers_missed(snapshot);
 	VEC_EACH(call, &snapshot->late_calls) {
-		if (told->kind == problem->kind && told->blame == problem->blame.name &&
+		if (problem_explains(problem, told) &&
 		    !is_helper(snapshot_root_of(snapshot, call->node)))
 			return false;
 		told++;

@@ -39,7 +39,7 @@ static bool blame_tracer(struct problem *problem, const struct stall *stall,
 		problem->blame.name = "cbtrace";
 	problem->advice = causes[cause].advice;
 	evidence_number(problem, "tracer_ns", ns);
-	return problem_is(problem, stall, "tracer", "cbtrace itself held %s up for %s: %s.",
+	return problem_is(problem, stall, "tracer", "cbtrace itself delayed %s by %s: %s.",
 			  stall->name, text_time(ns).text, causes[cause].how);
 }
 

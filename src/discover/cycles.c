@@ -116,7 +116,13 @@ static bool is_left_to_pipeline(const struct look *look, const struct thread_mat
 	const struct wait_pattern *main = thread->main;
 	enum pipeline_reach reach = frameworks_pipeline_reach(frameworks);
 
-	if (!reach || !match->overall->implied)
+	if (!match->overall->implied)
+		return false;
+	/* The other end sets that pace, and no stage runs yet while the input is being probed. */
+	if (!main->framework && !thread_is_real_time(&thread->thread) &&
+	    frameworks_wait_for_stream(frameworks, &main->stack))
+		return true;
+	if (!reach)
 		return false;
 	if (table_find(&frameworks->element_threads, &thread->thread.tid, sizeof(pid_t)))
 		return true;

@@ -168,6 +168,7 @@ const struct framework framework_ffmpeg = {
 	.title = "FFmpeg",
 	.libraries = NAMES("libavcodec.so"),
 	.add_stages = add_stages,
+	.stream_library = "libavformat.so",
 	.saw_stage = saw_stage,
 	.state_size = sizeof(struct ffmpeg),
 };

@@ -55,6 +55,8 @@ struct framework {
 
 	/* Of a pipeline. It is shown each module, and names the functions that run stages. */
 	void (*add_stages)(struct framework_use *use, struct module *module);
+	/* The start of a library's name. A wait in there is for a stage's input or output. */
+	const char *stream_library;
 	/* A stage has had its first call. */
 	void (*saw_stage)(struct framework_use *use, const struct stage_sighting *stage);
 	/* Ten times a second, for a framework that counts its frames itself. */

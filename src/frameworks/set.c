@@ -184,6 +184,17 @@ enum pipeline_reach frameworks_pipeline_reach(const struct framework_set *set)
 	return reach;
 }
 
+bool frameworks_wait_for_stream(const struct framework_set *set, const struct raw_stack *stack)
+{
+	VEC_EACH(use, &set->uses)
+		for (size_t i = 0;
+		     use->has_stages && use->framework->stream_library && i < stack->count; i++)
+			if (module_name_starts(stack->frames[i].module,
+					       use->framework->stream_library))
+				return true;
+	return false;
+}
+
 void frameworks_count_frames(struct framework_set *set)
 {
 	VEC_EACH(use, &set->uses)

@@ -3,6 +3,7 @@
 #define FRAMEWORKS_SET_H
 
 #include "frameworks/hooks.h"
+#include "frameworks/stack.h"
 
 struct framework_set {
 	struct plan *plan;
@@ -42,6 +43,9 @@ enum pipeline_reach {
 	PIPELINE_OF_PROCESS,
 };
 enum pipeline_reach frameworks_pipeline_reach(const struct framework_set *set);
+
+/* Whether a wait with this stack is for the input or the output of a pipeline that is probed. */
+bool frameworks_wait_for_stream(const struct framework_set *set, const struct raw_stack *stack);
 
 /* Adds to the plan's frame_counts. */
 void frameworks_count_frames(struct framework_set *set);

@@ -87,6 +87,7 @@ int use_add_stages(struct framework_use *use, struct code_address function, cons
 		.stage = setup,
 	};
 
+	use->has_stages |= function.module != NULL;
 	return function.module ? pipelines_add_function(use->plan, wanted, sibling) : NO_CALLBACK;
 }
 

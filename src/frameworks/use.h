@@ -14,6 +14,7 @@ struct framework_use {
 	bool mapped, present; /* as a library; that, or in the executable */
 	bool served;	      /* the application's callback is known */
 	bool memory_read;     /* read_memory has run for a stream */
+	bool has_stages;      /* functions of them are probed */
 	bool runs_stages;
 	bool expects_stream; /* a live one, though a slow stage may hide it for seconds */
 	bool keeps_time;     /* its pipeline's rate is the measure of its process */

@@ -771,6 +771,68 @@ def test_a_gstreamer_sink_that_sticks_behind_a_leaky_queue_is_named(unread_pipe)
         assert re.search(r"waiting: The stream has stopped. filesink0 .*write", result.stdout)
 
 
+def test_a_gstreamer_element_that_hangs_behind_a_leaky_queue_is_named(play, attach):
+    app = play(f"{VIDEO} ! queue leaky=downstream max-size-buffers=3 ! identity name=effect ! "
+               "fakesink")
+    tracer = attach(app)
+    time.sleep(1)
+    app.ask("set effect sleep-time 30000000")
+    time.sleep(2)
+    report = tracer.finish()
+    with timing():
+        assert causes(report) == [("waiting", "effect")]
+
+
+@pytest.fixture(params=["gstreamer", "ffmpeg"])
+def piped(request, cleanup):
+    """A live stream's writer, the program that reads its pipe, and the stage between them."""
+    command, stage = {
+        "gstreamer": (["gst-launch-1.0", "-q", *VIDEO.split(), "!", "fdsink"], "fdsink0"),
+        "ffmpeg": (["ffmpeg", "-nostdin", "-v", "quiet", "-re", *PICTURES, "-c:v", "rawvideo", "-f",
+                    "nut", "-"], "write nut")}[request.param]
+    writer = cleanup.enter_context(Process(command, stdout=subprocess.PIPE))
+    with writer.stdout:
+        writer.stdout.read(1)
+        reader = cleanup.enter_context(Process(["cat"], stdin=writer.stdout,
+                                               stdout=subprocess.DEVNULL))
+    return writer, reader, stage
+
+
+def test_a_stream_whose_reader_dies_is_no_all_clear(piped, attach):
+    writer, reader, stage = piped
+    tracer = attach(writer)
+    time.sleep(1.5)
+    reader.kill()
+    writer.wait(PATIENCE)
+    report = tracer.report()
+    with timing():
+        assert stages_of(report)[stage]["errors"] == 1
+        assert report["verdict"]["status"] == "unknown"
+
+
+def test_a_stream_that_is_killed_in_a_blocked_write_names_that(piped, attach):
+    writer, reader, stage = piped
+    tracer = attach(writer)
+    time.sleep(1)
+    reader.send_signal(signal.SIGSTOP)
+    time.sleep(2)
+    writer.kill()
+    report = tracer.report()
+    with timing():
+        assert [kind for kind, _ in causes(report)] == ["killed", "waiting"]
+        assert re.search(rf"{stage} .* writev?\(pipe\)", report["verdict"]["problems"][1]["summary"])
+
+
+def test_an_ffmpeg_that_reads_from_another_has_no_cycle(tmp_path):
+    ffmpeg = "ffmpeg -nostdin -v error"
+    with Tracer(["--", "sh", "-c",
+                 f"{ffmpeg} -re {' '.join(PICTURES)} -t 4 -c:v rawvideo -f nut - | "
+                 f"{ffmpeg} -f nut -i - -f null -"], tmp_path) as tracer:
+        report = tracer.report()
+    with timing():
+        assert {root["kind"] for root in report["roots"]} == {"stage"}
+
+
 def test_an_ffmpeg_that_was_stuck_before_the_trace_is_not_called_idle(cleanup, unread_pipe):
     stuck = cleanup.enter_context(Process(
         ["ffmpeg", "-nostdin", "-v", "error", "-y", "-re", *PICTURES, "-f", "rawvideo",

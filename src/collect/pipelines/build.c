@@ -155,7 +155,7 @@ static bool run_side_by_side(const struct pipeline_stage *a, const struct pipeli
 static bool is_name_taken(const struct cbt_snapshot *snapshot, const struct pipeline *pipeline)
 {
 	for (const struct pipeline *other = snapshot->pipelines.items; other < pipeline; other++)
-		if (other->name == pipeline->name && other->pid == pipeline->pid &&
+		if (other->name == pipeline->name &&
 		    run_side_by_side(other->stages.items, pipeline->stages.items))
 			return true;
 	return false;

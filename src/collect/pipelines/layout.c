@@ -87,6 +87,14 @@ static void add_link(struct search *search, const struct tally_key *key, const s
 	search->builder->snapshot->out_of_memory |= !VEC_APPEND(&search->layout->links, &link, 1);
 }
 
+/* An element's error may show both in a syscall and in a message. */
+static void add_errors(struct pipeline_stage *figures, uint64_t count, int64_t first_ns)
+{
+	figures->first_error_ns =
+		figures->errors ? MIN(figures->first_error_ns, first_ns) : first_ns;
+	figures->errors = MAX(figures->errors, count);
+}
+
 static void add_fact(struct search *search, const struct tally_key *key, const struct total *total)
 {
 	struct known_stage *stage = search->of_node[key->node];
@@ -120,8 +128,10 @@ static void add_fact(struct search *search, const struct tally_key *key, const s
 		figures->breaks += total->count;
 		break;
 	case FACT_ERROR:
-		figures->errors += total->count;
-		figures->first_error_ns = since_start(search->builder, total->first_at);
+		add_errors(figures, total->count, since_start(search->builder, total->first_at));
+		break;
+	case FACT_FAILED_IO:
+		add_errors(figures, 1, since_start(search->builder, total->first_at));
 		break;
 	case FACT_TAKE:
 		figures->requests += total->count;

@@ -52,6 +52,26 @@ static bool explain_stopped_process(struct problem *problem, const struct inquir
 	return true;
 }
 
+const struct pipeline_stage *stage_stuck_in(const struct pipeline *pipeline,
+					    const struct open_call *call)
+{
+	const struct pipeline_stage *stage = stage_of(pipeline, call->node);
+
+	return stage && (stage->role == STAGE_WORKS || stage->role == STAGE_WRITES) &&
+			       call->age_ns >= pipeline_halt_time(pipeline) &&
+			       call->age_ns > 2 * stage->longest_ns
+		       ? stage
+		       : NULL;
+}
+
+/* Frames may go on coming into a leaky queue before it. A program may block a branch on purpose. */
+static bool is_surely_stuck(const struct pipeline *pipeline, const struct open_call *call)
+{
+	const struct call wait = { .detail = call->waiting_in, .stack = call->stack };
+
+	return stage_stuck_in(pipeline, call) && call_wait(&wait) != WAIT_FOR_THREAD;
+}
+
 bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquiry,
 			   const struct pipeline *pipeline)
 {
@@ -60,7 +80,6 @@ bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquir
 	VEC_EACH(call, &inquiry->snapshot->open_calls) {
 		const struct node *node = snapshot_node(inquiry->snapshot, call->node);
 		const struct pipeline_stage *stage = stage_of(pipeline, call->node);
-		/* Frames may then go on coming into a queue before it. */
 		bool writes =
 			call_wait(&(struct call){ .detail = call->waiting_in }) == WAIT_FOR_ROOM;
 		bool is_behind_queue = node && node->kind == NODE_STAGE &&
@@ -68,7 +87,8 @@ bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquir
 				       (!node->pid || node->pid == pipeline->pid);
 
 		if (call->age_ns < pipeline_halt_time(pipeline) ||
-		    !(stage ? has_stopped || writes : is_behind_queue && writes))
+		    !(stage ? has_stopped || writes || is_surely_stuck(pipeline, call)
+			    : is_behind_queue && writes))
 			continue;
 		*problem = stage_problem(inquiry, pipeline, stage);
 		problem->count = 1;

@@ -6,6 +6,10 @@
 
 #define ADVICE_ON_INPUT "Look at the sender, the network or the disk that feeds it."
 
+/* The stage of PIPELINE that has held a frame for far too long in CALL; or NULL. */
+const struct pipeline_stage *stage_stuck_in(const struct pipeline *pipeline,
+					    const struct open_call *call);
+
 /* False unless the stream has stopped in a stage that has not returned. */
 bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquiry,
 			   const struct pipeline *pipeline);

@@ -64,6 +64,7 @@ struct problem explain_slow_stage(const struct inquiry *inquiry, const struct pi
 	const struct node *node = snapshot_node(inquiry->snapshot, stage->node);
 	struct problem problem = stage_problem(inquiry, pipeline, stage),
 		       cause = { .kind = UNEXPLAINED };
+	bool waits_for_workers = false;
 
 	VEC_EACH(recorded, &inquiry->snapshot->slowest_calls) {
 		struct call call = *recorded;
@@ -72,6 +73,8 @@ struct problem explain_slow_stage(const struct inquiry *inquiry, const struct pi
 			continue;
 		call.deadline_ns = MIN(pipeline->frame_ns ?: HALT_NS, call.duration_ns / 2);
 		cause = explain_call(inquiry, &call);
+		waits_for_workers = call_wait(&call) == WAIT_FOR_THREAD && call.chain.count > 1 &&
+				    call.chain.items[1].state == LINK_RUNNING;
 	}
 	problem.kind = cause.kind;
 	problem.advice = cause.advice ?: "Trace it again, for longer, to catch such a call.";
@@ -81,6 +84,11 @@ struct problem explain_slow_stage(const struct inquiry *inquiry, const struct pi
 		problem.advice = ADVICE_ON_RIVALS;
 	else if (!strcmp(cause.kind, "waiting") && stage->role == STAGE_WRITES)
 		problem.advice = advice_on_output(stage);
+	else if (!strcmp(cause.kind, "waiting") && waits_for_workers)
+		problem.advice = advice_on_stage(pipeline);
+	else if (!strcmp(cause.kind, "waiting") || !strcmp(cause.kind, "lock"))
+		problem.advice =
+			"Move that wait out of the stage, or put a longer queue behind it.";
 	if (cause.summary && cause.blame.tid != stage->tid)
 		problem.blame = cause.blame;
 	problem.blame.module = cause.blame.module;
