@@ -68,7 +68,9 @@ static const char *stopped_comm(const struct stall *stall, const struct incident
 
 static const char *stopped_party(const struct stall *stall, const struct incident *stop)
 {
-	if (!stall->node->pid || !stop->pid || stop->pid == stall->node->pid)
+	int own = stall->node->pid ?: stall->thread ? stall->thread->pid : 0;
+
+	if (!own || !stop->pid || stop->pid == own)
 		return stall->name;
 	return texts_format(stall->texts, "%s waited for %s (pid %d), which", stall->name,
 			    stopped_comm(stall, stop) ?: "a process", stop->pid);
