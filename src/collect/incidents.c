@@ -166,11 +166,13 @@ static bool belongs_in_report(const struct builder *builder, const struct incide
 
 	if (incident->start > incident->end)
 		return false;
+	/* A wait for cbtrace is our doing, whatever held us up. */
 	if (incident->of_bystander)
-		return any_waited_for(snapshot->late_calls.items, snapshot->late_calls.count,
-				      tid) ||
-		       any_waited_for(snapshot->slowest_calls.items, snapshot->slowest_calls.count,
-				      tid);
+		return !is_tracer_pid(builder->recording, (pid_t)record->header.pid) &&
+		       (any_waited_for(snapshot->late_calls.items, snapshot->late_calls.count,
+				       tid) ||
+			any_waited_for(snapshot->slowest_calls.items, snapshot->slowest_calls.count,
+				       tid));
 	return incident->type == SAW_CPU_QUOTA ||
 	       (is_stop(incident) && builder->recording->books.chains.count) ||
 	       matters(builder->recording->measured, incident);

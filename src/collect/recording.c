@@ -2,6 +2,8 @@
 
 #include "plan/check.h"
 
+#include <unistd.h>
+
 static void find_shown(struct recording *recording, const struct accumulator *run, bool *ran)
 {
 	VEC_EACH(open, &recording->open_calls)
@@ -68,4 +70,9 @@ void recording_free(struct recording *recording)
 	roster_free(&recording->roster);
 	VEC_FREE(&recording->warnings);
 	free(recording);
+}
+
+bool is_tracer_pid(const struct recording *recording, pid_t pid)
+{
+	return pid && (pid == getpid() || pid == recording->catchers);
 }

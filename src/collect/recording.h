@@ -69,4 +69,6 @@ bool recording_choose_nodes(struct recording *recording, const struct plan *plan
 			    const struct accumulator *run);
 void recording_free(struct recording *recording);
 
+bool is_tracer_pid(const struct recording *recording, pid_t pid);
+
 #endif

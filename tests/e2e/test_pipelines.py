@@ -820,7 +820,8 @@ def test_a_stream_that_is_killed_in_a_blocked_write_names_that(piped, attach):
     report = tracer.report()
     with timing():
         assert [kind for kind, _ in causes(report)] == ["killed", "waiting"]
-        assert re.search(rf"{stage} .* writev?\(pipe\)", report["verdict"]["problems"][1]["summary"])
+        summary = report["verdict"]["problems"][1]["summary"]
+        assert re.search(rf"{stage} .* writev?\(pipe\)", summary)
 
 
 def test_an_ffmpeg_that_reads_from_another_has_no_cycle(tmp_path):

@@ -5,7 +5,6 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #define MOST_KERNEL_NAMES 16384
 /* A call that was off the CPU for less than this share of its time has no wait worth following. */
@@ -162,9 +161,7 @@ void build_chain(struct builder *builder, const struct kept_chain *chain, wait_c
 		*link = (struct wait_link){
 			.thread = name_thread(names, &raw->who),
 			.kernel_thread = raw->who.in_kernel,
-			.is_tracer = (pid_t)raw->who.pid == getpid() ||
-				     (raw->who.pid &&
-				      (pid_t)raw->who.pid == builder->recording->catchers),
+			.is_tracer = is_tracer_pid(builder->recording, (pid_t)raw->who.pid),
 			.inherited_priority = raw->effective_priority > raw->who.priority &&
 							      raw->who.policy != SCHED_DEADLINE
 						      ? raw->effective_priority

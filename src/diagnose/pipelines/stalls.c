@@ -73,19 +73,19 @@ struct problem explain_slow_stage(const struct inquiry *inquiry, const struct pi
 			continue;
 		call.deadline_ns = MIN(pipeline->frame_ns ?: HALT_NS, call.duration_ns / 2);
 		cause = explain_call(inquiry, &call);
-		waits_for_workers = call_wait(&call) == WAIT_FOR_THREAD && call.chain.count > 1 &&
+		waits_for_workers = stage->role != STAGE_WRITES &&
+				    call_wait(&call) == WAIT_FOR_THREAD && call.chain.count > 1 &&
 				    call.chain.items[1].state == LINK_RUNNING;
 	}
 	problem.kind = cause.kind;
 	problem.advice = cause.advice ?: "Trace it again, for longer, to catch such a call.";
-	if (!strcmp(cause.kind, "slow_code"))
+	if (!strcmp(cause.kind, "slow_code") ||
+	    (!strcmp(cause.kind, "waiting") && waits_for_workers))
 		problem.advice = advice_on_stage(pipeline);
 	else if (!strcmp(cause.kind, "no_realtime"))
 		problem.advice = ADVICE_ON_RIVALS;
 	else if (!strcmp(cause.kind, "waiting") && stage->role == STAGE_WRITES)
 		problem.advice = advice_on_output(stage);
-	else if (!strcmp(cause.kind, "waiting") && waits_for_workers)
-		problem.advice = advice_on_stage(pipeline);
 	else if (!strcmp(cause.kind, "waiting") || !strcmp(cause.kind, "lock"))
 		problem.advice =
 			"Move that wait out of the stage, or put a longer queue behind it.";
