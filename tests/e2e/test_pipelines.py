@@ -471,7 +471,7 @@ def test_an_ffmpeg_filter_with_a_storm_of_syscalls_pays_for_few_stacks(ffmpeg, a
 
 def test_what_ffmpegs_encoder_gives_out_after_its_input_has_ended_counts(tmp_path):
     with Tracer(["--", "ffmpeg", "-nostdin", "-v", "error", "-re", "-t", "1.5", *PICTURES, "-vf",
-                 "scale=1280:720", "-c:v", "libx264", "-threads", "2", "-preset", "veryslow",
+                 "scale=1920:1080", "-c:v", "libx264", "-threads", "2", "-preset", "veryslow",
                  "-progress", str(tmp_path / "progress"), "-f", "null", "-"], tmp_path) as tracer:
         report = tracer.report()
     theirs = float(re.findall(r"fps=([\d.]+)", (tmp_path / "progress").read_text())[-1])

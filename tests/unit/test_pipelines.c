@@ -67,6 +67,19 @@ static void a_camera_that_skips_frames_for_a_slow_stage_does_not_hide_it(void **
 	assert_first("overload: encoder");
 }
 
+/* As an encoder's do when it flushes. Without its longest call it would keep up. */
+static void a_stage_whose_calls_outlast_the_stream_is_named(void **state)
+{
+	struct pipeline_stage *encoder = add_pipeline(PIPELINE_FFMPEG) + ENCODER;
+
+	(void)state;
+	pipeline->observed_ns = pipeline->run_ns = 6000 * MS;
+	encoder->own_ns = encoder->cpu_ns = 4000 * MS;
+	encoder->longest_ns = encoder->overtime_ns = 1300 * MS;
+	assert_first("overload: encoder");
+	assert_non_null(strstr(first.summary, "needs 53.3 ms for a frame of 40 ms"));
+}
+
 static void a_stage_that_would_fit_with_a_core_needs_one(void **state)
 {
 	struct pipeline_stage *encoder = add_pipeline(PIPELINE_GSTREAMER) + ENCODER;
@@ -155,6 +168,7 @@ int main(void)
 		TEST(a_stream_that_keeps_its_rate_is_clean),
 		TEST(a_slow_stage_is_named_with_its_frames),
 		TEST(a_camera_that_skips_frames_for_a_slow_stage_does_not_hide_it),
+		TEST(a_stage_whose_calls_outlast_the_stream_is_named),
 		TEST(a_stage_that_would_fit_with_a_core_needs_one),
 		TEST(a_transcode_is_never_behind),
 		TEST(a_slow_stream_with_idle_stages_accuses_none),

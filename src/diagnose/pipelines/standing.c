@@ -92,6 +92,9 @@ enum standing pipeline_standing(const struct pipeline *pipeline)
 		return STANDING_KEEPS_UP;
 	if ((double)stage_with_most_overtime(pipeline)->overtime_ns > lag / 2)
 		return STANDING_HELD_UP;
+	/* Its longest call counts here: an encoder's flush does the work of many frames in one. */
+	if (stage_frame_cost(pipeline, costliest_stage(pipeline)) > pipeline->frame_ns)
+		return STANDING_OVERLOADED;
 	return source && ratio(source->input_wait_ns, due) > STARVED_OF_INPUT ? STANDING_LACKS_INPUT
 									      : STANDING_SLOW;
 }
