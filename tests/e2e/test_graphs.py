@@ -10,8 +10,9 @@ import time
 import pytest
 
 from helpers import CBTRACE, PATIENCE, ROOT, Process, Tracer, build_library, timing, wait_until
+from helpers.flatpak import add_flatpak_client
 from helpers.machine import limit_cpu
-from helpers.studio import SANDBOX, Client, Studio, glitches_at, pids_of, stall
+from helpers.studio import Client, Studio, glitches_at, pids_of, stall
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
@@ -403,9 +404,9 @@ def test_parallel_clients_that_share_a_core_are_a_chain(studio, watch, server):
                                        for member in graph["members"])
 
 
-def test_a_sandboxed_native_client_is_blamed_with_its_code(studio, watch):
+def test_a_flatpak_client_is_blamed_with_its_code(studio, watch):
     studio.start_server("pipewire")
-    client = studio.add_client("synth", sandbox=SANDBOX)
+    client = add_flatpak_client(studio, "synth")
     client.ask(f"connect synth:out {studio.output}")
     finish = watch("-a")
     client.ask("spike")

@@ -121,10 +121,10 @@ class Studio(contextlib.ExitStack):
         else:
             self.run("jack_bufsize", str(frames))
 
-    def add_client(self, name, work_us=300, properties="", records=False, sandbox=()):
+    def add_client(self, name, work_us=300, properties="", records=False):
         wrapper = ["env", f"PIPEWIRE_PROPS={{ {properties} }}", "pw-jack"]
         wrapper = wrapper if self.kind == "pipewire" else []
-        return Client(self.spawn(*sandbox, *wrapper, f"{HOME}/client", name, str(work_us),
+        return Client(self.spawn(*wrapper, f"{HOME}/client", name, str(work_us),
                                  *["records"] * records,
                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE), name)
 
