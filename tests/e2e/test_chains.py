@@ -104,8 +104,11 @@ def test_a_fault_behind_a_fork_blames_the_thread_that_forked(follow):
                                  ["audio asleep", "scanner running"], ["--deadline", "2ms"])
     for problem in problems:
         assert "address space" in problem["summary"]
-    for chain in chains:
-        assert any("fault" in frame["function"] for frame in chain[0]["kernel_stack"])
+    stacks = [" ".join(frame["function"] for frame in chain[0]["kernel_stack"]) for chain in chains]
+    # The probe's trap can meet the same lock before the fault does.
+    assert all("fault" in stack or "uprobe" in stack for stack in stacks)
+    with timing():
+        assert any("fault" in stack for stack in stacks)
 
 
 def test_kernel_work_that_does_not_give_way_is_named(follow):
