@@ -772,15 +772,16 @@ def test_a_gstreamer_sink_that_sticks_behind_a_leaky_queue_is_named(unread_pipe)
 
 
 def test_a_gstreamer_element_that_hangs_behind_a_leaky_queue_is_named(play, attach):
-    app = play(f"{VIDEO} ! queue leaky=downstream max-size-buffers=3 ! identity name=effect ! "
-               "fakesink")
-    tracer = attach(app)
+    app = play(f"{VIDEO} ! queue name=line leaky=downstream max-size-buffers=3 ! identity "
+               "name=effect ! fakesink")
+    tracer = attach(app, "-f", "summary")
     time.sleep(1)
     app.ask("set effect sleep-time 30000000")
     time.sleep(2)
     report = tracer.finish()
     with timing():
         assert causes(report) == [("waiting", "effect")]
+        assert re.search(r"^  line .* held up by effect", report.output, re.MULTILINE)
 
 
 @pytest.fixture(params=["gstreamer", "ffmpeg"])

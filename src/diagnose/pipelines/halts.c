@@ -64,6 +64,16 @@ const struct pipeline_stage *stage_stuck_in(const struct pipeline *pipeline,
 		       : NULL;
 }
 
+const struct pipeline_stage *stage_stuck_behind(const struct cbt_snapshot *snapshot,
+						const struct pipeline *pipeline,
+						const struct pipeline_stage *queue)
+{
+	VEC_EACH(call, &snapshot->open_calls)
+		if (call->tid == queue->tid && stage_stuck_in(pipeline, call))
+			return stage_stuck_in(pipeline, call);
+	return NULL;
+}
+
 /* Frames may go on coming into a leaky queue before it. A program may block a branch on purpose. */
 static bool is_surely_stuck(const struct pipeline *pipeline, const struct open_call *call)
 {

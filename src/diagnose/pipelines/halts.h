@@ -10,6 +10,11 @@
 const struct pipeline_stage *stage_stuck_in(const struct pipeline *pipeline,
 					    const struct open_call *call);
 
+/* The stage in which the thread that empties QUEUE is stuck; or NULL. */
+const struct pipeline_stage *stage_stuck_behind(const struct cbt_snapshot *snapshot,
+						const struct pipeline *pipeline,
+						const struct pipeline_stage *queue);
+
 /* False unless the stream has stopped in a stage that has not returned. */
 bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquiry,
 			   const struct pipeline *pipeline);

@@ -1,5 +1,6 @@
 #include "format/text/pipelines.h"
 
+#include "diagnose/pipelines/halts.h"
 #include "diagnose/pipelines/stages.h"
 #include "diagnose/pipelines/standing.h"
 #include "format/text/advice.h"
@@ -17,18 +18,32 @@ static struct short_text share_of_time(uint64_t ns, uint64_t active)
 	return share(MIN(ns, active), active);
 }
 
-struct long_text stage_notes(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+/* What it holds is measured as buffers leave it, so that says nothing once none does. */
+static struct long_text queue_level(const struct cbt_snapshot *snapshot,
+				    const struct pipeline *pipeline,
+				    const struct pipeline_stage *queue)
 {
-	struct long_text notes = long_text("%s", "");
+	const struct pipeline_stage *stuck = stage_stuck_behind(snapshot, pipeline, queue);
+
+	if (!queue->calls)
+		return long_text("%s", "nothing came out");
+	if (stuck)
+		return long_text("held up by %.200s", stuck->name);
+	if (queue->most_held_ns)
+		return long_text("holds %s, at most %s", text_time(queue->held_ns).text,
+				 text_time(queue->most_held_ns).text);
+	return long_text("%s",
+			 queue->full_ns < stage_active_time(pipeline, queue) / 100 ? "empty" : "");
+}
+
+struct long_text stage_notes(const struct cbt_snapshot *snapshot, const struct pipeline *pipeline,
+			     const struct pipeline_stage *stage)
+{
+	struct long_text notes = stage->role == STAGE_QUEUES
+					 ? queue_level(snapshot, pipeline, stage)
+					 : long_text("%s", "");
 	uint64_t active = stage_active_time(pipeline, stage);
 
-	if (stage->role == STAGE_QUEUES && !stage->calls)
-		NOTE(&notes, "nothing came out");
-	else if (stage->role == STAGE_QUEUES && stage->most_held_ns)
-		NOTE(&notes, "holds %s, at most %s", text_time(stage->held_ns).text,
-		     text_time(stage->most_held_ns).text);
-	else if (stage->role == STAGE_QUEUES && stage->full_ns < active / 100)
-		NOTE(&notes, "empty");
 	if (stage->full_ns >= active / 100 && stage->full_ns)
 		NOTE(&notes, "full %s of the time", share_of_time(stage->full_ns, active).text);
 	if (stage->role == STAGE_READS && stage->input_wait_ns > active / 100)
@@ -66,7 +81,7 @@ static bool is_among_first(const struct pipeline *pipeline, const struct pipelin
 static void write_stage(struct page *page, const struct pipeline *pipeline,
 			const struct pipeline_stage *stage, int width)
 {
-	struct long_text notes = stage_notes(pipeline, stage);
+	struct long_text notes = stage_notes(page->snapshot, pipeline, stage);
 
 	fputs("  ", page->out);
 	page_pad(page, stage->name, width);

@@ -3,8 +3,8 @@
 #include "diagnose/pipelines/standing.h"
 #include "format/text/pipelines.h"
 
-static void write_stage(struct emitter *json, const struct pipeline *pipeline,
-			const struct pipeline_stage *stage)
+static void write_stage(struct emitter *json, const struct cbt_snapshot *snapshot,
+			const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
 	emit_object_item(json, NULL);
 	emit_text_item(json, "name", stage->name);
@@ -12,7 +12,7 @@ static void write_stage(struct emitter *json, const struct pipeline *pipeline,
 	emit_unsigned_item(json, "frameCost", stage_frame_cost(pipeline, stage));
 	emit_real_item(json, "busy", stage_share(pipeline, stage));
 	emit_unsigned_item(json, "longest", stage->longest_ns);
-	emit_text_item(json, "notes", stage_notes(pipeline, stage).text);
+	emit_text_item(json, "notes", stage_notes(snapshot, pipeline, stage).text);
 	emit_bool_item(json, "misses", stage->late || stage->dropped);
 	emit_close(json, '}');
 }
@@ -56,7 +56,8 @@ static const char *rate_tone(const struct pipeline *pipeline)
 	}
 }
 
-static void write_pipeline(struct emitter *json, const struct pipeline *pipeline)
+static void write_pipeline(struct emitter *json, const struct cbt_snapshot *snapshot,
+			   const struct pipeline *pipeline)
 {
 	emit_object_item(json, NULL);
 	emit_text_item(json, "framework", pipeline_titles[pipeline->kind]);
@@ -70,7 +71,7 @@ static void write_pipeline(struct emitter *json, const struct pipeline *pipeline
 	write_misses(json, pipeline);
 	emit_array_item(json, "stages");
 	VEC_EACH(stage, &pipeline->stages)
-		write_stage(json, pipeline, stage);
+		write_stage(json, snapshot, pipeline, stage);
 	emit_close(json, ']');
 	emit_close(json, '}');
 }
@@ -79,6 +80,6 @@ void data_pipelines(struct emitter *json, const char *key, const struct cbt_snap
 {
 	emit_array_item(json, key);
 	VEC_EACH(pipeline, &snapshot->pipelines)
-		write_pipeline(json, pipeline);
+		write_pipeline(json, snapshot, pipeline);
 	emit_close(json, ']');
 }
