@@ -126,6 +126,14 @@ def trace(attach):
 
 
 @pytest.fixture
+def unread_pipe(cleanup, tmp_path):
+    """The path of a pipe that is open for reading, and is never read."""
+    os.mkfifo(tmp_path / "pipe")
+    cleanup.callback(os.close, os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK))
+    return tmp_path / "pipe"
+
+
+@pytest.fixture
 def cgroup(cleanup):
     """cgroup(CONTROLLER) gives the folder of a new group, of the first version if that has it."""
     def remove(folder):
