@@ -66,8 +66,9 @@ enum stage_fact {
 	FACT_ERROR,
 	FACT_FAILED_IO, /* a syscall whose error ends a stream */
 	FACT_TAKE,
-	FACT_FLUSH, /* a call that gave out what a codec still held at the end of its input */
-	FACT_HELD,  /* how much of the stream lay between its input and its output */
+	FACT_FLUSH,	  /* a call that gave out what a codec still held at the end of its input */
+	FACT_HELD,	  /* how much of the stream lay between its input and its output */
+	FACT_OTHER_SPEED, /* a frame in slow or fast motion: how long a second of those plays */
 	/* For the rest, `value` is the stage at the other end, and `what` tells links apart. */
 	FACT_PULL,
 	FACT_UNSTAMPED,

@@ -14,12 +14,16 @@
 #define ELEMENT_IS_SOURCE 64
 #define BASE_CLASS_PAD 264
 #define SOURCE_IS_LIVE 296
+#define SINK_SEGMENT_RATE 352
 #define SINK_SYNCS 472
 #define BUFFER_FLAGS 16
 #define BUFFER_IS_DISCONTINUOUS 64
 #define BUFFER_TIMES 72
 #define LIST_BUFFERS 64
 #define LIST_LENGTH 72
+
+#define DOUBLE_ONE 0x3ff0000000000000
+#define SPEED_OCTAVES 10 /* on either side of 1 */
 
 static __u32 links_made;
 
@@ -47,6 +51,18 @@ GLOBAL int read_element_traits(__u64 element)
 	       (flags & ELEMENT_IS_SOURCE ? STAGE_IS_SOURCE : 0) |
 	       (flags & ELEMENT_IS_SINK ? STAGE_IS_SINK : 0) |
 	       (has_base_class && keeps_time == 1 ? STAGE_KEEPS_TIME : 0);
+}
+
+/* BPF has no floating point, so this divides by the fraction and shifts by the exponent. */
+GLOBAL __u64 read_second_played(__u64 sink)
+{
+	__u64 rate = user_word(sink + SINK_SEGMENT_RATE) << 1 >> 1;
+	__u64 octave = (rate >> 52) - (DOUBLE_ONE >> 52) + SPEED_OCTAVES;
+	__u64 fraction = 1 << 20 | (rate >> 32 & 0xfffff);
+
+	if (rate == DOUBLE_ONE || octave > 2ULL * SPEED_OCTAVES)
+		return 0;
+	return (1000000000ULL << (20 + SPEED_OCTAVES)) / fraction >> octave;
 }
 
 /* Not inlined, since meet_stage needs the stack. */

@@ -32,8 +32,8 @@ GLOBAL int count_fact(__u32 node, enum stage_fact fact, __u64 ns)
 }
 
 /* False if the buffer is no new frame, or there is no earlier one to measure it from. */
-static __always_inline bool follow_link(const struct stage_entry *entry, __u64 sender, __u64 now,
-					struct measure *measure)
+static __always_inline bool follow_link(const struct stage_entry *entry, __u32 node, __u64 sender,
+					__u64 now, struct measure *measure)
 {
 	struct link *link = find_link(entry->link);
 	struct progress *last;
@@ -53,6 +53,9 @@ static __always_inline bool follow_link(const struct stage_entry *entry, __u64 s
 					   step,	 sender, entry->instance };
 		return false;
 	}
+	/* Where buffers state their length, the time stamps tell how much is missing. */
+	if (entry->follows_hole && !entry->length && (step || last->step))
+		count_fact(node, FACT_BREAK, 0);
 	if (!step)
 		return false;
 	last->at = now;
@@ -65,6 +68,14 @@ static __always_inline bool follow_link(const struct stage_entry *entry, __u64 s
 	measure->blocked = entry->length != 0;
 	measure->blocked_ns = entry->length;
 	return true;
+}
+
+static __always_inline void count_other_speed(__u32 node, __u64 sink)
+{
+	__u64 ns = read_second_played(STAGE_OBJECT(sink));
+
+	if (ns)
+		count_fact(node, FACT_OTHER_SPEED, ns);
 }
 
 GLOBAL int count_arrival(struct thread *thread, __u32 node, __u64 now)
@@ -81,10 +92,9 @@ GLOBAL int count_arrival(struct thread *thread, __u32 node, __u64 now)
 	key.detail = entry->fact;
 	if (entry->stamp == NO_STAMP && entry->fact != FACT_PULL)
 		key.detail = FACT_UNSTAMPED;
-	if (entry->stamp != NO_STAMP && !follow_link(entry, key.value, now, &measure))
+	if (entry->stamp != NO_STAMP && !follow_link(entry, node, key.value, now, &measure))
 		return 0;
-	/* Where buffers state their length, the time stamps tell how much is missing. */
-	if (entry->follows_hole && measure.timed && !entry->length)
-		count_fact(node, FACT_BREAK, 0);
+	if (measure.timed && entry->traits & STAGE_IS_SINK && entry->traits & STAGE_KEEPS_TIME)
+		count_other_speed(node, entry->instance);
 	return add_fact(&key, &measure);
 }

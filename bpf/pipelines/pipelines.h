@@ -89,6 +89,8 @@ static __always_inline __u64 user_word(__u64 address)
 int read_pad(const struct site *site, const struct hit *hit, struct stage_entry *entry);
 int read_ffmpeg_call(const struct site *site, const struct hit *hit, struct stage_entry *entry);
 int read_element_traits(__u64 element);
+/* How long SINK takes to play a second of the stream, in ns; 0 at the ordinary speed. */
+__u64 read_second_played(__u64 sink);
 int forget_pads(void);
 int count_element_event(__u64 element, __u32 callback, __u32 pid);
 

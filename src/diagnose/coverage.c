@@ -297,11 +297,10 @@ static void check_pipeline(struct survey *survey, const struct pipeline *pipelin
 			  broken->name, counted(broken->breaks, "break").text);
 	} else if (standing == STANDING_SLOW) {
 		add_doubt(survey, true, "the stream was slow, though no stage held it up");
-		UNCHECKED(
-			survey,
-			"The stream from %.200s was slow, but no stage held it up: it was paused, "
-			"or the time went elsewhere.",
-			pipeline->name);
+		UNCHECKED(survey,
+			  "The stream from %.200s was slow, but no stage held it up: it was paused "
+			  "or slowed down, or the time went elsewhere.",
+			  pipeline->name);
 	} else if (standing == STANDING_UNCLEAR ||
 		   (standing == STANDING_KEEPS_UP && pipeline->frames < ENOUGH_CALLS)) {
 		/* The end of one file of a playlist casts no doubt on the next. */

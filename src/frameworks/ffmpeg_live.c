@@ -42,7 +42,8 @@ static const char *sign_of_command(const struct process *process, const char *si
 
 		if (!strcmp(word, "-re"))
 			sign = "it was started with -re";
-		else if (!strcmp(word, "-readrate") && strcmp(word + sizeof("-readrate"), "1") == 0)
+		else if (!strcmp(word, "-readrate") &&
+			 strtod(word + sizeof("-readrate"), NULL) == 1)
 			sign = "it was started with -readrate 1";
 		else if (!strcmp(word, "--untimed") || !strncmp(word, "--o=", 4))
 			sign = NULL; /* mpv then runs as fast as it can */

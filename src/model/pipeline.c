@@ -49,6 +49,14 @@ bool pipeline_has_rate(const struct pipeline *pipeline)
 		 pipeline_speed(pipeline) > FAST_FORWARD);
 }
 
+bool pipeline_is_player(const struct pipeline *pipeline)
+{
+	VEC_EACH(stage, &pipeline->stages)
+		if (stage->role == STAGE_WRITES)
+			return false;
+	return pipeline->kind == PIPELINE_FFMPEG && pipeline->live;
+}
+
 uint64_t pipeline_halt_time(const struct pipeline *pipeline)
 {
 	return MAX(HALT_NS, 10 * pipeline->frame_ns);

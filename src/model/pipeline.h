@@ -96,6 +96,9 @@ double pipeline_speed(const struct pipeline *pipeline);
 /* One frame tells nothing of a rate, and nor do a few in one burst. */
 bool pipeline_has_rate(const struct pipeline *pipeline);
 
+/* A program on FFmpeg that keeps time and writes nothing. Its user may set any speed. */
+bool pipeline_is_player(const struct pipeline *pipeline);
+
 /* After so long without a frame it stands still. */
 uint64_t pipeline_halt_time(const struct pipeline *pipeline);
 

@@ -7,6 +7,7 @@
     feed ELEMENT DESCRIPTION    links a new bin, named "feed", to a new input of that element
     remove BIN                  stops such a bin, and gives its input back
     pull SINK MILLISECONDS      takes a sample from that appsink so often, from now on
+    speed ELEMENT FACTOR        seeks to the start, and plays so many times as fast
     rebuild                     frees the pipeline, and makes it again
     pause | play
 """
@@ -73,6 +74,13 @@ def pull(sink, seconds):
         time.sleep(seconds)
 
 
+def set_speed(element, factor):
+    in_time, flushing, to_position, nowhere = 3, 1, 1, 0
+    call("gst_element_seek", element, ctypes.c_double(factor), in_time, flushing, to_position,
+         ctypes.c_int64(0), nowhere, ctypes.c_int64(-1))
+    go_to(PLAYING)
+
+
 def rebuild():
     global pipeline
     go_to(NULL)
@@ -100,6 +108,8 @@ def obey(command, name=None, rest=""):
         remove(element)
     elif command == "pull":
         threading.Thread(target=pull, args=(element, int(rest) / 1000), daemon=True).start()
+    elif command == "speed":
+        set_speed(element, float(rest))
     elif command == "rebuild":
         rebuild()
     elif command == "replace":

@@ -257,3 +257,36 @@ def test_an_ffmpeg_stream_that_outruns_its_time_stamps_is_not_cleared(cleanup, a
     with timing():
         assert report["verdict"]["status"] == "unknown"
         assert "faster than its time stamps" in " ".join(report["verdict"]["unchecked"])
+
+
+@pytest.fixture
+def play_at(cleanup, tmp_path):
+    """play_at(SPEED, FILTER) gives an mpv that plays pictures with sound."""
+    def play_at(speed, filters):
+        subprocess.run(["ffmpeg", "-v", "error", *PICTURES, "-f", "lavfi", "-i", "sine", "-t", "30",
+                        *X264, tmp_path / "a.mp4"], check=True)
+        player = cleanup.enter_context(Process(
+            ["mpv", "--no-config", "--vo=null", "--ao=null", "--quiet", f"--speed={speed}",
+             f"--vf=lavfi=[{filters}]", tmp_path / "a.mp4"],
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True))
+        while "VO:" not in player.stdout.readline():
+            assert player.poll() is None
+        time.sleep(0.5)
+        return player
+    return play_at
+
+
+def test_pictures_that_fall_behind_a_fast_players_sound_are_not_cleared(play_at, attach):
+    report = attach(play_at(1.45, "realtime=speed=1.05"), "-d", "4s").report()
+    with timing():
+        assert report["pipelines"][0]["expected_rate"] == approx(1.45 * 30, rel=0.07)
+        assert report["verdict"]["status"] == "unknown"
+
+
+def test_a_time_lapse_is_judged_by_the_rate_of_its_output(ffmpeg, attach):
+    live = ffmpeg("-readrate", "1.0", *PICTURES, "-vf", "fps=3", *X264, "-f", "null", "-")
+    report = attach(live, "-d", "3s").report()
+    assert report["pipelines"][0]["live"] == "it was started with -readrate 1"
+    assert report["pipelines"][0]["expected_rate"] == approx(3, rel=0.01)
+    with timing():
+        assert causes(report) == []

@@ -461,3 +461,45 @@ def test_a_gstreamer_element_that_drops_in_silence_is_named(play, attach):
         assert stages["sieve"]["dropped"] == approx(
             stages["sieve"]["calls"] - stages["fakesink0"]["calls"], abs=8)
         assert report["verdict"]["status"] == "glitched"
+
+
+def test_a_few_silent_drops_are_counted_too(play, attach):
+    app = play(f"{AUDIO} ! identity name=sieve drop-probability=0.07 ! fakesink name=out")
+    report = attach(app, "-d", "5s", "-f", "summary").report()
+    stages = stages_of(report)
+    lost = stages["sieve"]["calls"] - stages["out"]["calls"]
+    # By chance, they may be as few as the 3% that are not counted.
+    assert lost < 22 or stages["sieve"]["dropped"] == approx(lost, abs=3)
+    assert lost < 22 or "None was late or dropped" not in report.output
+
+
+@pytest.mark.parametrize("speed, sleep_ms, found", [(0.25, 45, []),
+                                                    (2, 25, [("overload", "effect")])])
+def test_a_frame_lasts_as_long_as_the_playback_speed_says(play, attach, speed, sleep_ms, found):
+    app = play("videotestsrc ! video/x-raw,width=160,height=120,framerate=30/1 ! identity "
+               f"name=effect sleep-time={sleep_ms * 1000} ! fakesink name=out sync=true")
+    app.ask(f"speed out {speed}")
+    report = attach(app, "-d", "2s").report()
+    assert report["pipelines"][0]["expected_rate"] == approx(30 * speed, rel=0.01)
+    with timing():
+        assert causes(report) == found
+
+
+def test_an_element_that_sleeps_for_most_of_each_frame_is_a_risk(play, attach):
+    app = play(f"{VIDEO} ! queue ! identity name=effect sleep-time=28000 ! fakesink")
+    report = attach(app, "-d", "2s").report()
+    with timing():
+        assert [risk["blame"]["name"] for risk in report["verdict"]["risks"]] == ["effect"]
+
+
+def test_an_element_that_is_only_just_too_slow_is_overloaded(play, attach):
+    app = play(f"{VIDEO} ! queue ! identity name=effect sleep-time=34000 ! fakesink")
+    assert causes(attach(app, "-d", "9s").report()) == [("overload", "effect")]
+
+
+def test_each_lost_packet_of_a_frame_is_a_break(play, attach):
+    """A frame takes some twenty packets, which share its time stamp."""
+    app = play(f"{VIDEO},format=I420 ! rtpvrawpay ! identity name=sieve drop-probability=0.02 ! "
+               "rtpjitterbuffer latency=20 ! fakesink name=out")
+    stages = stages_of(attach(app, "-d", "3s").report())
+    assert stages["out"]["breaks"] > 12

@@ -121,6 +121,29 @@ static void a_stage_with_little_time_to_spare_is_a_risk(void **state)
 	assert_string_equal(told(verdict.risks.items).text, "overload: encoder");
 }
 
+static void a_player_in_slow_motion_is_not_accused(void **state)
+{
+	struct pipeline_stage *stages = add_pipeline(PIPELINE_FFMPEG);
+
+	(void)state;
+	slow_down(&stages[ENCODER]);
+	stages[ENCODER].own_ns = stages[ENCODER].cpu_ns = 1500 * MS;
+	assert_first("overload: encoder");
+	stages[OUTPUT].role = STAGE_WORKS;
+	assert_string_equal(judge(), "unknown");
+}
+
+static void a_sleeping_stage_is_a_risk_only_if_the_source_keeps_time(void **state)
+{
+	struct pipeline_stage *stages = add_pipeline(PIPELINE_GSTREAMER);
+
+	(void)state;
+	stages[ENCODER].own_ns = stages[ENCODER].blocked_ns = 2600 * MS;
+	assert_string_equal(judge(), "clean");
+	stages[CAMERA].clock_ns = 250 * MS;
+	assert_string_equal(judge(), "at_risk");
+}
+
 static void steady_lateness_is_a_risk_until_frames_are_dropped(void **state)
 {
 	struct pipeline_stage *output = add_pipeline(PIPELINE_GSTREAMER) + OUTPUT;
@@ -173,6 +196,8 @@ int main(void)
 		TEST(a_transcode_is_never_behind),
 		TEST(a_slow_stream_with_idle_stages_accuses_none),
 		TEST(a_stage_with_little_time_to_spare_is_a_risk),
+		TEST(a_player_in_slow_motion_is_not_accused),
+		TEST(a_sleeping_stage_is_a_risk_only_if_the_source_keeps_time),
 		TEST(steady_lateness_is_a_risk_until_frames_are_dropped),
 		TEST(obs_has_a_problem_for_each_stage_that_lost_frames),
 		TEST(a_late_call_of_obs_that_lost_no_frame_is_no_glitch),

@@ -21,22 +21,30 @@ static const struct link *only_link(const struct layout *layout, const struct kn
 	return count == 1 && has_lengths(only) ? only : NULL;
 }
 
+/* An element that cuts its buffers to other lengths, or reorders them, blurs the figure. */
+static double blur_of_leaks(const struct known_stage *stage, const struct link *in,
+			    const struct link *out)
+{
+	double given = (double)in->total->count, least = 2 + given * ROUNDING;
+	bool keeps_lengths = fabs(ratio(frame_length(out), frame_length(in)) - 1) < ROUNDING;
+
+	if (stage->figures.role == STAGE_QUEUES)
+		return 0.75;
+	return keeps_lengths && given - (double)out->total->count > least ? least : 2 + given / 10;
+}
+
 /* A leaky queue or a valve tells nobody of its drops, but leaves holes that its input did not have.
  */
 static void count_leaks(const struct layout *layout, struct known_stage *stage)
 {
 	const struct link *in = only_link(layout, stage, true),
 			  *out = only_link(layout, stage, false);
-	double leaked = 0;
+	double leaked;
 
-	if (in && out && fabs(holes_in(in)) < ROUNDING)
-		leaked = (holes_in(out) - holes_in(in)) *
-			 ratio(out->total->bytes, frame_length(out));
-	/* Any other element may cut its buffers to other lengths, which rounds the figure. */
-	if (leaked > (stage->figures.role == STAGE_QUEUES || !in
-			      ? 0.75
-			      : 2 + (double)in->total->count / 10) &&
-	    !stage->figures.dropped)
+	if (!in || !out || fabs(holes_in(in)) >= ROUNDING || stage->figures.dropped)
+		return;
+	leaked = (holes_in(out) - holes_in(in)) * ratio(out->total->bytes, frame_length(out));
+	if (leaked > blur_of_leaks(stage, in, out))
 		stage->figures.dropped = (uint64_t)llround(fmin(leaked, FIGURE_MAX));
 }
 

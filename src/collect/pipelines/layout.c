@@ -139,6 +139,9 @@ static void add_fact(struct search *search, const struct tally_key *key, const s
 	case FACT_FLUSH:
 		stage->flush = time;
 		break;
+	case FACT_OTHER_SPEED:
+		stage->other_speed = time;
+		break;
 	case FACT_HELD:
 		figures->held_ns = time->sum / MAX(time->count, 1);
 		figures->most_held_ns = time->max;

@@ -19,7 +19,8 @@ struct known_stage {
 	struct known_stage *joined; /* leads to the one that stands for its pipeline */
 	size_t depth;		    /* how many stages come before it */
 	uint64_t samples;
-	const struct cbt_hist *flush; /* its calls after its input had ended, or NULL */
+	const struct cbt_hist *flush;	    /* its calls after its input had ended, or NULL */
+	const struct cbt_hist *other_speed; /* see FACT_OTHER_SPEED; or NULL */
 	bool waited_for_clock;
 };
 

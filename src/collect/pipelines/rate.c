@@ -1,30 +1,12 @@
 #include "collect/pipelines/rate.h"
 
+#include "collect/pipelines/gauges.h"
 #include "collect/pipelines/stamps.h"
 
 #include <math.h>
 #include <sys/param.h>
 
-static int compare_evidence(const struct link *link, const struct link *other)
-{
-	int order = COMPARE(is_stamped(link), is_stamped(other));
-
-	order = order ?: COMPARE(link->fact == FACT_VIDEO_FRAME, other->fact == FACT_VIDEO_FRAME);
-	order = order ?: COMPARE(link->fact == FACT_FRAME, other->fact == FACT_FRAME);
-	return order ?: COMPARE(has_lengths(link), has_lengths(other));
-}
-
-/* A link that was brief, or that filled a queue in a burst, tells only of a stage that was busy. */
-static bool shows_rate(const struct link *link, const struct link *longest)
-{
-	const struct pipeline_stage *stage = &link->to->figures;
-	double observed = (double)link->total->duration.sum;
-
-	return !compare_evidence(link, longest) &&
-	       (observed >= NEARLY_ALL * (double)longest->total->duration.sum ||
-		(observed >= fmax(NEARLY_ALL * (double)stage->active_ns, LONGEST_BURST_NS) &&
-		 (double)stage->own_ns > observed / 2));
-}
+#define SOUND_READ_AHEAD_NS 1e9
 
 /* The mean step of the time stamps is a frame's length only if none is missing. */
 static void infer_frame_length(struct pipeline *pipeline)
@@ -61,27 +43,6 @@ static void measure_at(struct pipeline *pipeline, const struct link *link)
 		pipeline->media = link->fact == FACT_VIDEO_FRAME ? MEDIA_VIDEO : MEDIA_AUDIO;
 }
 
-static bool is_ahead(const struct link *link)
-{
-	return ratio(link->total->bytes, link->total->duration.sum) > 1 + ROUNDING;
-}
-
-/* Of the best evidence, and only into a stage that keeps time if so asked. NULL for none. */
-static const struct link *longest_link(const struct layout *layout,
-				       const struct known_stage *leader, bool to_clock)
-{
-	const struct link *longest = NULL;
-
-	VEC_EACH(link, &layout->links)
-		if (layout_leader(link->to) == leader &&
-		    (link->to->waited_for_clock || !to_clock) &&
-		    (!longest || (compare_evidence(link, longest)
-					  ?: COMPARE(link->total->duration.sum,
-						     longest->total->duration.sum)) > 0))
-			longest = link;
-	return longest;
-}
-
 /*
  * An encoder works on many frames at once, so they enter and leave it faster than it can keep up.
  * If it gave out its last ones too slowly, the time runs from the first frame's entry to then.
@@ -109,15 +70,12 @@ static void count_frames_left_out(struct pipeline *pipeline, const struct layout
 {
 	const struct known_stage *filter = NULL;
 
-	VEC_EACH(stage, &layout->stages) {
-		if (layout_leader(stage) == leader && stage->call == CALL_MUXER)
-			return;
+	VEC_EACH(stage, &layout->stages)
 		if (layout_leader(stage) == leader && stage->call >= CALL_FILTER &&
 		    ratio(stage->figures.own_ns, pipeline->observed_ns) > NEARLY_ALL &&
 		    ratio(stage->figures.calls, pipeline->frames) < NEARLY_ALL)
 			filter = stage;
-	}
-	if (!filter || !pipeline->live)
+	if (!filter)
 		return;
 	VEC_EACH(stage, &pipeline->stages) {
 		if (stage->node != filter->figures.node)
@@ -127,26 +85,45 @@ static void count_frames_left_out(struct pipeline *pipeline, const struct layout
 	}
 }
 
-/* Queues let the rate differ along a pipeline for a while. Its slowest stage sets the true one. */
+static void stretch_frames(struct pipeline *pipeline, double factor)
+{
+	pipeline->frame_ns = (uint64_t)fmin((double)pipeline->frame_ns * factor, TIME_MAX);
+}
+
+static void follow_sinks_speed(struct pipeline *pipeline, const struct link *link)
+{
+	const struct cbt_hist *second = link->to->other_speed;
+
+	stretch_frames(pipeline, 1 + (ratio(second->sum, second->count) / SECOND - 1) *
+						 fmin(ratio(second->count, link->total->count), 1));
+}
+
+/* A player does not tell its speed. But its sound keeps that, while the pictures fall behind. */
+static void follow_sound(struct pipeline *pipeline, const struct link *sound)
+{
+	double speed = sound ? ratio(sound->total->bytes, sound->total->duration.sum) : 0;
+	double lead = speed - fmax(pipeline_speed(pipeline), 1);
+
+	if (sound && sound->total->duration.sum > pipeline->observed_ns / 2 &&
+	    lead * (double)sound->total->duration.sum > SOUND_READ_AHEAD_NS)
+		stretch_frames(pipeline, 1 / speed);
+}
+
 bool measure_pipeline_rate(struct pipeline *pipeline, const struct layout *layout,
 			   const struct known_stage *leader)
 {
-	const struct link *longest = longest_link(layout, leader, false), *best = longest;
-	const struct link *played = longest_link(layout, leader, true);
+	const struct link *best = link_of_rate(layout, leader);
 
-	if (!longest)
+	if (!best)
 		return false;
-	VEC_EACH(link, &layout->links)
-		if (layout_leader(link->to) == leader && shows_rate(link, longest) &&
-		    link->to->figures.own_ns > best->to->figures.own_ns)
-			best = link;
-	/* A player reads ahead, until its queues are full. */
-	if (is_ahead(best) && played && !compare_evidence(played, best))
-		best = played;
 	measure_at(pipeline, best);
-	if (best->fact >= FACT_VIDEO_FRAME) {
+	if (best->to->other_speed)
+		follow_sinks_speed(pipeline, best);
+	if (best->fact >= FACT_VIDEO_FRAME)
 		include_slow_flush(pipeline, layout, best);
+	if (best->fact >= FACT_VIDEO_FRAME && pipeline_is_player(pipeline)) {
 		count_frames_left_out(pipeline, layout, leader);
+		follow_sound(pipeline, link_of_sound(layout, leader));
 	}
 	/* Frames may pass there in one burst, though a stage has worked on them for far longer. */
 	VEC_EACH(stage, &pipeline->stages)

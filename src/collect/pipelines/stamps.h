@@ -26,6 +26,11 @@ static inline double frame_length(const struct link *link)
 	return ratio(link->total->blocked_ns, link->total->blocked);
 }
 
+static inline double mean_step(const struct link *link)
+{
+	return ratio(link->total->bytes, link->total->count);
+}
+
 /* How much of the stream its frames did not cover, as a share; below 0 if they overlap. */
 static inline double holes_in(const struct link *link)
 {

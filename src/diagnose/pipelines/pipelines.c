@@ -46,7 +46,7 @@ static bool explain_pipeline(struct problem *problem, const struct inquiry *inqu
 		   explain_pipeline_stop(problem, inquiry, pipeline, pipeline->longest_gap_ns)) {
 		problem->count = MAX(pipeline_shortfall(pipeline), 1);
 	} else if (stage_thread_share(pipeline, costliest) >= TIGHT &&
-		   costliest->cpu_ns > costliest->blocked_ns) {
+		   !stage_may_set_pace(pipeline, costliest)) {
 		*problem = explain_stage_cost(inquiry, pipeline, costliest);
 	} else if (source && pipeline->missing > pipeline->frames / 10 && !source->clock_ns &&
 		   source->input_wait_ns > pipeline->observed_ns / 2) {

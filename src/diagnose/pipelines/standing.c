@@ -11,11 +11,17 @@
 #define HARMFUL_GAP_NS 200000000	/* a receiver's buffer hides less */
 #define SATURATED 0.8
 #define STARVED_OF_INPUT 0.5
+#define SETS_PACE 0.05 /* of the time, for the waits of a source */
+
+static bool is_more_than_a_burst(const struct pipeline *pipeline, double lag_ns)
+{
+	return lag_ns > fmax(LEAST_LAG_NS, 2 * (double)pipeline->frame_ns);
+}
 
 static bool is_notable(const struct pipeline *pipeline, double lag_ns)
 {
-	return lag_ns > fmax(fmax(LEAST_LAG_NS, 2 * (double)pipeline->frame_ns),
-			     LEAST_LAG_SHARE * (double)pipeline->observed_ns);
+	return is_more_than_a_burst(pipeline, lag_ns) &&
+	       lag_ns > LEAST_LAG_SHARE * (double)pipeline->observed_ns;
 }
 
 bool is_harmful_gap(const struct pipeline *pipeline, uint64_t ns)
@@ -62,19 +68,44 @@ const struct pipeline_stage *stage_with_most_overtime(const struct pipeline *pip
 	return found;
 }
 
+bool stage_may_set_pace(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+{
+	if (stage->cpu_ns > stage->blocked_ns)
+		return false;
+	VEC_EACH(source, &pipeline->stages)
+		if (source->role == STAGE_READS && ratio(source->clock_ns + source->input_wait_ns,
+							 pipeline->observed_ns) > SETS_PACE)
+			return stage->role != STAGE_WORKS;
+	return true;
+}
+
+/* A player in slow motion gives its frames longer than they say. */
+static bool outlasts_frames(const struct pipeline *pipeline, const struct pipeline_stage *stage,
+			    double of_its_time)
+{
+	return !pipeline_is_player(pipeline) &&
+	       (double)stage_frame_cost(pipeline, stage) * of_its_time > (double)pipeline->frame_ns;
+}
+
 /* One that is switched in only at times may rest for long, and still be too slow when it works. */
 static bool is_saturated(const struct pipeline *pipeline, const struct pipeline_stage *stage)
 {
-	double without_longest = 1 - ratio(stage->longest_ns, stage->own_ns);
-
 	return stage_thread_share(pipeline, stage) >= SATURATED ||
-	       (double)stage_frame_cost(pipeline, stage) * without_longest >
-		       (double)pipeline->frame_ns;
+	       outlasts_frames(pipeline, stage, 1 - ratio(stage->longest_ns, stage->own_ns));
+}
+
+/* A small lag may be the drift of a clock, but not if a stage needs longer than a frame lasts. */
+static bool slips_behind(const struct pipeline *pipeline, const struct pipeline_stage *stage,
+			 double lag_ns)
+{
+	return is_more_than_a_burst(pipeline, lag_ns) && !stage_may_set_pace(pipeline, stage) &&
+	       outlasts_frames(pipeline, stage, 1 - ratio(stage->longest_ns, stage->own_ns));
 }
 
 enum standing pipeline_standing(const struct pipeline *pipeline)
 {
 	const struct pipeline_stage *source = slowest_source(pipeline, false);
+	const struct pipeline_stage *costliest = costliest_stage(pipeline);
 	double due = (double)pipeline->observed_ns, frame = (double)pipeline->frame_ns;
 	/* Without the frames that were left out on the way, if the time stamps tell of them. */
 	double lag = due - (double)(pipeline->frames + pipeline->missing) * frame;
@@ -84,8 +115,9 @@ enum standing pipeline_standing(const struct pipeline *pipeline)
 	if (!pipeline_has_rate(pipeline) || !pipeline->frame_ns || !pipeline->stages.count)
 		return STANDING_UNCLEAR;
 	if (!is_notable(pipeline, (double)pipeline_shortfall(pipeline) * frame))
-		return STANDING_KEEPS_UP;
-	if (is_saturated(pipeline, costliest_stage(pipeline)) ||
+		return slips_behind(pipeline, costliest, lag) ? STANDING_OVERLOADED
+							      : STANDING_KEEPS_UP;
+	if (is_saturated(pipeline, costliest) ||
 	    (pipeline->kind == PIPELINE_OBS && pipeline_lost(pipeline)))
 		return STANDING_OVERLOADED;
 	if (!is_notable(pipeline, lag))
@@ -93,7 +125,7 @@ enum standing pipeline_standing(const struct pipeline *pipeline)
 	if ((double)stage_with_most_overtime(pipeline)->overtime_ns > lag / 2)
 		return STANDING_HELD_UP;
 	/* Its longest call counts here: an encoder's flush does the work of many frames in one. */
-	if (stage_frame_cost(pipeline, costliest_stage(pipeline)) > pipeline->frame_ns)
+	if (outlasts_frames(pipeline, costliest, 1))
 		return STANDING_OVERLOADED;
 	return source && ratio(source->input_wait_ns, due) > STARVED_OF_INPUT ? STANDING_LACKS_INPUT
 									      : STANDING_SLOW;

@@ -21,6 +21,9 @@ const struct pipeline_stage *slowest_source(const struct pipeline *pipeline, boo
 /* The one whose calls outlasted a frame by most. */
 const struct pipeline_stage *stage_with_most_overtime(const struct pipeline *pipeline);
 
+/* It mostly sleeps, and nothing before it keeps time, or it writes: that sleep may do so. */
+bool stage_may_set_pace(const struct pipeline *pipeline, const struct pipeline_stage *stage);
+
 /* How many frames were due and did not come through. */
 uint64_t pipeline_shortfall(const struct pipeline *pipeline);
 

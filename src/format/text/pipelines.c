@@ -159,7 +159,7 @@ static void say_standing(struct inquiry *inquiry, const struct pipeline *pipelin
 		return;
 	}
 	if (standing == STANDING_KEEPS_UP && pipeline->kind != PIPELINE_FFMPEG &&
-	    !pipeline_late(pipeline) && !pipeline_lost(pipeline))
+	    !pipeline_late(pipeline) && !pipeline_lost(pipeline) && !pipeline->missing)
 		long_text_add(&text, " None %s.",
 			      pipeline->kind == PIPELINE_OBS ? "lagged, or was skipped or dropped"
 							     : "was late or dropped");
@@ -180,7 +180,8 @@ static void say_standing(struct inquiry *inquiry, const struct pipeline *pipelin
 			      .text);
 	else if (standing == STANDING_SLOW)
 		write(context, TONE_PLAIN, 1,
-		      "No stage held it up: it was paused, or the time went elsewhere.");
+		      "No stage held it up: it was paused or slowed down, or the time went "
+		      "elsewhere.");
 }
 
 void say_pipelines(const struct cbt_snapshot *snapshot, struct verdict *verdict,
