@@ -144,6 +144,18 @@ static void a_sleeping_stage_is_a_risk_only_if_the_source_keeps_time(void **stat
 	assert_string_equal(judge(), "at_risk");
 }
 
+static void a_codec_that_mostly_waits_for_its_threads_is_a_risk(void **state)
+{
+	struct pipeline_stage *stages = add_pipeline(PIPELINE_FFMPEG);
+
+	(void)state;
+	stages[ENCODER].own_ns = stages[ENCODER].blocked_ns = 2600 * MS;
+	assert_string_equal(judge(), "at_risk");
+	assert_string_equal(verdict.risks.items[0].blame.name, "encoder");
+	stages[OUTPUT].role = STAGE_WORKS;
+	assert_string_equal(judge(), "clean");
+}
+
 static void steady_lateness_is_a_risk_until_frames_are_dropped(void **state)
 {
 	struct pipeline_stage *output = add_pipeline(PIPELINE_GSTREAMER) + OUTPUT;
@@ -198,6 +210,7 @@ int main(void)
 		TEST(a_stage_with_little_time_to_spare_is_a_risk),
 		TEST(a_player_in_slow_motion_is_not_accused),
 		TEST(a_sleeping_stage_is_a_risk_only_if_the_source_keeps_time),
+		TEST(a_codec_that_mostly_waits_for_its_threads_is_a_risk),
 		TEST(steady_lateness_is_a_risk_until_frames_are_dropped),
 		TEST(obs_has_a_problem_for_each_stage_that_lost_frames),
 		TEST(a_late_call_of_obs_that_lost_no_frame_is_no_glitch),

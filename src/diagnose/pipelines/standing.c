@@ -72,6 +72,9 @@ bool stage_may_set_pace(const struct pipeline *pipeline, const struct pipeline_s
 {
 	if (stage->cpu_ns > stage->blocked_ns)
 		return false;
+	/* FFmpeg's callers keep time between their calls. A player's decoder may wait for that. */
+	if (pipeline->kind == PIPELINE_FFMPEG && !pipeline_is_player(pipeline))
+		return stage->role != STAGE_WORKS;
 	VEC_EACH(source, &pipeline->stages)
 		if (source->role == STAGE_READS && ratio(source->clock_ns + source->input_wait_ns,
 							 pipeline->observed_ns) > SETS_PACE)
