@@ -11,7 +11,7 @@ import pytest
 from pytest import approx
 
 from helpers import ROOT, Process, Tracer, cbtrace, timing
-from helpers.pipelines import VIDEO, causes, stages_of
+from helpers.pipelines import PICTURES, VIDEO, causes, stages_of
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
@@ -483,6 +483,19 @@ def test_a_frame_lasts_as_long_as_the_playback_speed_says(play, attach, speed, s
     assert report["pipelines"][0]["expected_rate"] == approx(30 * speed, rel=0.01)
     with timing():
         assert causes(report) == found
+
+
+def test_pictures_beside_sound_are_counted_at_another_playback_speed(play, attach, tmp_path):
+    subprocess.run(["ffmpeg", "-v", "error", *PICTURES, "-f", "lavfi", "-i", "sine", "-t", "30",
+                    "-c:v", "mjpeg", "-c:a", "pcm_s16le", tmp_path / "a.mov"], check=True)
+    app = play(f"filesrc location={tmp_path}/a.mov ! qtdemux name=file file.video_0 ! queue ! "
+               "identity name=effect sleep-time=25000 ! fakesink name=out sync=true "
+               "file.audio_0 ! queue ! fakesink sync=true")
+    app.ask("speed out 2")
+    report = attach(app, "-d", "2s").report()
+    assert report["pipelines"][0]["expected_rate"] == approx(60, rel=0.01)
+    with timing():
+        assert causes(report) == [("overload", "effect")]
 
 
 def test_an_element_that_sleeps_for_most_of_each_frame_is_a_risk(play, attach):

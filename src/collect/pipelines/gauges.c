@@ -35,11 +35,6 @@ static bool leads_to_clock(const struct link *link)
 	return link->to->waited_for_clock;
 }
 
-static bool plays_at_other_speed(const struct link *link)
-{
-	return link->to->other_speed && is_stamped(link);
-}
-
 static bool is_sound(const struct link *link)
 {
 	return link->fact == FACT_AUDIO_FRAME;
@@ -59,6 +54,22 @@ static const struct link *longest_link(const struct layout *layout,
 						     longest->total->duration.sum)) > 0))
 			longest = link;
 	return longest;
+}
+
+/* Of several sinks, the one whose frames are most like those of INPUT has the same stream. */
+static const struct link *sink_at_other_speed(const struct layout *layout,
+					      const struct known_stage *leader,
+					      const struct link *input)
+{
+	const struct link *likest = NULL;
+
+	VEC_EACH(link, &layout->links)
+		if (layout_leader(link->to) == leader && link->to->other_speed &&
+		    is_stamped(link) &&
+		    (!likest || fabs(mean_step(link) - mean_step(input)) <
+					fabs(mean_step(likest) - mean_step(input))))
+			likest = link;
+	return likest;
 }
 
 /* Where all outputs have far fewer pictures than INPUT, as a time lapse has: the fullest. */
@@ -94,7 +105,7 @@ const struct link *link_of_rate(const struct layout *layout, const struct known_
 	/* A player reads ahead, until its queues are full. */
 	if (is_ahead(best) && played && !compare_evidence(played, best))
 		best = played;
-	return longest_link(layout, leader, plays_at_other_speed) ?: thinned_output(layout, leader, best) ?: best;
+	return sink_at_other_speed(layout, leader, best) ?: thinned_output(layout, leader, best) ?: best;
 }
 
 const struct link *link_of_sound(const struct layout *layout, const struct known_stage *leader)
