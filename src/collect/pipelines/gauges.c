@@ -94,7 +94,7 @@ static const struct link *thinned_output(const struct layout *layout,
 const struct link *link_of_rate(const struct layout *layout, const struct known_stage *leader)
 {
 	const struct link *longest = longest_link(layout, leader, NULL), *best = longest;
-	const struct link *played = longest_link(layout, leader, leads_to_clock);
+	const struct link *played = longest_link(layout, leader, leads_to_clock), *sink;
 
 	if (!longest)
 		return NULL;
@@ -102,10 +102,13 @@ const struct link *link_of_rate(const struct layout *layout, const struct known_
 		if (layout_leader(link->to) == leader && shows_rate(link, longest) &&
 		    link->to->figures.own_ns > best->to->figures.own_ns)
 			best = link;
+	sink = sink_at_other_speed(layout, leader, best);
+	if (sink)
+		return sink;
 	/* A player reads ahead, until its queues are full. */
 	if (is_ahead(best) && played && !compare_evidence(played, best))
 		best = played;
-	return sink_at_other_speed(layout, leader, best) ?: thinned_output(layout, leader, best) ?: best;
+	return thinned_output(layout, leader, best) ?: best;
 }
 
 const struct link *link_of_sound(const struct layout *layout, const struct known_stage *leader)
