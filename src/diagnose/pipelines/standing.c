@@ -68,18 +68,22 @@ const struct pipeline_stage *stage_with_most_overtime(const struct pipeline *pip
 	return found;
 }
 
-bool stage_may_set_pace(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+static bool is_paced_at_source(const struct pipeline *pipeline)
 {
-	if (stage->cpu_ns > stage->blocked_ns)
-		return false;
 	/* FFmpeg's callers keep time between their calls. A player's decoder may wait for that. */
 	if (pipeline->kind == PIPELINE_FFMPEG && !pipeline_is_player(pipeline))
-		return stage->role != STAGE_WORKS;
+		return true;
 	VEC_EACH(source, &pipeline->stages)
 		if (source->role == STAGE_READS && ratio(source->clock_ns + source->input_wait_ns,
 							 pipeline->observed_ns) > SETS_PACE)
-			return stage->role != STAGE_WORKS;
-	return true;
+			return true;
+	return false;
+}
+
+bool stage_may_set_pace(const struct pipeline *pipeline, const struct pipeline_stage *stage)
+{
+	return stage->cpu_ns <= stage->blocked_ns &&
+	       (stage->role != STAGE_WORKS || !is_paced_at_source(pipeline));
 }
 
 /* A player in slow motion gives its frames longer than they say. */
