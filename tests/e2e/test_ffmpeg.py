@@ -12,7 +12,7 @@ import pytest
 from pytest import approx
 
 from helpers import Process, Tracer, cbtrace, timing, wait_until
-from helpers.pipelines import PICTURES, causes, stages_of
+from helpers.pipelines import PICTURES, causes, make_clip, stages_of
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
@@ -181,8 +181,7 @@ def test_ffmpegs_late_input_is_no_stages_fault(ffmpeg, attach, cleanup):
 
 
 def test_a_player_on_ffmpeg_is_live(cleanup, attach, tmp_path):
-    subprocess.run(["ffmpeg", "-v", "error", *PICTURES, "-t", "20", *X264, tmp_path / "a.mp4"],
-                   check=True)
+    make_clip(tmp_path / "a.mp4", *PICTURES, "-t", "20", *X264)
     player = cleanup.enter_context(Process(
         ["mpv", "--no-config", "--vo=null", "--ao=null", "--framedrop=no", "--quiet",
          "--vf=lavfi=[scale=1280:720,nlmeans=s=1:p=3:r=5]", tmp_path / "a.mp4"],
@@ -196,8 +195,7 @@ def test_a_player_on_ffmpeg_is_live(cleanup, attach, tmp_path):
 
 
 def test_a_short_clip_in_a_loop_keeps_ffmpegs_rate(cleanup, attach, tmp_path):
-    subprocess.run(["ffmpeg", "-v", "error", *PICTURES, "-t", "1", *X264, tmp_path / "a.mp4"],
-                   check=True)
+    make_clip(tmp_path / "a.mp4", *PICTURES, "-t", "1", *X264)
     player = cleanup.enter_context(Process(
         ["mpv", "--no-config", "--really-quiet", "--vo=null", "--loop", tmp_path / "a.mp4"],
         stdin=subprocess.DEVNULL))
@@ -207,8 +205,7 @@ def test_a_short_clip_in_a_loop_keeps_ffmpegs_rate(cleanup, attach, tmp_path):
 
 
 def test_a_seek_in_a_player_on_ffmpeg_loses_no_frames(cleanup, attach, tmp_path):
-    subprocess.run(["ffmpeg", "-v", "error", *PICTURES, "-t", "30", *X264, "-g", "15",
-                    tmp_path / "a.mp4"], check=True)
+    make_clip(tmp_path / "a.mp4", *PICTURES, "-t", "30", *X264, "-g", "15")
     player = cleanup.enter_context(Process(
         ["mpv", "--no-config", "--really-quiet", "--vo=null", f"--input-ipc-server={tmp_path}/mpv",
          tmp_path / "a.mp4"], stdin=subprocess.DEVNULL))
@@ -263,8 +260,7 @@ def test_an_ffmpeg_stream_that_outruns_its_time_stamps_is_not_cleared(cleanup, a
 def play_at(cleanup, tmp_path):
     """play_at(SPEED, FILTER) gives an mpv that plays pictures with sound."""
     def play_at(speed, filters):
-        subprocess.run(["ffmpeg", "-v", "error", *PICTURES, "-f", "lavfi", "-i", "sine", "-t", "30",
-                        *X264, tmp_path / "a.mp4"], check=True)
+        make_clip(tmp_path / "a.mp4", *PICTURES, "-f", "lavfi", "-i", "sine", "-t", "30", *X264)
         player = cleanup.enter_context(Process(
             ["mpv", "--no-config", "--vo=null", "--ao=null", "--quiet", f"--speed={speed}",
              f"--vf=lavfi=[{filters}]", tmp_path / "a.mp4"],

@@ -11,7 +11,7 @@ import pytest
 from pytest import approx
 
 from helpers import ROOT, Process, Tracer, cbtrace, timing
-from helpers.pipelines import PICTURES, VIDEO, causes, stages_of
+from helpers.pipelines import PICTURES, VIDEO, causes, make_clip, stages_of
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
@@ -210,8 +210,7 @@ def test_a_gstreamer_mixers_own_wait_for_the_clock_makes_no_buffer_late(play, at
 
 
 def test_a_gstreamer_file_is_pulled_and_has_no_rate_to_keep(play, attach, tmp_path):
-    subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=d=60", tmp_path / "a.wav"],
-                   check=True)
+    make_clip(tmp_path / "a.wav", "-f", "lavfi", "-i", "sine=d=60")
     app = play(f"filesrc name=file location={tmp_path}/a.wav ! decodebin ! identity name=slow "
                "sleep-time=20000 ! fakesink")
     report = attach(app, "-d", "1s", "-f", "summary").report()
@@ -486,8 +485,8 @@ def test_a_frame_lasts_as_long_as_the_playback_speed_says(play, attach, speed, s
 
 
 def test_pictures_beside_sound_are_counted_at_another_playback_speed(play, attach, tmp_path):
-    subprocess.run(["ffmpeg", "-v", "error", *PICTURES, "-f", "lavfi", "-i", "sine", "-t", "30",
-                    "-c:v", "mjpeg", "-c:a", "pcm_s16le", tmp_path / "a.mov"], check=True)
+    make_clip(tmp_path / "a.mov", *PICTURES, "-f", "lavfi", "-i", "sine", "-t", "30",
+              "-c:v", "mjpeg", "-c:a", "pcm_s16le")
     app = play(f"filesrc location={tmp_path}/a.mov ! qtdemux name=file file.video_0 ! queue ! "
                "identity name=effect sleep-time=25000 ! fakesink name=out sync=true "
                "file.audio_0 ! queue ! fakesink sync=true")
