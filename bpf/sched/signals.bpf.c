@@ -3,21 +3,23 @@
 
 #include <bpf/bpf_tracing.h>
 
-#define SENDERS 64
+#define SIGNALLED_PROCESSES 2048
 #define STOPPING (1U << SIGSTOP | 1U << SIGTSTP | 1U << SIGTTIN | 1U << SIGTTOU)
 /* The others that end a process, such as SIGTERM, only ask it to. */
 #define KILLING                                                                                    \
 	(1U << SIGKILL | 1U << SIGXCPU | 1U << SIGILL | 1U << SIGABRT | 1U << SIGBUS |             \
 	 1U << SIGFPE | 1U << SIGSEGV | 1U << SIGSYS)
 
-/* The latest such signal to a process. Two processes may share a slot, and then one is unknown. */
+/* The latest such signal to a process. */
 struct sending {
 	__u64 at, limit;
-	__u32 tgid, signal, type;
+	__u32 signal, type;
 	struct who sender;
 };
 
-static struct sending stops[SENDERS], kills[SENDERS];
+/* By tgid. Any process on the machine may be stopped, so they cannot share slots. */
+MAP(stops, LRU_HASH, __u32, struct sending, SIGNALLED_PROCESSES, 0);
+MAP(kills, LRU_HASH, __u32, struct sending, SIGNALLED_PROCESSES, 0);
 
 /* The kernel sends these in the name of the thread that went over the limit, and logs nothing. */
 static __always_inline void look_at_limits(struct sending *sending, struct task_struct *task)
@@ -41,23 +43,22 @@ SEC("tp_btf/signal_generate")
 int BPF_PROG(on_signal, int signal, void *info, struct task_struct *task, int group, int result)
 {
 	__u32 tgid = task->tgid, bit = (__u32)signal < 32 ? 1U << signal : 0;
+	struct sending sending = { .signal = signal, .type = SAW_KILL };
 	struct task_struct *sender;
-	struct sending *sending;
 
 	if (!(bit & (STOPPING | KILLING)) || result != TRACE_SIGNAL_DELIVERED ||
 	    !(bit & STOPPING || traced_process(tgid)))
 		return 0;
 	sender = bpf_get_current_task_btf();
-	sending = bit & STOPPING ? &AT(stops, tgid) : &AT(kills, tgid);
-	sending->at = bpf_ktime_get_ns();
-	sending->tgid = tgid;
-	sending->signal = signal;
-	sending->type = SAW_KILL;
-	sending->limit = 0;
-	identify(&sending->sender, sender);
+	sending.at = bpf_ktime_get_ns();
+	identify(&sending.sender, sender);
 	if ((long)info == SEND_SIG_PRIV && sender->tgid == (int)tgid &&
 	    (signal == SIGKILL || signal == SIGXCPU))
-		look_at_limits(sending, sender);
+		look_at_limits(&sending, sender);
+	if (bit & STOPPING)
+		bpf_map_update_elem(&stops, &tgid, &sending, BPF_ANY);
+	else
+		bpf_map_update_elem(&kills, &tgid, &sending, BPF_ANY);
 	return 0;
 }
 
@@ -72,8 +73,8 @@ GLOBAL int send_stop(__u64 ids, __u32 tgid, enum incident_type type, __u64 since
 		return 0;
 	record->header.pid = ids >> 32;
 	record->header.tid = ids;
-	sending = &AT(stops, tgid);
-	if (type == SAW_STOP && sending->tgid == tgid) {
+	sending = bpf_map_lookup_elem(&stops, &tgid);
+	if (type == SAW_STOP && sending) {
 		record->incident.by = sending->sender;
 		record->incident.signal = sending->signal;
 	} else {
@@ -85,13 +86,14 @@ GLOBAL int send_stop(__u64 ids, __u32 tgid, enum incident_type type, __u64 since
 
 GLOBAL int send_bystanders_stop(__u64 ids, __u32 tgid, __u64 now)
 {
-	struct sending *sending = &AT(stops, tgid);
-	/* A hold is a SIGSTOP too. */
-	bool is_ours = settings.holds && sending->signal == SIGSTOP &&
-		       (sending->sender.pid == ids >> 32 || sending->sender.in_kernel);
+	struct sending *sending = bpf_map_lookup_elem(&stops, &tgid);
 	struct incident_record *record;
 
-	if (sending->tgid != tgid || sending->at + NOTABLE_NS > now || is_ours)
+	if (!sending || sending->at + NOTABLE_NS > now)
+		return 0;
+	/* A hold is a SIGSTOP too. */
+	if (settings.holds && sending->signal == SIGSTOP &&
+	    (sending->sender.pid == ids >> 32 || sending->sender.in_kernel))
 		return 0;
 	record = begin_incident(SAW_STOP, sending->at, now);
 	if (!record)
@@ -109,19 +111,22 @@ GLOBAL int note_process_end(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 tgid = task->tgid, signal = task->signal->group_exit_code & EXIT_SIGNAL_MASK;
-	struct sending *sending = &AT(kills, tgid);
+	struct sending *found = bpf_map_lookup_elem(&kills, &tgid), sending;
 	__u64 now = bpf_ktime_get_ns();
 	struct incident_record *record;
 
-	/* Of its threads, only the first to come here finds the slot. */
-	if (!SWAP(sending->tgid, tgid, 0) || sending->signal != signal || !control.enabled)
+	if (!found)
 		return 0;
-	record = begin_incident(task->signal->oom_mm ? SAW_OUT_OF_MEMORY : sending->type, now, now);
+	sending = *found;
+	/* Of its threads, only the first to come here can delete it. */
+	if (bpf_map_delete_elem(&kills, &tgid) || sending.signal != signal || !control.enabled)
+		return 0;
+	record = begin_incident(task->signal->oom_mm ? SAW_OUT_OF_MEMORY : sending.type, now, now);
 	if (!record)
 		return 0;
-	record->incident.by = sending->sender;
+	record->incident.by = sending.sender;
 	record->incident.signal = signal;
-	record->incident.limit = sending->limit;
+	record->incident.limit = sending.limit;
 	submit(&record->header, WHEN_CONVENIENT);
 	return 0;
 }

@@ -58,6 +58,14 @@ def test_a_stop_names_its_sender_and_not_who_ended_it(in_a_call):
     assert "inversion" not in report.output
 
 
+def test_a_stop_keeps_its_sender_while_other_processes_are_stopped(in_a_call):
+    target, tracer = in_a_call()
+    target.send_signal(signal.SIGSTOP)
+    subprocess.run(["sh", "-c", "for _ in $(seq 300); do sleep 9 & kill -STOP $!; kill -KILL $!; "
+                    f"done; wait; sleep {HELD}; kill -CONT {target.pid}"], check=True)
+    assert problem(finish(target, tracer), "stopped")["blame"]["pid"] == os.getpid()
+
+
 def test_ctrl_z_is_not_blamed_on_the_kernels_worker(cleanup, attach):
     keys, terminal = os.openpty()
     cleanup.callback(os.close, keys)
