@@ -2,16 +2,15 @@
 import os
 import re
 import signal
-import socket
 import time
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from helpers import PATIENCE, Process, timing
+from helpers import PATIENCE, timing
 from helpers.apps import App
-from helpers.pipelines import causes
+from helpers.pipelines import causes, start_rtmp_server
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
@@ -42,6 +41,15 @@ def test_obs_skips_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
         assert pipeline["lagged"] == approx(logged("rendering lag/stalls"), rel=0.02, abs=5)
 
 
+def test_obs_lags_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
+    report, logged = record_with_obs(cleanup, attach, tmp_path, lambda _: time.sleep(10),
+                                     OBS_HEAVY=1)
+    with timing():
+        problem = report["verdict"]["problems"][0]
+        assert "lagged in rendering" in problem["summary"] and "canvas" in problem["advice"]
+        assert report["pipelines"][0]["lagged"] == approx(logged("rendering lag/stalls"), rel=0.02)
+
+
 def only_child(pid):
     child, = (int(child) for children in Path(f"/proc/{pid}/task").glob("*/children")
               for child in children.read_text().split())
@@ -61,19 +69,8 @@ def test_obs_skips_frames_because_its_muxer_was_stopped(cleanup, attach, tmp_pat
         assert problem["kind"] == "stopped" and "obs-ffmpeg-mux" in problem["summary"]
 
 
-@pytest.fixture
-def rtmp_server(cleanup):
-    """The process that takes one stream, and its address."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"rtmp://127.0.0.1:{free.getsockname()[1]}/live"
-    server = cleanup.enter_context(Process(
-        ["ffmpeg", "-nostdin", "-v", "fatal", "-listen", "1", "-i", f"{address}/test", "-c", "copy",
-         "-f", "null", "-"]))
-    return server, address
-
-
-def test_obs_is_not_cleared_when_its_connection_breaks(cleanup, attach, tmp_path, rtmp_server):
-    server, address = rtmp_server
+def test_obs_is_not_cleared_when_its_connection_breaks(cleanup, attach, tmp_path):
+    server, address = start_rtmp_server(cleanup)
 
     def kill_server(_):
         time.sleep(2)
@@ -85,8 +82,8 @@ def test_obs_is_not_cleared_when_its_connection_breaks(cleanup, attach, tmp_path
     assert "None lagged" not in report.output
 
 
-def test_obs_drops_as_many_frames_as_it_logs(cleanup, attach, tmp_path, rtmp_server):
-    server, address = rtmp_server
+def test_obs_drops_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
+    server, address = start_rtmp_server(cleanup)
 
     def stall_server(_):
         for number, seconds in (signal.SIGSTOP, 4), (signal.SIGCONT, 2):

@@ -96,6 +96,10 @@ static struct problem explain_loss(const struct inquiry *inquiry, const struct p
 	}
 	if (scope && cost_on_thread(pipeline, stage) > pipeline->frame_ns * 9 / 10) {
 		problem = explain_stage_cost(inquiry, pipeline, stage);
+		if (stage->role == STAGE_RENDERS && !strcmp(problem.kind, "overload"))
+			problem.advice = "Use fewer or simpler sources and filters, a smaller "
+					 "canvas or a lower "
+					 "frame rate; or leave OBS more of the GPU.";
 		if (scope->id == stage->node)
 			return problem;
 		problem.blame.name = scope->name;
