@@ -3,8 +3,8 @@ import dataclasses
 from typing import Callable
 
 import counters
-from steps import (app, beside, frozen_at_times, jack_server, on_last_core, own, quota,
-                   stalling_reader, typed)
+from steps import (app, beside, frozen_at_times, jack_server, obs_to_stalled_server, on_last_core,
+                   own, quota, stalling_reader, typed)
 
 
 @dataclasses.dataclass
@@ -38,6 +38,11 @@ def frames(*counts):
 
 def github(path):
     return f"https://github.com/{path}"
+
+
+def branch(properties):
+    return (f"tee name=split ! queue max-size-buffers=3 ! identity name=preview {properties} ! "
+            "fakesink split. ! queue")
 
 
 QUOTA = r"quota|cpu\.max|cgroup"
@@ -167,6 +172,15 @@ REAL_FAULTY = [
            app("pulseaudio", CLIENT="sdl", WORK_US=13000), counter=counters.pulse),
     faulty("gstreamer-slow-element", "overload", "identity",
            app("gstreamer", EXTRA="identity sleep-time=15000"), counter=counters.opus),
+    faulty("gstreamer-barely-slow", "overload", "effect",
+           app("gstreamer", MEDIA="video", EXTRA="identity name=effect sleep-time=37000"),
+           counter=counters.h264, seconds=3),
+    faulty("gstreamer-leaky-queue", "overload", "effect",
+           app("gstreamer", MEDIA="video", EXTRA="queue leaky=downstream max-size-buffers=2 ! "
+               "identity name=effect sleep-time=60000"), counter=counters.h264),
+    faulty("gstreamer-slow-branch", "overload", "preview",
+           app("gstreamer", MEDIA="video", EXTRA=branch("sleep-time=60000")),
+           counter=counters.h264),
     faulty("gstreamer-overload", "overload", "x264enc0",
            app("gstreamer", MEDIA="video", SIZE="1280x720", PRESET="slower"),
            counter=counters.h264),
@@ -179,6 +193,16 @@ REAL_FAULTY = [
            app("ffmpeg", SIZE="640x360", OUTPUT="{}/upload"), counter=counters.ffmpeg),
     faulty("ffmpeg-slow-preset", "overload", "encode libx264",
            app("ffmpeg", SIZE="1280x720", PRESET="slower"), counter=counters.ffmpeg),
+    faulty("ffmpeg-late-input", "waiting", "read yuv4mpegpipe", app("ffmpeg", INPUT_SPEED=0.6),
+           counter=counters.ffmpeg),
+    faulty("ffmpeg-quota", "cpu_quota", QUOTA, app("ffmpeg", SIZE="1280x720"), quota(4),
+           counter=counters.ffmpeg),
+    faulty("mpv-slow-filter", "overload", "nlmeans",
+           app("mpv", VF="scale=1280:720,nlmeans=s=1:p=3:r=7"), counter=counters.mpv),
+    faulty("obs-heavy-scene", "overload", "render|graphics|output_frame", app("obs", OBS_HEAVY=1),
+           counter=counters.obs, seconds=3),
+    faulty("obs-stalled-server", "waiting", "simple_stream", obs_to_stalled_server(),
+           counter=counters.obs, seconds=4),
     faulty("obs-overload", "overload", r"encode\(", app("obs", OBS_PRESET="placebo"),
            counter=counters.obs, seconds=3),
     faulty("liquidsoap-script", "waiting", r"\b(sleep|sh)\b|pipe", app("liquidsoap", STALL=1),
@@ -209,6 +233,10 @@ REAL_HEALTHY = [
     healthy("liquidsoap", [40], app("liquidsoap"), counter=counters.liquidsoap),
     healthy("gstreamer", [10], app("gstreamer"), counter=counters.opus),
     healthy("gstreamer-video", [1000 / 30], app("gstreamer", MEDIA="video"), counter=counters.h264),
+    healthy("gstreamer-branches", [1000 / 30], app("gstreamer", MEDIA="video", EXTRA=branch("")),
+            counter=counters.h264),
+    healthy("mpv", [1000 / 30], app("mpv"), counter=counters.mpv),
+    healthy("ffmpeg-piped", [1000 / 30], app("ffmpeg", INPUT_SPEED=1), counter=counters.ffmpeg),
     healthy("obs", [1000 / 30], app("obs"), counter=counters.obs),
     healthy("ffmpeg", [1000 / 30], app("ffmpeg"), counter=counters.ffmpeg),
 ]

@@ -36,11 +36,11 @@ def behind(file, count_frames, rate, slack_seconds=0.12):
 
 
 def obs(stage):
-    """It tells its skipped frames only as it closes."""
+    """It tells its lagged, skipped and dropped frames only as it closes."""
     def count_at_end():
         stage.app.stop()
         log = (stage.folder / "obs.log").read_text()
-        return sum(map(int, re.findall(r"encoding lag: (\d+)", log)))
+        return sum(map(int, re.findall(r"(?:encoding lag|stalls): (\d+)", log)))
     stage.count_at_end = count_at_end
     return lambda: 0
 
@@ -53,4 +53,5 @@ paplay = logged("client", "Stream underrun")
 liquidsoap = logged("liquidsoap", "must catchup|stalled the stream")
 opus = behind("stream", lambda data: len(data) // 80, 100)
 h264 = behind("stream", lambda data: data.count(b"\0\0\0\1\x09"), 30)
+mpv = behind("mpv.log", lambda data: int(re.findall(rb"frame=(\d+);", data)[-1]), 30)
 ffmpeg = behind("progress", lambda data: int(re.findall(rb"frame=(\d+)\n", data)[-1]), 30)

@@ -53,6 +53,7 @@ class Stage(contextlib.ExitStack):
         self.env = None
         self.on_cue = []
         self.on_poll = []
+        self.on_end = []
 
     def install(self, program, name):
         path = self.folder / name
@@ -142,6 +143,8 @@ def run(case, capture, stretch):
             said = read_until_tracing(tracer)
             rises = stage.watch(count_misses, seconds)
             said += tracer.communicate(timeout=helpers.PATIENCE)[1]
+        for action in stage.on_end:
+            action()
         if count := stage.count_at_end():
             rises.append([seconds, count])
     truth = {"misses": sum(count for _, count in rises), "when": rises, "stretch": stretch}

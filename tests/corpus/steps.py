@@ -1,10 +1,12 @@
 """What a case is set up with. Each of these returns a function of the Stage."""
 import os
 import platform
+import signal
 import time
 from pathlib import Path
 
 from helpers.apps import jack_environment
+from helpers.pipelines import start_rtmp_server
 from stage import Unavailable
 
 
@@ -43,6 +45,15 @@ def stalling_reader(name, fifo):
     def step(stage):
         os.mkfifo(stage.folder / fifo)
         stage.spawn("neighbour", name, "upload", fifo)
+    return step
+
+
+def obs_to_stalled_server():
+    def step(stage):
+        server, address = start_rtmp_server(stage)
+        stage.start_app("obs", OBS_SERVER=address)
+        server.send_signal(signal.SIGSTOP)
+        stage.on_end.append(lambda: server.send_signal(signal.SIGCONT))
     return step
 
 
