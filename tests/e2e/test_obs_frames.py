@@ -10,7 +10,7 @@ from pytest import approx
 
 from helpers import PATIENCE, timing
 from helpers.apps import App
-from helpers.pipelines import causes, start_rtmp_server
+from helpers.pipelines import causes, stages_of, start_rtmp_server
 
 pytestmark = [pytest.mark.bpf, pytest.mark.apps, pytest.mark.timing]
 
@@ -44,10 +44,13 @@ def test_obs_skips_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
 def test_obs_lags_as_many_frames_as_it_logs(cleanup, attach, tmp_path):
     report, logged = record_with_obs(cleanup, attach, tmp_path, lambda _: time.sleep(10),
                                      OBS_HEAVY=1)
+    pipeline, = report["pipelines"]
     with timing():
         problem = report["verdict"]["problems"][0]
         assert "lagged in rendering" in problem["summary"] and "canvas" in problem["advice"]
-        assert report["pipelines"][0]["lagged"] == approx(logged("rendering lag/stalls"), rel=0.02)
+        # The count can differ by the frames of one call of the graphics thread.
+        one_call = stages_of(report)["rendering"]["longest_ns"] / pipeline["frame_ns"]
+        assert pipeline["lagged"] == approx(logged("rendering lag/stalls"), rel=0.02, abs=one_call)
 
 
 def only_child(pid):
