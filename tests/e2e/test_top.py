@@ -163,5 +163,14 @@ def test_a_slow_pipeline_shows_its_rate_and_its_slow_stage(cleanup, open_top):
     terminal.expect(r"Misses[^\n]*\nThe stream runs at [\d.]+ of 30 .*^overload: .*identity0")
 
 
+@pytest.mark.apps
+def test_dropped_frames_are_shown_at_their_stage(cleanup, open_top):
+    app = cleanup.enter_context(App(
+        "gstreamer", MEDIA="video",
+        EXTRA="queue name=line leaky=downstream max-size-buffers=2 ! identity sleep-time=80000"))
+    terminal = open_top(f"-p {app.pid_of('PID')}")
+    terminal.expect(r"^ +line [^\n]*% +[1-9]\d* .*a second\. \d+ late, [1-9]\d* dropped\.")
+
+
 def test_a_pipe_is_refused():
     assert "needs a terminal" in cbtrace("top", "-p", os.getpid(), status=1).stderr

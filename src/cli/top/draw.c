@@ -202,6 +202,21 @@ static struct long_text period_text(const struct node *root)
 	return text;
 }
 
+static struct long_text stream_text(const struct pipeline *pipeline)
+{
+	struct long_text text = pipeline_rate_sentence(pipeline);
+
+	if (pipeline->kind == PIPELINE_OBS)
+		long_text_add(&text, " %" PRIu64 " lagged, %" PRIu64 " skipped,",
+			      pipeline_lagged(pipeline), pipeline_skipped(pipeline));
+	else if (pipeline->kind == PIPELINE_GSTREAMER || pipeline_dropped(pipeline))
+		long_text_add(&text, " %" PRIu64 " late,", pipeline_late(pipeline));
+	else
+		return text;
+	long_text_add(&text, " %" PRIu64 " dropped.", pipeline_dropped(pipeline));
+	return text;
+}
+
 /* The pace that the selected row must keep: its pipeline's rate, or its period. */
 static struct long_text pace_text(const struct view *view)
 {
@@ -211,11 +226,11 @@ static struct long_text pace_text(const struct view *view)
 	VEC_EACH(pipeline, &snapshot->pipelines)
 		VEC_EACH(stage, &pipeline->stages)
 			if (root->kind == NODE_STAGE && stage->node == root->id)
-				return pipeline_rate_sentence(pipeline);
+				return stream_text(pipeline);
 	if (!snapshot->pipelines.count)
 		return period_text(root);
 	return long_text("%s. %s", period_text(root).text,
-			 pipeline_rate_sentence(snapshot->pipelines.items).text);
+			 stream_text(snapshot->pipelines.items).text);
 }
 
 static void draw_pane(struct view *view, int tabs_y, int y)

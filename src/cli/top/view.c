@@ -4,6 +4,7 @@
 #include "model/figures.h"
 #include "model/names.h"
 
+#include <math.h>
 #include <string.h>
 
 #define UNKNOWN (-1.0)
@@ -93,6 +94,9 @@ static bool take_window(struct view *view, const struct entry *parent,
 			return false;
 		entry->values[COLUMN_RATE] = call_rate(window, ended);
 		entry->values[COLUMN_LOAD] = 100 * node_load(window, model_node(node)).mean;
+		/* A call counts whole in the refresh in which it ends. */
+		if (model_node(node)->kind == NODE_STAGE)
+			entry->values[COLUMN_LOAD] = fmin(entry->values[COLUMN_LOAD], 100);
 		entry->worst[0] = cbt_hist_max(cbt_node_hist(node, CBT_HIST_DURATION));
 		if (!take_window(view, entry, window, cbt_node_first_child(node)))
 			return false;
@@ -116,6 +120,21 @@ static bool take_verdict_and_graphs(struct view *view, struct cbt_snapshot *wind
 	ok &= graph_view_update(&view->graphs, view->snapshot, window, &verdict);
 	verdict_free(&verdict);
 	return ok;
+}
+
+/* A stage has no deadline, but frames may be late or lost there. */
+static void count_missed_frames(const struct cbt_snapshot *snapshot, const struct table *by_node)
+{
+	TABLE_EACH(struct entry *, slot, by_node) {
+		const struct node *node = model_node((*slot)->node);
+
+		VEC_EACH(pipeline, &snapshot->pipelines)
+			VEC_EACH(stage, &pipeline->stages)
+				if (node->kind == NODE_STAGE && stage->node == node->id &&
+				    stage->late + stage->dropped)
+					(*slot)->values[COLUMN_LATE] =
+						(double)(stage->late + stage->dropped);
+	}
 }
 
 static void count_syscalls(const struct cbt_snapshot *snapshot, const struct table *by_node)
@@ -170,8 +189,10 @@ bool view_update(struct view *view, struct cbt_snapshot *total, struct cbt_snaps
 	view->snapshot = total;
 	view->walk++;
 	complete = take_totals(view, &view->top, cbt_snapshot_first_root(total), &by_node);
-	if (complete)
+	if (complete) {
 		count_syscalls(total, &by_node);
+		count_missed_frames(total, &by_node);
+	}
 	table_free(&by_node);
 	view->walk++;
 	complete =
