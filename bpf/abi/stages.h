@@ -69,6 +69,7 @@ enum stage_fact {
 	FACT_FLUSH,	  /* a call that gave out what a codec still held at the end of its input */
 	FACT_HELD,	  /* how much of the stream lay between its input and its output */
 	FACT_OTHER_SPEED, /* a frame in slow or fast motion: how long a second of those plays */
+	FACT_CUT_SHORT, /* a frame after a hole that was shorter than others: the longest so far */
 	/* For the rest, `value` is the stage at the other end, and `what` tells links apart. */
 	FACT_PULL,
 	FACT_UNSTAMPED,

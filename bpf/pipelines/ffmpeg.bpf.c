@@ -12,6 +12,8 @@
 #define LINK_DESTINATION 16
 #define PACKET_TIMES 8
 #define PACKET_STREAM 36
+#define PACKET_FLAGS 40
+#define PACKET_IS_CORRUPT 2
 #define PACKET_LENGTH 64
 #define MEDIA_VIDEO 0
 #define MEDIA_AUDIO 1
@@ -47,6 +49,7 @@ GLOBAL int read_packet(struct stage_entry *entry, __u64 packet, __u64 time_base,
 		return 0;
 	entry->stamp = to_ns(stamp, base);
 	entry->length = length > 0 ? to_ns(length, base) : 0;
+	entry->follows_hole = user_word(packet + PACKET_FLAGS) & PACKET_IS_CORRUPT;
 	entry->fact = media == MEDIA_VIDEO ? FACT_VIDEO_FRAME : FACT_AUDIO_FRAME;
 	return 0;
 }

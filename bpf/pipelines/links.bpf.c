@@ -53,12 +53,21 @@ static __always_inline bool follow_link(const struct stage_entry *entry, __u32 n
 					   step,	 sender, entry->instance };
 		return false;
 	}
-	/* Where buffers state their length, the time stamps tell how much is missing. */
-	if (entry->follows_hole && !entry->length && (step || last->step))
+	/* Where GStreamer's buffers state their length, the time stamps tell how much is missing.
+	 */
+	if (entry->follows_hole && (!entry->length || entry->fact != FACT_FRAME) &&
+	    (step || last->step))
 		count_fact(node, FACT_BREAK, 0);
-	if (!step)
+	/* Pictures that were captured in a burst share one place in the stream. */
+	if (!step || (entry->fact == FACT_VIDEO_FRAME && (__u64)step < last->length / 4))
 		return false;
 	last->at = now;
+	last->length = entry->length;
+	if (entry->length > last->longest)
+		last->longest = entry->length;
+	else if (entry->length && entry->length < last->longest - last->longest / 16 &&
+		 step > (__s64)last->longest)
+		count_fact(node, FACT_CUT_SHORT, last->longest);
 	if (step > 0) {
 		last->stamp = entry->stamp;
 		last->step = step;

@@ -22,6 +22,7 @@ struct progress {
 	__u64 stamp, at, epoch;
 	__s64 step;		/* the latest, since a slide show has only long ones */
 	__u64 sender, receiver; /* a freed pad's address is used again */
+	__u64 length, longest;	/* of the latest frame, and of any */
 };
 
 /* The instances at two linked pads; 0 for a ghost pad or its inner side, which only pass on. */

@@ -515,3 +515,14 @@ def test_each_lost_packet_of_a_frame_is_a_break(play, attach):
                "rtpjitterbuffer latency=20 ! fakesink name=out")
     stages = stages_of(attach(app, "-d", "3s").report())
     assert stages["out"]["breaks"] > 12
+
+
+def test_a_mixers_stream_has_the_rate_of_its_output(play, attach):
+    def source(rate):
+        return (f"videotestsrc is-live=true ! video/x-raw,width=32,height=32,framerate={rate}/1 ! "
+                "mixer.")
+    app = play("compositor name=mixer ! video/x-raw,width=1280,height=720,framerate=25/1 ! "
+               f"fakesink {source(10)} {source(15)}")
+    pipeline, = attach(app, "-d", "2s").report()["pipelines"]
+    assert max(pipeline["stages"], key=lambda stage: stage["own_ns"])["name"] == "mixer"
+    assert pipeline["expected_rate"] == approx(25, rel=0.02)

@@ -68,3 +68,17 @@ def test_a_stream_that_is_killed_in_a_blocked_write_names_that(piped, attach):
         assert [kind for kind, _ in causes(report)] == ["killed", "waiting"]
         summary = report["verdict"]["problems"][1]["summary"]
         assert re.search(rf"{stage} .* writev?\(pipe\)", summary)
+
+
+def test_a_late_screen_capture_keeps_the_rate_that_it_was_asked_for(cleanup, attach):
+    screen = cleanup.enter_context(Process(
+        ["Xvfb", "-displayfd", "1", "-screen", "0", "320x240x24", "-nolisten", "tcp"],
+        stdout=subprocess.PIPE, text=True))
+    capture = cleanup.enter_context(Process(
+        ["gst-launch-1.0", "-q", *f"ximagesrc display-name=:{int(screen.stdout.readline())} ! "
+         "video/x-raw,framerate=30/1 ! identity name=slow sleep-time=73000 ! fakesink".split()]))
+    time.sleep(1)
+    report = attach(capture, "-d", "4s").report()
+    assert causes(report) == [("overload", "slow")]
+    with timing():
+        assert 29.5 < report["pipelines"][0]["expected_rate"] < 34

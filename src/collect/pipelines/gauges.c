@@ -40,6 +40,11 @@ static bool is_sound(const struct link *link)
 	return link->fact == FACT_AUDIO_FRAME;
 }
 
+static bool is_picture_to_decode(const struct link *link)
+{
+	return link->fact == FACT_VIDEO_FRAME && link->to->call == CALL_DECODER;
+}
+
 /* Of the best evidence, among those that IS_WANTED accepts, if given. NULL for none. */
 static const struct link *longest_link(const struct layout *layout,
 				       const struct known_stage *leader,
@@ -90,6 +95,24 @@ static const struct link *thinned_output(const struct layout *layout,
 		       : NULL;
 }
 
+/* A mixer makes frames at a rate of its own, whereas a muxer's overlap. NULL for another stage. */
+static const struct link *output_of_mixer(const struct layout *layout,
+					  const struct known_stage *stage)
+{
+	const struct link *output = NULL;
+
+	VEC_EACH(link, &layout->links) {
+		if (link->from == stage && output)
+			return NULL;
+		if (link->from == stage)
+			output = link;
+	}
+	return stage->facts->traits & STAGE_JOINS_INPUTS && output && has_lengths(output) &&
+			       fabs(holes_in(output)) < ROUNDING
+		       ? output
+		       : NULL;
+}
+
 /* Queues let the rate differ along a pipeline for a while. Its slowest stage sets the true one. */
 const struct link *link_of_rate(const struct layout *layout, const struct known_stage *leader)
 {
@@ -108,7 +131,13 @@ const struct link *link_of_rate(const struct layout *layout, const struct known_
 	/* A player reads ahead, until its queues are full. */
 	if (is_ahead(best) && played && !compare_evidence(played, best))
 		best = played;
-	return thinned_output(layout, leader, best) ?: best;
+	return output_of_mixer(layout, best->to) ?: thinned_output(layout, leader, best) ?: best;
+}
+
+const struct link *link_of_decoded_pictures(const struct layout *layout,
+					    const struct known_stage *leader)
+{
+	return longest_link(layout, leader, is_picture_to_decode);
 }
 
 const struct link *link_of_sound(const struct layout *layout, const struct known_stage *leader)

@@ -5,6 +5,8 @@
 #include "collect/pipelines/layout.h"
 
 const struct link *link_of_rate(const struct layout *layout, const struct known_stage *leader);
+const struct link *link_of_decoded_pictures(const struct layout *layout,
+					    const struct known_stage *leader);
 const struct link *link_of_sound(const struct layout *layout, const struct known_stage *leader);
 
 #endif

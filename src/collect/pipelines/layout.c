@@ -142,6 +142,9 @@ static void add_fact(struct search *search, const struct tally_key *key, const s
 	case FACT_OTHER_SPEED:
 		stage->other_speed = time;
 		break;
+	case FACT_CUT_SHORT:
+		stage->uncut_frame_ns = time->max;
+		break;
 	case FACT_HELD:
 		figures->held_ns = time->sum / MAX(time->count, 1);
 		figures->most_held_ns = time->max;

@@ -21,6 +21,7 @@ struct known_stage {
 	uint64_t samples;
 	const struct cbt_hist *flush;	    /* its calls after its input had ended, or NULL */
 	const struct cbt_hist *other_speed; /* see FACT_OTHER_SPEED; or NULL */
+	uint64_t uncut_frame_ns;	    /* see FACT_CUT_SHORT; or 0 */
 	bool waited_for_clock;
 };
 

@@ -22,6 +22,13 @@ static void infer_frame_length(struct pipeline *pipeline)
 	}
 }
 
+/* A capture device that fell behind takes frames a little faster, and stamps them by the clock. */
+static bool is_catching_up(const struct link *link)
+{
+	return holes_in(link) < -ROUNDING && 1 / (1 - holes_in(link)) > NEARLY_ALL &&
+	       fabs(ratio(link->total->bytes, link->total->duration.sum) - 1) < ROUNDING;
+}
+
 static void measure_at(struct pipeline *pipeline, const struct link *link)
 {
 	const struct total *total = link->total;
@@ -39,6 +46,8 @@ static void measure_at(struct pipeline *pipeline, const struct link *link)
 	}
 	if (!has_lengths(link))
 		infer_frame_length(pipeline);
+	else if (is_catching_up(link))
+		pipeline->frame_ns = (uint64_t)frame_length(link);
 	if (link->fact != FACT_FRAME)
 		pipeline->media = link->fact == FACT_VIDEO_FRAME ? MEDIA_VIDEO : MEDIA_AUDIO;
 }
@@ -85,6 +94,14 @@ static void count_frames_left_out(struct pipeline *pipeline, const struct layout
 	}
 }
 
+/* A writer with a thread of its own may get only some of the frames that the others worked on. */
+static void credit_earlier_stages(struct pipeline *pipeline, const struct link *input)
+{
+	VEC_EACH(stage, &pipeline->stages)
+		if (input && stage->role != STAGE_WRITES)
+			stage->media_ns = input->total->bytes;
+}
+
 static void stretch_frames(struct pipeline *pipeline, double factor)
 {
 	pipeline->frame_ns = (uint64_t)fmin((double)pipeline->frame_ns * factor, TIME_MAX);
@@ -121,6 +138,8 @@ bool measure_pipeline_rate(struct pipeline *pipeline, const struct layout *layou
 		follow_sinks_speed(pipeline, best);
 	if (best->fact >= FACT_VIDEO_FRAME)
 		include_slow_flush(pipeline, layout, best);
+	if (best->fact == FACT_VIDEO_FRAME && best->to->call == CALL_MUXER)
+		credit_earlier_stages(pipeline, link_of_decoded_pictures(layout, leader));
 	if (best->fact >= FACT_VIDEO_FRAME && pipeline_is_player(pipeline)) {
 		count_frames_left_out(pipeline, layout, leader);
 		follow_sound(pipeline, link_of_sound(layout, leader));

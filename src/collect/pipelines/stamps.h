@@ -6,6 +6,8 @@
 #include "collect/pipelines/layout.h"
 #include "model/figures.h"
 
+#include <math.h>
+
 /* Time stamps and lengths are rounded, to milliseconds in some formats. */
 #define ROUNDING 0.03
 #define NEARLY_ALL 0.9
@@ -21,14 +23,20 @@ static inline bool has_lengths(const struct link *link)
 	return is_stamped(link) && ratio(link->total->blocked, link->total->count) > 0.9;
 }
 
-static inline double frame_length(const struct link *link)
-{
-	return ratio(link->total->blocked_ns, link->total->blocked);
-}
-
 static inline double mean_step(const struct link *link)
 {
 	return ratio(link->total->bytes, link->total->count);
+}
+
+/* A source that is late may state only the time until its next frame is due, as ximagesrc does. */
+static inline double frame_length(const struct link *link)
+{
+	double stated = ratio(link->total->blocked_ns, link->total->blocked);
+	double uncut = (double)link->to->uncut_frame_ns;
+
+	return stated < uncut && uncut <= mean_step(link) * (1 + ROUNDING)
+		       ? fmin(uncut, mean_step(link))
+		       : stated;
 }
 
 /* How much of the stream its frames did not cover, as a share; below 0 if they overlap. */
