@@ -3,6 +3,7 @@ import fcntl
 import re
 import socket
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -286,3 +287,49 @@ def test_a_time_lapse_is_judged_by_the_rate_of_its_output(ffmpeg, attach):
     assert report["pipelines"][0]["expected_rate"] == approx(3, rel=0.01)
     with timing():
         assert causes(report) == []
+
+
+def send_pictures(cleanup, at_once, period):
+    """A process that writes so many tiny pictures in each period."""
+    return cleanup.enter_context(Process([sys.executable, "-c", f"""
+import os, time
+while True:
+    os.write(1, bytes(16 * 16 * {at_once}))
+    time.sleep(-time.monotonic() % {period})"""], stdout=subprocess.PIPE))
+
+
+@pytest.mark.parametrize("at_once, period, rate, risks", [(1, 1 / 32, 32, []),
+                                                          (3, 0.1, 10, ["read rawvideo"])])
+def test_pictures_that_ffmpeg_stamps_by_the_clock_keep_their_stated_length(
+        cleanup, ffmpeg, attach, at_once, period, rate, risks):
+    live = ffmpeg("-use_wallclock_as_timestamps", "1", "-f", "rawvideo", "-framerate", "30", "-s",
+                  "16x16", "-pix_fmt", "gray", "-i", "-", "-vf", "realtime", "-f", "null", "-",
+                  stdin=send_pictures(cleanup, at_once, period).stdout)
+    report = attach(live, "-d", "3s").report()
+    pipeline, = report["pipelines"]
+    with timing():
+        assert pipeline["expected_rate"] == approx(30, rel=0.01)
+        assert pipeline["rate"] == approx(rate, rel=0.1)
+        assert [risk["blame"]["name"] for risk in report["verdict"]["risks"]] == risks
+
+
+def test_packets_that_ffmpeg_never_got_are_no_all_clear(cleanup, ffmpeg, attach, tmp_path):
+    make_clip(tmp_path / "a.ts", *PICTURES, "-t", "20", *X264, "-qp", "10")
+    packets = re.findall(rb"(?s).{188}", (tmp_path / "a.ts").read_bytes())
+    (tmp_path / "a.ts").write_bytes(b"".join(
+        packet for number, packet in enumerate(packets, 1) if number % 499))
+    live = ffmpeg("-re", "-i", tmp_path / "a.ts", "-f", "null", "-", stderr=subprocess.DEVNULL)
+    report = attach(live, "-d", "3s", "-f", "summary").report()
+    assert report["verdict"]["status"] != "clean" and "breaks in its input" in report.output
+
+
+def test_ffmpeg_is_not_accused_of_waiting_for_the_next_segment(cleanup, ffmpeg, attach, tmp_path):
+    cleanup.enter_context(Process(
+        ["ffmpeg", "-nostdin", "-v", "error", "-re", *PICTURES, *X264, "-g", "60", "-hls_time", "2",
+         tmp_path / "a.m3u8"]))
+    wait_until((tmp_path / "a.m3u8").exists, "a segment")
+    live = ffmpeg("-analyzeduration", "1", "-i", tmp_path / "a.m3u8", "-f", "null", "-")
+    report = attach(live, "--period", "30fps", "-d", "7s").report()
+    with timing():
+        assert causes(report) == []
+        assert "segments" in report["verdict"]["risks"][0]["advice"]

@@ -91,6 +91,41 @@ static void a_stage_that_would_fit_with_a_core_needs_one(void **state)
 	assert_null(strstr(first.advice, "SCHED_FIFO"));
 }
 
+static void a_codecs_threads_may_lack_a_core(void **state)
+{
+	struct pipeline_stage *encoder = add_pipeline(PIPELINE_FFMPEG) + ENCODER;
+	struct thread_activity *worker = VEC_ADD(&snapshot->activity);
+	struct call *slowest = VEC_ADD(&snapshot->slowest_calls);
+
+	(void)state;
+	slow_down(encoder);
+	encoder->blocked_ns = encoder->own_ns;
+	encoder->cpu_ns = 0;
+	*worker = (struct thread_activity){ 100,
+					    8,
+					    .run_ns = 3000 * MS,
+					    .observed_ns = 3000 * MS,
+					    .cpu_ns = 700 * MS,
+					    .ready_ns = 2100 * MS };
+	*slowest = (struct call){ .node = NO_NODE, .tid = encoder->tid };
+	*VEC_ADD(&slowest->chain) = (struct wait_link){ { 100, .tid = 7 }, .state = LINK_ASLEEP };
+	*VEC_ADD(&slowest->chain) = (struct wait_link){ { 100, .tid = 8 }, .state = LINK_READY };
+	*VEC_ADD(&slowest->chain) = (struct wait_link){ .thread = { 200, 200, .comm = "game" } };
+	set_fact("cpus", "1");
+	assert_first("no_realtime: encoder");
+	assert_non_null(
+		strstr(first.summary, "75% of their working time, most often behind game."));
+	/* Its own threads took the core. */
+	slowest->chain.items[2].thread.pid = 100;
+	assert_first("overload: encoder");
+	/* All its threads together would need more than the machine has. */
+	slowest->chain.items[2].thread.pid = 200;
+	*VEC_ADD(&snapshot->activity) =
+		(struct thread_activity){ 100, 9, .run_ns = 3000 * MS, .observed_ns = 3000 * MS,
+					  .cpu_ns = 600 * MS };
+	assert_first("overload: encoder");
+}
+
 static void a_transcode_is_never_behind(void **state)
 {
 	(void)state;
@@ -205,6 +240,7 @@ int main(void)
 		TEST(a_camera_that_skips_frames_for_a_slow_stage_does_not_hide_it),
 		TEST(a_stage_whose_calls_outlast_the_stream_is_named),
 		TEST(a_stage_that_would_fit_with_a_core_needs_one),
+		TEST(a_codecs_threads_may_lack_a_core),
 		TEST(a_transcode_is_never_behind),
 		TEST(a_slow_stream_with_idle_stages_accuses_none),
 		TEST(a_stage_with_little_time_to_spare_is_a_risk),

@@ -100,6 +100,9 @@ bool explain_pipeline_halt(struct problem *problem, const struct inquiry *inquir
 		    !(stage ? has_stopped || writes || is_surely_stuck(pipeline, call)
 			    : is_behind_queue && writes))
 			continue;
+		if (stage && call->age_ns < 2 * stage->longest_input_wait_ns &&
+		    waits_by_choice(inquiry->snapshot, stage))
+			continue;
 		*problem = stage_problem(inquiry, pipeline, stage);
 		problem->count = 1;
 		if (explain_stopped_process(problem, inquiry, call))

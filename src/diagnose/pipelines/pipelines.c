@@ -48,7 +48,11 @@ static bool explain_pipeline(struct problem *problem, const struct inquiry *inqu
 	} else if (stage_thread_share(pipeline, costliest) >= TIGHT &&
 		   !stage_may_set_pace(pipeline, costliest)) {
 		*problem = explain_stage_cost(inquiry, pipeline, costliest);
-	} else if (source && pipeline->missing > pipeline->frames / 10 && !source->clock_ns &&
+		problem->summary = texts_format(
+			inquiry->texts,
+			"%s Its thread is busy %s of the time, with little to spare.",
+			problem->summary, share(stage_thread_share(pipeline, costliest), 1).text);
+	} else if (source && pipeline_misses_many(pipeline) && !source->clock_ns &&
 		   source->input_wait_ns > pipeline->observed_ns / 2) {
 		*problem = stage_problem(inquiry, pipeline, source);
 		problem->kind = "waiting";

@@ -1,6 +1,7 @@
 #include "diagnose/pipelines/stages.h"
 
 #include "diagnose/incidents/throttling.h"
+#include "diagnose/pipelines/rivals.h"
 #include "diagnose/purpose.h"
 #include "diagnose/threads/activity.h"
 
@@ -39,7 +40,8 @@ struct problem stage_problem(const struct inquiry *inquiry, const struct pipelin
 const char *advice_on_stage(const struct pipeline *pipeline)
 {
 	if (pipeline->media == MEDIA_VIDEO)
-		return "Give it a faster preset or simpler settings, or more threads; or lower the "
+		return "Give it simpler settings, such as an encoder's faster preset, or more "
+		       "threads; or lower the "
 		       "resolution or the frame rate.";
 	return "Give it less to do, or a thread of its own behind a queue.";
 }
@@ -61,6 +63,14 @@ const struct finding *longest_wait_of(const struct cbt_snapshot *snapshot,
 		    finding->blocked_ns > (longest ? longest->blocked_ns : 0))
 			longest = finding;
 	return longest;
+}
+
+bool waits_by_choice(const struct cbt_snapshot *snapshot, const struct pipeline_stage *source)
+{
+	const struct finding *wait = longest_wait_of(snapshot, source);
+
+	return wait && source->role == STAGE_READS &&
+	       call_wait(&(struct call){ .detail = finding_text(wait).text }) == WAIT_SLEEP;
 }
 
 static const struct thread_activity *activity_of(const struct cbt_snapshot *snapshot,
@@ -107,6 +117,46 @@ static void tell_computing(struct problem *problem, struct long_text *text,
 		long_text_add(text, ", computing");
 }
 
+/* False if its own process kept THREAD from its core, as is assumed of a codec's many workers. */
+static bool tell_who_has_core(struct problem *problem, struct long_text *text,
+			      const struct inquiry *inquiry, const struct pipeline_stage *stage,
+			      const struct thread_activity *thread, struct long_text words)
+{
+	struct rivals rivals = rivals_of_stage(inquiry->snapshot, problem->pipeline, stage);
+	struct stall stall = { inquiry->snapshot, .name = stage->name, .texts = inquiry->texts };
+	struct problem held = *problem;
+
+	held.kind = "no_realtime";
+	held.advice = ADVICE_ON_RIVALS;
+	if (thread && explain_held_process(&held, &stall, thread))
+		long_text_add(&words, ". %.*s", (int)strlen(held.summary) - 1, held.summary);
+	else if (rivals.own > rivals.foreign ||
+		 (!rivals.foreign && thread && thread->tid != stage->tid))
+		return false;
+	else if (rivals.name)
+		long_text_add(&words, ", most often behind %.100s", rivals.name);
+	*problem = held;
+	long_text_add(text, "%s", words.text);
+	return true;
+}
+
+static bool tell_workers_lack_of_core(struct problem *problem, struct long_text *text,
+				      const struct inquiry *inquiry,
+				      const struct pipeline_stage *stage,
+				      const struct thread_activity *worker)
+{
+	uint64_t wanted = worker->cpu_ns + worker->ready_ns;
+
+	return worker->ready_ns > worker->cpu_ns / 2 &&
+	       ratio(worker->cpu_ns, wanted) * (double)stage_frame_cost(problem->pipeline, stage) <
+		       (double)problem->pipeline->frame_ns &&
+	       process_would_fit(inquiry->snapshot, problem->pipeline) &&
+	       tell_who_has_core(
+		       problem, text, inquiry, stage, worker,
+		       long_text(", as its threads wait for a core %s of their working time",
+				 share(worker->ready_ns, wanted).text));
+}
+
 static void tell_wait(struct problem *problem, struct long_text *text,
 		      const struct inquiry *inquiry, const struct pipeline_stage *stage)
 {
@@ -122,6 +172,8 @@ static void tell_wait(struct problem *problem, struct long_text *text,
 	evidence_text(problem, "waits_in", name);
 	if (worker && stage->role != STAGE_WRITES &&
 	    (kind == WAIT_FOR_THREAD || !wait || (kind == WAIT_LOCK && works_in(worker, caller)))) {
+		if (tell_workers_lack_of_core(problem, text, inquiry, stage, worker))
+			return;
 		blame_sampled_code(problem, &worker->samples);
 		long_text_add(text, ", %s of it waiting for threads that compute%s%.200s",
 			      part.text, problem->blame.module ? " in " : "",
@@ -149,18 +201,14 @@ static void tell_lack_of_core(struct problem *problem, struct long_text *text,
 			      const struct inquiry *inquiry, const struct pipeline_stage *stage,
 			      uint64_t ready_ns)
 {
-	const struct thread_activity *thread =
-		activity_of(inquiry->snapshot, problem->pipeline, stage->tid);
-	struct stall stall = { inquiry->snapshot, .name = stage->name, .texts = inquiry->texts };
-	struct problem held = *problem;
+	struct short_text part = share(ready_ns, stage->own_ns);
 
-	long_text_add(text, ", %s of it waiting for a core", share(ready_ns, stage->own_ns).text);
-	problem->kind = "no_realtime";
-	problem->advice = ADVICE_ON_RIVALS;
-	if (thread && explain_held_process(&held, &stall, thread)) {
-		*problem = held;
-		long_text_add(text, ". %.*s", (int)strlen(held.summary) - 1, held.summary);
-	}
+	if (tell_who_has_core(problem, text, inquiry, stage,
+			      activity_of(inquiry->snapshot, problem->pipeline, stage->tid),
+			      long_text(", %s of it waiting for a core", part.text)))
+		return;
+	tell_computing(problem, text, stage, ratio(stage->cpu_ns, stage->own_ns));
+	long_text_add(text, " and %s behind other threads of its process", part.text);
 }
 
 struct problem explain_stage_cost(const struct inquiry *inquiry, const struct pipeline *pipeline,
@@ -171,6 +219,10 @@ struct problem explain_stage_cost(const struct inquiry *inquiry, const struct pi
 	uint64_t ready = stage->own_ns - MIN(stage->own_ns, stage->cpu_ns + stage->blocked_ns);
 	double others =
 		ratio(stage_thread_share(pipeline, stage), stage_share(pipeline, stage)) - 1;
+	/* A free core would not help a stage whose work does not fit either. */
+	bool lacks_core = ready > MAX(stage->cpu_ns / 4, stage->blocked_ns) &&
+			  ratio(stage->cpu_ns, stage->own_ns) * (double)cost * (1 + others) <
+				  (double)pipeline->frame_ns;
 	struct long_text text = long_text("%.200s needs %s for a %s", stage->name,
 					  text_time(cost).text, pipeline_noun(pipeline));
 
@@ -181,11 +233,7 @@ struct problem explain_stage_cost(const struct inquiry *inquiry, const struct pi
 	evidence_number(&problem, "needs_ns", cost);
 	if (stage->blocked_ns > MAX(stage->cpu_ns, ready))
 		tell_wait(&problem, &text, inquiry, stage);
-	/* A free core would not help a stage whose work does not fit either. */
-	else if (ready > stage->cpu_ns / 4 &&
-		 ratio(stage->cpu_ns, stage->own_ns) * (double)cost * (1 + others) <
-			 (double)pipeline->frame_ns &&
-		 ready > stage->blocked_ns)
+	else if (lacks_core)
 		tell_lack_of_core(&problem, &text, inquiry, stage, ready);
 	else
 		tell_computing(&problem, &text, stage, ratio(stage->cpu_ns, stage->own_ns));

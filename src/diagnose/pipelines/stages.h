@@ -20,6 +20,8 @@ struct problem explain_stage_cost(const struct inquiry *inquiry, const struct pi
 const struct finding *longest_wait_of(const struct cbt_snapshot *snapshot,
 				      const struct pipeline_stage *stage);
 
+/* A source that sleeps, as between the segments of HLS, has chosen to wait. */
+bool waits_by_choice(const struct cbt_snapshot *snapshot, const struct pipeline_stage *source);
 const char *advice_on_stage(const struct pipeline *pipeline);
 const char *advice_on_output(const struct pipeline_stage *stage); /* which may be NULL */
 

@@ -134,7 +134,10 @@ static struct problem explain_without_stage(const struct inquiry *inquiry,
 static struct long_text misses_text(const struct pipeline *pipeline)
 {
 	uint64_t late = pipeline_late(pipeline), dropped = pipeline_dropped(pipeline);
-	const char *noun = pipeline_noun(pipeline);
+	/* After a muxer, they may be of the sound too. */
+	const char *noun = late + dropped > pipeline->frames + pipeline->missing + FEW_FRAMES
+				   ? "buffer"
+				   : pipeline_noun(pipeline);
 
 	if (late && dropped)
 		return long_text("%s came late, and %" PRIu64 " more %s dropped.",
@@ -181,7 +184,12 @@ bool explain_pipeline_stall(struct problem *problem, const struct inquiry *inqui
 	if (!stage_stalled && !is_steady)
 		explain_pipeline_stop(problem, inquiry, pipeline,
 				      MAX(loser->most_late_ns, pipeline->longest_gap_ns));
-	if (dropped || stood_still || (!is_steady && loser->most_late_ns > harmful))
+	if (dried_up && !misses && problem->blame.name == source->name && !stage_stalled &&
+	    waits_by_choice(inquiry->snapshot, source))
+		problem->advice =
+			"That is as it should be if the input comes in segments of that length, "
+			"as with HLS. Otherwise look at the sender.";
+	else if (dropped || stood_still || (!is_steady && loser->most_late_ns > harmful))
 		problem->count = MAX(misses, 1);
 	problem->summary =
 		texts_format(inquiry->texts, "%s %s", misses_text(pipeline).text, problem->summary);

@@ -24,6 +24,11 @@ static bool is_notable(const struct pipeline *pipeline, double lag_ns)
 	       lag_ns > LEAST_LAG_SHARE * (double)pipeline->observed_ns;
 }
 
+bool pipeline_misses_many(const struct pipeline *pipeline)
+{
+	return is_notable(pipeline, (double)pipeline->missing * (double)pipeline->frame_ns);
+}
+
 bool is_harmful_gap(const struct pipeline *pipeline, uint64_t ns)
 {
 	return ns > HARMFUL_GAP_NS && ns > 5 * pipeline->frame_ns;

@@ -36,6 +36,9 @@ struct long_text pipeline_rate_sentence(const struct pipeline *pipeline);
 /* One that nothing came out of, so that the stages after it are not known; or NULL. */
 const struct pipeline_stage *find_plugged_queue(const struct pipeline *pipeline);
 
+/* By the time stamps, more frames never came than a drifting clock explains. */
+bool pipeline_misses_many(const struct pipeline *pipeline);
+
 /* No frame passed for part of the run, and in the rest it ran ahead. */
 bool pipeline_may_be_catching_up(const struct pipeline *pipeline);
 

@@ -175,7 +175,8 @@ static void say_standing(struct inquiry *inquiry, const struct pipeline *pipelin
 		      "--period.");
 	else if (broken_stage(pipeline))
 		write(context, TONE_PLAIN, 1,
-		      long_text("Parts of it are missing by the time that it reaches %.200s.",
+		      long_text("Parts of it are missing by the time that it reaches %.200s, as "
+				"when a network loses packets.",
 				broken_stage(pipeline)->name)
 			      .text);
 	else if (standing == STANDING_SLOW)
