@@ -107,7 +107,7 @@ static void a_codecs_threads_may_lack_a_core(void **state)
 					    .observed_ns = 3000 * MS,
 					    .cpu_ns = 700 * MS,
 					    .ready_ns = 2100 * MS };
-	*slowest = (struct call){ .node = NO_NODE, .tid = encoder->tid };
+	*slowest = (struct call){ .node = audio()->id, .tid = encoder->tid };
 	*VEC_ADD(&slowest->chain) = (struct wait_link){ { 100, .tid = 7 }, .state = LINK_ASLEEP };
 	*VEC_ADD(&slowest->chain) = (struct wait_link){ { 100, .tid = 8 }, .state = LINK_READY };
 	*VEC_ADD(&slowest->chain) = (struct wait_link){ .thread = { 200, 200, .comm = "game" } };
