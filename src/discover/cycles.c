@@ -33,6 +33,7 @@ struct look {
 	struct process_waits waits;
 	const struct framework *leader; /* the first of those with a periodic thread */
 	uint64_t real_time_period;	/* the shortest of a real-time thread, or 0 */
+	enum pipeline_reach reach;
 	bool has_steady_thread;
 	double steady_load; /* the highest of such a thread */
 };
@@ -108,13 +109,25 @@ static void review_wait(struct thread_set *threads, struct followed *followed,
 		take_wait(threads, followed, main);
 }
 
+/* No stage runs between the segments of an input, but a given rate is that stream's. */
+static enum pipeline_reach reach_of_pipeline(const struct look *look)
+{
+	const struct framework_set *frameworks = look->search->frameworks;
+
+	VEC_EACH(thread, &look->waits.threads)
+		if (frameworks->plan->options->period_ns &&
+		    frameworks_wait_for_stream(frameworks, &thread->main->stack))
+			return PIPELINE_OF_PROCESS;
+	return frameworks_pipeline_reach(frameworks);
+}
+
 /* A pipeline has queues: its threads need not keep a period, so long as it keeps its rate. */
 static bool is_left_to_pipeline(const struct look *look, const struct thread_match *match,
 				const struct thread_waits *thread)
 {
 	const struct framework_set *frameworks = look->search->frameworks;
 	const struct wait_pattern *main = thread->main;
-	enum pipeline_reach reach = frameworks_pipeline_reach(frameworks);
+	enum pipeline_reach reach = look->reach;
 
 	if (!match->overall->implied)
 		return false;
@@ -420,6 +433,7 @@ void cycles_choose(struct cycle_search *search, const struct watch *watch)
 	look.threads->plan->out_of_memory |=
 		!waits_measure(&look.waits, look.threads->process, watch);
 	find_leader(&look);
+	look.reach = reach_of_pipeline(&look);
 	search->saw_wakeups |= look.waits.threads.count > 0;
 	if (should_postpone(&look))
 		search->undecided = true;
