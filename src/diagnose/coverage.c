@@ -6,6 +6,8 @@
 
 /* Fewer calls on time than this clear nobody. */
 #define ENOUGH_CALLS 20
+#define ENOUGH_STREAM_NS 3000000000
+#define FULL_SPEED 0.97
 #define MAX_NAMED_ROOTS 4
 
 struct survey {
@@ -251,10 +253,18 @@ static void check_causes(struct survey *survey)
 			  "clients in series, which share one period.");
 }
 
+/* A slide show, or sound in large pages, has few frames even in a long time. */
+static bool has_enough_frames(const struct pipeline *pipeline)
+{
+	return pipeline->frames >= ENOUGH_CALLS ||
+	       (pipeline->frames >= ENOUGH_CALLS / 4 && pipeline->observed_ns >= ENOUGH_STREAM_NS &&
+		pipeline_speed(pipeline) > FULL_SPEED);
+}
+
 static bool has_long_stream(const struct cbt_snapshot *snapshot)
 {
 	VEC_EACH(pipeline, &snapshot->pipelines)
-		if (pipeline->live && pipeline->frames >= ENOUGH_CALLS)
+		if (pipeline->live && has_enough_frames(pipeline))
 			return true;
 	return false;
 }
@@ -302,7 +312,7 @@ static void check_pipeline(struct survey *survey, const struct pipeline *pipelin
 			  "or slowed down, or the time went elsewhere.",
 			  pipeline->name);
 	} else if (standing == STANDING_UNCLEAR ||
-		   (standing == STANDING_KEEPS_UP && pipeline->frames < ENOUGH_CALLS)) {
+		   (standing == STANDING_KEEPS_UP && !has_enough_frames(pipeline))) {
 		/* The end of one file of a playlist casts no doubt on the next. */
 		if (standing == STANDING_UNCLEAR || !has_long_stream(survey->snapshot))
 			add_doubt(survey, true,

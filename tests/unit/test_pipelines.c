@@ -42,6 +42,17 @@ static void a_stream_that_keeps_its_rate_is_clean(void **state)
 	assert_string_equal(judge(), "clean");
 }
 
+static void a_slide_show_is_cleared_only_at_full_speed(void **state)
+{
+	(void)state;
+	add_pipeline(PIPELINE_GSTREAMER);
+	pipeline->frames = 6;
+	pipeline->frame_ns = 500 * MS;
+	assert_string_equal(judge(), "clean");
+	pipeline->observed_ns = pipeline->run_ns = 3400 * MS;
+	assert_string_equal(judge(), "unknown");
+}
+
 static void a_slow_stage_is_named_with_its_frames(void **state)
 {
 	struct pipeline_stage *encoder = add_pipeline(PIPELINE_GSTREAMER) + ENCODER;
@@ -236,6 +247,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_stream_that_keeps_its_rate_is_clean),
+		TEST(a_slide_show_is_cleared_only_at_full_speed),
 		TEST(a_slow_stage_is_named_with_its_frames),
 		TEST(a_camera_that_skips_frames_for_a_slow_stage_does_not_hide_it),
 		TEST(a_stage_whose_calls_outlast_the_stream_is_named),
