@@ -25,7 +25,7 @@ enum stage_call {
 	CALL_DEMUXER,	 /* its context */
 	CALL_DECODER,	 /* its context and a packet */
 	CALL_ENCODER,	 /* its context and a frame */
-	CALL_CODEC,	 /* its context */
+	CALL_CODEC,	 /* its context, and the frame or packet that it is to fill */
 	CALL_MUXER,	 /* its context and a packet */
 	CALL_FILTER_GRAPH,
 	CALL_GRAPH_END,	    /* the filter by which frames enter or leave a graph */
@@ -41,6 +41,7 @@ struct stage_setup {
 			__u16 time_base, parameters; /* offsets in a decoder or a muxer's stream */
 		};
 	};
+	__u16 frame_errors;  /* the offset of the flags in a frame that the call fills; or 0 */
 	__u16 node_callback; /* the functions of one stage share its node */
 	__u8 call;
 	__u8 only_adds_time; /* to the next call of its stage */
@@ -69,6 +70,7 @@ enum stage_fact {
 	FACT_FLUSH,	  /* a call that gave out what a codec still held at the end of its input */
 	FACT_HELD,	  /* how much of the stream lay between its input and its output */
 	FACT_OTHER_SPEED, /* a frame in slow or fast motion: how long a second of those plays */
+	FACT_DAMAGE,	  /* a frame that was decoded with errors */
 	FACT_CUT_SHORT, /* a frame after a hole that was shorter than others: the longest so far */
 	/* For the rest, `value` is the stage at the other end, and `what` tells links apart. */
 	FACT_PULL,

@@ -298,6 +298,7 @@ GLOBAL int open_stage(struct thread *thread, int parent, const struct site *site
 		return -1;
 	running = &AT(thread->frames, index);
 	running->callback = site->callback;
+	running->values[0] = hit->args[1];
 	running->flags |= FRAME_OF_PIPELINE;
 	if (!thread->pipeline.run.is_element)
 		running->interval = 0; /* a frame takes several calls */
@@ -321,6 +322,8 @@ GLOBAL int close_stage(struct thread *thread, int index)
 		return 0;
 	}
 	end_stretch(thread);
+	if (setup->frame_errors && (__u32)user_word(frame->values[0] + setup->frame_errors))
+		count_fact(node_of(frame), FACT_DAMAGE, 0);
 	count_stage_call(thread);
 	release_frame(thread, frame, index);
 	if (thread->pipeline.suspended)

@@ -29,12 +29,13 @@ static const char *const library_names[LIBRARIES] = { "libavcodec.so.", "libavfo
 /* Where the fields are that move between releases: here, 5 to 8. */
 static const struct release {
 	unsigned majors[LIBRARIES];
-	uint16_t packet_time_base, stream_time_base, stream_parameters, url, activate;
+	uint16_t packet_time_base, stream_time_base, stream_parameters, url, activate,
+		decode_errors;
 } releases[] = {
-	{ { 59, 59, 8 }, 724, 16, 208, 56, 104 },
-	{ { 60, 60, 9 }, 716, 32, 16, 56, 96 },
-	{ { 61, 61, 10 }, 92, 32, 16, 88, 96 },
-	{ { 62, 62, 11 }, 92, 32, 16, 88, 104 },
+	{ { 59, 59, 8 }, 724, 16, 208, 56, 104, 376 },
+	{ { 60, 60, 9 }, 716, 32, 16, 56, 96, 376 },
+	{ { 61, 61, 10 }, 92, 32, 16, 88, 96, 344 },
+	{ { 62, 62, 11 }, 92, 32, 16, 88, 104, 320 },
 };
 
 struct ffmpeg {
@@ -76,6 +77,9 @@ static void add_functions(struct framework_use *use, struct module *module, enum
 			.time_base = library == CODECS ? release->packet_time_base
 						       : release->stream_time_base,
 			.parameters = release->stream_parameters,
+			.frame_errors = each->call == CALL_CODEC && !strcmp(each->verb, "decode")
+						? release->decode_errors
+						: 0,
 			.call = each->call,
 			.only_adds_time = each->only_adds_time,
 		};

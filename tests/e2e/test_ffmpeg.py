@@ -333,3 +333,19 @@ def test_ffmpeg_is_not_accused_of_waiting_for_the_next_segment(cleanup, ffmpeg, 
     with timing():
         assert causes(report) == []
         assert "segments" in report["verdict"]["risks"][0]["advice"]
+
+
+def test_frames_that_ffmpeg_decodes_with_errors_are_no_all_clear(ffmpeg, attach, tmp_path):
+    make_clip(tmp_path / "a.mkv", *PICTURES, "-t", "20", *X264, "-bsf:v", "noise=amount=2000")
+    live = ffmpeg("-re", "-i", tmp_path / "a.mkv", "-f", "null", "-", stderr=subprocess.DEVNULL)
+    report = attach(live, "-d", "3s").report()
+    assert report["verdict"]["status"] != "clean" and stages_of(report)["decode h264"]["breaks"] > 2
+
+
+def test_a_still_that_ffmpeg_repeats_has_the_rate_of_the_output(ffmpeg, attach):
+    live = ffmpeg("-re", "-f", "lavfi", "-i", "testsrc2=rate=2", "-vf", "fps=30", *X264, "-f",
+                  "matroska", "-", stdout=subprocess.DEVNULL)
+    report = attach(live, "-d", "5s").report()
+    with timing():
+        assert report["pipelines"][0]["expected_rate"] == approx(30, rel=0.03)
+        assert causes(report) == []

@@ -8,6 +8,8 @@
 
 #include <sys/param.h>
 
+#define LONGEST_AUDIO_BLOCK_NS (30 * MILLISECOND) /* of the usual codecs */
+
 static void complete_stage(const struct builder *builder, const struct layout *layout,
 			   struct known_stage *stage)
 {
@@ -29,7 +31,7 @@ static enum media guess_media(const struct pipeline *pipeline)
 	VEC_EACH(stage, &pipeline->stages)
 		purposes |= 1U << name_purpose(stage->name);
 	if (!(purposes & 1U << PURPOSE_AUDIO) &&
-	    (purposes & 1U << PURPOSE_VIDEO || pipeline->frame_ns > 15 * MILLISECOND))
+	    (purposes & 1U << PURPOSE_VIDEO || pipeline->frame_ns > LONGEST_AUDIO_BLOCK_NS))
 		return MEDIA_VIDEO;
 	if (is_frame_period(pipeline->frame_ns))
 		return MEDIA_VIDEO;

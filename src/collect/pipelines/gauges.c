@@ -77,8 +77,9 @@ static const struct link *sink_at_other_speed(const struct layout *layout,
 	return likest;
 }
 
-/* Where all outputs have far fewer pictures than INPUT, as a time lapse has: the fullest. */
-static const struct link *thinned_output(const struct layout *layout,
+/* The fullest output, if it has far fewer pictures than INPUT, as in a time lapse, or repeats a
+ * still. */
+static const struct link *retimed_output(const struct layout *layout,
 					 const struct known_stage *leader, const struct link *input)
 {
 	const struct link *fullest = NULL;
@@ -89,8 +90,12 @@ static const struct link *thinned_output(const struct layout *layout,
 		    (!fullest || link->total->count > fullest->total->count))
 			fullest = link;
 	/* One that gave out its frames in a burst at the end tells nothing of the rate. */
-	return fullest && fullest->total->count > 1 && mean_step(fullest) > 2 * mean_step(input) &&
-			       fullest->total->duration.sum > input->total->duration.sum / 2
+	if (!fullest || fullest->total->count < 2 ||
+	    fullest->total->duration.sum <= input->total->duration.sum / 2)
+		return NULL;
+	return mean_step(fullest) > 2 * mean_step(input) ||
+			       (has_lengths(input) && !has_holes(input) &&
+				frame_length(input) > 3 * mean_step(fullest))
 		       ? fullest
 		       : NULL;
 }
@@ -131,7 +136,7 @@ const struct link *link_of_rate(const struct layout *layout, const struct known_
 	/* A player reads ahead, until its queues are full. */
 	if (is_ahead(best) && played && !compare_evidence(played, best))
 		best = played;
-	return output_of_mixer(layout, best->to) ?: thinned_output(layout, leader, best) ?: best;
+	return output_of_mixer(layout, best->to) ?: retimed_output(layout, leader, best) ?: best;
 }
 
 const struct link *link_of_decoded_pictures(const struct layout *layout,

@@ -125,7 +125,8 @@ static void add_fact(struct search *search, const struct tally_key *key, const s
 		figures->first_drop_ns = since_start(search->builder, total->first_at);
 		break;
 	case FACT_BREAK:
-		figures->breaks += total->count;
+	case FACT_DAMAGE: /* one loss may show both in a packet and in its frame */
+		figures->breaks = MAX(figures->breaks, total->count);
 		break;
 	case FACT_ERROR:
 		add_errors(figures, total->count, since_start(search->builder, total->first_at));
