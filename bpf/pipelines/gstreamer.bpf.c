@@ -18,6 +18,7 @@
 #define SINK_SYNCS 472
 #define BUFFER_FLAGS 16
 #define BUFFER_IS_DISCONTINUOUS 64
+#define BUFFER_IS_DELTA_UNIT 8192
 #define BUFFER_TIMES 72
 #define LIST_BUFFERS 64
 #define LIST_LENGTH 72
@@ -79,6 +80,7 @@ GLOBAL int read_buffer(__u64 address, struct stage_entry *entry)
 		return 0;
 	entry->stamp = buffer.decoded != NO_STAMP ? buffer.decoded : buffer.presented;
 	entry->length = buffer.length != NO_STAMP ? buffer.length : 0;
+	entry->may_be_reordered = buffer.flags & BUFFER_IS_DELTA_UNIT && buffer.decoded == NO_STAMP;
 	entry->follows_hole = buffer.flags & BUFFER_IS_DISCONTINUOUS;
 	return 0;
 }

@@ -101,8 +101,12 @@ GLOBAL int count_arrival(struct thread *thread, __u32 node, __u64 now)
 	key.detail = entry->fact;
 	if (entry->stamp == NO_STAMP && entry->fact != FACT_PULL)
 		key.detail = FACT_UNSTAMPED;
+	/* At first, the picture that it waited for may not have been seen. */
+	thread->pipeline.run.is_reordered =
+		entry->may_be_reordered && now < control.enabled_at + MOST_REORDERING_NS;
 	if (entry->stamp != NO_STAMP && !follow_link(entry, node, key.value, now, &measure))
 		return 0;
+	thread->pipeline.run.is_reordered |= measure.timed && !measure.bytes;
 	if (measure.timed && entry->traits & STAGE_IS_SINK && entry->traits & STAGE_KEEPS_TIME)
 		count_other_speed(node, entry->instance);
 	return add_fact(&key, &measure);

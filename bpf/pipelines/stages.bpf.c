@@ -219,7 +219,8 @@ static __always_inline void end_clock_wait(struct thread *thread, struct frame *
 		return;
 	count_fact(node_of(running), FACT_CLOCK_WAIT, bpf_ktime_get_ns() - frame->start);
 	/* The packets of one frame share its time stamp. */
-	if (stage && stage->late_stamp != thread->pipeline.run.stamp) {
+	if (stage && !thread->pipeline.run.is_reordered &&
+	    stage->late_stamp != thread->pipeline.run.stamp) {
 		stage->late_stamp = thread->pipeline.run.stamp;
 		count_fact(node_of(running), FACT_LATE, lateness);
 	}

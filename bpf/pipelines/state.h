@@ -22,6 +22,7 @@ struct stage_run {
 	__u8 drives; /* the thread is its own: the call runs from one push to the next */
 	__u8 only_adds_time;
 	__u8 has_one_part; /* no other call adds to its time */
+	__u8 is_reordered; /* its buffer follows one that is due later, as a B-frame does */
 };
 
 /* What the arguments of one call say. Times are in nanoseconds. */
@@ -32,7 +33,8 @@ struct stage_entry {
 	__u8 traits; /* of an element */
 	__u8 fact;
 	__u8 follows_hole;
-	__u8 ends_input; /* of a codec */
+	__u8 may_be_reordered; /* it is encoded, and its stamp is not that of its decoding */
+	__u8 ends_input;       /* of a codec */
 };
 
 struct pipeline_state {

@@ -526,3 +526,12 @@ def test_a_mixers_stream_has_the_rate_of_its_output(play, attach):
     pipeline, = attach(app, "-d", "2s").report()["pipelines"]
     assert max(pipeline["stages"], key=lambda stage: stage["own_ns"])["name"] == "mixer"
     assert pipeline["expected_rate"] == approx(25, rel=0.02)
+
+
+def test_b_frames_that_pass_a_sink_in_decoding_order_are_not_late(play, attach, tmp_path):
+    make_clip(tmp_path / "a.mkv", *PICTURES, "-t", "20", "-c:v", "libx264", "-preset", "veryfast",
+              "-x264-params", "b-adapt=0:bframes=3")
+    app = play(f"filesrc location={tmp_path}/a.mkv ! matroskademux ! fakesink sync=true")
+    report = attach(app, "-d", "2s").report()
+    with timing():
+        assert (causes(report), report["pipelines"][0]["late"]) == ([], 0)

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define NOTABLE_SHARE 0.2 /* of a frame's time, for the other stages on its thread */
+#define NOTABLE_SHARE 0.2 /* of a thread's time, or of a frame's */
 
 struct problem stage_problem(const struct inquiry *inquiry, const struct pipeline *pipeline,
 			     const struct pipeline_stage *stage)
@@ -208,7 +208,7 @@ static void tell_lack_of_core(struct problem *problem, struct long_text *text,
 			      long_text(", %s of it waiting for a core", part.text)))
 		return;
 	tell_computing(problem, text, stage, ratio(stage->cpu_ns, stage->own_ns));
-	long_text_add(text, " and %s behind other threads of its process", part.text);
+	long_text_add(text, ", with %s waiting behind its process's other threads", part.text);
 }
 
 struct problem explain_stage_cost(const struct inquiry *inquiry, const struct pipeline *pipeline,
@@ -220,7 +220,8 @@ struct problem explain_stage_cost(const struct inquiry *inquiry, const struct pi
 	double others =
 		ratio(stage_thread_share(pipeline, stage), stage_share(pipeline, stage)) - 1;
 	/* A free core would not help a stage whose work does not fit either. */
-	bool lacks_core = ready > MAX(stage->cpu_ns / 4, stage->blocked_ns) &&
+	bool lacks_core = stage_thread_share(pipeline, stage) > NOTABLE_SHARE &&
+			  ready > MAX(stage->cpu_ns / 4, stage->blocked_ns) &&
 			  ratio(stage->cpu_ns, stage->own_ns) * (double)cost * (1 + others) <
 				  (double)pipeline->frame_ns;
 	struct long_text text = long_text("%.200s needs %s for a %s", stage->name,
