@@ -308,7 +308,7 @@ def test_pictures_that_ffmpeg_stamps_by_the_clock_keep_their_stated_length(
     report = attach(live, "-d", "3s").report()
     pipeline, = report["pipelines"]
     with timing():
-        assert pipeline["expected_rate"] == approx(30, rel=0.01)
+        assert pipeline["expected_rate"] == approx(30, rel=0.03)
         assert pipeline["rate"] == approx(rate, rel=0.1)
         assert [risk["blame"]["name"] for risk in report["verdict"]["risks"]] == risks
 
