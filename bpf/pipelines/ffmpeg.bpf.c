@@ -19,6 +19,7 @@
 #define MEDIA_AUDIO 1
 #define NO_TICKS ((__s64)(1ULL << 63))
 #define SECOND 1000000000ULL
+#define SHORTEST_PICTURE_NS 2000000
 
 struct time_base {
 	__u32 numerator, denominator;
@@ -49,6 +50,9 @@ GLOBAL int read_packet(struct stage_entry *entry, __u64 packet, __u64 time_base,
 		return 0;
 	entry->stamp = to_ns(stamp, base);
 	entry->length = length > 0 ? to_ns(length, base) : 0;
+	/* Where it knows no frame rate, FFmpeg may state one tick. */
+	if (media == MEDIA_VIDEO && entry->length < SHORTEST_PICTURE_NS)
+		entry->length = 0;
 	entry->follows_hole = user_word(packet + PACKET_FLAGS) & PACKET_IS_CORRUPT;
 	entry->fact = media == MEDIA_VIDEO ? FACT_VIDEO_FRAME : FACT_AUDIO_FRAME;
 	return 0;

@@ -70,15 +70,36 @@ def test_a_stream_that_is_killed_in_a_blocked_write_names_that(piped, attach):
         assert re.search(rf"{stage} .* writev?\(pipe\)", summary)
 
 
-def test_a_late_screen_capture_keeps_the_rate_that_it_was_asked_for(cleanup, attach):
-    screen = cleanup.enter_context(Process(
+@pytest.fixture
+def screen(cleanup):
+    """An X server, with the name of its `display`."""
+    server = cleanup.enter_context(Process(
         ["Xvfb", "-displayfd", "1", "-screen", "0", "320x240x24", "-nolisten", "tcp"],
         stdout=subprocess.PIPE, text=True))
+    server.display = f":{int(server.stdout.readline())}"
+    return server
+
+
+def test_a_late_screen_capture_keeps_the_rate_that_it_was_asked_for(cleanup, attach, screen):
     capture = cleanup.enter_context(Process(
-        ["gst-launch-1.0", "-q", *f"ximagesrc display-name=:{int(screen.stdout.readline())} ! "
+        ["gst-launch-1.0", "-q", *f"ximagesrc display-name={screen.display} ! "
          "video/x-raw,framerate=30/1 ! identity name=slow sleep-time=73000 ! fakesink".split()]))
     time.sleep(1)
     report = attach(capture, "-d", "4s").report()
     with timing():
         assert causes(report) == [("overload", "slow")]
         assert 29.5 < report["pipelines"][0]["expected_rate"] < 38
+
+
+def test_a_screen_capture_that_makes_up_for_stalls_in_bursts_is_not_clean(cleanup, attach, screen):
+    capture = cleanup.enter_context(Process(
+        ["ffmpeg", "-nostdin", "-v", "error", "-f", "x11grab", "-framerate", "30", "-i",
+         screen.display, "-f", "null", "-"]))
+    time.sleep(1)
+    tracer = attach(capture, "-d", "3s")
+    for number, seconds in [(signal.SIGSTOP, 0.13), (signal.SIGCONT, 0.02)] * 20:
+        screen.send_signal(number)
+        time.sleep(seconds)
+    report = tracer.report()
+    with timing():
+        assert report["pipelines"][0]["rate"] < 24 and report["verdict"]["status"] != "clean"
