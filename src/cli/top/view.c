@@ -125,15 +125,15 @@ static bool take_verdict_and_graphs(struct view *view, struct cbt_snapshot *wind
 /* A stage has no deadline, but frames may be late or lost there. */
 static void count_missed_frames(const struct cbt_snapshot *snapshot, const struct table *by_node)
 {
-	TABLE_EACH(struct entry *, slot, by_node) {
-		const struct node *node = model_node((*slot)->node);
+	VEC_EACH(pipeline, &snapshot->pipelines) {
+		VEC_EACH(stage, &pipeline->stages) {
+			const struct node *node = snapshot_node(snapshot, stage->node);
+			struct entry **entry = table_find(by_node, &node, sizeof(node));
+			uint64_t missed = stage->late + stage->dropped;
 
-		VEC_EACH(pipeline, &snapshot->pipelines)
-			VEC_EACH(stage, &pipeline->stages)
-				if (node->kind == NODE_STAGE && stage->node == node->id &&
-				    stage->late + stage->dropped)
-					(*slot)->values[COLUMN_LATE] =
-						(double)(stage->late + stage->dropped);
+			if (entry && node->kind == NODE_STAGE && missed)
+				(*entry)->values[COLUMN_LATE] = (double)missed;
+		}
 	}
 }
 

@@ -5,22 +5,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* NULL unless it has exactly one, with lengths. */
-static const struct link *only_link(const struct layout *layout, const struct known_stage *stage,
-				    bool is_input)
-{
-	const struct link *only = NULL;
-	size_t count = 0;
-
-	VEC_EACH(link, &layout->links) {
-		if ((is_input ? link->to : link->from) == stage) {
-			only = link;
-			count++;
-		}
-	}
-	return count == 1 && has_lengths(only) ? only : NULL;
-}
-
 /* An element that cuts its buffers to other lengths, or reorders them, blurs the figure. */
 static double blur_of_leaks(const struct known_stage *stage, const struct link *in,
 			    const struct link *out)

@@ -27,7 +27,7 @@ static bool shows_rate(const struct link *link, const struct link *longest)
 
 static bool is_ahead(const struct link *link)
 {
-	return ratio(link->total->bytes, link->total->duration.sum) > 1 + ROUNDING;
+	return link_speed(link) > 1 + ROUNDING;
 }
 
 static bool leads_to_clock(const struct link *link)
@@ -104,15 +104,9 @@ static const struct link *retimed_output(const struct layout *layout,
 static const struct link *output_of_mixer(const struct layout *layout,
 					  const struct known_stage *stage)
 {
-	const struct link *output = NULL;
+	const struct link *output = only_link(layout, stage, false);
 
-	VEC_EACH(link, &layout->links) {
-		if (link->from == stage && output)
-			return NULL;
-		if (link->from == stage)
-			output = link;
-	}
-	return stage->facts->traits & STAGE_JOINS_INPUTS && output && has_lengths(output) &&
+	return stage->facts->traits & STAGE_JOINS_INPUTS && output &&
 			       fabs(holes_in(output)) < ROUNDING
 		       ? output
 		       : NULL;

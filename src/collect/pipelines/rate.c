@@ -26,7 +26,7 @@ static void infer_frame_length(struct pipeline *pipeline)
 static bool is_catching_up(const struct link *link)
 {
 	return holes_in(link) < -ROUNDING && 1 / (1 - holes_in(link)) > NEARLY_ALL &&
-	       fabs(ratio(link->total->bytes, link->total->duration.sum) - 1) < ROUNDING;
+	       fabs(link_speed(link) - 1) < ROUNDING;
 }
 
 static void measure_at(struct pipeline *pipeline, const struct link *link)
@@ -118,7 +118,7 @@ static void follow_sinks_speed(struct pipeline *pipeline, const struct link *lin
 /* A player does not tell its speed. But its sound keeps that, while the pictures fall behind. */
 static void follow_sound(struct pipeline *pipeline, const struct link *sound)
 {
-	double speed = sound ? ratio(sound->total->bytes, sound->total->duration.sum) : 0;
+	double speed = sound ? link_speed(sound) : 0;
 	double lead = speed - fmax(pipeline_speed(pipeline), 1);
 
 	if (sound && sound->total->duration.sum > pipeline->observed_ns / 2 &&

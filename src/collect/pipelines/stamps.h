@@ -28,6 +28,11 @@ static inline double mean_step(const struct link *link)
 	return ratio(link->total->bytes, link->total->count);
 }
 
+static inline double link_speed(const struct link *link)
+{
+	return ratio(link->total->bytes, link->total->duration.sum);
+}
+
 /* A source that is late may state only the time until its next frame is due, as ximagesrc does. */
 static inline double frame_length(const struct link *link)
 {
@@ -48,6 +53,22 @@ static inline double holes_in(const struct link *link)
 static inline bool has_holes(const struct link *link)
 {
 	return has_lengths(link) && holes_in(link) > ROUNDING;
+}
+
+/* NULL unless it has exactly one, with lengths. */
+static inline const struct link *only_link(const struct layout *layout,
+					   const struct known_stage *stage, bool is_input)
+{
+	const struct link *only = NULL;
+	size_t count = 0;
+
+	VEC_EACH(link, &layout->links) {
+		if ((is_input ? link->to : link->from) == stage) {
+			only = link;
+			count++;
+		}
+	}
+	return count == 1 && has_lengths(only) ? only : NULL;
 }
 
 #endif

@@ -98,8 +98,8 @@ static struct problem explain_loss(const struct inquiry *inquiry, const struct p
 		problem = explain_stage_cost(inquiry, pipeline, stage);
 		if (stage->role == STAGE_RENDERS && !strcmp(problem.kind, "overload"))
 			problem.advice = "Use fewer or simpler sources and filters, a smaller "
-					 "canvas or a lower "
-					 "frame rate; or leave OBS more of the GPU.";
+					 "canvas or a lower frame rate; or leave OBS more of "
+					 "the GPU.";
 		if (scope->id == stage->node)
 			return problem;
 		problem.blame.name = scope->name;

@@ -41,8 +41,7 @@ const char *advice_on_stage(const struct pipeline *pipeline)
 {
 	if (pipeline->media == MEDIA_VIDEO)
 		return "Give it simpler settings, such as an encoder's faster preset, or more "
-		       "threads; or lower the "
-		       "resolution or the frame rate.";
+		       "threads; or lower the resolution or the frame rate.";
 	return "Give it less to do, or a thread of its own behind a queue.";
 }
 
@@ -217,10 +216,10 @@ struct problem explain_stage_cost(const struct inquiry *inquiry, const struct pi
 	struct problem problem = stage_problem(inquiry, pipeline, stage);
 	uint64_t cost = stage_frame_cost(pipeline, stage);
 	uint64_t ready = stage->own_ns - MIN(stage->own_ns, stage->cpu_ns + stage->blocked_ns);
-	double others =
-		ratio(stage_thread_share(pipeline, stage), stage_share(pipeline, stage)) - 1;
+	double busy = stage_thread_share(pipeline, stage);
+	double others = ratio(busy, stage_share(pipeline, stage)) - 1;
 	/* A free core would not help a stage whose work does not fit either. */
-	bool lacks_core = stage_thread_share(pipeline, stage) > NOTABLE_SHARE &&
+	bool lacks_core = busy > NOTABLE_SHARE &&
 			  ready > MAX(stage->cpu_ns / 4, stage->blocked_ns) &&
 			  ratio(stage->cpu_ns, stage->own_ns) * (double)cost * (1 + others) <
 				  (double)pipeline->frame_ns;
